@@ -82,6 +82,12 @@ func (c *client) filesIn(dir string) (files []string) {
 	return files
 }
 
+// readWith reports whether the client that reads file always reads other too.
+func readWith(file, other string) bool {
+	return clientOf(file).syntax == vscodeSyntax && path.Dir(other) == ".vscode" ||
+		path.Dir(file) == ".continue/mcpServers" && path.Dir(other) == path.Dir(file)
+}
+
 func clientOf(file string) *client {
 	segments := strings.Split(filepath.ToSlash(file), "/")
 	for _, c := range clients {

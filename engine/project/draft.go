@@ -158,6 +158,11 @@ func (d *draft) cut(at tree.Pointer) (text, after string) {
 		text = d.text[o.open:m.end]
 		d.splice(o.open, m.end, "")
 		return text, ""
+	case len(o.members) == 1 && o.list:
+		from := d.valueAt(at.Parent())
+		text = d.text[from:m.end]
+		d.splice(from, m.end, emptyList)
+		return text, ""
 	case i == 0:
 		text = d.text[m.start:m.end]
 		d.drop(at)
@@ -169,9 +174,26 @@ func (d *draft) cut(at tree.Pointer) (text, after string) {
 	return text, previous.name
 }
 
+// emptyList is left of a list in YAML, where nothing at all would be null.
+const emptyList = " []"
+
+// valueAt returns where the colon of a key in YAML ends.
+func (d *draft) valueAt(at tree.Pointer) int {
+	o, i := d.find(at)
+	start := o.members[i].start
+	return start + strings.IndexByte(d.text[start:], ':') + 1
+}
+
+func (d *draft) emptied(at tree.Pointer) bool {
+	return d.format == yamlFormat && d.has(at) && strings.HasPrefix(d.text[d.valueAt(at):], emptyList)
+}
+
 // paste puts back what cut took, and puts it last if the member that it followed is gone.
 func (d *draft) paste(at tree.Pointer, text, after string) {
 	switch o, i := d.find(at.Parent().Child(after)); {
+	case d.emptied(at.Parent()):
+		from := d.valueAt(at.Parent())
+		d.splice(from, from+len(emptyList), text)
 	case len(o.members) == 0:
 		d.fill(o, strings.TrimPrefix(text, ","))
 	case after == "":

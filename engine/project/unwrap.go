@@ -59,7 +59,7 @@ func (pl *planner) restore(d *draft) {
 		s, i := pl.Server(e.at.Last()), listed(before, e.at)
 		_, hasPlace := d.format.outline(d.text, e.at.Parent())
 		switch {
-		case e.file != d.name || !hasPlace:
+		case e.file != d.name || !hasPlace && !d.emptied(e.at.Parent()):
 		case e.added() && i < 0:
 			d.drop(e.at) // a name in a list
 			if j := slices.IndexFunc(before, func(l listing) bool { return !l.Disabled && l.namesProxy() && l.at.Parent() == e.at.Parent() }); j >= 0 {

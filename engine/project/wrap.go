@@ -41,8 +41,12 @@ func (p *Project) Wrap() (*Plan, error) {
 		w.adopt(w.Server(name), moving[name])
 	}
 	if w.refusals == nil {
+		guests := map[*draft][]*draft{}
 		for _, d := range w.configs {
-			w.wrap(d)
+			guests[w.hostOf(d)] = append(guests[w.hostOf(d)], d)
+		}
+		for _, d := range w.configs {
+			w.wrap(d, guests[d])
 		}
 	}
 	writeWrapped(w.settings, w.edits)
@@ -87,28 +91,64 @@ func (w *wrapping) record(e edit) {
 	}
 }
 
-// wrap puts the proxy in the place of the servers that one file starts.
-func (w *wrapping) wrap(d *draft) {
-	all := w.listings(d)
-	live := slices.DeleteFunc(slices.Clone(all), func(l listing) bool { return l.Disabled })
-	if len(live) == 0 {
+func (w *wrapping) live(d *draft) []listing {
+	return slices.DeleteFunc(w.listings(d), func(l listing) bool { return l.Disabled })
+}
+
+// hostOf returns the file whose entry for the proxy stands in for the servers
+// of d, or nil if it starts none. A second entry would list each tool twice.
+func (w *wrapping) hostOf(d *draft) *draft {
+	if len(w.live(d)) == 0 {
+		return nil
+	}
+	hosts := slices.DeleteFunc(slices.Clone(w.configs), func(other *draft) bool { return other != d && !readWith(d.name, other.name) || len(w.live(other)) == 0 })
+	for _, host := range slices.Concat(drafts{d}, hosts) {
+		if slices.ContainsFunc(w.live(host), listing.namesProxy) {
+			return host
+		}
+	}
+	return hosts[0]
+}
+
+// wrap puts the proxy, in one file, in the place of the servers that its guests start.
+func (w *wrapping) wrap(host *draft, guests []*draft) {
+	if len(guests) == 0 {
 		return
 	}
-	moving := slices.DeleteFunc(slices.Clone(live), func(l listing) bool { return l.namesProxy() })
-	w.checkReach(d, all, len(moving) == len(live))
-	if i := slices.IndexFunc(live, func(l listing) bool { return l.namesProxy() }); i < 0 {
-		w.addProxy(d, all, moving)
+	var all, moving []listing
+	for _, d := range guests { // the host comes first, or else has the entry already
+		all, moving = append(all, w.listings(d)...), append(moving, slices.DeleteFunc(w.live(d), listing.namesProxy)...)
+	}
+	i := slices.IndexFunc(w.live(host), listing.namesProxy)
+	if w.checkReach(host, all, i < 0); i < 0 {
+		w.addProxy(host, all, moving)
 	} else {
-		w.refreshProxy(live[i], moving)
+		w.refreshProxy(w.live(host)[i], moving)
 	}
 	for _, l := range moving {
-		w.edits = slices.DeleteFunc(w.edits, func(e edit) bool { return e.file == d.name && e.at == l.at })
-		for d.has(l.at) { // TOML may keep a server's tables apart
-			text, after := d.cut(l.at)
-			w.checkText(l, text)
-			w.record(edit{d.name, l.at, text, after})
+		if l.file == host {
+			w.cut(l)
 		}
-		w.Moves = append(w.Moves, Move{l.Name, d.name})
+		w.Moves = append(w.Moves, Move{l.Name, l.file.name})
+		if strings.Contains(l.file.name, "devcontainer") {
+			w.note("with %s, the proxy starts inside the container, so install sentinel there", l.file.name)
+		}
+	}
+	// A member is put back exactly only behind another, or into an empty place.
+	for _, l := range slices.Backward(moving) {
+		if l.file != host {
+			w.cut(l)
+		}
+	}
+}
+
+func (w *wrapping) cut(l listing) {
+	d := l.file
+	w.edits = slices.DeleteFunc(w.edits, func(e edit) bool { return e.file == d.name && e.at == l.at })
+	for d.has(l.at) { // TOML may keep a server's tables apart
+		text, after := d.cut(l.at)
+		w.checkText(l, text)
+		w.record(edit{d.name, l.at, text, after})
 	}
 }
 
@@ -147,9 +187,6 @@ func (w *wrapping) addProxy(d *draft, all, moving []listing) {
 	if allowed := d.root().get("mcp", "allowed"); c == gemini && len(allowed.texts()) > 0 && !slices.Contains(allowed.texts(), name) {
 		d.insert(allowed.at.Child(name), tree.NewString(name), "")
 		w.record(edit{file: d.name, at: allowed.at.Child(name)})
-	}
-	if strings.Contains(d.name, "devcontainer") {
-		w.note("%s starts the proxy inside the container, so install sentinel there", d.name)
 	}
 }
 
