@@ -23,10 +23,30 @@ const conformanceServer = "github.com/modelcontextprotocol/go-sdk/conformance/ev
 // revisions gives the protocol revision that is tested in each era.
 var revisions = map[surface.Era]string{surface.Legacy: "2025-11-25", surface.Modern: "2026-07-28"}
 
-// failedOnPurpose gives the reason for each scored scenario that the proxy
-// fails because it enforces the lock. There is none: server-stateless adds a
+// No scenario fails because the proxy enforces the lock: server-stateless adds a
 // tool and a prompt, which are withheld, but it asks only to be told of a change.
-var failedOnPurpose = map[string]string{}
+
+// lostBetweenEras gives, for each era of the suite, the scenarios that fail when the server speaks only the other.
+var lostBetweenEras = map[surface.Era]map[string]string{
+	surface.Legacy: {
+		"tools-call-sampling":          ownRequest,
+		"tools-call-elicitation":       ownRequest,
+		"elicitation-sep1034-defaults": ownRequest,
+		"elicitation-sep1330-enums":    ownRequest,
+	},
+	surface.Modern: {
+		"server-stateless":                              "a legacy server hears the client's capabilities once, not with each request",
+		"input-required-result-basic-elicitation":       noKeys,
+		"input-required-result-ignore-extra-params":     noKeys,
+		"input-required-result-multiple-input-requests": "a legacy server's requests come one by one, so each gets a round",
+		"input-required-result-multi-round":             "the SDK's server makes only one round for a legacy client",
+	},
+}
+
+const (
+	ownRequest = "the tool sends a request of its own, which the SDK refuses to a modern server"
+	noKeys     = "the suite expects the tool's own name for its question, which a legacy request does not carry"
+)
 
 // TestProxyConformance holds the proxy to the score that the Go SDK's server gets without it.
 func TestProxyConformance(t *testing.T) {
@@ -37,30 +57,34 @@ func TestProxyConformance(t *testing.T) {
 	}
 	for era, direct := range map[surface.Era]int{surface.Legacy: 30, surface.Modern: 37} {
 		t.Run(revisions[era]+"/stdio server", func(t *testing.T) {
-			conform(t, server{Command: binary}, revisions[era], direct)
+			conform(t, server{Command: binary}, revisions[era], direct, nil)
 		})
 		t.Run(revisions[era]+"/http server", func(t *testing.T) {
-			conform(t, server{Type: "http", URL: serveConformance(t, binary, era)}, revisions[era], direct)
+			conform(t, server{Type: "http", URL: serveConformance(t, binary, era)}, revisions[era], direct, nil)
+		})
+		t.Run(revisions[era]+"/server of the other era", func(t *testing.T) {
+			other := map[surface.Era]surface.Era{surface.Legacy: surface.Modern, surface.Modern: surface.Legacy}[era]
+			conform(t, server{Type: "http", URL: serveConformance(t, binary, other)}, revisions[era], direct, lostBetweenEras[era])
 		})
 	}
 }
 
-func conform(t *testing.T, s server, revision string, direct int) {
+func conform(t *testing.T, s server, revision string, direct int, excuses map[string]string) {
 	p := newProject(t, s)
 	p.run(0, "approve", "--yes")
 	results := t.TempDir()
 	suite := exec.CommandContext(t.Context(), "node", installed(t, conformance, "dist/index.js"),
 		"server", "--url", p.listen(), "--requirements", revision, "--output-dir", results)
 	out, err := suite.CombinedOutput()
-	if err != nil && len(failedOnPurpose) == 0 {
+	if err != nil && len(excuses) == 0 {
 		t.Errorf("conformance: %v\n%s", err, out)
 	}
 	scored, passed, excused := scoredScenarios(t, revision), 0, 0
 	for _, scenario := range scored {
-		switch faults, reason := faultsOf(t, results, scenario), failedOnPurpose[scenario]; {
+		switch faults, reason := faultsOf(t, results, scenario), excuses[scenario]; {
 		case reason != "" && len(faults) > 0:
 			excused++
-			t.Logf("%s fails on purpose: %s", scenario, reason)
+			t.Logf("%s fails: %s", scenario, reason)
 		case reason != "":
 			t.Errorf("%s passes, but is listed as failing because %s", scenario, reason)
 		case len(faults) > 0:

@@ -38,7 +38,10 @@ func TestClientsThroughProxy(t *testing.T) {
 	})
 	p.run(0, "approve", "--yes")
 	shared := p.listen()
-	for name, connect := range map[string]func(*testing.T, route, surface.Era) caller{"inspector": connectInspector, "go sdk": connectSDK} {
+	for name, connect := range map[string]func(*testing.T, route, surface.Era) caller{
+		"inspector": connectInspector,
+		"go sdk":    func(t *testing.T, r route, era surface.Era) caller { return connectSDK(t, r, era) },
+	} {
 		for era := range revisions {
 			for transport, tap := range map[string]func(t *testing.T, record string) route{
 				"stdio": p.tapStdio,
@@ -56,6 +59,26 @@ func TestClientsThroughProxy(t *testing.T) {
 				})
 			}
 		}
+	}
+}
+
+func TestRootsReachALegacyServer(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, server{Command: "node", Args: []string{installed(t, everything, "dist/index.js"), "stdio"}})
+	p.run(0, "approve", "--yes")
+	url := p.listen()
+	for era := range revisions {
+		t.Run(string(era), func(t *testing.T) {
+			call := connectSDK(t, route{url: url}, era, &mcp.Root{URI: "file:///notes"})
+			if got, _ := json.Marshal(call("get-roots-list", map[string]string{})); !bytes.Contains(got, []byte("file:///notes")) {
+				t.Errorf("got %s, want the client's root", got)
+			}
+			// The server asks by itself a moment after its start, and its tool repeats the last answer.
+			time.Sleep(time.Second)
+			if got, _ := json.Marshal(call("get-roots-list", map[string]string{})); !bytes.Contains(got, []byte("file:///notes")) {
+				t.Errorf("later, got %s, want the client's root", got)
+			}
+		})
 	}
 }
 
@@ -137,6 +160,7 @@ func wantEra(t *testing.T, record string, era surface.Era, calls int) {
 			Method string `json:"method"`
 			Params struct {
 				Version string `json:"protocolVersion"`
+				State   string `json:"requestState"` // of a further round
 				Meta    struct {
 					Version string `json:"io.modelcontextprotocol/protocolVersion"`
 				} `json:"_meta"`
@@ -149,7 +173,9 @@ func wantEra(t *testing.T, record string, era surface.Era, calls int) {
 		case "initialize":
 			handshake = m.Params.Version
 		case "tools/call": // a legacy call has only the first, and a modern one only the second
-			spoken = append(spoken, handshake+m.Params.Meta.Version)
+			if m.Params.State == "" {
+				spoken = append(spoken, handshake+m.Params.Meta.Version)
+			}
 		}
 	}
 	if want := slices.Repeat([]string{revisions[era]}, calls); !slices.Equal(spoken, want) || (handshake != "") != (era == surface.Legacy) {
@@ -198,7 +224,7 @@ func connectInspector(t *testing.T, r route, era surface.Era) caller {
 	}
 }
 
-func connectSDK(t *testing.T, r route, era surface.Era) caller {
+func connectSDK(t *testing.T, r route, era surface.Era, roots ...*mcp.Root) caller {
 	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: r.url}
 	if r.url == "" {
 		cmd := exec.Command(r.command[0], r.command[1:]...)
@@ -206,6 +232,7 @@ func connectSDK(t *testing.T, r route, era surface.Era) caller {
 		transport = &mcp.CommandTransport{Command: cmd}
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "interop", Version: "1"}, nil)
+	client.AddRoots(roots...)
 	session, err := client.Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revisions[era]})
 	if err != nil {
 		t.Fatal(err)

@@ -133,8 +133,8 @@ func (s *session) relay(r *front.Request, x *errand, params wire.Object) (result
 		request.Header = x.mirror.Header(params)
 	}
 	switch {
-	case r.Modern && !c.modern() && (params.Has("requestState") || params.Has("inputResponses")):
-		result, err = s.resume(r, x, request)
+	case r.Modern && !c.modern():
+		result, err = s.bridgeInput(r, x, request)
 	case !r.Modern && c.modern():
 		result, err = s.gatherInput(r, x, request)
 	default:

@@ -15,6 +15,7 @@ const (
 	cancelled       = "notifications/cancelled"
 	resourceUpdated = "notifications/resources/updated"
 	acknowledged    = "notifications/subscriptions/acknowledged"
+	rootsChanged    = "notifications/roots/list_changed"
 	visited         = "notifications/elicitation/complete"
 
 	createMessage = "sampling/createMessage"
@@ -137,13 +138,14 @@ func (u *upstream) request(conn *wire.Conn, m wire.Message, during *flight) {
 		conn.Post(wire.Message{ID: m.ID})
 	case !known:
 		conn.Post(wire.Message{ID: m.ID, Error: wire.Errorf(wire.MethodNotFound, "sentinel: the proxy does not relay this method")})
+	case m.Method == listRoots && u.repeatRoots(conn, m):
 	case u.deliver(m, during, func(f *flight) bool {
 		return f.cause != nil && s.capabilitiesOf(f.cause).Has(capability) && (!f.cause.Modern || !f.modern() && mayAskForInput(f.cause.Method))
 	}):
 	case s.capabilities.Load().Has(capability):
 		u.ask(conn, m, nil)
 	case m.Method == listRoots:
-		conn.Post(wire.Message{ID: m.ID, Result: wire.ObjectOf([]byte(`{"roots":[]}`))})
+		u.deferRoots(conn, m)
 	default:
 		conn.Post(wire.Message{ID: m.ID, Error: wire.Errorf(wire.MethodNotFound, "sentinel: the client does not offer %s here", capability)})
 	}

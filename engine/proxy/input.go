@@ -91,7 +91,7 @@ func (s *session) askEach(r *front.Request, requests wire.Object) (responses wir
 // parking is a legacy server's call that waits while a modern client fetches input.
 type parking struct {
 	entry  *entry
-	flight *flight // nil if the server has refused the call until a page is visited
+	flight *flight // nil if the call waits for roots, or for a page to be visited
 	asked  []wire.Message
 	method string
 	expiry *time.Timer
@@ -112,6 +112,9 @@ func (s *session) park(r *front.Request, p *parking) wire.Object {
 	s.mu.Unlock()
 	var requests wire.Object
 	for i, m := range p.asked {
+		if !m.Params.Present() { // the Go SDK cannot read a request without
+			m.Params = wire.ObjectOf([]byte("{}"))
+		}
 		requests = requests.With(inputKey(i), wire.Object{}.With("method", wire.Quote(m.Method)).With("params", m.Params.Bytes()).Bytes())
 	}
 	return askForInput(state, requests)
@@ -135,6 +138,19 @@ func (s *session) unpark(state string, fits func(*parking) bool) *parking {
 	return p
 }
 
+// bridgeInput relays a modern client's request to a legacy server. Only its state ties input to a question.
+func (s *session) bridgeInput(r *front.Request, x *errand, request wire.Message) (wire.Object, *wire.Error) {
+	request.Params = request.Params.Without("requestState", "inputResponses")
+	switch c := x.standing.connection; {
+	case r.Params.Has("requestState"):
+		return s.resume(r, x, request)
+	case mayAskForInput(r.Method) && s.capabilitiesOf(r).Has("roots") && c.lacksRoots():
+		return s.park(r, &parking{entry: x.entry, asked: []wire.Message{{Method: listRoots}}}), nil
+	default:
+		return s.await(r, x, c.launch(r, request))
+	}
+}
+
 // resume gives a parked call its input. It never starts one that may have run.
 func (s *session) resume(r *front.Request, x *errand, request wire.Message) (wire.Object, *wire.Error) {
 	p := s.unpark(r.Params.Text("requestState"), func(p *parking) bool {
@@ -150,13 +166,17 @@ func (s *session) resume(r *front.Request, x *errand, request wire.Message) (wir
 		}
 	}
 	f := p.flight
-	if f == nil {
-		for _, response := range responses.All() {
-			if wire.ObjectOf(response).Text("action") != "accept" {
+	switch {
+	case f == nil && p.asked[0].Method == listRoots:
+		r.Release()
+		x.standing.giveRoots(r.Context(), responses.Object(inputKey(0)))
+		return s.await(r, x, x.standing.launch(r, request))
+	case f == nil:
+		for i := range p.asked {
+			if responses.Object(inputKey(i)).Text("action") != "accept" {
 				return wire.Object{}, wire.Errorf(wire.InvalidParams, "sentinel: the server needs a page to be visited first")
 			}
 		}
-		request.Params = request.Params.Without("requestState", "inputResponses")
 		return s.await(r, x, x.standing.launch(r, request))
 	}
 	f.mu.Lock()

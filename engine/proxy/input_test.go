@@ -193,3 +193,36 @@ func TestRoundsAreBounded(t *testing.T) {
 	wantError(t, c.response(id), -32603)
 	want(t, "the number of calls", s.calls(), 10)
 }
+
+func TestModernClientsRootsReachAServerThatAskedAsItStarted(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	s := p.server("notes", legacy, overStdio, search)
+	p.approve()
+	starting := make(chan *exchange, 1)
+	s.on("tools/list", func(x *exchange) {
+		s.on("tools/list", nil)
+		starting <- x
+		x.ask("roots/list", `{}`)
+		x.asUsual()
+	})
+	c := p.connect(modern, overStdio)
+	asked := c.call("search", `{}`)
+	want(t, "the request", asked.get("result", "inputRequests"), `{"input-1":{"method":"roots/list","params":{}}}`)
+	want(t, "the calls before the roots are known", s.calls(), 0)
+	id := c.begin("tools/call", `"name":"search"`, `"requestState":`+asked.get("result", "requestState"), `"inputResponses":{"input-1":`+inputs[2].result+`}`)
+	s.got.await(method("notifications/roots/list_changed"))
+	(<-starting).send(`{"jsonrpc":"2.0","id":"again","method":"roots/list"}`)
+	wantServed(t, c.response(id))
+	want(t, "the roots", s.got.await(answering(`"again"`)).get("result"), inputs[2].result)
+	wantServed(t, c.call("search", `{}`))
+	want(t, "the number of calls", s.calls(), 2)
+}
+
+func TestInputWithoutStateStartsANewCall(t *testing.T) {
+	t.Parallel()
+	c, s := through(t, route{modern, overStdio}, route{legacy, overStdio})
+	s.needs(inputs[0])
+	c.retry(c.request("tools/call", `"name":"search"`, `"inputResponses":{"stray":{"action":"accept"}}`), inputs[0])
+	want(t, "the messages that carry the stray input", s.got.count(holding("stray")), 0)
+}

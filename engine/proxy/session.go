@@ -168,7 +168,7 @@ func (s *session) Notice(m wire.Message) {
 	switch m.Method {
 	case "notifications/initialized":
 		s.markGreeted()
-	case "notifications/roots/list_changed":
+	case rootsChanged:
 		for _, st := range s.catalogue.Load().standings {
 			if st.phase == up && !st.modern() {
 				st.link.Post(wire.Message{Method: m.Method})

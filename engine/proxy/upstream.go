@@ -40,6 +40,7 @@ type upstream struct {
 	announced map[string]bool // the list_changed notifications not yet passed on
 	flights   []*flight
 	asks      map[string]context.CancelFunc // the server's open requests, by id
+	roots     roots
 }
 
 func newUpstream(s *session, name string) *upstream {
