@@ -7,9 +7,11 @@ package ledger
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -97,20 +99,20 @@ func encode[T any](v T) ([]byte, error) {
 	if bytes.Contains(text, []byte("##")) {
 		text = []byte(runnerCommands.Replace(string(text)))
 	}
-	if !bytes.ContainsFunc(text, func(r rune) bool { return r > '~' }) {
-		return text, err
-	}
-	var ascii []byte
-	for _, r := range string(text) {
-		if r < utf8.RuneSelf-1 {
-			ascii = utf8.AppendRune(ascii, r)
-			continue
+	ascii := text[:0:0]
+	for {
+		i := slices.IndexFunc(text, func(c byte) bool { return c > '~' })
+		if i < 0 && len(ascii) == 0 {
+			return text, err
+		} else if i < 0 {
+			return append(ascii, text...), err
 		}
+		r, size := utf8.DecodeRune(text[i:])
+		ascii, text = append(slices.Grow(ascii, len(text)), text[:i]...), text[i+size:]
 		for _, unit := range utf16.AppendRune(nil, r) {
-			ascii = fmt.Appendf(ascii, `\u%04x`, unit)
+			ascii = hex.AppendEncode(append(ascii, `\u`...), binary.BigEndian.AppendUint16(nil, unit))
 		}
 	}
-	return ascii, err
 }
 
 // Broken reports evidence that is not as it was recorded.

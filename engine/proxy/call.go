@@ -126,7 +126,7 @@ func (s *session) complete(r *front.Request) (wire.Object, *wire.Error) {
 }
 
 // relay sends a request to the server of an entry, and returns its answer in the client's era.
-func (s *session) relay(r *front.Request, x *errand, params wire.Object) (result wire.Object, err *wire.Error) {
+func (s *session) relay(r *front.Request, x *errand, params wire.Object) (wire.Object, *wire.Error) {
 	c := x.standing.connection
 	request := wire.Message{Method: r.Method, Params: s.outbound(r, c, params)}
 	if c.modern() && c.start.Target.URL != "" {
@@ -134,14 +134,10 @@ func (s *session) relay(r *front.Request, x *errand, params wire.Object) (result
 	}
 	switch {
 	case r.Modern && !c.modern():
-		result, err = s.bridgeInput(r, x, request)
+		return s.bridgeInput(r, x, request)
 	case !r.Modern && c.modern():
-		result, err = s.gatherInput(r, x, request)
+		return s.gatherInput(r, x, request)
 	default:
-		result, err = s.await(r, x, c.launch(r, request))
+		return s.await(r, x, c.launch(r, request))
 	}
-	if s.policy != nil && x.round < maxRounds && result.Text("resultType") == inputRequired {
-		s.issue(result.Text("requestState"), consent{call: digestOf(r, x.entry), round: x.round + 1}, wire.Object{})
-	}
-	return result, err
 }

@@ -146,6 +146,14 @@ func (s *session) issue(state string, c consent, params wire.Object) {
 	s.tickets[ticketKey{c.call, state}] = ticket{c, time.Now().Add(timeForAPerson), wire.ObjectOf(carried.Bytes())}
 }
 
+// nextRound returns a result. If that asks for input, the decision on the call covers its repetition.
+func (s *session) nextRound(r *front.Request, x *errand, result wire.Object) wire.Object {
+	if s.policy != nil && x.round < maxRounds && result.Text("resultType") == inputRequired {
+		s.issue(result.Text("requestState"), consent{call: digestOf(r, x.entry), round: x.round + 1}, wire.Object{})
+	}
+	return result
+}
+
 // redeem returns the consent that a repeated request holds, which then holds it
 // no more. An answer to the proxy's own question is taken out of the request.
 func (s *session) redeem(r *front.Request, e *entry) consent {

@@ -38,6 +38,7 @@ func (sc *scope) move(cause trust.Cause, of ledger.SpanID, reason string) {
 // quarantined holds even for a proxy that does not enforce the threshold, so that a restart is no way out.
 func (sc *scope) quarantined() bool {
 	s := sc.account.Standing()
+	sc.wanting.Store(s.Score < trust.Full)
 	if low := sc.terms.Enforce && s.Score < sc.terms.Threshold; low && !s.Quarantined {
 		sc.move(trust.Observe, 0, "the score was already below the threshold")
 		return true
@@ -52,7 +53,7 @@ func (sc *scope) credit(of ledger.SpanID, tool string) {
 	sc.mu.Unlock()
 	if after != "" {
 		sc.move(trust.Unusual, of, fmt.Sprintf("it has not called %q after %q before", tool, after))
-	} else {
+	} else if sc.wanting.Load() {
 		sc.move(trust.Allowed, of, "a call was allowed")
 	}
 }

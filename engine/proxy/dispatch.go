@@ -121,6 +121,7 @@ func (u *upstream) deliver(m wire.Message, during *flight, fits func(*flight) bo
 		return false
 	}
 	chosen.asking = chosen.asking || m.IsRequest()
+	chosen.stir()
 	return true
 }
 

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +18,7 @@ const (
 	maxText      = 4 << 10 // of one string, and of a result
 	maxArguments = 32 << 10
 	maxValues    = 1 << 10
+	overlap      = 1 << 10 // is read beyond a cut, so that a secret across it is still recognised
 )
 
 // excerpt takes what may be recorded from one payload.
@@ -38,7 +38,6 @@ func (x *excerpt) name(secret string) {
 
 // text is the value of name, if that is not empty.
 func (x *excerpt) text(name, text string, limit int) string {
-	const overlap = 1 << 10 // so that a secret across the cut is still recognised
 	kept := x.known.Replace(text[:min(len(text), limit+overlap)])
 	for _, secret := range x.named {
 		kept = strings.ReplaceAll(kept, secret, policy.Redacted)
@@ -135,27 +134,38 @@ func (x *excerpt) result(raw jsontext.Value) jsontext.Value {
 func (x *excerpt) asText(raw jsontext.Value) jsontext.Value {
 	x.partial = true
 	const longestEscape = len(`\u0000`)
-	return wire.Quote(x.text("", unescaped(raw[:min(len(raw), 2*longestEscape*maxText)], 2*maxText), maxText))
+	return wire.Quote(x.text("", unescaped(raw[:min(len(raw), 2*longestEscape*maxText)], maxText+overlap+1), maxText))
 }
-
-var escapes = regexp.MustCompile(`^(?:\\u[dD][89abAB]..\\u....|\\u....|\\.)`)
 
 // unescaped returns about n bytes of JSON as its strings read, since an escape in or before a secret would hide it.
 func unescaped(raw []byte, n int) string {
 	text := make([]byte, 0, n)
 	for len(raw) > 0 && len(text) < n {
-		next := raw[:1]
-		if next[0] == '\\' {
-			next = raw[:max(1, len(escapes.Find(raw[:min(len(raw), 12)])))]
+		// Each stretch between two quotation marks is read as the inside of a string.
+		end := 0
+		for end < min(len(raw), n-len(text)) && raw[end] != '"' && raw[end] >= ' ' {
+			end += escapeLength(raw[end:])
 		}
-		if raw = raw[len(next):]; len(next) > 1 {
-			if plain, err := jsontext.AppendUnquote(nil, `"`+string(next)+`"`); err == nil {
-				next = plain
-			}
+		if end = min(end, len(raw)); end == 0 {
+			text, raw = append(text, raw[0]), raw[1:]
+			continue
 		}
-		text = append(text, next...)
+		text, _ = jsontext.AppendUnquote(text, `"`+string(raw[:end])+`"`) // what is invalid is replaced
+		raw = raw[end:]
 	}
 	return string(text)
+}
+
+// escapeLength is 1 where no escape starts.
+func escapeLength(raw []byte) int {
+	switch {
+	case raw[0] != '\\' || len(raw) == 1:
+		return 1
+	case raw[1] == 'u':
+		return len(`\u0000`)
+	default:
+		return len(`\n`)
+	}
 }
 
 // parseArguments returns nil for arguments that cannot be read, or that are too many to record.

@@ -22,10 +22,11 @@ type flight struct {
 	*connection
 	pending *wire.Pending
 	events  *fifo.Queue[event]
-	token   jsontext.Value // under which the server reports progress
-	ended   atomic.Bool    // the server is done with it, so nothing more is about it
-	cause   *front.Request // nil for a subscription; guarded by upstream.mu, as are the rest
-	asking  bool           // the server awaits the client's input
+	token   jsontext.Value         // under which the server reports progress
+	ended   atomic.Bool            // the server is done with it, so nothing more is about it
+	sequel  atomic.Pointer[func()] // that its first event sets off
+	cause   *front.Request         // nil for a subscription; guarded by upstream.mu, as are the rest
+	asking  bool                   // the server awaits the client's input
 	landed  bool
 }
 
@@ -54,6 +55,9 @@ func (c *connection) launch(r *front.Request, request wire.Message) *flight {
 		End: func(m wire.Message, err error) {
 			f.ended.Store(true)
 			f.events.Put(event{m, err}, 0)
+			if sequel := f.sequel.Swap(nil); sequel != nil {
+				(*sequel)()
+			}
 		},
 	})
 	return f
@@ -83,7 +87,36 @@ func (u *upstream) busy() bool {
 }
 
 // await follows a flight for a client of either era, except a legacy client of a modern server.
+// Most flights have no event but their response. On stdio the goroutine that reads
+// that passes it on, since to wake another costs more than all the checks do.
 func (s *session) await(r *front.Request, x *errand, f *flight) (wire.Object, *wire.Error) {
+	finish := func() (wire.Object, *wire.Error) {
+		result, err := s.outcome(r, x, f)
+		return s.nextRound(r, x, result), err
+	}
+	if r.Answer == nil {
+		return finish()
+	}
+	r.Release = func() {}
+	stop := context.AfterFunc(r.Context(), f.stir)
+	f.sequel.Store(new(func() {
+		stop()
+		r.Answer(finish())
+	}))
+	if f.events.Len() > 0 || r.Context().Err() != nil {
+		f.stir()
+	}
+	return wire.Object{}, front.Later
+}
+
+// stir has a goroutine follow the flight, if nothing does yet.
+func (f *flight) stir() {
+	if sequel := f.sequel.Swap(nil); sequel != nil {
+		go (*sequel)()
+	}
+}
+
+func (s *session) outcome(r *front.Request, x *errand, f *flight) (wire.Object, *wire.Error) {
 	m, refused := s.follow(r, x, f)
 	switch {
 	case refused != nil:

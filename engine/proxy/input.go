@@ -145,7 +145,7 @@ func (s *session) bridgeInput(r *front.Request, x *errand, request wire.Message)
 	case r.Params.Has("requestState"):
 		return s.resume(r, x, request)
 	case mayAskForInput(r.Method) && s.capabilitiesOf(r).Has("roots") && c.lacksRoots():
-		return s.park(r, &parking{entry: x.entry, asked: []wire.Message{{Method: listRoots}}}), nil
+		return s.nextRound(r, x, s.park(r, &parking{entry: x.entry, asked: []wire.Message{{Method: listRoots}}})), nil
 	default:
 		return s.await(r, x, c.launch(r, request))
 	}
@@ -162,7 +162,7 @@ func (s *session) resume(r *front.Request, x *errand, request wire.Message) (wir
 	responses := r.Params.Object("inputResponses")
 	for i := range p.asked {
 		if responses.Get(inputKey(i)).Kind() != '{' {
-			return s.park(r, p), nil
+			return s.nextRound(r, x, s.park(r, p)), nil
 		}
 	}
 	f := p.flight

@@ -22,6 +22,9 @@ import (
 	"github.com/sentinel/sentinel/engine/policy"
 )
 
+// rest is how long what no call waits for may lie before it is recorded or screened.
+const rest = 5 * time.Millisecond
+
 // recorder writes the spans of a run. A decision is written by the call that
 // it is about, and all else that is slow, the ledger above all, by run.
 type recorder struct {
@@ -81,6 +84,9 @@ func (rec *recorder) excerpt(named ...string) *excerpt {
 }
 
 func (rec *recorder) text(text string, secrets ...string) string {
+	if text == "" {
+		return ""
+	}
 	return rec.excerpt(secrets...).text("", text, maxText)
 }
 
@@ -164,11 +170,7 @@ func (rec *recorder) start(every time.Duration) (stop func()) {
 	rec.anchor(rec.journal.Anchor)
 	ctx, cancel := context.WithCancel(context.Background())
 	var workers sync.WaitGroup
-	workers.Go(func() {
-		for write, err := rec.later.Take(ctx); err == nil; write, err = rec.later.Take(ctx) {
-			write()
-		}
-	})
+	workers.Go(func() { rec.later.Drain(ctx, rest, func(write func()) { write() }) })
 	workers.Go(func() {
 		for due := time.Tick(every); ; rec.anchor(rec.journal.Anchor) {
 			select {

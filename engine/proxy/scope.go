@@ -3,6 +3,7 @@ package proxy
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -20,6 +21,7 @@ type scope struct {
 	rec     *recorder
 	account *trust.Account
 	terms   trust.Terms
+	wanting atomic.Bool // the score was not full when it was last read
 
 	mu           sync.Mutex
 	trace        provenance.Trace

@@ -65,11 +65,7 @@ func (sc *screener) start() (stop func()) {
 	accepting, refuse := context.WithCancel(context.Background())
 	working, abandon := context.WithCancel(context.Background())
 	var worker sync.WaitGroup
-	worker.Go(func() {
-		for job, err := sc.queue.Take(accepting); err == nil; job, err = sc.queue.Take(accepting) {
-			sc.screen(working, job)
-		}
-	})
+	worker.Go(func() { sc.queue.Drain(accepting, rest, func(job screening) { sc.screen(working, job) }) })
 	return func() {
 		refuse()
 		defer time.AfterFunc(grace, abandon).Stop()

@@ -5,6 +5,7 @@ package fifo
 import (
 	"context"
 	"sync"
+	"time"
 )
 
 // Queue holds items up to a total size. It has one reader at a time.
@@ -37,6 +38,23 @@ func (q *Queue[T]) Put(item T, size int) bool {
 	default:
 	}
 	return true
+}
+
+// Len returns the number of items.
+func (q *Queue[T]) Len() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.items)
+}
+
+// Drain hands over each item until ctx has ended and none is left. Between
+// bursts it rests, so that a busy writer does not wake it for every item.
+func (q *Queue[T]) Drain(ctx context.Context, rest time.Duration, use func(T)) {
+	for item, err := q.Take(ctx); err == nil; item, err = q.Take(ctx) {
+		if use(item); q.Len() == 0 {
+			time.Sleep(rest)
+		}
+	}
 }
 
 // Poll removes the oldest item, if there is one.

@@ -145,30 +145,36 @@ func (p *Peer) take(m wire.Message) {
 	}
 }
 
-// serveCancellable serves a request that a notification may cancel by its id.
-func (p *Peer) serveCancellable(r *Request) (response wire.Message, wanted bool) {
+// admit lets a notification cancel a request by its id, until end, which reports whether none has.
+func (p *Peer) admit(r *Request) (end func() (wanted bool), _ *wire.Error) {
 	const maxOpen = 1 << 14
-	ctx, cancel := context.WithCancelCause(p.ctx)
-	defer cancel(nil)
 	key := idKey(r.ID)
 	p.mu.Lock()
-	taken, full := p.running[key] != nil, len(p.running) >= maxOpen
-	if !taken && !full {
-		p.running[key] = cancel
-	}
-	p.mu.Unlock()
+	defer p.mu.Unlock()
 	switch {
-	case taken:
-		return failure(r.ID, wire.InvalidRequest, "another open request has this id"), true
-	case full:
-		return failure(r.ID, wire.InvalidRequest, "more than the limit of %d requests are open", maxOpen), true
+	case p.running[key] != nil:
+		return nil, wire.Errorf(wire.InvalidRequest, "sentinel: another open request has this id")
+	case len(p.running) >= maxOpen:
+		return nil, wire.Errorf(wire.InvalidRequest, "sentinel: more than the limit of %d requests are open", maxOpen)
 	}
-	defer func() {
+	ctx, cancel := context.WithCancelCause(p.ctx)
+	r.ctx, p.running[key] = ctx, cancel
+	return func() bool {
+		defer cancel(nil)
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		delete(p.running, key)
-	}()
-	return p.serve(ctx, r)
+		return ctx.Err() == nil
+	}, nil
+}
+
+func (p *Peer) serveCancellable(r *Request) (response wire.Message, wanted bool) {
+	end, refusal := p.admit(r)
+	if refusal != nil {
+		return wire.Message{ID: r.ID, Error: refusal}, true
+	}
+	response, _ = p.serve(r.ctx, r)
+	return response, end()
 }
 
 func (p *Peer) serve(ctx context.Context, r *Request) (response wire.Message, wanted bool) {

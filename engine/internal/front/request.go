@@ -26,9 +26,14 @@ type Request struct {
 	// Release lets the client's next message be read. Until then, messages are
 	// served in their order. Only the goroutine that serves the request may call it.
 	Release func()
+	// Answer, which only stdio has, ends a request for which Serve has returned Later.
+	Answer func(wire.Object, *wire.Error)
 
 	ctx context.Context
 }
+
+// Later is returned by Serve for a request that is ended by its Answer. No goroutine waits for it.
+var Later = new(wire.Error)
 
 // Context ends when the client cancels the request, or leaves.
 func (r *Request) Context() context.Context { return r.ctx }

@@ -41,11 +41,12 @@ func ServeStdio(ctx context.Context, in io.Reader, out io.Writer, open Open) {
 type stream struct {
 	peer    *Peer
 	lines   *wire.Lines
-	readers sync.WaitGroup
+	readers sync.WaitGroup // and the requests that are open
 
 	mu     sync.Mutex
 	out    io.Writer
 	buffer []byte
+	wide   bool
 }
 
 // read serves each request itself, and leaves the reading to a successor once
@@ -84,9 +85,20 @@ func (s *stream) serve(m wire.Message, release func()) {
 		s.write(wire.Message{ID: m.ID, Error: refusal})
 		return
 	}
-	r.Send, r.Release = s.write, release
-	if response, wanted := s.peer.serveCancellable(r); wanted {
-		s.write(response)
+	end, refusal := s.peer.admit(r)
+	if refusal != nil {
+		s.write(wire.Message{ID: m.ID, Error: refusal})
+		return
+	}
+	s.readers.Add(1)
+	r.Send, r.Release, r.Answer = s.write, release, func(result wire.Object, err *wire.Error) {
+		defer s.readers.Done()
+		if wanted := end(); wanted {
+			s.write(wire.Message{ID: r.ID, Result: result, Error: err})
+		}
+	}
+	if result, err := s.peer.session.Serve(r); err != Later {
+		r.Answer(result, err)
 	}
 }
 
@@ -97,6 +109,10 @@ func (s *stream) write(m wire.Message) bool {
 	const worthKeeping = 2 << 20
 	if cap(line) <= worthKeeping {
 		s.buffer = line
+	}
+	if pipe, ok := s.out.(io.Closer); ok && len(line) > wire.PipeSize && !s.wide {
+		wire.Widen(pipe)
+		s.wide = true
 	}
 	_, err := s.out.Write(line)
 	if err != nil {

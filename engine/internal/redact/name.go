@@ -33,6 +33,8 @@ var (
 	secretEndings = []string{"token", "secret", "password", "passwd", "passphrase", "apikey", "accesskey", "secretkey"}
 	shortWords    = []string{"pat", "pass", "pwd", "pw"}
 	secretWords   = []string{"key", "keys", "auth", "authorization", "bearer", "jwt", "cookie", "credential", "credentials", "sig", "signature"}
+	// Each of those holds one of these, and few other names do.
+	secretRoots = []string{"tok", "sec", "pa", "pw", "key", "auth", "bearer", "jwt", "cookie", "cred", "sig"}
 	// A key of one of these kinds names something; it does not unlock it.
 	plainKeys = []string{"project", "public", "sort", "partition", "primary", "cache", "space", "issue", "object"}
 	// --no-auth is a switch, and what follows it may be the package to run.
@@ -61,6 +63,9 @@ const (
 )
 
 func secrecyOf(name string) secrecy {
+	if lower := strings.ToLower(name); !slices.ContainsFunc(secretRoots, func(root string) bool { return strings.Contains(lower, root) }) {
+		return plain
+	}
 	words := Words(name)
 	for len(words) > 1 && slices.Contains([]string{"prod", "dev", "test", "staging", "value", ""}, strings.Trim(words[len(words)-1], "0123456789")) {
 		words = words[:len(words)-1]

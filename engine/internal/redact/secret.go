@@ -68,11 +68,16 @@ var (
 // Find returns the secrets in text, in order and without overlap. name is the
 // variable, header or flag that text is the value of, if any.
 func Find(name, text string) []Secret {
-	if start := len(authScheme.FindString(text)); holdsSecret(name, text[start:]) {
-		return []Secret{classify(text, start, len(text))}
+	if SecretName(name) {
+		if start := len(authScheme.FindString(text)); holdsSecret(name, text[start:]) {
+			return []Secret{classify(text, start, len(text))}
+		}
 	}
 	// Most text is prose, for which the patterns are far too slow.
 	run := longestRun(text)
+	if run < shortestToken && !strings.ContainsAny(text, "=:- \t\n\f\r") {
+		return nil
+	}
 	within := func(possible bool) string {
 		if possible {
 			return text
@@ -81,10 +86,10 @@ func Find(name, text string) []Secret {
 	}
 	lower := strings.ToLower(text)
 	var found secrets
-	for _, m := range privateKey.FindAllStringIndex(text, -1) {
+	for _, m := range privateKey.FindAllStringIndex(within(strings.Contains(text, "-----")), -1) {
 		found.add(Secret{m[0], m[1], Password})
 	}
-	for _, m := range userinfo.FindAllStringSubmatchIndex(text, -1) {
+	for _, m := range userinfo.FindAllStringSubmatchIndex(within(strings.Contains(text, "@")), -1) {
 		found.add(classify(text, m[2], m[3]))
 	}
 	for _, m := range looseUserinfo.FindAllStringSubmatchIndex(within(strings.Contains(text, "@") && strings.Contains(text, ":")), -1) {

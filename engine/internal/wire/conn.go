@@ -28,7 +28,7 @@ type Handler func(c *Conn, m Message)
 type Listener struct {
 	// Aside, if set, stands in for the Handler on the request's own HTTP stream.
 	Aside Handler
-	// End is called once, unless the request is cancelled, and must not block.
+	// End is called once, unless the request is cancelled. The server is not read until it returns.
 	End func(response Message, err error)
 }
 

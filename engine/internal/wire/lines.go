@@ -29,11 +29,11 @@ type Lines struct {
 	midLine bool // the rest of an endless line is still to be skipped
 }
 
+// PipeSize is what a pipe usually holds.
+const PipeSize = 64 << 10
+
 // NewLines returns a reader of the lines in r.
-func NewLines(r io.Reader) *Lines {
-	const pipeSize = 64 << 10
-	return &Lines{r: bufio.NewReaderSize(r, pipeSize)}
-}
+func NewLines(r io.Reader) *Lines { return &Lines{r: bufio.NewReaderSize(r, PipeSize)} }
 
 // Next returns the next line, which the caller may keep. It can be called again
 // after an *Unreadable, which stands for a line over the limit.

@@ -34,7 +34,10 @@ func ObjectOf(value []byte) Object {
 	if value == nil {
 		return Object{}
 	}
-	o, _ := readObject(jsontext.NewDecoder(bytes.NewBuffer(value), halfPairs), value)
+	dec := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(dec)
+	dec.Reset(bytes.NewBuffer(value), halfPairs)
+	o, _ := readObject(dec, value)
 	return o
 }
 
@@ -215,7 +218,8 @@ func lookalike(name string, known []string) error {
 	if slices.Contains(known, name) {
 		return nil
 	}
-	if i := slices.IndexFunc(known, func(k string) bool { return Fold(k) == Fold(name) }); i >= 0 {
+	folded := Fold(name)
+	if i := slices.IndexFunc(known, func(k string) bool { return strings.EqualFold(k, folded) }); i >= 0 {
 		return fmt.Errorf("a message has the key %q, which differs from %q only by case", name, known[i])
 	}
 	return nil

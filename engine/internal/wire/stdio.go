@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/internal/child"
@@ -13,7 +14,10 @@ import (
 type stdio struct {
 	conn    *Conn
 	process *child.Process
-	lines   *fifo.Queue[[]byte]
+	lines   *fifo.Queue[[]byte] // that the pipe had no room for
+
+	mu      sync.Mutex
+	waiting int // of those, until they are written
 }
 
 // Spawn starts a server and connects to its standard streams.
@@ -26,14 +30,20 @@ func Spawn(command child.Command, handle Handler) (*Conn, error) {
 	t := &stdio{conn: c, process: process, lines: fifo.New[[]byte](maxUnread)}
 	c.transport = t
 	c.workers.Go(t.write)
-	c.workers.Go(func() { c.fail(t.read()) })
+	go func() { c.fail(t.read()) }() // Close does not wait for a listener that is passing a response on
 	return c, nil
 }
 
 func (t *stdio) read() error {
+	widen := sync.OnceFunc(func() { Widen(t.process.Stdout) })
 	for lines := NewLines(t.process.Stdout); ; {
 		line, err := lines.Next()
+		if len(line) > PipeSize {
+			widen()
+		}
 		switch {
+		case t.conn.Err() != nil:
+			return nil
 		case errors.Is(err, ErrTooLarge):
 			err = t.conn.refuse(err)
 		case err != nil:
@@ -75,12 +85,24 @@ func (t *stdio) write() {
 		}
 		// A failed write means that the server is going, and read has the better account of why.
 		_, _ = t.process.Stdin.Write(line)
+		t.mu.Lock()
+		t.waiting--
+		t.mu.Unlock()
 	}
 }
 
+// send writes what it can by itself, since waking another thread takes longer than that.
 func (t *stdio) send(_ context.Context, m Message) error {
-	if line := append(m.Append(nil), '\n'); !t.lines.Put(line, len(line)) {
-		t.conn.fail(errNotReading)
+	line := append(m.Append(nil), '\n')
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.waiting == 0 {
+		line = line[offer(t.process.Stdin, line):]
+	}
+	if len(line) > 0 {
+		if t.waiting++; !t.lines.Put(line, len(line)) {
+			t.conn.fail(errNotReading)
+		}
 	}
 	return t.conn.Err()
 }
