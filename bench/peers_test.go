@@ -3,34 +3,15 @@ package bench
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
-	"log"
 	"os"
 	"os/exec"
 	"strings"
-	"testing"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
-
-// TestMain lets the test binary be the server, or the relay in front of it.
-func TestMain(m *testing.M) {
-	var err error
-	switch args := os.Args[1:]; {
-	case len(args) == 2 && args[0] == "serve":
-		err = serve(args[1] == modern.name)
-	case len(args) > 1 && args[0] == "relay":
-		err = relay(exec.Command(args[1], args[2:]...))
-	default:
-		m.Run()
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		log.Fatal(err)
-	}
-}
 
 // newLines returns a reader in which ReadSlice finds room for any line.
 func newLines(r io.Reader) *bufio.Reader { return bufio.NewReaderSize(r, 2<<20) }

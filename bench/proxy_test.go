@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -47,31 +46,31 @@ func settings(server []string) map[string]any {
 // BenchmarkProxy times calls, one at a time, through the stdio proxy and
 // through a relay that only copies lines.
 func BenchmarkProxy(b *testing.B) {
-	sentinel := filepath.Join(b.TempDir(), "sentinel.exe") // Windows needs the extension, and no other system minds it
-	if out, err := exec.Command("go", "build", "-o", sentinel, "..").CombinedOutput(); err != nil {
-		b.Fatalf("go build: %v\n%s", err, out)
-	}
-	self, err := os.Executable()
-	if err != nil {
-		b.Fatal(err)
-	}
-	for _, e := range []era{legacy, modern} {
-		server := []string{self, "serve", e.name}
-		for _, t := range tools {
-			b.Run(e.name+"/"+t.name, func(b *testing.B) {
-				dir := newProject(b, sentinel, settings(server))
-				b.Cleanup(func() { reportUnscreened(b, sentinel) }) // after the proxy has ended
-				compare(b, t, connect(b, e, exec.Command(self, append([]string{"relay"}, server...)...)),
-					connect(b, e, exec.Command(sentinel, "-C", dir, "proxy")))
-			})
+	for _, pace := range []struct {
+		name  string
+		pause time.Duration
+	}{{"back-to-back", 0}, {"paced", 25 * time.Millisecond}} {
+		for _, e := range []era{legacy, modern} {
+			for _, t := range tools {
+				b.Run(pace.name+"/"+e.name+"/"+t.name, func(b *testing.B) {
+					relay, proxy := connectBoth(b, e)
+					compare(b, t, pace.pause, relay, proxy)
+				})
+			}
 		}
 	}
+}
+
+func connectBoth(b *testing.B, e era) (relay, proxy *client) {
+	sentinel, server := program(b), []string{self, "serve", e.name}
+	dir := newProject(b, sentinel, settings(server))
+	b.Cleanup(func() { reportUnscreened(b, sentinel) }) // after the proxy has ended
+	return connect(b, e, exec.Command(self, append([]string{"relay"}, server...)...)), connect(b, e, exec.Command(sentinel, "-C", dir, "proxy"))
 }
 
 // newProject returns a directory with a sentinel.yaml and the lock that approves it.
 func newProject(b *testing.B, sentinel string, settings map[string]any) string {
 	dir := b.TempDir()
-	b.Setenv("SENTINEL_STATE_DIR", b.TempDir())
 	text, err := yaml.Marshal(settings)
 	if err != nil {
 		b.Fatal(err)
@@ -100,19 +99,15 @@ func reportUnscreened(b *testing.B, sentinel string) {
 // compare has the two take turns, so that both meet the same load. A turn is
 // several calls long: what the proxy does after an answer must delay its own
 // next call, and not the relay's.
-func compare(b *testing.B, t tool, relay, proxy *client) {
-	const turn = 20
-	play := func(c *client, times []time.Duration) []time.Duration {
-		for range turn {
-			times = append(times, c.call(t))
-		}
-		return times
-	}
-	play(relay, nil) // the first calls wait for the server to start
-	play(proxy, nil)
+func compare(b *testing.B, t tool, pause time.Duration, relay, proxy *client) {
+	relay.turn(t, 0) // the first calls wait for the server to start
+	proxy.turn(t, 0)
 	var relayed, proxied []time.Duration
 	for b.Loop() {
-		relayed, proxied = play(relay, relayed), play(proxy, proxied)
+		relayed, proxied = append(relayed, relay.turn(t, pause)...), append(proxied, proxy.turn(t, pause)...)
+		if len(t.text) > 1<<10 {
+			time.Sleep(20 * time.Millisecond) // or the relay would pay for the screening of the last results
+		}
 	}
 	b.ReportMetric(0, "ns/op") // it would be the sum of two turns
 	b.ReportMetric(p50(relayed), "relay-p50-µs")
@@ -120,17 +115,22 @@ func compare(b *testing.B, t tool, relay, proxy *client) {
 	b.ReportMetric(p50(proxied)/p50(relayed), "ratio")
 }
 
-func p50(times []time.Duration) (microseconds float64) {
-	slices.Sort(times)
-	return float64(times[len(times)/2]) / float64(time.Microsecond)
+const turn = 20
+
+func (c *client) turn(t tool, pause time.Duration) (times []time.Duration) {
+	for range turn {
+		time.Sleep(pause)
+		times = append(times, c.call(t))
+	}
+	return times
 }
 
 type client struct {
-	b      *testing.B
-	era    era
-	in     io.Writer
-	out    *bufio.Reader
-	lastID int
+	b           *testing.B
+	era         era
+	in          io.Writer
+	out         *bufio.Reader
+	pid, lastID int
 }
 
 func connect(b *testing.B, e era, cmd *exec.Cmd) *client {
@@ -146,7 +146,7 @@ func connect(b *testing.B, e era, cmd *exec.Cmd) *client {
 			b.Errorf("%s: %v", cmd, err)
 		}
 	})
-	c := &client{b: b, era: e, in: in, out: newLines(out)}
+	c := &client{b: b, era: e, in: in, out: newLines(out), pid: cmd.Process.Pid}
 	if e == legacy {
 		c.request("initialize", `"protocolVersion":"`+e.revision+`","capabilities":{},"clientInfo":{"name":"bench","version":"1"}`)
 		fmt.Fprintln(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
