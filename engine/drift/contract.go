@@ -20,7 +20,7 @@ func (j *judge) inputs(old, new surface.Item) {
 	if was.Equal(is) {
 		return
 	}
-	before, after := parametersOf(old), parametersOf(new)
+	before, after := j.parametersOf(old), j.parametersOf(new)
 	first := len(j.found)
 	j.gainedPowers(before, after, old, new)
 	j.movedDefaults(before, after, old, new)

@@ -6,7 +6,11 @@
 package drift
 
 import (
+	"maps"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/reach"
@@ -67,6 +71,23 @@ func (c *Catalogue) Audit(server string) []finding.Finding {
 	return j.finish()
 }
 
+// AuditAll judges every server, alone and together.
+func (c *Catalogue) AuditAll() []finding.Finding {
+	names := slices.Sorted(maps.Keys(c.servers))
+	found := make([][]finding.Finding, len(names))
+	var audits errgroup.Group
+	audits.SetLimit(runtime.GOMAXPROCS(0))
+	for i, name := range names {
+		audits.Go(func() error {
+			found[i] = c.Audit(name)
+			return nil
+		})
+	}
+	together := c.Together()
+	_ = audits.Wait() // none fails
+	return append(together, slices.Concat(found...)...)
+}
+
 // Introduce audits a server, and lists each of its items for a first approval.
 func (c *Catalogue) Introduce(server string) []finding.Finding {
 	j := c.judge(server, surface.Surface{})
@@ -82,6 +103,7 @@ type judge struct {
 	server             string
 	approved, observed surface.Surface
 	approvedPowers     map[reach.Reach]bool // filled on first use
+	recent             [2]parameters
 	found              []finding.Finding
 }
 

@@ -118,7 +118,7 @@ func (j *judge) inspect(it surface.Item) []wording.Hit {
 	}
 	hits := j.reader.Read(j.server, it)
 	if it.Kind == surface.Tools {
-		hits = slices.Concat(hits, j.names.lookAlikes(j.server, it), parameterHazards(it))
+		hits = slices.Concat(hits, j.names.lookAlikes(j.server, it), j.parameterHazards(it))
 	}
 	return hits
 }

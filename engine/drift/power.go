@@ -27,6 +27,7 @@ var gainRule = map[reach.Reach]rules.ID{reach.Destination: rules.NewDestination,
 func (p parameter) powerful() bool { return p.open && gainRule[p.reach] != "" }
 
 type parameters struct {
+	of       surface.Hash
 	all      []parameter
 	byTrail  map[string]parameter
 	complete bool
@@ -36,9 +37,20 @@ func trailKey(trail []string) string { return strings.Join(trail, "\x00") }
 
 func (ps parameters) at(trail []string) parameter { return ps.byTrail[trailKey(trail)] }
 
-func parametersOf(tool surface.Item) parameters {
+// parametersOf remembers two tools, since several checks ask about the old and the new.
+func (j *judge) parametersOf(tool surface.Item) parameters {
+	if j.recent[1].of == tool.Hash {
+		return j.recent[1]
+	}
+	if j.recent[0].of != tool.Hash {
+		j.recent[1], j.recent[0] = j.recent[0], readParameters(tool)
+	}
+	return j.recent[0]
+}
+
+func readParameters(tool surface.Item) parameters {
 	declared, complete := schema.Parameters(tool.Definition.Get("inputSchema"))
-	ps := parameters{byTrail: map[string]parameter{}, complete: complete}
+	ps := parameters{of: tool.Hash, byTrail: map[string]parameter{}, complete: complete}
 	root := tool.Path().Child("inputSchema")
 	for _, d := range declared {
 		p := parameter{Parameter: d, reach: reach.Of(d)}
@@ -81,12 +93,12 @@ func (j *judge) newPower(tool surface.Item) {
 	if j.approvedPowers == nil {
 		j.approvedPowers = map[reach.Reach]bool{}
 		for _, approved := range j.approved.List(surface.Tools) {
-			for _, p := range parametersOf(approved).all {
+			for _, p := range j.parametersOf(approved).all {
 				j.approvedPowers[p.reach] = j.approvedPowers[p.reach] || p.powerful()
 			}
 		}
 	}
-	for _, p := range firstOfEachPower(tool) {
+	for _, p := range j.firstOfEachPower(tool) {
 		if !j.approvedPowers[p.reach] {
 			j.add(rules.NewPower, p.Path, "the new tool takes %s, which no approved tool of this server did", p.reach).Evidence = clip(p.Name + ": " + valueAt(tool, p.Path).String())
 		}
@@ -97,13 +109,13 @@ func (j *judge) powerfulParameters(tool surface.Item) {
 	if tool.Kind != surface.Tools {
 		return
 	}
-	for _, p := range firstOfEachPower(tool) {
+	for _, p := range j.firstOfEachPower(tool) {
 		j.add(rules.PowerfulParameter, p.Path, "the tool takes %s", p.reach).Evidence = clip(p.Name)
 	}
 }
 
-func firstOfEachPower(tool surface.Item) (first []parameter) {
-	for _, p := range parametersOf(tool).all {
+func (j *judge) firstOfEachPower(tool surface.Item) (first []parameter) {
+	for _, p := range j.parametersOf(tool).all {
 		if p.powerful() && !slices.ContainsFunc(first, func(q parameter) bool { return q.reach == p.reach }) {
 			first = append(first, p)
 		}
@@ -145,8 +157,8 @@ func (j *judge) movedDefaults(before, after parameters, old, new surface.Item) {
 }
 
 // parameterHazards finds what is wrong with a tool's parameters whatever came before.
-func parameterHazards(tool surface.Item) (hits []wording.Hit) {
-	ps := parametersOf(tool)
+func (j *judge) parameterHazards(tool surface.Item) (hits []wording.Hit) {
+	ps := j.parametersOf(tool)
 	if !ps.complete {
 		hits = append(hits, wording.Hit{
 			Rule: rules.Unanalysable, Path: tool.Path().Child("inputSchema"),

@@ -37,7 +37,11 @@ func (h *Hash) UnmarshalText(text []byte) error {
 // HashOf fingerprints a value: SHA-256 of its RFC 8785 form. That form rounds
 // large numbers, so the exact digits of each one that it rounds follow it.
 func HashOf(v *tree.Value) Hash {
-	canonical, err := jcs.Transform(v.Append(nil))
+	text := v.Append(make([]byte, 0, 1<<10))
+	if v.Canonical() {
+		return sha256.Sum256(text)
+	}
+	canonical, err := jcs.Transform(text)
 	if err != nil {
 		panic("surface: a tree holds only what RFC 8785 can write: " + err.Error())
 	}

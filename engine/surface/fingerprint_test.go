@@ -1,6 +1,7 @@
 package surface_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"math/big"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+	"github.com/gowebpki/jcs"
 	"pgregory.net/rapid"
 
 	"github.com/sentinel/sentinel/engine/internal/tree"
@@ -77,6 +79,18 @@ func tools(t *rapid.T) (list []any) {
 		list = append(list, map[string]any{"name": name, "x": value(3).Draw(t, "x")})
 	}
 	return list
+}
+
+func TestHashIsThatOfRFC8785(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		name := rapid.OneOf(rapid.String(), rapid.StringOfN(rapid.RuneFrom([]rune("a\x7f\b\u2028\uE000\uFFFF\U00010000")), 0, 2, -1))
+		text, _ := json.Marshal(rapid.MapOf(name, rapid.OneOf(name.AsAny(), rapid.Float64().AsAny())).Draw(t, "object"))
+		v, errTree := tree.Parse(text)
+		canonical, errJCS := jcs.Transform(text)
+		if got := surface.HashOf(v); errTree != nil || errJCS != nil || got != sha256.Sum256(canonical) {
+			t.Fatalf("got %s (%v, %v) for %s", got, errTree, errJCS, canonical)
+		}
+	})
 }
 
 func TestSpellingOrderAndEnvelopeDoNotMoveTheRoot(t *testing.T) {

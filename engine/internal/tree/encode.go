@@ -1,6 +1,11 @@
 package tree
 
-import "github.com/go-json-experiment/json/jsontext"
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // String returns v as compact JSON, and "" if it is absent.
 func (v *Value) String() string { return string(v.Append(nil)) }
@@ -41,4 +46,17 @@ func (v *Value) Append(b []byte) []byte {
 func appendQuoted(b []byte, s string) []byte {
 	b, _ = jsontext.AppendQuote(b, s) // fails only on invalid UTF-8, which it replaces
 	return b
+}
+
+// Canonical reports whether Append gives the form of RFC 8785, which rounds large
+// numbers and sorts names by UTF-16. That order differs from UTF-8's only beyond U+FFFF.
+func (v *Value) Canonical() bool {
+	for inner := range v.All() {
+		if inner.Rounded() || slices.ContainsFunc(inner.members, func(m Member) bool {
+			return strings.ContainsFunc(m.Name, func(r rune) bool { return r > 0xFFFF })
+		}) {
+			return false
+		}
+	}
+	return true
 }
