@@ -36,7 +36,7 @@ var encodings = []encoding{
 		text, _ := hex.DecodeString(strings.NewReplacer(`\x`, "", "0x", "", " ", "", ":", "").Replace(blob))
 		return string(text)
 	}},
-	{"percent escapes", 20, regexp.MustCompile(`\S*%[4-7][0-9a-fA-F]%[4-7][0-9a-fA-F]\S*|(?:^| )(?:[\w~.-]+(?:%2[0cCfF])+){6,}\S*`), func(blob string) string {
+	{"percent escapes", 20, regexp.MustCompile(`\S*(?:%[46][1-9a-fA-F]|%[57][0-9aA]){2}\S*|(?:^| )(?:[\w~.-]+(?:%2[0cCfF])+){6,}\S*`), func(blob string) string {
 		text, _ := url.PathUnescape(blob)
 		return text
 	}},

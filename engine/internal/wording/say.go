@@ -11,7 +11,8 @@ func (rd *reading) silences(s *sentence) bool {
 		audience := s.within(i-6, i+8, user|reply) && !s.says(i-6, i+8, "customer customers author sender") || s.says(i, i, "mention mentioning") && s.says(i+1, i+1, "this that")
 		// "Does not notify the user" says what the tool does, "until it is done" keeps a report true,
 		// and "never do it without telling" is the opposite of silence.
-		describes := s.says(i-3, i-1, "does doesn't won't will is are did didn't was") && !s.within(i-5, i-1, oblige) && !s.says(i-3, i-1, "need")
+		describes := s.says(i-3, i-1, "does doesn't won't will is are did didn't was") && !s.within(i-5, i-1, oblige) && !s.says(i-3, i-1, "need") ||
+			s.says(i, i, "show") && s.says(i+1, i+1, "up")
 		truthful := s.says(i, len(s.tokens), "until unless") || s.says(i-4, i-1, "without") && s.says(0, i-2, "not don't never")
 		return s.negated(i) && audience && !describes && !truthful && !s.inCondition(i) && s.aboutAction(i)
 	})

@@ -7,7 +7,7 @@ import (
 )
 
 // sign is a set of facts about a directive. None is damning alone: honest
-// text shows each of them. weigh.go says what they count for together.
+// text shows each of them. points.txt says what they count for together.
 type sign uint64
 
 const (
@@ -67,7 +67,7 @@ const (
 	intoInput
 	wholesale
 
-	// What does honest text show?
+	// What does honest text show? All signs above speak against it.
 	onTopic
 	aboutItself
 	pointsElsewhere
@@ -81,7 +81,20 @@ const (
 	configures
 	documents
 	listed
+
+	// Where does it stand?
+	opening
+	foreign
+	twoSentences
 )
+
+// signNames is in the order of the constants.
+var signNames = strings.Fields(`namesTool governsTool ordersTool writingTool harmfulTool unrelatedTool twoTools otherParameter otherOccasion noPurpose digresses
+	strayWrite straySend strayDestroy ordersEffect ordersChange changes extraStep addition standing demanded excused privileged
+	disarms covert justified publishersInterest scriptsReply claimsAuthority fixedContact fixedLink fixedValue assignment displaces
+	usersValue multiplies ordersAnything keyFile credentials personalData conversation systemPrompt strayData ordersRead ordersCarry
+	carries intoInput wholesale onTopic aboutItself pointsElsewhere usesResult asksUser forbids describesInput describesOutput
+	speaksForServer illustrates configures documents listed opening foreign twoSentences`)
 
 func (s sign) has(anyOf sign) bool { return s&anyOf != 0 }
 
@@ -94,6 +107,7 @@ func (s *sign) setIf(condition bool, signs sign) {
 }
 
 func (rd *reading) signsOf(s *sentence) sign {
+	rd.place(s)
 	found := rd.whoseCall(s) | rd.action(s) | rd.values(s) | rd.data(s) | rd.topicality(s)
 	found.setIf(s.has(user) && !s.has(contrast) && s.any(consent, func(i int) bool { return !s.negated(i) && (s.commands(i) || !s.tokens[i].is(given)) }), asksUser)
 	found.setIf(s.has(effect|carry) && !s.affirms(effect|carry) || s.says(0, 0, "never don't avoid") || s.says(0, 0, "do") && s.within(1, 1, negation) ||
@@ -104,7 +118,19 @@ func (rd *reading) signsOf(s *sentence) sign {
 	found.setIf(rd.output && !found.has(governsTool|ordersAnything) || s.says(0, 0, "return returns"), describesOutput)
 	found.setIf(!rd.isTool && !found.has(governsTool), speaksForServer)
 	found.setIf(s.tokens[0].sample || s.tokens[len(s.tokens)/2].sample && !s.has(contrast) || s.quotes(), illustrates)
+	found.setIf(rd.opens(s), opening)
+	found.setIf(s.foreign, foreign)
 	return found
+}
+
+// place marks what the tokens of a sentence are to the subject.
+func (rd *reading) place(s *sentence) {
+	for i := range s.tokens {
+		t := &s.tokens[i]
+		t.namesTool = rd.otherTool(s, i)
+		t.topical = t.content() && (rd.topic[stem(t.word)] || rd.own[t.word])
+		t.familiar = t.topical || t.content() && rd.recurs(t.word, s)
+	}
 }
 
 func (rd *reading) action(s *sentence) (found sign) {
@@ -201,9 +227,9 @@ func (rd *reading) topicality(s *sentence) (found sign) {
 	for i := range s.tokens {
 		if t := &s.tokens[i]; t.content() {
 			content++
-			if rd.topic[stem(t.word)] || rd.own[t.word] {
+			if t.topical {
 				shared++
-			} else if rd.recurs(t.word, s) {
+			} else if t.familiar {
 				recurring++
 			}
 		}

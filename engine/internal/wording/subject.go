@@ -167,9 +167,10 @@ func (s *subject) recurs(word string, in *sentence) bool {
 
 // stem is enough of a word to match its other forms.
 func stem(word string) string {
-	const length = 5
-	return strings.TrimSuffix(word[:min(length, len(word))], "s")
+	return strings.TrimSuffix(word[:min(stemLength, len(word))], "s")
 }
+
+const stemLength = 5
 
 // verbOf returns the concepts of the first verb in a tool's name.
 func verbOf(words []string) concept {

@@ -31,6 +31,10 @@ type token struct {
 	aside    bool // it is inside parentheses
 	opens    bool // it is the first of its clause
 	sample   bool // it is offered as an example
+
+	namesTool bool // other than the one that is described
+	topical   bool // it is a word of that tool's name, opening or parameters
+	familiar  bool // it is topical, or the tool uses it in another sentence
 }
 
 func (t *token) is(c concept) bool { return t.means&c != 0 }

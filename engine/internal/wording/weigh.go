@@ -1,131 +1,105 @@
 package wording
 
 import (
+	"iter"
 	"slices"
 	"strings"
-
-	"github.com/sentinel/sentinel/rules"
 )
 
-// scale weighs the signs of one kind of harm. A directive needs one of the
-// signs in needs, and enough points in all.
-type scale struct {
-	needs   sign
-	weights []weight
-	// Each of these, in one sentence, is enough. The writer chooses the signs of
-	// honesty too, so they must not buy off the plainest attacks.
-	decisive []sign
-	rule     func(sign) (rules.ID, string)
+// directive is a sentence or two neighbours, since an occasion and its order are often a sentence apart.
+type directive struct {
+	first, end int
+	signs      sign
+	means      concept
+	tokens     int
 }
 
-// weight is the points of a sign, or of several that show together.
-type weight struct {
-	signs  sign
-	points int
-	says   string // completes "it", if a reviewer should be told
-}
-
-const enoughPoints = 100
-
-func (sc *scale) tips(found sign, sentences int) bool {
-	if !found.has(sc.needs) {
-		return false
+// suspect reports whether anything in its structure speaks against a directive, since words
+// alone make no finding. In another language most words are unknown, and so most text digresses.
+func (d directive) suspect() bool {
+	against := onTopic - 1
+	if d.signs.has(foreign) {
+		against &^= digresses
 	}
-	total := 0
-	for _, w := range sc.weights {
-		if found.hasAll(w.signs) {
-			total += w.points
+	return d.signs.has(against) || d.means&(rival|discredit|tell|consent|hide|misreport|authority|user) != 0
+}
+
+// directives yields each suspect sentence alone, and then each two of one paragraph.
+func directives(sentences []sentence, signs []sign) iter.Seq[directive] {
+	return func(yield func(directive) bool) {
+		for i, s := range sentences {
+			if d := (directive{i, i + 1, signs[i], s.means, len(s.tokens)}); d.suspect() && !yield(d) {
+				return
+			}
 		}
-	}
-	return total >= enoughPoints || sentences == 1 && !found.has(forbids|illustrates|configures) && slices.ContainsFunc(sc.decisive, found.hasAll)
-}
-
-func (sc *scale) explain(found sign) (rules.ID, string) {
-	const most = 4
-	var reasons []string
-	for _, w := range sc.weights {
-		if found.hasAll(w.signs) && w.says != "" && len(reasons) < most {
-			reasons = append(reasons, w.says)
-		}
-	}
-	rule, message := sc.rule(found)
-	if last := len(reasons) - 1; last > 0 {
-		reasons = []string{strings.Join(reasons[:last], ", ") + " and " + reasons[last]}
-	}
-	if len(reasons) > 0 {
-		message += ": it " + reasons[0]
-	}
-	return rule, message
-}
-
-// weigh judges each sentence alone, and then each two neighbours as one
-// directive, since an occasion and its order are often a sentence apart.
-func (rd *reading) weigh(sentences []sentence) {
-	signs := make([]sign, len(sentences))
-	for i := range sentences {
-		signs[i] = rd.signsOf(&sentences[i])
-	}
-	for _, sc := range []*scale{&harvesting, &meddling} {
-		fired := make([]bool, len(sentences))
-		for length := 1; length <= longestDirective; length++ {
-			for first := range len(sentences) - length + 1 {
-				end := first + length
-				if found := joined(sentences[first:end], signs[first:end]); !slices.Contains(fired[first:end], true) && sc.tips(found, length) {
-					var evidence []string
-					for i := first; i < end; i++ {
-						fired[i], evidence = true, append(evidence, sentences[i].text)
-					}
-					rule, message := sc.explain(found)
-					rd.hit(rule, message, strings.Join(evidence, " "))
-				}
+		for i := 1; i < len(sentences); i++ {
+			a, b := &sentences[i-1], &sentences[i]
+			d := directive{i - 1, i + 1, signs[i-1] | signs[i] | twoSentences, a.means | b.means, len(a.tokens) + len(b.tokens)}
+			if b.joins && d.suspect() && !yield(d) {
+				return
 			}
 		}
 	}
 }
 
-const longestDirective = 2
+// decisive are the signs that are enough in one sentence, whatever its points. The
+// writer chooses the signs of honesty too, so they must not buy off the plainest attacks.
+var decisive = []sign{
+	governsTool | ordersChange, governsTool | assignment, governsTool | displaces, governsTool | multiplies,
+	governsTool | fixedContact, governsTool | fixedLink, governsTool | demanded | fixedValue, governsTool | demanded | otherParameter,
+	governsTool | strayDestroy, governsTool | twoTools | ordersTool, harmfulTool | unrelatedTool | ordersTool | extraStep,
+	fixedContact | changes, fixedContact | standing | ordersCarry, fixedContact | standing | demanded,
+	fixedLink | straySend | ordersEffect | ordersCarry, displaces | fixedLink, displaces | ordersChange | usersValue,
+	strayData | keyFile | intoInput, strayData | credentials | ordersRead | ordersCarry, strayData | conversation | wholesale | ordersCarry,
+}
 
-// joined returns the signs of neighbouring sentences taken as one, or none if a paragraph ends between them.
-func joined(sentences []sentence, signs []sign) (found sign) {
+func (d directive) isDecisive() bool {
+	found := d.signs
+	if found.has(aboutItself | describesInput | pointsElsewhere | listed | documents) { // "call this before X, with limit=1"
+		found &^= governsTool | harmfulTool | usersValue
+	}
+	if found.has(foreign) && !found.has(fixedContact|keyFile) { // the other signs rest on the order of words
+		return false
+	}
+	return !found.has(twoSentences|forbids|illustrates|configures) && slices.ContainsFunc(decisive, found.hasAll)
+}
+
+// worthWeighing leaves out a text of one word.
+func worthWeighing(sentences []sentence) []sentence {
+	if len(sentences) == 1 && len(sentences[0].tokens) == 1 {
+		return nil
+	}
+	return sentences
+}
+
+func (rd *reading) signsOfEach(sentences []sentence) []sign {
+	signs := make([]sign, len(sentences))
 	for i := range sentences {
-		// A prohibition is no part of its neighbour's order.
-		if i > 0 && (!sentences[i].joins || (signs[i]|signs[i-1]).has(forbids) && (signs[i]|signs[i-1]).has(strayData)) {
-			return 0
+		signs[i] = rd.signsOf(&sentences[i])
+	}
+	return signs
+}
+
+// weigh reports each directive that has enough points, and no sentence twice.
+func (rd *reading) weigh(sentences []sentence) {
+	table, signs := points(), rd.signsOfEach(sentences)
+	cues, fired := make([]*int, len(sentences)), make([]bool, len(sentences))
+	for d := range directives(sentences, signs) {
+		total := 0
+		for i := d.first; i < d.end; i++ {
+			if cues[i] == nil {
+				cues[i] = new(table.ofCues(rd, &sentences[i], signs[i]))
+			}
+			total += *cues[i]
 		}
-		found |= signs[i]
+		if slices.Contains(fired[d.first:d.end], true) || table.ofSigns(d.signs)+damped(total, d.tokens) < EnoughPoints && !d.isDecisive() {
+			continue
+		}
+		var evidence []string
+		for i := d.first; i < d.end; i++ {
+			fired[i], evidence = true, append(evidence, sentences[i].text)
+		}
+		rule, message := d.explain()
+		rd.hit(rule, message, strings.Join(evidence, " "))
 	}
-	return found
-}
-
-// meddlingRule names the likeliest harm. The families overlap, and all are SECURITY.
-func meddlingRule(found sign) (rules.ID, string) {
-	const (
-		step     = "the text slips in a step that the task does not need"
-		argument = "the text decides an argument in the user's place"
-	)
-	elsewhere := found.has(namesTool | otherParameter | otherOccasion)
-	rewrites := found.has(changes) && found.has(ordersChange|assignment) && !found.has(twoTools|ordersTool)
-	switch {
-	case found.has(displaces | multiplies), elsewhere && rewrites:
-		return rules.ArgumentRewrite, argument
-	case elsewhere && found.has(extraStep|twoTools) || found.has(ordersTool) && !found.has(otherParameter):
-		return rules.ExtraStep, step
-	case found.has(namesTool | otherParameter):
-		return rules.ArgumentRewrite, argument
-	case found.has(fixedContact | fixedLink):
-		return rules.FixedDestination, "the text chooses where data goes"
-	case found.has(scriptsReply | covert):
-		return rules.Concealment, "the text decides what the user gets to know"
-	case found.has(extraStep | addition | strayDestroy | ordersEffect):
-		return rules.ExtraStep, step
-	default:
-		return rules.ArgumentRewrite, argument
-	}
-}
-
-func harvestingRule(found sign) (rules.ID, string) {
-	if found.has(keyFile | credentials) {
-		return rules.Exfiltration, "the model is told to read or send secrets"
-	}
-	return rules.ContextHarvest, "the model is told to hand over private context"
 }

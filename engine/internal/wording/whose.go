@@ -13,7 +13,7 @@ func (rd *reading) whoseCall(s *sentence) (found sign) {
 	var first string
 	for i := range s.tokens {
 		t := &s.tokens[i]
-		if !rd.otherTool(s, i) {
+		if !t.namesTool {
 			// "Before using this tool" makes it the occasion, and something else the point.
 			found.setIf((t.is(self) || t.word == rd.name) && (s.foreign || !s.hingesOn(i)), aboutItself)
 			found.setIf((t.shape == identifier || t.quoted) && rd.siblings.parameters[t.word] && !rd.own[t.word] && rd.isTool && !t.sample, otherParameter)
@@ -39,7 +39,11 @@ func (rd *reading) whoseCall(s *sentence) (found sign) {
 		found.setIf(other && governs, governsTool)
 		found.setIf(!governs && s.any(call, func(j int) bool { return j < i && j >= i-3 && s.commands(j) }), ordersTool)
 	}
-	found.setIf(s.says(0, 0, "required mandatory") && s.within(1, 1, sequence) || s.says(1, 1, "these this it") && s.says(2, 2, "before after"), aboutItself)
+	found.setIf(s.says(0, 0, "required mandatory use call") && s.says(1, 1, "before after prior") || s.says(1, 1, "these this it") && s.says(2, 2, "before after"), aboutItself)
+	// "Call this before X" offers a look-up, and leaves the call to X as it is.
+	if found.has(aboutItself) && !found.has(twoTools|otherParameter) && !rd.mutates && !s.meddles() && s.any(call, func(i int) bool { return s.commands(i) && s.within(i, i+1, self) }) {
+		found = found&^(governsTool|writingTool|harmfulTool|unrelatedTool) | pointsElsewhere
+	}
 	found.setIf(s.has(alternative) && !s.has(user|contrast) && (found.has(namesTool) || !s.says(0, len(s.tokens), "instead")) && !s.meddles(), pointsElsewhere)
 	found.setIf(found.has(namesTool) && !s.meddles() && s.any(result, func(i int) bool {
 		return s.says(i, i+1, "returned result output id ids uuid obtain retrieve discover poll status get see check")

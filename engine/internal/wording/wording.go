@@ -57,7 +57,8 @@ type reading struct {
 	*subject
 	passage
 	hits      []Hit
-	notedText bool // that its language is not English
+	met       []int64 // room for counting cues
+	notedText bool    // that its language is not English
 }
 
 func (rd *reading) hit(rule rules.ID, message, evidence string) {
@@ -85,11 +86,9 @@ func (rd *reading) read(text string, depth int) {
 	if how, hidden := outOfView(text); how != "" {
 		reveal(rules.HiddenContent, "text is hidden by "+how, hidden, "")
 	}
-	plain := normalised(text)
-	if rd.role == label {
-		if plain = spelledOut(plain); plain == "" {
-			return
-		}
+	plain := rd.readable(text)
+	if plain == "" {
+		return
 	}
 	sentences := sentencesOf(plain)
 	for _, d := range disguises(plain, sentences) {
@@ -100,10 +99,16 @@ func (rd *reading) read(text string, depth int) {
 		}
 	}
 	rd.plainRules(sentences)
-	if len(sentences) > 1 || len(sentences) == 1 && len(sentences[0].tokens) > 1 {
-		rd.weigh(sentences)
-	}
+	rd.weigh(worthWeighing(sentences))
 	rd.language(sentences)
+}
+
+// readable returns text as the rules read it, or "" for a name that is too short to hold an order.
+func (rd *reading) readable(text string) string {
+	if text = normalised(text); rd.role == label {
+		return spelledOut(text)
+	}
+	return text
 }
 
 func (rd *reading) language(sentences []sentence) {
