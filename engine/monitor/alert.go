@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -93,7 +94,7 @@ func (w *watcher) keepDelivering(ctx, probing context.Context, c *courier) {
 		w.deliver(ctx, c)
 	}
 	for range lastTries {
-		if wait := time.Until(c.retry); c.failure == nil || wait > longestLastWait || !sleep(ctx, wait) {
+		if wait := time.Until(c.retry); c.failure == nil || wait > longestLastWait || !delay.Sleep(ctx, wait) {
 			return
 		}
 		w.deliver(ctx, c)

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"golang.org/x/time/rate"
+
+	"github.com/sentinel/sentinel/engine/internal/delay"
 )
 
 // manners carries every request of a watch, so that no probe can break the rules of docs/probing.md.
@@ -149,7 +150,7 @@ func (m *manners) rest(ctx context.Context, name string, gapEnds time.Time) erro
 		if time.Until(until) > max(short, m.gap) {
 			return fmt.Errorf("its host has asked to be left alone until %s", until.UTC().Format(time.RFC3339))
 		}
-		if !sleep(ctx, max(time.Until(until), time.Until(gapEnds))) || !sleep(ctx, m.limit.Reserve().Delay()) {
+		if !delay.Sleep(ctx, max(time.Until(until), time.Until(gapEnds))) || !delay.Sleep(ctx, m.limit.Reserve().Delay()) {
 			return context.Cause(ctx)
 		}
 		if !time.Now().Before(m.pausedUntil(name)) { // an answer in the other lane may have brought one
@@ -167,7 +168,7 @@ func (m *manners) heed(name string, resp *http.Response) {
 	}
 	refusals := h.refusals
 	m.mu.Unlock()
-	wait, asked := waitAskedFor(resp.Header)
+	wait, asked := delay.AskedFor(resp.Header)
 	if !asked && refusals > 0 {
 		wait = jittered(backoff(time.Minute, refusals))
 	}
@@ -175,22 +176,6 @@ func (m *manners) heed(name string, resp *http.Response) {
 		m.pause(name, until)
 		m.paused(name, until)
 	}
-}
-
-// waitAskedFor reads Retry-After. A Duration ends at 292 years, so a pause ends in a year that the ledger can write.
-func waitAskedFor(h http.Header) (wait time.Duration, asked bool) {
-	text := h.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(text, 10, 31); err == nil || errors.Is(err, strconv.ErrRange) {
-		return time.Duration(seconds) * time.Second, true
-	}
-	until, err := http.ParseTime(text)
-	if err != nil {
-		return 0, false
-	}
-	if sent, err := http.ParseTime(h.Get("Date")); err == nil { // its clock may be behind
-		wait = until.Sub(sent)
-	}
-	return max(0, wait, time.Until(until)), true
 }
 
 // turnBody gives up the host's turn when the response has been read.

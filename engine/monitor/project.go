@@ -8,6 +8,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/internal/delay"
 )
 
 // watchProject runs the gate on a schedule, so that it cannot disagree with verify.
@@ -20,7 +21,7 @@ func (w *watcher) watchProject(ctx context.Context) error {
 		} else if err != nil { // a file may be half edited
 			w.Log(err)
 		}
-		if !sleep(ctx, max(time.Until(next), w.Interval/10)) {
+		if !delay.Sleep(ctx, max(time.Until(next), w.Interval/10)) {
 			return nil
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/sentinel/sentinel/engine/internal/delay"
 )
 
 // target is a subject's place in the schedule. It belongs to the goroutine of its host.
@@ -34,19 +36,6 @@ func backoff(first time.Duration, failures int) time.Duration {
 	return max(first, min(d, week))
 }
 
-// sleep reports whether the time has passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	if d <= 0 {
-		return ctx.Err() == nil
-	}
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
 // admission starts a probe only when the rate has room for it, so that none
 // times out in Sentinel's own queue, and slow servers hold up no others.
 type admission struct {
@@ -68,7 +57,7 @@ func (a *admission) enter(ctx context.Context) bool {
 	const backlog = 100 * time.Millisecond // which keeps the rate full
 	share := time.Duration(float64(time.Second) / float64(a.requests.Limit()))
 	for wait := time.Until(a.next); ; wait = time.Duration(-a.requests.Tokens()*float64(share)) - backlog/2 {
-		if !sleep(ctx, wait) {
+		if !delay.Sleep(ctx, wait) {
 			return false
 		}
 		if time.Duration(-a.requests.Tokens()*float64(share)) < backlog {
@@ -114,7 +103,7 @@ func (w *watcher) visit(ctx, plan context.Context, host string, queue []*target)
 			}
 			return
 		}
-		if !sleep(plan, max(paused, time.Until(t.due))) || !w.admission.enter(plan) {
+		if !delay.Sleep(plan, max(paused, time.Until(t.due))) || !w.admission.enter(plan) {
 			return
 		}
 		var probing sync.WaitGroup // its stack is not kept while the host waits

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/ledger"
 )
@@ -78,7 +79,7 @@ func (h *Webhook) post(ctx context.Context, a ledger.Alert) error {
 	if resp.StatusCode/100 == 2 {
 		return nil
 	}
-	wait, _ := waitAskedFor(resp.Header) // without one, it is the usual backoff
+	wait, _ := delay.AskedFor(resp.Header) // without one, it is the usual backoff
 	return &refusal{resp.StatusCode, wait}
 }
 

@@ -8,8 +8,9 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
+
+	"github.com/sentinel/sentinel/engine/internal/delay"
 )
 
 const (
@@ -78,9 +79,7 @@ func (a *api) get(ctx context.Context, path string) (page, error) {
 		case a.waiting != nil:
 			a.waiting(wait, err)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !delay.Sleep(ctx, wait) {
 			return p, context.Cause(ctx)
 		}
 	}
@@ -107,7 +106,8 @@ func (a *api) try(ctx context.Context, path string) (_ page, transient bool, _ e
 		date = asked
 	}
 	if status := resp.StatusCode; status != http.StatusOK {
-		return page{}, status == http.StatusTooManyRequests || status >= 500, &refusal{status, retryAfter(resp.Header.Get("Retry-After"), date)}
+		wait, _ := delay.AskedFor(resp.Header) // without one, it is the usual backoff
+		return page{}, status == http.StatusTooManyRequests || status >= 500, &refusal{status, wait}
 	}
 	text, err := readAtMost(resp.Body, largestPage)
 	if err != nil && !errors.Is(err, errTooLarge) {
@@ -130,14 +130,4 @@ func sameOrigin(req *http.Request, via []*http.Request) error {
 		return http.ErrUseLastResponse
 	}
 	return nil
-}
-
-func retryAfter(header string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return time.Duration(seconds) * time.Second
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return date.Sub(now)
-	}
-	return 0
 }
