@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
 
 	"github.com/sentinel/sentinel/engine/internal/state"
@@ -73,14 +72,14 @@ func (m memory) firstSights() (*lockfile.Lock, error) {
 
 // addFirstSight keeps the entry unless another proxy has been quicker.
 func (m memory) addFirstSight(name string, entry lockfile.Entry) (*lockfile.Lock, error) {
-	if err := m.prepare(); err != nil {
+	if m.err != nil {
+		return nil, m.err
+	}
+	end, err := state.AwaitTurn(m.path(firstSightFile))
+	if err != nil {
 		return nil, err
 	}
-	turn := flock.New(m.path(firstSightFile + ".turn"))
-	if err := turn.Lock(); err != nil {
-		return nil, err
-	}
-	defer turn.Close()
+	defer end()
 	lock, err := m.firstSights()
 	if err != nil {
 		return nil, err

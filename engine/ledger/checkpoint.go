@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
 	"golang.org/x/mod/sumdb/note"
 
+	"github.com/sentinel/sentinel/engine/internal/state"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 )
 
@@ -50,11 +50,11 @@ func (l *Ledger) Key() string {
 }
 
 func (l *Ledger) makeKeys() error {
-	turn := flock.New(l.keyPath() + ".turn")
-	if err := turn.Lock(); err != nil {
+	end, err := state.AwaitTurn(l.keyPath())
+	if err != nil {
 		return err
 	}
-	defer turn.Close()
+	defer end()
 	if _, err := os.Stat(l.keyPath()); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -7,15 +7,14 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/time/rate"
 
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/internal/state"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/surface"
 )
@@ -130,15 +129,11 @@ func (m *Monitor) Watch(ctx context.Context, opts Watch) (Tally, error) {
 
 // lock keeps out a second watch, which would double the rate and the alerts.
 func (w *watcher) lock() (unlock func(), _ error) {
-	dir := filepath.Dir(w.ledger.Path())
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+	unlock, err := state.TakeTurn(filepath.Join(filepath.Dir(w.ledger.Path()), "watch-"+digest(w.project)))
+	if errors.Is(err, state.ErrTaken) {
+		err = fmt.Errorf("another watch of %s is running", cmp.Or(w.project, "the registry"))
 	}
-	turn := flock.New(filepath.Join(dir, "watch-"+digest(w.project)+".turn"))
-	if locked, err := turn.TryLock(); !locked {
-		return nil, cmp.Or(err, fmt.Errorf("another watch of %s is running", cmp.Or(w.project, "the registry")))
-	}
-	return func() { turn.Close() }, nil
+	return unlock, err
 }
 
 func (w *watcher) prepare(ctx context.Context) {

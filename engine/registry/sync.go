@@ -7,13 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/sentinel/sentinel/engine/internal/state"
 	"github.com/sentinel/sentinel/engine/ledger"
 )
 
@@ -52,18 +49,15 @@ func (c *Catalogue) Sync(ctx context.Context, location string, opts Options) (*R
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Dir(c.Path()), 0o700); err != nil {
-		return nil, err
-	}
 	result := &Result{Registry: from.String()}
-	turn := flock.New(c.Path() + ".turn")
-	if ours, err := turn.TryLock(); err != nil {
-		return nil, err
-	} else if !ours {
+	end, err := state.TakeTurn(c.Path())
+	if errors.Is(err, state.ErrTaken) {
 		result.Stopped = "another sync is running"
 		return result, nil
+	} else if err != nil {
+		return nil, err
 	}
-	defer turn.Close()
+	defer end()
 	s := syncer{catalogue: c, source: from, ledger: evidence, opts: opts, result: result, seen: map[string]bool{}, settled: map[string]bool{}}
 	switch err := s.run(ctx); {
 	case errors.Is(err, ErrDamaged), errors.Is(err, ErrFormat):
