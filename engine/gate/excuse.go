@@ -17,7 +17,7 @@ import (
 func (g *Gate) excuse(lock *lockfile.Lock, found []finding.Finding) []finding.Finding {
 	for i, f := range found {
 		if reason, ok := lock.Servers[f.Server].Accepts(string(f.Rule), f.Path, f.Hash); ok && f.Severity == rules.Security {
-			found[i] = f.Excused("accepted: " + reason)
+			found[i] = f.Excused("accepted: " + redact.Known{}.Text(reason))
 		} else if w, waived := g.waiverOf(f); waived {
 			found[i] = f.Excused("waived: " + redact.Known{}.Text(w.Reason))
 		}

@@ -50,7 +50,7 @@ func (g *Gate) record(command string, r *finding.Report, seen []sighting, more .
 	}
 	for _, f := range r.Notes {
 		if w, waived := g.waiverOf(f); waived {
-			entry := ledger.Waiver{Finding: ledger.Finding{Project: g.Root(), Command: command, Finding: withoutSecrets(f)}, Reason: redact.Known{}.Text(w.Reason)}
+			entry := ledger.Waiver{Finding: ledger.Finding{Project: g.Root(), Command: command, Finding: f}, Reason: redact.Known{}.Text(w.Reason)}
 			if !w.Expires.IsZero() {
 				entry.Expires = w.Expires.Format(time.DateOnly)
 			}
@@ -78,12 +78,6 @@ func (g *Gate) settled(r *finding.Report, s sighting) (drift, audit bool) {
 	return whole, !locked || whole && slices.Contains(r.Approved, s.Name)
 }
 
-// withoutSecrets is for a finding whose message quotes a person's reason. Nothing can be taken out of the ledger again.
-func withoutSecrets(f finding.Finding) finding.Finding {
-	f.Message = redact.Known{}.Text(f.Message)
-	return f
-}
-
 // approvals returns an entry for each server that a review has changed in the lock.
 func (g *Gate) approvals(r *finding.Report, lock *lockfile.Lock) (entries []ledger.Payload) {
 	if len(r.Approved) == 0 {
@@ -98,7 +92,7 @@ func (g *Gate) approvals(r *finding.Report, lock *lockfile.Lock) (entries []ledg
 		}
 		for _, f := range r.Notes {
 			if f.Server == name && f.Rule.Rule().Severity >= rules.Security {
-				a.Accepted = append(a.Accepted, withoutSecrets(f))
+				a.Accepted = append(a.Accepted, f)
 			}
 		}
 		entries = append(entries, a)
