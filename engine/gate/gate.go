@@ -40,6 +40,9 @@ type Options struct {
 	Skip bool
 	// Transport, if set, carries the requests of probes.
 	Transport http.RoundTripper
+	// Queueing is how long Transport may hold back one server's requests. A remote
+	// server gets that much more time for each server that is probed with it.
+	Queueing time.Duration
 	// Warn, if set, is told when evidence cannot be kept.
 	Warn func(error)
 	// Progress, if set, is told as probes start and end. Calls do not overlap.
@@ -48,10 +51,9 @@ type Options struct {
 
 // Gate is a project and its lock.
 type Gate struct {
-	project  *project.Project
-	opts     Options
-	moreTime time.Duration
-	base     *revision // nil without Options.Base
+	project *project.Project
+	opts    Options
+	base    *revision // nil without Options.Base
 	// lock is read on first use, so that a damaged one stops only what needs it.
 	// It is nil if there is none.
 	lock func() (*lockfile.Lock, error)
@@ -144,13 +146,6 @@ func (g *Gate) Servers(names []string) ([]string, error) {
 		return nil, cmp.Or(err, error(errNoLock))
 	}
 	return choose(names, slices.DeleteFunc(g.known(lock), func(name string) bool { return g.Has(name) && g.project.Server(name).Disabled }))
-}
-
-// Patient returns a gate that gives each remote server more time, for a Transport that holds requests back.
-func (g *Gate) Patient(more time.Duration) *Gate {
-	patient := *g
-	patient.moreTime = more
-	return &patient
 }
 
 // choose returns the named servers, or all that are known if none is named.

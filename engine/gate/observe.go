@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,6 +26,7 @@ type sighting struct {
 	pin       pin.Pin
 	target    *project.Target // exactly what was started
 	resources bool
+	queueing  time.Duration
 	raw       surface.Surface
 	surface   surface.Surface // with its varying parts masked
 	withheld  surface.Surface // by the proxy, for Approve to review
@@ -56,6 +58,9 @@ func (g *Gate) unseen(lock *lockfile.Lock, servers []*project.Server) []sighting
 	all := make([]sighting, len(servers))
 	for i, s := range servers {
 		all[i] = sighting{Server: s, resources: s.Resources || lock.Servers[s.Name].Resources}
+		if s.Launch.URL != "" {
+			all[i].queueing = time.Duration(len(servers)) * g.opts.Queueing
+		}
 		if g.opts.Resources != nil {
 			all[i].resources = *g.opts.Resources
 		}
@@ -96,10 +101,7 @@ func (g *Gate) each(r *finding.Report, all []sighting, step func(*sighting)) []s
 }
 
 func (g *Gate) probeOptions(s sighting) probe.Options {
-	timeout := cmp.Or(g.opts.Timeout, s.Timeout, probe.DefaultTimeout)
-	if s.Launch.URL != "" {
-		timeout += g.moreTime
-	}
+	timeout := cmp.Or(g.opts.Timeout, s.Timeout, probe.DefaultTimeout) + s.queueing
 	return probe.Options{Timeout: timeout, Resources: s.resources, Transport: g.opts.Transport}
 }
 

@@ -31,7 +31,7 @@ func (w *watcher) watchProject(ctx context.Context) error {
 func (w *watcher) verifyDue(ctx context.Context, targets map[string]*target) (next time.Time, _ error) {
 	const requests = 30
 	next = time.Now().Add(w.Interval)
-	g, err := gate.Open(w.project, gate.Options{Configs: w.Configs, Transport: w.manners, Warn: w.warn})
+	g, err := gate.Open(w.project, gate.Options{Configs: w.Configs, Transport: w.manners, Queueing: requests * w.slack(), Warn: w.warn})
 	if err := errors.Join(err, w.refresh()); err != nil {
 		return next, err
 	}
@@ -54,7 +54,7 @@ func (w *watcher) verifyDue(ctx context.Context, targets map[string]*target) (ne
 		for _, name := range due {
 			before[name] = w.dossier(targets[name].Subject)
 		}
-		r, err := g.Patient(time.Duration(requests*len(due))*w.slack()).Verify(ctx, due)
+		r, err := g.Verify(ctx, due)
 		if err := errors.Join(err, w.read(func(*fold) {})); err != nil || ctx.Err() != nil {
 			return next, err
 		}
