@@ -101,12 +101,6 @@ func (c *Catalogue) checkpoint() (last checkpoint, _ error) {
 	return last, err
 }
 
-// Synced returns when the last sync ended, or zero if none has.
-func (c *Catalogue) Synced() (time.Time, error) {
-	last, err := c.checkpoint()
-	return last.Synced, err
-}
-
 // Servers returns the latest version of every name, deleted ones too, in order of name.
 func (c *Catalogue) Servers() (all []Server, _ error) {
 	err := c.view(func(_ checkpoint, m mirror) (err error) {

@@ -92,7 +92,7 @@ func (s *site) wantLatest(version string, status registry.Status) {
 
 func TestLifeOfAServer(t *testing.T) {
 	s := newSite(t)
-	if len(must(s.Servers())) > 0 || !must(s.Synced()).IsZero() {
+	if len(must(s.Servers())) > 0 || must(s.Synced()) {
 		t.Fatal("a catalogue that was never synced is not empty")
 	}
 	s.fill(199)
@@ -252,7 +252,7 @@ func TestFaultyRegistry(t *testing.T) {
 				}
 				r, waited := s.sync(false), time.Since(start)
 				if s.requests != c.requests || waited < c.waits || waited > c.waits*5/4 ||
-					!strings.Contains(r.Stopped, c.stopped) || must(s.Synced()).IsZero() != (c.stopped != "") {
+					!strings.Contains(r.Stopped, c.stopped) || must(s.Synced()) != (c.stopped == "") {
 					t.Errorf("%+v after %d requests and %s", r, s.requests, waited)
 				}
 			})

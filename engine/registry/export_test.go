@@ -1,0 +1,7 @@
+package registry
+
+// Synced reports whether a sync has run to its end.
+func (c *Catalogue) Synced() (bool, error) {
+	last, err := c.checkpoint()
+	return !last.Synced.IsZero(), err
+}
