@@ -13,9 +13,11 @@ func probeCommand() command {
 		name:     "probe",
 		summary:  "print everything that one server declares",
 		operands: "TARGET | -- COMMAND [ARG...]",
-		details:  "A target is a configured server, a URL or a surface file. The JSON output is a surface file.",
-		flags:    append(probeFlags(), formatFlag("text or json")),
-		run:      probeOne,
+		details: "A target is a configured server, a URL or a surface file. The JSON output is a surface file.\n" +
+			"A command inherits only basic variables such as PATH, HOME and LANG, and those for proxies and certificates.\n" +
+			"To give it others, declare it in a config with an env.",
+		flags: append(probeFlags(), formatFlag("text or json")),
+		run:   probeOne,
 	}
 }
 

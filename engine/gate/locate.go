@@ -23,8 +23,12 @@ func (g *Gate) inProject(file string, line int) finding.Location {
 }
 
 // configLine returns where the project declares a server. For a server from
-// anywhere else, the lock is the only file that a repository has to show.
+// another config, the lock is the only file that a repository has to show.
+// One that the user typed out is in no file.
 func (g *Gate) configLine(s *project.Server) finding.Location {
+	if len(s.Sources) == 0 {
+		return finding.Location{}
+	}
 	for _, source := range s.Sources {
 		if !source.External {
 			return g.inProject(source.File, source.Line)

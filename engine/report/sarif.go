@@ -14,6 +14,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -114,6 +115,7 @@ func message(f finding.Finding) string {
 }
 
 func location(at finding.Location) *sarif.Location {
+	at = cmp.Or(at, finding.Location{File: project.LockFile, Line: 1}) // code scanning drops a result that has none
 	uri := url.URL{Path: cmp.Or(at.File, "sentinel.lock")}
 	line := max(1, at.Line)
 	return sarif.NewLocationWithPhysicalLocation(sarif.NewPhysicalLocation().
