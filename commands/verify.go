@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/report"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -35,7 +36,7 @@ func verify(in *invocation) error {
 	}
 	var changed []string
 	for _, f := range r.Findings {
-		if f.Rule != rules.TwoFaces && !slices.Contains(changed, f.Server) { // which only a waiver clears
+		if approvable(r, f) && !slices.Contains(changed, f.Server) {
 			changed = append(changed, f.Server)
 		}
 	}
@@ -48,4 +49,11 @@ func verify(in *invocation) error {
 		next = append(next, report.Step{Purpose: "to review and approve", Command: in.again("approve", changed)})
 	}
 	return s.finish(r, next...)
+}
+
+// approvable is false for what only a waiver clears, and for a new entry that
+// cannot be started, such as an outdated one for the proxy: the report says how to mend that.
+func approvable(r *finding.Report, f finding.Finding) bool {
+	unusable := slices.ContainsFunc(r.Incomplete, func(c finding.Incomplete) bool { return c.Server == f.Server })
+	return f.Rule != rules.TwoFaces && (f.Rule != rules.NotLocked || !unusable)
 }
