@@ -2,11 +2,9 @@ package ledger
 
 import (
 	"bytes"
-	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
@@ -76,25 +74,6 @@ func (l *Ledger) checkEnd() error {
 	return l.transact(false, func(tx *bbolt.Tx, file *os.File) error { return check(tx, file, false) })
 }
 
-// create makes the database whole or not at all, so that a kill or a full disk leaves no half of one.
-func (l *Ledger) create() error {
-	if err := os.MkdirAll(l.dir, 0o700); err != nil || !l.file().Blank() {
-		return err
-	}
-	draft := l.Path() + "." + rand.Text()
-	defer os.Remove(draft)
-	db, err := bbolt.Open(draft, 0o600, nil)
-	if err == nil {
-		err = db.Close()
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("%s: %w", l.Path(), pathErr.Err)
-	} else if err == nil {
-		_ = os.Link(draft, l.Path()) // another process was first, or there are no links here and bbolt makes it in place
-	}
-	return err
-}
-
 // Payload is what an entry of the ledger records.
 type Payload interface{ kind() Kind }
 
@@ -103,7 +82,7 @@ func (l *Ledger) Append(payloads ...Payload) error {
 	if len(payloads) == 0 {
 		return nil
 	}
-	if err := l.create(); err != nil {
+	if err := l.file().Create(); err != nil {
 		return err
 	}
 	if err := l.checkEnd(); err != nil && !errors.Is(err, errCommitLost) { // a power cut can leave that, and a commit mends it

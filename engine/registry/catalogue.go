@@ -76,6 +76,9 @@ func (c *Catalogue) view(work func(checkpoint, mirror) error) error {
 }
 
 func (c *Catalogue) update(source string, work func(root *bbolt.Bucket, m mirror) error) error {
+	if err := c.file.Create(); err != nil {
+		return err
+	}
 	return c.file.Transact(true, func(tx *bbolt.Tx) error {
 		root, err := tx.CreateBucketIfNotExists(rootBucket)
 		if err != nil {

@@ -3,10 +3,12 @@
 package database
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -31,6 +33,25 @@ type File struct {
 func (f File) Blank() bool {
 	info, err := os.Stat(f.Path)
 	return errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0
+}
+
+// Create makes a blank database whole or not at all, so that a kill or a full disk leaves no half of one.
+func (f File) Create() error {
+	if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil || !f.Blank() {
+		return err
+	}
+	draft := f.Path + "." + rand.Text()
+	defer os.Remove(draft)
+	db, err := bbolt.Open(draft, 0o600, nil)
+	if err == nil {
+		err = db.Close()
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("%s: %w", f.Path, pathErr.Err)
+	} else if err == nil {
+		_ = os.Link(draft, f.Path) // another process was first, or there are no links here and bbolt makes it in place
+	}
+	return err
 }
 
 // Transact opens the file, does the work and closes it. Its errors name the file.
