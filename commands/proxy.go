@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -65,6 +67,9 @@ func serveProxy(in *invocation) error {
 	if err != nil {
 		return err
 	}
+	// A write to a client that has gone must fail, not kill: the run is still to be anchored.
+	// Servers would inherit a signal that was ignored.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if !in.IsSet("listen") {
 		p.ServeStdio(in.Context.Context, os.Stdin, os.Stdout)
 		return nil
