@@ -62,8 +62,8 @@ func initPolicy(in *invocation) error {
 		return err
 	}
 	if in.Bool("dry-run") {
-		fmt.Print(draft)
-		return nil
+		_, err := fmt.Print(draft)
+		return err
 	}
 	if err := g.AddPolicy(draft); err != nil {
 		return err
@@ -110,7 +110,7 @@ func testPolicy(in *invocation) error {
 	if asJSON {
 		err = report.WriteJSON(os.Stdout, map[string][]gate.Tried{"tests": results})
 	} else {
-		fmt.Printf("%s\n%d passed, %d failed\n", &text, len(results)-failed, failed)
+		_, err = fmt.Printf("%s\n%d passed, %d failed\n", &text, len(results)-failed, failed)
 	}
 	if err == nil && failed > 0 {
 		return Status(finding.Failed)

@@ -68,8 +68,10 @@ func newOperatorToken(in *invocation) (err error) {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "This is the operator token. It is not shown again. Keep it where no agent can read it.")
-	_, err = fmt.Println(token)
-	return err
+	if _, err := fmt.Println(token); err != nil {
+		return &gate.Error{Err: fmt.Errorf("the new token is lost: %w", err), Hint: "delete operator.sha256 in the state directory, and run this again"}
+	}
+	return nil
 }
 
 func listAgents(in *invocation) error {

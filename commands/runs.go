@@ -98,7 +98,7 @@ func listRuns(in *invocation, l *ledger.Ledger) error {
 	case len(runs) == 0:
 		fmt.Println("The proxy has not run yet.")
 	default:
-		fmt.Print(report.Runs(runs))
+		_, err = fmt.Print(report.Runs(runs))
 	}
 	return cmp.Or(err, errLedger, verdict)
 }
@@ -131,7 +131,8 @@ func showRun(in *invocation, l *ledger.Ledger) error {
 			Spans []ledger.Event `json:"spans"`
 		}{r, events}))
 	default:
-		fmt.Print(report.Timeline(r, events))
+		_, errPrint := fmt.Print(report.Timeline(r, events))
+		return errors.Join(err, errPrint)
 	}
 	return err
 }
@@ -171,7 +172,7 @@ func replayRun(in *invocation, l *ledger.Ledger) error {
 	if asJSON {
 		err = report.WriteJSON(os.Stdout, map[string][]ledger.Replayed{"decisions": all})
 	} else {
-		fmt.Print(report.Replay(all))
+		_, err = fmt.Print(report.Replay(all))
 	}
 	switch {
 	case err != nil:
