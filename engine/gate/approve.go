@@ -11,6 +11,7 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/lockfile"
+	"github.com/sentinel/sentinel/engine/policy"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -183,18 +184,22 @@ func (a *approval) reviewSurface(catalogue *drift.Catalogue, s sighting) error {
 	if finding.Worst(found) == rules.Note && p.changesNothing(a.before.Servers[s.Name]) {
 		return nil
 	}
-	_, err = a.decide(s.Name, found, &p.entry)
+	_, err = a.decide(s.Name, found, &p.entry, s.target.Secrets()...)
 	return err
 }
 
 // decide puts the findings on one server to the reviewer, and records the outcome.
-func (a *approval) decide(name string, found []finding.Finding, entry *lockfile.Entry) (Decision, error) {
+func (a *approval) decide(name string, found []finding.Finding, entry *lockfile.Entry, secrets ...string) (Decision, error) {
 	slices.SortStableFunc(found, finding.Compare)
 	decision, err := a.reviewer.Changes(name, found)
 	if err != nil {
 		return decision, err
 	}
-	reason := redact.Known{}.Text(strings.TrimSpace(decision.Reason))
+	known := redact.Known{}
+	for _, secret := range secrets {
+		known.Add(secret, policy.Redacted)
+	}
+	reason := known.Text(strings.TrimSpace(decision.Reason))
 	if !decision.Approve || reason == "" && NeedReason(found) {
 		a.refuse(name, found...)
 		return decision, nil

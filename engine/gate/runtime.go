@@ -75,7 +75,7 @@ func (a *approval) reviewWithheld(surfaces map[string]surface.Surface, s sightin
 	if len(shown.Items()) > 0 {
 		entry.AtRuntime, entry.Accepted = overlay(entry.AtRuntime, shown), slices.Clone(entry.Accepted)
 		found := a.excuse(&lockfile.Lock{Servers: map[string]lockfile.Entry{s.Name: entry}}, runtimeFindings(surfaces, s.Name, entry, shown))
-		decision, err := a.decide(s.Name, found, &entry)
+		decision, err := a.decide(s.Name, found, &entry, s.target.Secrets()...)
 		if err != nil || decision.Approve && slices.Contains(a.report.Refused, s.Name) { // it lacks only a reason
 			return err
 		}
