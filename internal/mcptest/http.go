@@ -85,13 +85,18 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request) {
 		refuse(request{ID: []byte("null")}.failure(-32000, "no valid session"))
 		return
 	}
+	if w.Header().Set("Content-Type", "application/json"); h.stream {
+		w.Header().Set("Content-Type", "text/event-stream")
+	}
+	if h.ramble(r.Context(), w, req, func() { _ = http.NewResponseController(w).Flush() }) {
+		return
+	}
 	switch messages := h.answer(&c.session, req); {
 	case req.ID == nil || req.Method == "":
 		w.WriteHeader(http.StatusAccepted)
 	case len(messages) == 0:
 		<-r.Context().Done()
 	case len(messages) == 1 && !h.stream:
-		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprint(w, messages[0])
 	default:
 		for _, message := range messages {

@@ -8,9 +8,11 @@
 package mcptest
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -22,6 +24,8 @@ type server struct {
 	era, discover, cursor string
 	version, then, log    string
 	face, fatal           string
+	endless               string
+	pace                  time.Duration
 	page                  int
 	replies               map[string]string
 	notify, ask, strict   bool
@@ -62,6 +66,8 @@ func newServer(args []string) (*server, error) {
 	flags.BoolVar(&s.ask, "ask", false, "send ping, roots/list and sampling/createMessage before every tools/list")
 	flags.BoolVar(&s.strict, "strict", false, "refuse initialize after server/discover")
 	flags.BoolVar(&s.hang, "hang", false, "answer nothing, and stay after the input closes")
+	flags.StringVar(&s.endless, "endless", "", "`METHOD=TEXT`: in place of an answer, write this for ever; \\n ends a line")
+	flags.DurationVar(&s.pace, "pace", 0, "with -endless, pause this long after each write")
 	flags.Func("reply", "`METHOD=TEXT`: answer with this whole message, in which $ID is the request's id", func(text string) error {
 		method, message, _ := strings.Cut(text, "=")
 		s.replies[method] = message
@@ -84,6 +90,28 @@ func newServer(args []string) (*server, error) {
 		return nil, errors.New("usage: fakeserver [flags] SURFACE.json")
 	}
 	return s, nil
+}
+
+// ramble reports whether -endless is for this request, once w has failed or ctx has ended.
+func (s *server) ramble(ctx context.Context, w io.Writer, r request, flush func()) bool {
+	text, ours := strings.CutPrefix(s.endless, r.Method+"=")
+	if !ours {
+		return false
+	}
+	if text = strings.ReplaceAll(text, `\n`, "\n"); s.pace == 0 {
+		text = strings.Repeat(text, 1000)
+	}
+	for {
+		if _, err := io.WriteString(w, text); err != nil {
+			return true
+		}
+		flush()
+		select {
+		case <-time.After(s.pace):
+		case <-ctx.Done():
+			return true
+		}
+	}
 }
 
 func appendLine(file, line string) {

@@ -2,6 +2,7 @@ package mcptest
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"os"
 	"syscall"
@@ -32,7 +33,7 @@ func (s *server) serveStdio() (status int) {
 	var client session
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		r := s.receive(lines.Bytes())
-		if r.Method == s.fatal && s.fatal != "" {
+		if r.Method == s.fatal && s.fatal != "" || s.ramble(context.Background(), os.Stdout, r, func() {}) {
 			return 1
 		}
 		if r.Method == "server/discover" && (s.discover == "die" || s.discover == "wedge") {
