@@ -17,7 +17,10 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"sentinel": main, "fakeserver": mcptest.Main, "docker": docker, "fakebrowser": oauthtest.Browser})
+	testscript.Main(m, map[string]func(){
+		"sentinel": main, "cramped": cramped, "docker": docker,
+		"fakeserver": mcptest.Main, "fakeclient": mcptest.Client, "fakebrowser": oauthtest.Browser,
+	})
 }
 
 // TestScripts runs each script in a directory that starts with the files in
@@ -35,7 +38,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("REPO", repo)
 			env.Setenv("SENTINEL_STATE_DIR", t.TempDir())
-			env.Values[siteKey{}] = new(*oauthtest.Site)
+			env.Values[siteKey{}], env.Values[proxyKey{}] = new(*oauthtest.Site), new(runningProxy)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return os.CopyFS(env.WorkDir, os.DirFS(filepath.Join(scripts, "fixtures")))
 		},
@@ -47,6 +50,13 @@ func TestScripts(t *testing.T) {
 			"protect": command("protect VARIABLE [FLAG...] SURFACE", 2, protect),
 			"site":    command("site revoke-access|revoke-refresh|mark|idle...", 1, site),
 			"serve":   command("serve VARIABLE [FLAG...] SURFACE", 2, serve),
+
+			"discreet": command("discreet FORMAT,... CODE ARG...", 3, discreet),
+			"unmarked": command("unmarked PATH...", 1, unmarked),
+			"parrot":   command("parrot VARIABLE", 1, parrot),
+			"proxy":    command("proxy [FLAG...]", 0, startProxy),
+			"post":     command("post TOKEN HOST", 2, post),
+			"end":      command("end close|interrupt|kill", 1, endProxy),
 		},
 	})
 }
