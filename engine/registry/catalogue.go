@@ -76,6 +76,9 @@ func (c *Catalogue) view(work func(checkpoint, mirror) error) error {
 }
 
 func (c *Catalogue) update(source string, work func(root *bbolt.Bucket, m mirror) error) error {
+	if err := c.file.Create(); err != nil {
+		return err
+	}
 	return c.file.Transact(true, func(tx *bbolt.Tx) error {
 		root, err := tx.CreateBucketIfNotExists(rootBucket)
 		if err != nil {
@@ -99,12 +102,6 @@ func (c *Catalogue) checkpoint() (last checkpoint, _ error) {
 		return nil
 	})
 	return last, err
-}
-
-// Synced returns when the last sync ended, or zero if none has.
-func (c *Catalogue) Synced() (time.Time, error) {
-	last, err := c.checkpoint()
-	return last.Synced, err
 }
 
 // Servers returns the latest version of every name, deleted ones too, in order of name.
