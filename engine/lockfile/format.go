@@ -116,6 +116,9 @@ func Is(text []byte) bool {
 // the name of the file in a sentence.
 func Parse(text []byte) (*Lock, error) {
 	text = withoutBOM(text)
+	if _, err := textfile.Measure(text); err != nil {
+		return nil, fmt.Errorf("cannot be read: %w", err)
+	}
 	var f file
 	err := json.Unmarshal(text, &f, json.RejectUnknownMembers(true))
 	if err != nil {

@@ -97,6 +97,9 @@ func (l *Lock) Write(path string) error {
 	if len(text) > textfile.MaxSize {
 		return fmt.Errorf("the lock would be larger than the limit of %d MiB", textfile.MaxSize>>20)
 	}
+	if _, err := textfile.Measure(text); err != nil {
+		return fmt.Errorf("the lock could not be read back: %w", err)
+	}
 	_, statErr := os.Stat(path)
 	if err := atomic.WriteFile(path, bytes.NewReader(text)); err != nil {
 		return err

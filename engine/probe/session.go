@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/wire"
 	"github.com/sentinel/sentinel/engine/surface"
@@ -67,6 +68,7 @@ type session struct {
 	client  jsontext.Value // its name and version
 	changed atomic.Bool    // a list_changed notification has arrived
 	read    atomic.Int64   // bytes of results so far
+	values  atomic.Int64
 
 	heir        *Client         // who takes over the connection, if anyone
 	greeting    surface.Surface // the surface less its lists
@@ -158,6 +160,13 @@ func (s *session) parse(payload wire.Object, err error) (*tree.Value, error) {
 	}
 	if raw.Kind() != '{' {
 		return nil, errNotObject
+	}
+	values, err := textfile.Measure(raw)
+	if s.values.Add(int64(values)) > textfile.MaxValues {
+		err = textfile.ErrValues
+	}
+	if err != nil {
+		return nil, err
 	}
 	result, err := tree.Parse(raw)
 	if syn, ok := errors.AsType[*jsontext.SyntacticError](err); ok {

@@ -140,12 +140,13 @@ func (c *client) entries(doc *document, projectRoot string) (all []named) {
 // entriesOf reads a map of servers, or Continue's list of them.
 func entriesOf(servers node) (all []named) {
 	if servers.value.Kind() == tree.Array {
+		taken := map[string]bool{"": true}
 		for _, entry := range servers.items() {
 			name := entry.get("name").text()
-			if name == "" || slices.ContainsFunc(all, func(n named) bool { return n.name == name }) {
+			if taken[name] {
 				entry.failf("each server in a list needs a name of its own")
 			}
-			all = append(all, named{name, entry})
+			all, taken[name] = append(all, named{name, entry}), true
 		}
 		return all
 	}

@@ -28,6 +28,16 @@ type document struct {
 	yaml  map[tree.Pointer]source
 	text  []byte
 	err   error // the first complaint of a node
+
+	read           extent
+	offset, breaks int // how far lineAt has come, and the line breaks before that
+}
+
+// lineAt takes offsets that never fall, and so reads the text once.
+func (d *document) lineAt(text []byte, offset int) int {
+	d.breaks += bytes.Count(text[d.offset:offset], []byte("\n"))
+	d.offset = offset
+	return d.breaks + 1
 }
 
 // readDocument reads a file. Many hold other settings, whose flaws are not our
@@ -95,7 +105,10 @@ func (d *document) fromJSON(text []byte, dec *jsontext.Decoder, at tree.Pointer,
 			err = dec.SkipValue()
 			continue
 		}
-		child, line := at.Child(member.Name), textfile.Line(text, dec.InputOffset())
+		child, line := at.Child(member.Name), d.lineAt(text, int(dec.InputOffset()))
+		if err := d.read.add(len(member.Name), 1); err != nil {
+			return nil, err
+		}
 		if d.lines[string(child)] != 0 {
 			return nil, fmt.Errorf("line %d: duplicate key %q", line, member.Name)
 		}
@@ -114,17 +127,26 @@ func (d *document) wholeJSON(text []byte, dec *jsontext.Decoder, at tree.Pointer
 	if err != nil {
 		return nil, err
 	}
-	line := textfile.Line(text, dec.InputOffset()-int64(len(raw)))
-	inPlace := append(bytes.Repeat([]byte("\n"), line-1), raw...)
-	const deepestField = 4
-	for below, line := range textfile.Lines(inPlace, deepestField) {
-		d.lines[string(at)+below] = line
+	values, _ := textfile.Measure(raw) // the whole text has passed
+	if err := d.read.add(len(raw), values); err != nil {
+		return nil, err
 	}
-	value, err := tree.Parse(inPlace)
-	return value, textfile.Explain(inPlace, err)
+	above := d.lineAt(text, int(dec.InputOffset())-len(raw)) - 1
+	const deepestField = 4
+	for below, line := range textfile.Lines(raw, deepestField) {
+		d.lines[string(at)+below] = above + line
+	}
+	value, err := tree.Parse(raw)
+	if syn, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		syn.ByteOffset += int64(d.offset)
+	}
+	return value, err
 }
 
 func (d *document) parseTOML(text []byte) error {
+	if err := checkTOML(text); err != nil {
+		return err
+	}
 	var config struct {
 		Servers any `toml:"mcp_servers" json:"mcp_servers"`
 	}
@@ -141,6 +163,13 @@ func (d *document) parseTOML(text []byte) error {
 	if err != nil {
 		return err
 	}
+	values, err := textfile.Measure(data)
+	if err != nil {
+		return textfile.ErrPath // a config is too small for the other limit, and the line is not the file's
+	}
+	if err := d.read.add(0, values); err != nil {
+		return err
+	}
 	var p unstable.Parser
 	var table tree.Pointer
 	for p.Reset(text); p.NextExpression(); {
@@ -149,9 +178,9 @@ func (d *document) parseTOML(text []byte) error {
 		if expr.Kind != unstable.KeyValue {
 			at = ""
 		}
-		for keys := expr.Key(); keys.Next(); {
+		for keys := expr.Key(); keys.Next() && len(at) <= textfile.MaxPath; {
 			if at = at.Child(string(keys.Node().Data)); d.lines[string(at)] == 0 {
-				d.lines[string(at)] = p.Shape(keys.Node().Raw).Start.Line
+				d.lines[string(at)] = d.lineAt(text, int(keys.Node().Raw.Offset))
 			}
 		}
 		if expr.Kind != unstable.KeyValue {
@@ -168,6 +197,9 @@ func (d *document) parseYAML(text []byte) (err error) {
 			err = errors.New("not valid YAML")
 		}
 	}()
+	if err := new(extent).add(len(text), 0); err != nil {
+		return err
+	}
 	var top, second yaml.Node
 	dec := yaml.NewDecoder(bytes.NewReader(text))
 	if err := dec.Decode(&top); errors.Is(err, io.EOF) {
@@ -180,7 +212,10 @@ func (d *document) parseYAML(text []byte) (err error) {
 			return errors.New("holds a second YAML document, which would be ignored")
 		}
 	}
-	// Only decoding into a value refuses duplicate keys, alias cycles and alias bombs.
+	if err := d.read.addYAML(top.Content[0], 0, 0); err != nil {
+		return err
+	}
+	// Only decoding into a value refuses a bad merge or tag.
 	if err := top.Decode(new(any)); err != nil {
 		return plainYAML(err)
 	}
@@ -223,15 +258,15 @@ func (d *document) fromYAML(n *yaml.Node, at tree.Pointer) *tree.Value {
 				members = append(members, tree.Member{Name: name, Value: value})
 			}
 		}
-		object := tree.NewObject(members...)
 		for _, other := range merged {
-			for _, m := range other.Members() {
-				if object.Get(m.Name) == nil {
-					object = object.With(m.Name, m.Value)
-				}
-			}
+			members = append(members, other.Members()...)
 		}
-		return object
+		taken := map[string]bool{}
+		return tree.NewObject(slices.DeleteFunc(members, func(m tree.Member) bool {
+			repeated := taken[m.Name]
+			taken[m.Name] = true
+			return repeated
+		})...)
 	default:
 		return scalar(n)
 	}

@@ -32,7 +32,8 @@ type Project struct {
 	// Monitors are those of them that do not enforce the policy.
 	Monitors []Source
 
-	drafts drafts // are read in place of their files
+	drafts  drafts // are read in place of their files
+	entries int    // in all files, before they are merged
 }
 
 // Server is one way to reach an MCP server, which several clients may share.
@@ -155,6 +156,10 @@ func (p *Project) declared(c *client, source Source, n named) *Server {
 // add reads an entry, and merges it with the server of the same name and
 // launch if there is one.
 func (p *Project) add(c *client, source Source, n named) {
+	if p.entries++; p.entries > maxServers {
+		n.entry.failf("the project declares more than the limit of %d servers", maxServers)
+		return
+	}
 	s := p.declared(c, source, n)
 	source = s.Sources[0]
 	if p.startsProxy(s) {

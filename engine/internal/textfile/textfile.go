@@ -27,22 +27,34 @@ func Read(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
+	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB", path, MaxSize>>20)
+	if info, err := f.Stat(); err == nil && info.Size() > MaxSize {
+		return nil, tooLarge
+	}
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), MaxSize+1))
-	if len(text) > MaxSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, MaxSize>>20)
+	if len(text) > MaxSize { // a pipe has no size
+		return nil, tooLarge
 	}
 	return text, err
 }
 
 // Uncommented returns JSON text with its comments and trailing commas
 // blanked, so that every other byte keeps its place. Of a text that holds
-// only comments, nothing is left.
+// only comments, nothing is left. It refuses what Measure does.
 func Uncommented(text []byte) ([]byte, error) {
+	text, err := standard(text)
+	if err == nil {
+		_, err = Measure(text)
+	}
+	return text, err
+}
+
+func standard(text []byte) ([]byte, error) {
 	if jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
 		return text, nil
 	}
-	const maxBrackets = 200_000 // the parser recurses
-	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxBrackets {
+	const maxBrackets, maxCommas = 200_000, 500_000 // the parser recurses, and keeps every value
+	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxBrackets || bytes.Count(text, []byte(",")) > maxCommas {
 		return text, nil
 	}
 	text = bytes.Clone(bytes.TrimRight(text, " \t\r\n"))
@@ -84,7 +96,7 @@ func Explain(text []byte, err error) error {
 		if cause == nil {
 			cause = errors.New("a value of the wrong type")
 		}
-		return fmt.Errorf("line %d: %w at %q", Line(text, sem.ByteOffset), cause, sem.JSONPointer)
+		return fmt.Errorf("line %d: %w at %.100q", Line(text, sem.ByteOffset), cause, sem.JSONPointer)
 	}
 	return err
 }
