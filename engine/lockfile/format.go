@@ -115,7 +115,7 @@ func Is(text []byte) bool {
 // Parse reads a lock and checks it against its own hashes. Its errors follow
 // the name of the file in a sentence.
 func Parse(text []byte) (*Lock, error) {
-	text = withoutBOM(text)
+	text = textfile.LineFeeds(withoutBOM(text))
 	if _, err := textfile.Measure(text); err != nil {
 		return nil, fmt.Errorf("cannot be read: %w", err)
 	}

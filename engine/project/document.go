@@ -205,7 +205,7 @@ func (d *document) parseYAML(text []byte) (err error) {
 	if err := dec.Decode(&top); errors.Is(err, io.EOF) {
 		return nil
 	} else if err != nil {
-		return plainYAML(err)
+		return fmt.Errorf("%w%s", plainYAML(err), likelyCause(text, err))
 	}
 	for err := dec.Decode(&second); !errors.Is(err, io.EOF); err = dec.Decode(&second) {
 		if err != nil || second.Content[0].Tag != "!!null" {
@@ -230,6 +230,17 @@ func plainYAML(err error) error {
 		return errors.New(list.Errors[0])
 	}
 	return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+}
+
+// likelyCause names what cannot be seen in an editor, or in the library's message.
+func likelyCause(text []byte, err error) string {
+	if strings.HasSuffix(err.Error(), "cannot start any token") {
+		return "; indent with spaces, not tabs, and quote a value that starts with `, @ or %"
+	}
+	if at := bytes.IndexRune(text, '\u00a0'); at >= 0 {
+		return fmt.Sprintf("; line %d has a no-break space, which YAML does not take for a space", textfile.Line(text, int64(at)))
+	}
+	return ""
 }
 
 // fromYAML keeps numbers and dates as the text that was typed: 1.10 is a

@@ -42,7 +42,7 @@ func Read(path string) ([]byte, error) {
 // blanked, so that every other byte keeps its place. Of a text that holds
 // only comments, nothing is left. It refuses what Measure does.
 func Uncommented(text []byte) ([]byte, error) {
-	text, err := standard(text)
+	text, err := standard(LineFeeds(text))
 	if err == nil {
 		_, err = Measure(text)
 	}
@@ -74,6 +74,21 @@ func standard(text []byte) ([]byte, error) {
 		message = place + "not a JSON value; text needs double quotes, and a backslash is written twice"
 	}
 	return nil, errors.New(message)
+}
+
+// LineFeeds returns JSON text with a line feed for each lone carriage return.
+// Editors end a line at one, and so a comment, which could otherwise hide a server.
+func LineFeeds(text []byte) []byte {
+	if bytes.Count(text, []byte("\r")) == bytes.Count(text, []byte("\r\n")) {
+		return text
+	}
+	text = bytes.Clone(text)
+	for i, c := range text {
+		if c == '\r' && !bytes.HasPrefix(text[i+1:], []byte("\n")) {
+			text[i] = '\n'
+		}
+	}
+	return text
 }
 
 // Line returns the number of the line that holds the byte at offset.
