@@ -3,6 +3,7 @@ package schema
 import (
 	"encoding/json"
 	"flag"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -79,12 +80,22 @@ func edited(t *rapid.T, themes [][]string, edit func(author, object)) (before, a
 	return before, encode(t, root)
 }
 
-func TestClaimsSurviveAValidator(t *testing.T) {
+func TestClaimsSurviveAValidator(t *testing.T) { rapid.Check(t, claimsSurviveAValidator()) }
+
+// FuzzRelation lets coverage steer the same generator.
+func FuzzRelation(f *testing.F) {
+	seed := make([]byte, 8<<10)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(seed)
+	f.Add(seed)
+	f.Fuzz(rapid.MakeFuzz(claimsSurviveAValidator()))
+}
+
+func claimsSurviveAValidator() func(*rapid.T) {
 	instances := slices.Clone(someValues)
 	for seed := range 150 {
 		instances = append(instances, rapid.Custom(func(t *rapid.T) any { return instance(t, 3) }).Example(seed))
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	return func(t *rapid.T) {
 		before, after := edited(t, themes, func(a author, root object) {
 			for range pick(t, 1, 2, 3) {
 				a.mutate(root)
@@ -107,7 +118,7 @@ func TestClaimsSurviveAValidator(t *testing.T) {
 					forth.Relation, describeAll(forth), back.Relation, describeAll(back), encode(t, v), was, is)
 			}
 		}
-	})
+	}
 }
 
 // mayNarrow reports whether c leaves room for an instance to be newly rejected.
