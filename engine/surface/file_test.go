@@ -22,7 +22,7 @@ func nested(depth int) string {
 
 func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]string{
-		``:                             "line 1: unexpected EOF",
+		``:                             "the file is empty",
 		`{}`:                           "not a surface",
 		`[{"name":"a"}]`:               "not a surface",
 		`{"id":1,"error":{}}`:          "not a surface",

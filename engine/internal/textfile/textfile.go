@@ -100,6 +100,9 @@ func Line(text []byte, offset int64) int {
 // without Go's type names.
 func Explain(text []byte, err error) error {
 	if syn, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if len(bytes.TrimSpace(text)) == 0 {
+			return errors.New("the file is empty")
+		}
 		line := Line(text, syn.ByteOffset)
 		if errors.Is(err, jsontext.ErrDuplicateName) {
 			return fmt.Errorf("line %d: duplicate key %q", line, syn.JSONPointer.LastToken())
