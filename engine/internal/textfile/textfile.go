@@ -27,22 +27,34 @@ func Read(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
+	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB", path, MaxSize>>20)
+	if info, err := f.Stat(); err == nil && info.Size() > MaxSize {
+		return nil, tooLarge
+	}
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), MaxSize+1))
-	if len(text) > MaxSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, MaxSize>>20)
+	if len(text) > MaxSize { // a pipe has no size
+		return nil, tooLarge
 	}
 	return text, err
 }
 
 // Uncommented returns JSON text with its comments and trailing commas
 // blanked, so that every other byte keeps its place. Of a text that holds
-// only comments, nothing is left.
+// only comments, nothing is left. It refuses what Measure does.
 func Uncommented(text []byte) ([]byte, error) {
+	text, err := standard(LineFeeds(text))
+	if err == nil {
+		_, err = Measure(text)
+	}
+	return text, err
+}
+
+func standard(text []byte) ([]byte, error) {
 	if jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
 		return text, nil
 	}
-	const maxBrackets = 200_000 // the parser recurses
-	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxBrackets {
+	const maxBrackets, maxCommas = 200_000, 500_000 // the parser recurses, and keeps every value
+	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxBrackets || bytes.Count(text, []byte(",")) > maxCommas {
 		return text, nil
 	}
 	text = bytes.Clone(bytes.TrimRight(text, " \t\r\n"))
@@ -64,6 +76,21 @@ func Uncommented(text []byte) ([]byte, error) {
 	return nil, errors.New(message)
 }
 
+// LineFeeds returns JSON text with a line feed for each lone carriage return.
+// Editors end a line at one, and so a comment, which could otherwise hide a server.
+func LineFeeds(text []byte) []byte {
+	if bytes.Count(text, []byte("\r")) == bytes.Count(text, []byte("\r\n")) {
+		return text
+	}
+	text = bytes.Clone(text)
+	for i, c := range text {
+		if c == '\r' && !bytes.HasPrefix(text[i+1:], []byte("\n")) {
+			text[i] = '\n'
+		}
+	}
+	return text
+}
+
 // Line returns the number of the line that holds the byte at offset.
 func Line(text []byte, offset int64) int {
 	return 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))
@@ -73,6 +100,9 @@ func Line(text []byte, offset int64) int {
 // without Go's type names.
 func Explain(text []byte, err error) error {
 	if syn, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if len(bytes.TrimSpace(text)) == 0 {
+			return errors.New("the file is empty")
+		}
 		line := Line(text, syn.ByteOffset)
 		if errors.Is(err, jsontext.ErrDuplicateName) {
 			return fmt.Errorf("line %d: duplicate key %q", line, syn.JSONPointer.LastToken())
@@ -84,7 +114,7 @@ func Explain(text []byte, err error) error {
 		if cause == nil {
 			cause = errors.New("a value of the wrong type")
 		}
-		return fmt.Errorf("line %d: %w at %q", Line(text, sem.ByteOffset), cause, sem.JSONPointer)
+		return fmt.Errorf("line %d: %w at %.100q", Line(text, sem.ByteOffset), cause, sem.JSONPointer)
 	}
 	return err
 }
