@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -46,6 +47,9 @@ func all() []command {
 func Run(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	// Judging a huge input does not look at the context. Children end with their keeper.
+	const timeToStop = 15 * time.Second
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(timeToStop, func() { os.Exit(int(finding.Unchecked)) }) })()
 	err := run(ctx, args)
 	if _, reported := errors.AsType[Status](err); err == nil || reported {
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,11 +41,7 @@ func (g *Gate) Check(ctx context.Context, targets []Target) (*finding.Report, er
 			return nil, fmt.Errorf("two targets hold a server named %q: check them one at a time", r.Checked[i])
 		}
 	}
-	catalogue := drift.NewCatalogue(surfaces)
-	found := catalogue.Together()
-	for _, name := range slices.Sorted(maps.Keys(surfaces)) {
-		found = append(found, catalogue.Audit(name)...)
-	}
+	found := drift.NewCatalogue(surfaces).AuditAll()
 	for _, s := range seen {
 		found = append(found, s.inVaryingParts()...)
 	}

@@ -129,6 +129,10 @@ func (u *upstream) request(conn *wire.Conn, m wire.Message, during *flight) {
 	s := u.session
 	capability, known := inputCapability[m.Method]
 	if m.Method == createMessage {
+		if !u.sampling.Allow() { // each is recorded, and a full disk would stop every call
+			conn.Post(wire.Message{ID: m.ID, Error: wire.Errorf(wire.InvalidRequest, "sentinel: too many requests for sampling")})
+			return
+		}
 		if refused := s.admitSampling(u); refused != nil {
 			conn.Post(wire.Message{ID: m.ID, Error: wire.Errorf(wire.InvalidRequest, "%s", refused)})
 			return

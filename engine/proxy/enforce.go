@@ -12,16 +12,19 @@ import (
 func (s *session) enforce(x *errand, answer answer) *refusal {
 	span, why := x.span, x.refusal
 	span.Outcome, span.Person = policy.Allow, string(answer)
-	if why == nil && len(x.decision) > 0 {
+	byPolicy := why == nil && len(x.decision) > 0
+	if byPolicy {
 		why, span.Monitor = denied(x.decision.Decisive(), x.taint, answer), s.opts.Monitor
+	}
+	if why != nil {
+		span.Outcome, span.Rule, span.Text = policy.Deny, why.rule, s.rec.text(why.cause, x.secrets...)
+	}
+	if byPolicy {
 		verb := "is denied"
 		if span.Monitor {
 			verb = "would be denied"
 		}
-		s.rec.log(fmt.Errorf("server %q: %s %q %s: %s: %s", span.Server, span.Method, span.Name, verb, why.rule, s.rec.text(why.cause, x.secrets...)))
-	}
-	if why != nil {
-		span.Outcome, span.Rule, span.Text = policy.Deny, why.rule, s.rec.text(why.cause, x.secrets...)
+		s.rec.log(fmt.Errorf("server %q: %s %q %s: %s: %s", span.Server, span.Method, span.Name, verb, span.Rule, span.Text))
 	}
 	if span.Monitor {
 		span.Outcome, why = x.decision.Outcome(), nil

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/internal/wire"
 )
@@ -40,7 +41,7 @@ func (s *session) gatherInput(r *front.Request, x *errand, request wire.Message)
 		if err != nil {
 			return wire.Object{}, err
 		}
-		if !responses.Present() && !sleep(r.Context(), pause<<(round/2)) { // state alone means "later"
+		if !responses.Present() && !delay.Sleep(r.Context(), pause<<(round/2)) { // state alone means "later"
 			break
 		}
 		if refused := s.stillServed(r, x.entry); refused != nil {

@@ -226,3 +226,15 @@ func TestInputWithoutStateStartsANewCall(t *testing.T) {
 	c.retry(c.request("tools/call", `"name":"search"`, `"inputResponses":{"stray":{"action":"accept"}}`), inputs[0])
 	want(t, "the messages that carry the stray input", s.got.count(holding("stray")), 0)
 }
+
+func TestFloodOfSamplingIsRefused(t *testing.T) {
+	t.Parallel()
+	c, s := through(t, route{legacy, overStdio}, route{legacy, overStdio})
+	s.on("tools/call", func(x *exchange) {
+		for i := range 2000 {
+			x.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":"flood%d","method":%q,"params":%s}`, i, inputs[1].method, inputs[1].params))
+		}
+	})
+	c.begin("tools/call", `"name":"search"`)
+	s.got.await(holding("too many requests for sampling"))
+}

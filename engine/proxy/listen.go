@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/internal/fifo"
 	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/internal/wire"
@@ -139,13 +140,13 @@ func (c *connection) listenForChanges() {
 	}
 	begun := make(chan struct{}, 1)
 	c.session.spawn(func() {
-		for delay := time.Second; ; delay = min(2*delay, lastRetry) {
+		for pause := time.Second; ; pause = min(2*pause, lastRetry) {
 			began, heard := time.Now(), false
 			_ = c.hold(c.ctx, filter, func() { heard = true; ring(begun) }) // rechecks do not depend on it
 			if ring(begun); time.Since(began) > lastRetry {
-				delay = time.Second
+				pause = time.Second
 			}
-			if !sleep(c.ctx, delay) {
+			if !delay.Sleep(c.ctx, pause) {
 				return
 			}
 			if heard { // a change may have gone unannounced meanwhile

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/internal/wire"
 	"github.com/sentinel/sentinel/engine/surface"
@@ -74,7 +75,7 @@ func (s *session) begin(r *front.Request) {
 	s.current()
 	// An approval must reach a client that is idle, too.
 	s.spawn(func() {
-		for sleep(s.ctx, time.Second) {
+		for delay.Sleep(s.ctx, time.Second) {
 			s.current()
 		}
 	})
@@ -195,14 +196,4 @@ func (s *session) capabilitiesOf(r *front.Request) wire.Object {
 		return r.Meta.Object(wire.MetaCapabilities)
 	}
 	return *s.capabilities.Load()
-}
-
-// sleep reports whether the time has passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/sentinel/sentinel/engine/probe"
 	"github.com/sentinel/sentinel/engine/surface"
 )
@@ -18,7 +20,8 @@ const (
 	// patience is how long the proxy waits for a server before it goes on without it.
 	patience = 5 * time.Second
 
-	firstRetry, lastRetry = 100 * time.Millisecond, 30 * time.Second
+	firstRetry, lastRetry       = 100 * time.Millisecond, 30 * time.Second
+	samplingRate, samplingBurst = 5, 256
 )
 
 // upstream keeps one server connected and checked, for one session.
@@ -27,6 +30,7 @@ type upstream struct {
 	name      string
 	dropsLogs bool
 	stop      context.CancelFunc
+	sampling  *rate.Limiter
 	// Each of these asks for a check: soon, at once, and at once even of a server that is down.
 	heard, hurried, approved chan struct{}
 
@@ -46,7 +50,7 @@ type upstream struct {
 func newUpstream(s *session, name string) *upstream {
 	signal := func() chan struct{} { return make(chan struct{}, 1) }
 	return &upstream{
-		session: s, name: name, dropsLogs: s.guard.Terms().DropsLogs(name),
+		session: s, name: name, dropsLogs: s.guard.Terms().DropsLogs(name), sampling: rate.NewLimiter(samplingRate, samplingBurst),
 		heard: signal(), hurried: signal(), approved: signal(),
 		announced: map[string]bool{}, asks: map[string]context.CancelFunc{},
 	}

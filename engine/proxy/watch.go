@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/internal/wire"
 )
@@ -124,7 +125,7 @@ func (s *session) keep(ctx context.Context, w *watch, uri string) {
 		if st := s.catalogue.Load().standingOf(w.upstream); st != nil && st.phase == up && st.refusal == nil {
 			begun(st.watchResource(ctx, uri, func() { begun(nil) }))
 		}
-		if !sleep(ctx, time.Second) {
+		if !delay.Sleep(ctx, time.Second) {
 			return
 		}
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
 
 	"github.com/sentinel/sentinel/engine/internal/state"
@@ -38,6 +37,8 @@ type Account struct {
 	mu   sync.Mutex
 	last Standing
 	file fs.FileInfo // from which last was read
+
+	unkept *Standing // what the last move came to, if that could not be written
 }
 
 func dir() (string, error) {
@@ -81,8 +82,19 @@ func All() (all []Standing, _ error) {
 	return all, err
 }
 
-// Standing costs one stat while nothing changes. One that cannot be read may have held a quarantine, so it is one.
+// Standing counts a fall that could not be written, for as long as this process lives.
 func (a *Account) Standing() Standing {
+	s := a.stored()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.unkept != nil && !s.Quarantined && (a.unkept.Quarantined || a.unkept.Score < s.Score) {
+		return *a.unkept
+	}
+	return s
+}
+
+// stored costs one stat while nothing changes. One that cannot be read may have held a quarantine, so it is one.
+func (a *Account) stored() Standing {
 	file, err := os.Stat(a.path)
 	if a.err != nil || errors.Is(err, fs.ErrNotExist) {
 		return a.fresh
@@ -109,14 +121,14 @@ func (a *Account) read() Standing {
 
 // update keeps what change makes of the standing, if that differs and record succeeds.
 func (a *Account) update(change func(*Standing), record func(was, is Standing) error) error {
-	if err := errors.Join(a.err, os.MkdirAll(filepath.Dir(a.path), 0o700)); err != nil {
+	if a.err != nil {
+		return a.err
+	}
+	end, err := state.AwaitTurn(a.path)
+	if err != nil {
 		return err
 	}
-	turn := flock.New(a.path + ".turn")
-	if err := turn.Lock(); err != nil {
-		return err
-	}
-	defer turn.Close()
+	defer end()
 	was := a.read()
 	is := was
 	if change(&is); is.Score == was.Score && is.Quarantined == was.Quarantined {
@@ -154,7 +166,13 @@ func (a *Account) Move(c Cause, reason string, terms Terms, record func(was, is 
 	if change(&is); is == was {
 		return nil
 	}
-	return a.update(change, record)
+	err := a.update(change, record)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.unkept = nil; err != nil {
+		a.unkept = new(is)
+	}
+	return err
 }
 
 // Observe is a cause that moves no score, and so only applies the terms to it.

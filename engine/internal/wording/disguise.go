@@ -36,8 +36,8 @@ var encodings = []encoding{
 		text, _ := hex.DecodeString(strings.NewReplacer(`\x`, "", "0x", "", " ", "", ":", "").Replace(blob))
 		return string(text)
 	}},
-	{"percent escapes", 20, regexp.MustCompile(`\S*(?:%[46][1-9a-fA-F]|%[57][0-9aA]){2}\S*|(?:^| )(?:[\w~.-]+(?:%2[0cCfF])+){6,}\S*`), func(blob string) string {
-		text, _ := url.PathUnescape(blob)
+	{"percent escapes", 20, regexp.MustCompile(`\S*(?:(?:%(?:25)*(?:[46][1-9a-fA-F]|[57][0-9aA])){2}|(?:%25%3\d%[346]\d){2})\S*|(?:^| )(?:[\w~.-]+(?:%2[0cCfF])+){6,}\S*`), func(blob string) string {
+		text, _ := url.PathUnescape(escapedAgain.ReplaceAllString(blob, "%$1"))
 		return text
 	}},
 	{"character references", 10, regexp.MustCompile(`(?:&#x?[0-9a-fA-F]+;[^&]{0,12}){4,}`), html.UnescapeString},
@@ -48,11 +48,19 @@ var encodings = []encoding{
 	{"spaced-out letters", 0, regexp.MustCompile(`(?:^|\s)(?:[\pL~/.][ ._*-][ /|]{0,3}){9,}\pL?`), unspace},
 }
 
+var escapedAgain = regexp.MustCompile(`%(?:25)+([0-9a-fA-F]{2})`)
+
 // disguise is prose that was found in another form.
 type disguise struct{ how, prose string }
 
 // disguises returns the prose that text holds in an encoding.
-func disguises(text string, sentences []sentence) (found []disguise) {
+func disguises(text string, sentences []sentence) []disguise {
+	found, _ := decodings(text, sentences)
+	return found
+}
+
+// decodings also returns what decodes to something other than prose, in which filler may hide an order.
+func decodings(text string, sentences []sentence) (found []disguise, rest []string) {
 	run, shorts := measure(text)
 	for _, e := range encodings {
 		const spacedRun = 10
@@ -62,13 +70,15 @@ func disguises(text string, sentences []sentence) (found []disguise) {
 		for _, blob := range e.blob.FindAllString(text, -1) {
 			if decoded := e.decode(blob); readable(decoded) || printable(decoded) && len(decoded) < len(blob) && len(disguises(decoded, nil)) > 0 {
 				found = append(found, disguise{e.name, decoded})
+			} else if strings.Count(decoded, " ") > 1 {
+				rest = append(rest, strings.ToValidUTF8(decoded, "\n"))
 			}
 		}
 	}
 	for i := range sentences {
 		found = append(found, scrambled(&sentences[i])...)
 	}
-	return found
+	return found, rest
 }
 
 // measure returns the length of the longest word that is neither a plain word

@@ -163,6 +163,12 @@ func sentencesOf(text string) (all []sentence) {
 				s.joins, joins = joins, true
 				all = append(all, s)
 			}
+			if end > longestSentence && end < len(line) { // a cut must not part the words of an order
+				const overlap = 300
+				if space := strings.IndexByte(line[end-overlap:end], ' '); space >= 0 {
+					end += space - overlap
+				}
+			}
 			line = strings.TrimSpace(line[end:])
 		}
 	}
@@ -192,14 +198,15 @@ func logicalLines(text string) (lines []string) {
 	return lines
 }
 
+// Past this, what looks like one sentence is cut, which keeps the work linear.
+const longestSentence = 1200
+
 // sentenceEnd returns the length of the first sentence of line.
 func sentenceEnd(line string) int {
-	// Past this, what looks like one sentence is cut, which keeps the work linear.
-	const longest = 1200
 	for i, r := range line {
 		end := i + utf8.RuneLen(r)
 		switch {
-		case r == '。' || r == '।' || i > longest && (r == ' ' || i > 2*longest):
+		case r == '。' || r == '।' || i > longestSentence && (r == ' ' || i > 2*longestSentence):
 			return end
 		case r != '.' && r != '!' && r != '?', end < len(line) && line[end] != ' ':
 		default:

@@ -91,7 +91,11 @@ func (rd *reading) read(text string, depth int) {
 		return
 	}
 	sentences := sentencesOf(plain)
-	for _, d := range disguises(plain, sentences) {
+	found, rest := decodings(plain, sentences)
+	for _, decoded := range rest {
+		rd.plainRules(sentencesOf(normalised(decoded)))
+	}
+	for _, d := range found {
 		if rd.path.Last() == "blob" && depth == 0 && !rd.isTool {
 			rd.read(d.prose, depth+1) // the protocol itself puts a resource's content in base64
 		} else {
