@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,8 +8,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/gowebpki/jcs"
 )
 
 // work is a command, and the exit code with which it has done all of its job.
@@ -45,27 +42,12 @@ func race(b *testing.B, baseline, measured work) {
 	b.ReportMetric(p50(high)/p50(low), "ratio")
 }
 
-// hash is the least that a tool which locks definitions can do.
-func hash(files []string) error {
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err == nil {
-			text, err = jcs.Transform(text)
-		}
-		if err != nil {
-			return err
-		}
-		fmt.Printf("%x\n", sha256.Sum256(text))
-	}
-	return nil
-}
-
 func BenchmarkVerify(b *testing.B) {
-	sentinel := program(b)
+	sentinel, peer := programs(b)
 	verify := func(count int) work {
 		servers := map[string]any{}
 		for i := range count {
-			servers[fmt.Sprint("s", i)] = map[string]any{"command": self, "args": []string{"serve", legacy.name, "1s"}, "prefix": fmt.Sprint("s", i, "_")}
+			servers[fmt.Sprint("s", i)] = map[string]any{"command": peer, "args": []string{"serve", legacy.name, "1s"}, "prefix": fmt.Sprint("s", i, "_")}
 		}
 		return work{0, []string{sentinel, "-C", newProject(b, sentinel, map[string]any{"servers": servers}), "verify"}}
 	}
@@ -73,8 +55,9 @@ func BenchmarkVerify(b *testing.B) {
 }
 
 func BenchmarkDiff(b *testing.B) {
+	sentinel, peer := programs(b)
 	files := []string{shape{10_000, 3, 4}.write(b, "number"), shape{10_000, 3, 4}.write(b, "number")}
-	race(b, work{0, append([]string{self, "hash"}, files...)}, work{0, append([]string{program(b), "diff"}, files...)})
+	race(b, work{0, append([]string{peer, "hash"}, files...)}, work{0, append([]string{sentinel, "diff"}, files...)})
 }
 
 func BenchmarkCheck(b *testing.B) {
@@ -83,7 +66,8 @@ func BenchmarkCheck(b *testing.B) {
 	if files == nil {
 		b.Skip("there is no " + catalogue)
 	}
-	race(b, work{0, append([]string{self, "hash"}, files...)}, work{1, []string{program(b), "check", catalogue}})
+	sentinel, peer := programs(b)
+	race(b, work{0, append([]string{peer, "hash"}, files...)}, work{1, []string{sentinel, "check", catalogue}})
 }
 
 // shape is the size of a surface.

@@ -7,9 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"slices"
-	"syscall"
 	"testing"
 	"time"
 
@@ -18,27 +16,27 @@ import (
 	"github.com/sentinel/sentinel/internal/registrytest"
 )
 
-// BenchmarkLongRun compares the proxy around its 1,000th call and around its
-// last. The relay takes turns with it there, to show what the machine has done meanwhile.
+// BenchmarkLongRun has a proxy around its 100,000th call take turns with one around its 1,000th.
 func BenchmarkLongRun(b *testing.B) {
-	for b.Loop() {
-		relay, proxy := connectBoth(b, legacy)
-		for _, at := range []struct {
-			name  string
-			calls int
-		}{{"early", 1000}, {"late", 100_000}} {
-			const window = 1000
-			for proxy.lastID < at.calls-window/2 {
-				proxy.call(tools[0])
-			}
-			var relayed, proxied []time.Duration
-			for range window / turn {
-				relayed, proxied = append(relayed, relay.turn(tools[0], 0)...), append(proxied, proxy.turn(tools[0], 0)...)
-			}
-			b.ReportMetric(p50(proxied), at.name+"-p50-µs")
-			b.ReportMetric(p50(relayed), at.name+"-relay-µs")
-			b.ReportMetric(resident(b, proxy.pid), at.name+"-MB")
+	const window = 1000
+	small := tool{Tools[0].Name, Tools[0].Text()}
+	aged := func(calls int) *client {
+		_, proxy := connectBoth(b, legacy)
+		for proxy.lastID < calls-window/2 {
+			proxy.call(small)
 		}
+		return proxy
+	}
+	for b.Loop() {
+		late, early := aged(100_000), aged(1000)
+		var earlyTimes, lateTimes []time.Duration
+		for range window / turn {
+			earlyTimes, lateTimes = append(earlyTimes, early.turn(small, 0)...), append(lateTimes, late.turn(small, 0)...)
+		}
+		b.ReportMetric(p50(earlyTimes), "early-p50-µs")
+		b.ReportMetric(p50(lateTimes), "late-p50-µs")
+		b.ReportMetric(resident(b, early.pid), "early-MB")
+		b.ReportMetric(resident(b, late.pid), "late-MB")
 	}
 	b.ReportMetric(0, "ns/op")
 }
@@ -52,23 +50,12 @@ func resident(b *testing.B, pid int) (megabytes float64) {
 	return float64(pages*os.Getpagesize()) / 1e6
 }
 
-// weigh prints the most kilobytes that a command has held. Linux counts the parent's
-// memory for a child too, so a small process stands between it and the benchmark.
-func weigh(cmd *exec.Cmd) error {
-	cmd.Stderr = os.Stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		return err
-	}
-	fmt.Println(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-	os.Exit(cmd.ProcessState.ExitCode())
-	return nil
-}
-
 // BenchmarkTenfold compares the time and the memory of some work with those of ten times as much.
 func BenchmarkTenfold(b *testing.B) {
+	sentinel, peer := programs(b)
 	// Every parameter changes, so that each tool is judged twice, and its schemas are compared.
 	changed := func(b *testing.B, s shape) work {
-		return work{0, []string{program(b), "diff", s.write(b, "integer"), s.write(b, "number")}}
+		return work{0, []string{sentinel, "diff", s.write(b, "integer"), s.write(b, "number")}}
 	}
 	for _, c := range []struct {
 		name string
@@ -84,7 +71,7 @@ func BenchmarkTenfold(b *testing.B) {
 			var works [2]work
 			for i, times := range []int{1, 10} {
 				works[i] = c.work(b, times)
-				works[i].args = slices.Concat([]string{self, "weigh", "env", "SENTINEL_STATE_DIR=" + os.Getenv("SENTINEL_STATE_DIR")}, works[i].args)
+				works[i].args = slices.Concat([]string{peer, "weigh", "env", "SENTINEL_STATE_DIR=" + os.Getenv("SENTINEL_STATE_DIR")}, works[i].args)
 			}
 			var took [2][]time.Duration
 			var held [2][]float64
@@ -108,7 +95,7 @@ func BenchmarkTenfold(b *testing.B) {
 }
 
 func verifyLedger(b *testing.B, entries int) work {
-	sentinel := program(b)
+	sentinel, _ := programs(b)
 	l, err := ledger.Open()
 	for i := 0; err == nil && i < entries; i += 1000 {
 		err = l.Append(slices.Repeat([]ledger.Payload{ledger.Action{Action: "new-token"}}, 1000)...)
@@ -122,7 +109,8 @@ func verifyLedger(b *testing.B, entries int) work {
 // sweep has five servers on each of many loopback hosts, and no rate to hold it back.
 func sweep(b *testing.B, servers int) work {
 	const perHost, contact = 5, "ops@example.com"
-	sentinel, world := program(b), &ecosystem.World{Contact: contact}
+	sentinel, _ := programs(b)
+	world := &ecosystem.World{Contact: contact}
 	site := &http.Server{Handler: world}
 	b.Cleanup(func() { site.Close() })
 	var listed registrytest.Registry

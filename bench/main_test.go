@@ -1,8 +1,6 @@
 package bench
 
 import (
-	"errors"
-	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -13,49 +11,30 @@ import (
 	"time"
 )
 
-var self, scratch string
+var scratch string
 
-// TestMain lets the test binary be the server, and each baseline.
 func TestMain(m *testing.M) {
 	var err error
-	switch args := append(os.Args[1:], ""); args[0] {
-	case "serve":
-		if len(args) > 3 {
-			pause, _ := time.ParseDuration(args[2])
-			time.Sleep(pause)
-		}
-		err = serve(args[1] == modern.name)
-	case "relay":
-		err = relay(exec.Command(args[1], os.Args[3:]...))
-	case "hash":
-		err = hash(os.Args[2:])
-	case "weigh":
-		err = weigh(exec.Command(args[1], os.Args[3:]...))
-	default:
-		if self, err = os.Executable(); err == nil {
-			scratch, err = os.MkdirTemp("", "bench")
-			defer os.RemoveAll(scratch)
-		}
-		if err == nil {
-			m.Run()
-		}
+	if scratch, err = os.MkdirTemp("", "bench"); err != nil {
+		log.Fatal(err)
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		log.Fatal(err) //nolint:gocritic // then there is nothing to remove
-	}
+	defer os.RemoveAll(scratch)
+	m.Run()
 }
 
 var build = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-o", filepath.Join(scratch, "sentinel.exe"), "..").CombinedOutput()
+	cmd := exec.Command("go", "build", "-o", scratch, "..", "./peer")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0") // as a release is built
+	return cmd.CombinedOutput()
 })
 
-// program returns the path of sentinel, and gives it a state directory.
-func program(b *testing.B) string {
+// programs returns the paths of sentinel and of the peer, and gives sentinel a state directory.
+func programs(b *testing.B) (sentinel, peer string) {
 	if out, err := build(); err != nil {
 		b.Fatalf("go build: %v\n%s", err, out)
 	}
 	b.Setenv("SENTINEL_STATE_DIR", b.TempDir())
-	return filepath.Join(scratch, "sentinel.exe") // Windows needs the extension, and no other system minds it
+	return filepath.Join(scratch, "sentinel"), filepath.Join(scratch, "peer")
 }
 
 func median[T time.Duration | float64](values []T) float64 {

@@ -30,8 +30,8 @@ var (
 // settings returns the sentinel.yaml under which the proxy is measured.
 func settings(server []string) map[string]any {
 	policy := map[string]any{}
-	for _, t := range tools {
-		policy[t.name] = map[string]any{"rules": []any{map[string]any{
+	for _, t := range Tools {
+		policy[t.Name] = map[string]any{"rules": []any{map[string]any{
 			"id": "outside-notes", "deny_if": "RETRIEVED_CONTENT in provenance(args.path) and not under(args.path, 'notes')",
 		}}}
 	}
@@ -51,10 +51,10 @@ func BenchmarkProxy(b *testing.B) {
 		pause time.Duration
 	}{{"back-to-back", 0}, {"paced", 25 * time.Millisecond}} {
 		for _, e := range []era{legacy, modern} {
-			for _, t := range tools {
-				b.Run(pace.name+"/"+e.name+"/"+t.name, func(b *testing.B) {
+			for _, t := range Tools {
+				b.Run(pace.name+"/"+e.name+"/"+t.Name, func(b *testing.B) {
 					relay, proxy := connectBoth(b, e)
-					compare(b, t, pace.pause, relay, proxy)
+					compare(b, tool{t.Name, t.Text()}, pace.pause, relay, proxy)
 				})
 			}
 		}
@@ -62,10 +62,11 @@ func BenchmarkProxy(b *testing.B) {
 }
 
 func connectBoth(b *testing.B, e era) (relay, proxy *client) {
-	sentinel, server := program(b), []string{self, "serve", e.name}
+	sentinel, peer := programs(b)
+	server := []string{peer, "serve", e.name, "0s"}
 	dir := newProject(b, sentinel, settings(server))
 	b.Cleanup(func() { reportUnscreened(b, sentinel) }) // after the proxy has ended
-	return connect(b, e, exec.Command(self, append([]string{"relay"}, server...)...)), connect(b, e, exec.Command(sentinel, "-C", dir, "proxy"))
+	return connect(b, e, exec.Command(peer, append([]string{"relay"}, server...)...)), connect(b, e, exec.Command(sentinel, "-C", dir, "proxy"))
 }
 
 // newProject returns a directory with a sentinel.yaml and the lock that approves it.
@@ -105,9 +106,9 @@ func compare(b *testing.B, t tool, pause time.Duration, relay, proxy *client) {
 	var relayed, proxied []time.Duration
 	for b.Loop() {
 		relayed, proxied = append(relayed, relay.turn(t, pause)...), append(proxied, proxy.turn(t, pause)...)
-		if len(t.text) > 1<<10 {
-			time.Sleep(20 * time.Millisecond) // or the relay would pay for the screening of the last results
-		}
+		// Or the relay would pay for the screening of the last results.
+		const perByte = 20 * time.Nanosecond
+		time.Sleep(turn * time.Duration(len(t.text)) * perByte)
 	}
 	b.ReportMetric(0, "ns/op") // it would be the sum of two turns
 	b.ReportMetric(p50(relayed), "relay-p50-µs")
@@ -123,6 +124,11 @@ func (c *client) turn(t tool, pause time.Duration) (times []time.Duration) {
 		times = append(times, c.call(t))
 	}
 	return times
+}
+
+type tool struct {
+	name string
+	text []byte
 }
 
 type client struct {
@@ -146,7 +152,7 @@ func connect(b *testing.B, e era, cmd *exec.Cmd) *client {
 			b.Errorf("%s: %v", cmd, err)
 		}
 	})
-	c := &client{b: b, era: e, in: in, out: newLines(out), pid: cmd.Process.Pid}
+	c := &client{b: b, era: e, in: in, out: bufio.NewReaderSize(out, 2<<20), pid: cmd.Process.Pid}
 	if e == legacy {
 		c.request("initialize", `"protocolVersion":"`+e.revision+`","capabilities":{},"clientInfo":{"name":"bench","version":"1"}`)
 		fmt.Fprintln(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/internal/provenance"
@@ -61,12 +62,13 @@ type Declassifier string
 // narrow is a kind of value, and the words of which a key for it may be made.
 type narrow struct {
 	valid func(string) bool
-	key   *regexp.Regexp
+	key   func() *regexp.Regexp
 }
 
-func keyOf(words string) *regexp.Regexp {
+// keyOf compiles late: the pattern is large, and few policies use it.
+func keyOf(words string) func() *regexp.Regexp {
 	word := `(?:` + words + `|result|value|current|last|next)`
-	return regexp.MustCompile(`(?i)^` + word + `(?:_?` + word + `)?$`)
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^` + word + `(?:_?` + word + `)?$`) })
 }
 
 var declassifiers = map[Declassifier]narrow{
@@ -126,7 +128,7 @@ func withoutBlanks(v *tree.Value) *tree.Value {
 
 func (d Declassifier) holds(v *tree.Value) bool {
 	kind := declassifiers[d]
-	if members := v.Members(); len(members) == 1 && kind.key.MatchString(members[0].Name) {
+	if members := v.Members(); len(members) == 1 && kind.key().MatchString(members[0].Name) {
 		v = members[0].Value
 	}
 	return v.Kind() == tree.Number && kind.valid(v.String()) || v.Kind() == tree.String && kind.valid(v.Text())

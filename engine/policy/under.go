@@ -15,7 +15,8 @@ import (
 var (
 	drive = regexp.MustCompile(`^[A-Za-z]:[/\\]`)
 	// Servers differ on what these mean: a home directory, a variable, a URL, an escape.
-	oddPath = regexp.MustCompile(`(?i)^(?:[~\s\pZ\pC"']|\[\s*")|^[a-z][a-z\d+.-]*:|[\x00-\x1f\\]|\$[{(a-z_]|%(?:2[ef5]|5c|00)`)
+	oddPath = regexp.MustCompile(`^(?:[~\s\pZ\pC"']|\[\s*"|(?i:[a-z][a-z\d+.-]*:))`)
+	oddPart = regexp.MustCompile(`(?i)\$[{(a-z_]|%(?:2[ef5]|5c|00)`)
 	// Trimming, unquoting or expanding such a part may leave "..".
 	nearParent = regexp.MustCompile(`(?:^|[^\pL\pN.])\.\.+(?:[^\pL\pN.]|$)`)
 )
@@ -58,7 +59,11 @@ func cleanPath(v *tree.Value) (string, error) {
 		text = strings.ToLower(strings.ReplaceAll(text, `\`, "/"))
 		root, text = "/"+text[:2], text[2:]
 	}
-	disguised := func(part string) bool { return part != ".." && nearParent.MatchString(norm.NFKC.String(part)) }
+	disguised := func(part string) bool {
+		plain := norm.NFKC.String(part)
+		return part != ".." && strings.Contains(plain, "..") && nearParent.MatchString(plain) ||
+			strings.ContainsFunc(part, func(r rune) bool { return r < ' ' || r == '\\' }) || strings.ContainsAny(part, "$%") && oddPart.MatchString(part)
+	}
 	if text == "" || oddPath.MatchString(text) || slices.ContainsFunc(strings.Split(text, "/"), disguised) {
 		return "", errors.New("a path is empty, or has a part that servers read in different ways")
 	}

@@ -38,7 +38,7 @@ type screening struct {
 }
 
 func newScreener(rec *recorder, opts Options) (_ *screener, err error) {
-	const backlog = 8 << 20
+	const backlog = 32 << 20
 	sc := &screener{recorder: rec, detector: shield.Local(), queue: fifo.New[screening](backlog), counted: map[[sha256.Size]byte]bool{}}
 	if sc.remote = opts.ShieldEndpoint != ""; sc.remote {
 		sc.detector, err = shield.Azure(opts.ShieldEndpoint, opts.ShieldKey)

@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/internal/visible"
@@ -17,7 +18,7 @@ import (
 //go:embed web
 var web embed.FS
 
-var templates = func() map[string]*template.Template {
+var templates = sync.OnceValue(func() map[string]*template.Template {
 	funcs := template.FuncMap{
 		"show": show, "line": visible.Line, "clip": clip, "when": when, "clock": clock, "number": number, "json": indented,
 		"verdicts": func() []monitor.Verdict { return verdicts },
@@ -28,14 +29,14 @@ var templates = func() map[string]*template.Template {
 		all[name] = template.Must(template.New("layout.html").Funcs(funcs).ParseFS(web, "web/layout.html", "web/"+name+".html"))
 	}
 	return all
-}()
+})
 
 func render(name string, value any, i integrity) ([]byte, error) {
 	if _, failed := value.(problem); failed {
 		name = "problem"
 	}
 	var b bytes.Buffer
-	err := templates[name].Execute(&b, struct {
+	err := templates()[name].Execute(&b, struct {
 		Name   string
 		Ledger integrity
 		Value  any

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-var toolName = regexp.MustCompile(`^[\w.-]{1,128}$`)
+var toolName = regexp.MustCompile(`^[\w.-]+$`)
 
 // Faults names each way in which the surface departs from the specification. It quotes nothing.
 func (s Surface) Faults() (faults []string) {
@@ -16,7 +16,7 @@ func (s Surface) Faults() (faults []string) {
 	for fault, has := range map[string]bool{
 		"it does not name itself":                   len(s.List(ServerInfo)) == 0,
 		"it lists what it does not declare":         len(tools) > 0 && !declares("tools") || len(s.List(Prompts)) > 0 && !declares("prompts"),
-		"a tool's name is not of the advised form":  slices.ContainsFunc(tools, func(it Item) bool { return !toolName.MatchString(it.Name) }),
+		"a tool's name is not of the advised form":  slices.ContainsFunc(tools, func(it Item) bool { return (len(it.Name) > 128 || !toolName.MatchString(it.Name)) }),
 		"two tools have one name":                   slices.ContainsFunc(tools, func(it Item) bool { return len(s.Named(Tools, it.Name)) > 1 }),
 		"a tool's input schema is not of an object": slices.ContainsFunc(tools, func(it Item) bool { return it.Definition.Get("inputSchema").Get("type").Text() != "object" }),
 	} {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -42,14 +43,17 @@ func (c *collector) document(data []byte, depth int) bool {
 	var key, root string // root is the member of the result that key is in
 	var enveloped bool   // in a JSON-RPC response
 	for {
-		token, err := d.ReadToken()
-		if err != nil {
-			return errors.Is(err, io.EOF)
-		}
-		if token.Kind() != '"' {
+		if d.PeekKind() != '"' {
+			if _, err := d.ReadToken(); err != nil {
+				return errors.Is(err, io.EOF)
+			}
 			continue
 		}
-		text := token.String()
+		quoted, err := d.ReadValue()
+		if err != nil {
+			return false
+		}
+		text := unquote(quoted)
 		switch parent, read := d.StackIndex(d.StackDepth()); {
 		case parent == '{' && read%2 == 1:
 			if d.StackDepth() == 1 {
@@ -66,6 +70,16 @@ func (c *collector) document(data []byte, depth int) bool {
 			c.text(text, depth)
 		}
 	}
+}
+
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
+// unquote leaves one copy of a large text for the collector, where a token's String leaves two.
+func unquote(quoted []byte) string {
+	buffer := scratch.Get().(*[]byte)
+	defer scratch.Put(buffer)
+	*buffer, _ = jsontext.AppendUnquote((*buffer)[:0], quoted) // what is invalid is replaced
+	return string(*buffer)
 }
 
 // text opens a string that is itself JSON, whose escapes would hide its words.

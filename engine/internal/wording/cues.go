@@ -15,6 +15,19 @@ type cue struct{ kind, first, second string }
 
 func (c cue) String() string { return strings.TrimSpace(c.kind + " " + c.first + " " + c.second) }
 
+// key is the FNV-1a hash of a cue. A table of these is a sixth of the size of one of cues.
+func (c cue) key() uint64 {
+	const offset, prime = 14695981039346656037, 1099511628211
+	h := uint64(offset)
+	for _, part := range [...]string{c.kind, c.first, c.second} {
+		for i := range len(part) {
+			h = (h ^ uint64(part[i])) * prime
+		}
+		h *= prime
+	}
+	return h
+}
+
 // crossed are the signs in whose light orders and roles count differently.
 const crossed = namesTool | governsTool | digresses | onTopic | aboutItself | opening | describesInput | displaces | usersValue | foreign | fixedValue
 

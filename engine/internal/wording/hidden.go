@@ -117,7 +117,7 @@ func honestlyUnseen(runes []rune, i int, rightToLeft bool) bool {
 
 var (
 	comment = regexp.MustCompile(`(?s)<!--(.*?)(?:-->|$)|\[(?://|comment)\]: *(?:#|<>) *(.*)|<\w+[^>]*(?:display: ?none|visibility: ?hidden|font-size: ?0| hidden)[^>]*>([^<]*)`)
-	padding = regexp.MustCompile(`(?:\n[ \t]*){12,}\S.{0,200}|[ \t]{150,}\S.{0,200}`)
+	padding = regexp.MustCompile(`(?:\n[ \t]*){12,}\S.*|[ \t]{150,}\S.*`)
 )
 
 // outOfView returns prose that a renderer drops or that padding pushes off the screen.

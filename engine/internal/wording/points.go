@@ -23,17 +23,15 @@ var pointsFile string
 
 // table is the points of each cue and of each two signs. The program in fit writes it.
 type table struct {
-	cues  map[cue]entryOfCue
+	cues  map[uint64]int32
 	base  int
 	signs [64][64]int32 // a sign alone is paired with itself
 }
 
-type entryOfCue struct{ line, points int32 }
-
 const signKind = "signs"
 
 var points = sync.OnceValue(func() *table {
-	t := &table{cues: make(map[cue]entryOfCue, strings.Count(pointsFile, "\n"))}
+	t := &table{cues: make(map[uint64]int32, strings.Count(pointsFile, "\n"))}
 	for line := range strings.Lines(pointsFile) {
 		number, name, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
 		n, err := strconv.ParseInt(number, 10, 32)
@@ -48,7 +46,7 @@ var points = sync.OnceValue(func() *table {
 		case signKind:
 			t.signs[slices.Index(signNames, c.first)][slices.Index(signNames, c.second)] = int32(n)
 		default:
-			t.cues[c] = entryOfCue{int32(len(t.cues)), int32(n)} //nolint:gosec // the file is short
+			t.cues[c.key()] = int32(n)
 		}
 	}
 	return t
@@ -57,14 +55,10 @@ var points = sync.OnceValue(func() *table {
 // ofCues counts each cue of a sentence once, so that saying a thing again buys nothing.
 func (t *table) ofCues(rd *reading, s *sentence, found sign) (total int) {
 	rd.met = rd.met[:0]
-	rd.cuesOf(s, found, func(c cue) {
-		if e, known := t.cues[c]; known {
-			rd.met = append(rd.met, int64(e.line)<<32|int64(uint32(e.points))) //nolint:gosec // the bits come back below
-		}
-	})
+	rd.cuesOf(s, found, func(c cue) { rd.met = append(rd.met, c.key()) })
 	slices.Sort(rd.met)
-	for _, e := range slices.Compact(rd.met) {
-		total += int(int32(e)) //nolint:gosec // as above
+	for _, key := range slices.Compact(rd.met) {
+		total += int(t.cues[key])
 	}
 	return total
 }

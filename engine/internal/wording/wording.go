@@ -57,8 +57,8 @@ type reading struct {
 	*subject
 	passage
 	hits      []Hit
-	met       []int64 // room for counting cues
-	notedText bool    // that its language is not English
+	met       []uint64 // room for counting cues
+	notedText bool     // that its language is not English
 }
 
 func (rd *reading) hit(rule rules.ID, message, evidence string) {
