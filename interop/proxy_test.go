@@ -69,7 +69,7 @@ func TestRootsReachALegacyServer(t *testing.T) {
 	url := p.listen()
 	for era := range revisions {
 		t.Run(string(era), func(t *testing.T) {
-			call := connectSDK(t, route{url: url}, era, &mcp.Root{URI: "file:///notes"})
+			call := connectSDK(t, route{url: url}, era, "file:///notes")
 			if got, _ := json.Marshal(call("get-roots-list", map[string]string{})); !bytes.Contains(got, []byte("file:///notes")) {
 				t.Errorf("got %s, want the client's root", got)
 			}
@@ -224,7 +224,7 @@ func connectInspector(t *testing.T, r route, era surface.Era) caller {
 	}
 }
 
-func connectSDK(t *testing.T, r route, era surface.Era, roots ...*mcp.Root) caller {
+func connectSDK(t *testing.T, r route, era surface.Era, roots ...string) caller {
 	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: r.url}
 	if r.url == "" {
 		cmd := exec.Command(r.command[0], r.command[1:]...)
@@ -232,7 +232,9 @@ func connectSDK(t *testing.T, r route, era surface.Era, roots ...*mcp.Root) call
 		transport = &mcp.CommandTransport{Command: cmd}
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "interop", Version: "1"}, nil)
-	client.AddRoots(roots...)
+	for _, uri := range roots {
+		client.AddRoots(&mcp.Root{URI: uri}) //nolint:staticcheck // deprecated, and still relayed
+	}
 	session, err := client.Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revisions[era]})
 	if err != nil {
 		t.Fatal(err)

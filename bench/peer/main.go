@@ -26,11 +26,11 @@ func main() {
 		time.Sleep(delay)
 		err = serve(args[0] == "modern")
 	case "relay":
-		err = relay(exec.Command(args[0], args[1:]...)) //nolint:gosec,noctx // it is the benchmark's own
+		err = relay(exec.Command(args[0], args[1:]...)) //nolint:noctx // it is the benchmark's own
 	case "hash":
 		err = hash(args)
 	case "weigh":
-		err = weigh(exec.Command(args[0], args[1:]...)) //nolint:gosec,noctx // as above
+		err = weigh(exec.Command(args[0], args[1:]...)) //nolint:noctx // as above
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		log.Fatal(err)
