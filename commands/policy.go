@@ -68,7 +68,7 @@ func initPolicy(in *invocation) error {
 	if err := g.AddPolicy(draft); err != nil {
 		return err
 	}
-	fmt.Printf("Wrote a policy to %s. Read it, then restart the proxy.\nTo try it without enforcing it: sentinel proxy --monitor\n", project.SettingsFile)
+	fmt.Printf("Wrote a policy to %s. Read it, then restart the proxy.\nTo try it without enforcing it, add --monitor to the client's entry for the proxy.\n", project.SettingsFile)
 	return nil
 }
 

@@ -125,6 +125,8 @@ func (l *Ledger) Find(name string) (*Run, error) {
 		return all[0], err
 	case err != nil:
 		return nil, err
+	case name == "last":
+		return nil, errors.New("the proxy has not run yet")
 	case len(all) == 0 || name == "":
 		return nil, fmt.Errorf("there is no run %q", name)
 	default:

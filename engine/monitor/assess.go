@@ -148,7 +148,7 @@ func (m *Monitor) Findings(seqs ...uint64) (found []finding.Finding, _ error) {
 	entries, err := m.ledger.Entries(seqs...)
 	for _, e := range entries {
 		payload, errDecode := e.Decode()
-		if f, ok := payload.(ledger.Finding); ok {
+		if f, ok := payload.(ledger.Finding); ok && !slices.ContainsFunc(found, func(other finding.Finding) bool { return keyOf(other) == keyOf(f.Finding) }) {
 			found = append(found, f.Finding)
 		}
 		err = cmp.Or(err, errDecode)

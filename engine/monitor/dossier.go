@@ -171,6 +171,9 @@ func (d *dossier) found(at attempt, f ledger.Finding) {
 	if d.Open = append(d.Open, i); slices.ContainsFunc(d.Before, same) {
 		return
 	}
+	if d.Project != "" && (f.Rule == rules.NotLocked || f.Rule == rules.LaunchChanged) { // the project has changed, and not the server
+		return
+	}
 	if !i.Audit && d.Noted != Drifted {
 		d.note(at, Drifted)
 	} else if i.Audit && d.Noted != FirstSeen {

@@ -98,7 +98,7 @@ func (d *dossier) score(c Components, now time.Time) (*int, Verdict, string) {
 	case worst >= rules.Security:
 		return new(min(total, capped)), Dangerous, fmt.Sprintf("a finding of severity %s is open, which caps the score at %d", worst, capped)
 	case seen < enoughProbes:
-		return nil, Unknown, fmt.Sprintf("%d of its latest probes have succeeded, and a score needs %d", seen, enoughProbes)
+		return nil, Unknown, fmt.Sprintf("a score needs %d successful probes, and it has %d", enoughProbes, seen)
 	case d.Failures >= lost: // it may declare anything by now, in a form that no probe can read
 		return nil, Unknown, fmt.Sprintf("its latest %d probes have failed", d.Failures)
 	case now.Sub(d.Last.Time) > stale:

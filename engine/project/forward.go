@@ -57,9 +57,17 @@ func (c *client) forwarded(servers []*Server) (env map[string]string) {
 // withheldByGemini matches the variables that Gemini CLI does not pass on unasked.
 var withheldByGemini = regexp.MustCompile(`(?i)TOKEN|SECRET|PASSWORD|KEY|AUTH|CREDENTIAL`)
 
+// tightens reports the one literal that an entry for the proxy may have, since it can only refuse more.
+func tightens(name, template string) bool {
+	return name == "SENTINEL_ENFORCE_QUARANTINE" && template == "1"
+}
+
 // onlyForwards reports whether a launch's environment is the client's own, passed on.
 func onlyForwards(l Launch) bool {
 	for name, template := range l.Env {
+		if tightens(name, template) {
+			continue
+		}
 		if refs := references(template); len(refs) != 1 || refs[0].String() != template || strings.TrimPrefix(refs[0].name, optionalPrefix) != name {
 			return false
 		}
@@ -74,6 +82,9 @@ func onlyForwards(l Launch) bool {
 func (p *Project) forwardsSafely(l Launch) bool {
 	used := variablesOf(slices.DeleteFunc(slices.Clone(p.Servers), func(s *Server) bool { return s.Disabled || isClients(s.Sources[0]) }))
 	for name, template := range l.Env {
+		if tightens(name, template) {
+			continue
+		}
 		switch ref := references(template)[0]; {
 		case ref.hasDefault:
 			if !slices.Contains(used, ref) || steersProxy(name) {

@@ -34,7 +34,7 @@ func (s *session) enforce(x *errand, answer answer) *refusal {
 		return unrecorded
 	case why == nil && isCall:
 		s.scope.credit(span.ID, span.Name)
-	case why != nil && x.blamesAgent(why):
+	case why != nil && x.blamesAgent(why) && answer != unasked: // a person might well have approved
 		s.scope.move(trust.Denial, span.ID, fmt.Sprintf("%s %q was denied: %s", span.Method, span.Name, why.rule))
 	}
 	return why

@@ -60,7 +60,7 @@ const (
 
 var (
 	unrecorded  = &refusal{"unrecorded", "the decision cannot be recorded, so the request was not sent", "see the proxy's log, and mend its state directory"}
-	quarantined = &refusal{"quarantine", "this agent's trust score has fallen below the threshold", `review what it did with "sentinel runs"`}
+	quarantined = &refusal{"quarantine", "this agent's trust score has fallen below the threshold", `review what it did with "sentinel runs show"`}
 )
 
 func server(name string) string { return "the server " + strconv.Quote(visible.Line(name)) }

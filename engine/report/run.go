@@ -166,12 +166,12 @@ func Replay(all []ledger.Replayed) string {
 		switch {
 		case r.Unknown != "":
 			unknown++
-			t.line("#%-5d %s → unknown  %s: %s", r.ID, r.Was, what, r.Unknown)
+			t.line("#%-5d %-15s  %s: %s", r.ID, r.Was+" → unknown", what, r.Unknown)
 		case r.Changed:
 			changed++
-			t.line("#%-5d %s → %s  %s", r.ID, r.Was, r.Is, what)
+			t.line("#%-5d %-15s  %s", r.ID, r.Was+" → "+r.Is, what)
 		default:
-			t.line("#%-5d %s  %s", r.ID, r.Is, what)
+			t.line("#%-5d %-15s  %s", r.ID, r.Is, what)
 		}
 		for _, m := range r.Matches {
 			t.line("       %s: %s", m.Rule, m.Cause)

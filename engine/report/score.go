@@ -45,8 +45,12 @@ func Scores(all []monitor.Assessment) string {
 	var parts []string
 	for _, a := range all {
 		var t timeline
-		t.line("%s", strings.Join(strings.Fields(fmt.Sprintln(a.Name, a.URL, a.Project, a.Status, "(id "+a.ID+")")), "  "))
-		t.line("score %s, %s: %s", points(a.Score), a.Verdict, a.Reason)
+		t.line("%s", strings.Join(strings.Fields(fmt.Sprintln(a.Name, a.URL, a.Project, a.Status)), "  ")+"  (id "+a.ID+")")
+		if a.Score == nil {
+			t.line("score unknown: %s", a.Reason)
+		} else {
+			t.line("score %d, %s: %s", *a.Score, a.Verdict, a.Reason)
+		}
 		var rows [][]string
 		for _, c := range a.Components.All() {
 			row := []string{"  " + c.Name, points(c.Score), fmt.Sprintf("× %d%%", c.Weight), ""}

@@ -96,7 +96,9 @@ func (v *Value) decodeObject(dec *jsontext.Decoder, depth int) error {
 // or plain decimal digits where that form would round it at or beyond 2^53.
 func normalNumber(literal string) (string, error) {
 	f, err := strconv.ParseFloat(literal, 64)
-	if err != nil || len(literal) > maxDigits {
+	if len(literal) > maxDigits {
+		return "", fmt.Errorf("a number is longer than the limit of %d characters", maxDigits)
+	} else if err != nil {
 		return "", fmt.Errorf("the number %.40s is out of range", literal)
 	}
 	rounded, err := jcs.NumberToJSON(f)
