@@ -2,6 +2,8 @@ package commands
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -136,4 +138,29 @@ func (in *invocation) again(command string, servers []string, flags ...string) [
 		line = append(line, "--")
 	}
 	return append(line, servers...)
+}
+
+func (in *invocation) project() (*gate.Gate, error) {
+	return gate.Open(".", gate.Options{Configs: in.StringSlice("config")})
+}
+
+// untilInterrupted is for work that heeds no context, and that a kill does no harm.
+func (in *invocation) untilInterrupted(work func() error) error {
+	ctx, done := in.Context.Context, make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// explain says why nothing was done, and offers the steps if the launch is to blame.
+func explain(r *finding.Report, unapproved ...report.Step) error {
+	run := report.Run{Report: r, Verdict: r.Verdict(rules.Identity), Colour: colour(os.Stderr)}
+	if finding.Worst(r.Findings) == rules.Identity {
+		run.Next = unapproved
+	}
+	return cmp.Or(run.Write(os.Stderr, report.Text), status(run.Verdict))
 }

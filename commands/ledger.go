@@ -3,7 +3,6 @@ package commands
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -139,16 +138,4 @@ func printCheckpoint(_ *invocation, l *ledger.Ledger) error {
 		_, err = os.Stdout.Write(text)
 	}
 	return err
-}
-
-// untilInterrupted is for work that heeds no context, and that a kill does no harm.
-func (in *invocation) untilInterrupted(work func() error) error {
-	ctx, done := in.Context.Context, make(chan error, 1)
-	go func() { done <- work() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -11,10 +11,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/report"
-	"github.com/sentinel/sentinel/rules"
 )
 
 func loginCommand() command {
@@ -85,17 +83,8 @@ func (in *invocation) openForOne() (_ *gate.Gate, name string, _ error) {
 	if len(in.names()) != 1 {
 		return nil, "", in.usage(in.Command.Name + " takes one server or URL")
 	}
-	g, err := gate.Open(".", gate.Options{Configs: in.StringSlice("config")})
+	g, err := in.project()
 	return g, in.names()[0], err
-}
-
-// explain says why nothing was done, and offers a step if the launch is to blame.
-func explain(r *finding.Report, unapproved report.Step) error {
-	run := report.Run{Report: r, Verdict: r.Verdict(rules.Identity), Colour: colour(os.Stderr)}
-	if finding.Worst(r.Findings) == rules.Identity {
-		run.Next = []report.Step{unapproved}
-	}
-	return cmp.Or(run.Write(os.Stderr, report.Text), status(run.Verdict))
 }
 
 // guide is a gate.Guide.

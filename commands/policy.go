@@ -48,10 +48,6 @@ func policyCommand() command {
 	}
 }
 
-func (in *invocation) project() (*gate.Gate, error) {
-	return gate.Open(".", gate.Options{Configs: in.StringSlice("config")})
-}
-
 func initPolicy(in *invocation) error {
 	g, err := in.project()
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"github.com/sentinel/sentinel/engine/report"
-	"github.com/sentinel/sentinel/rules"
 )
 
 func probeCommand() command {
@@ -40,11 +39,7 @@ func probeOne(in *invocation) error {
 		return err
 	case len(r.Checked) == 0:
 		// Standard output is for a surface alone: it is often sent to a file.
-		run := report.Run{Report: r, Verdict: r.Verdict(rules.Identity), Colour: colour(os.Stderr)}
-		if err := run.Write(os.Stderr, report.Text); err != nil {
-			return err
-		}
-		return status(run.Verdict)
+		return explain(r)
 	case asJSON:
 		return report.WriteJSON(os.Stdout, declared)
 	default:

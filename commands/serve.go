@@ -28,8 +28,6 @@ func serveCommand() command {
 
 func serveEvidence(in *invocation) error {
 	switch {
-	case len(in.names()) > 0:
-		return in.usage("serve takes no arguments")
 	case in.IsSet("listen") && in.String("listen") == "":
 		return in.usage("--listen needs an address")
 	case in.IsSet("host") && !in.IsSet("listen"):

@@ -35,8 +35,6 @@ func syncCatalogue(in *invocation) error {
 	switch {
 	case err != nil:
 		return err
-	case len(in.names()) > 0:
-		return in.usage("sync takes no arguments: name a registry with --registry")
 	case in.String("registry") == "":
 		return in.usage("--registry needs a URL or a file")
 	}

@@ -60,7 +60,7 @@ func dryRunFlag() cli.Flag {
 }
 
 func (in *invocation) move(prepare func(*gate.Gate) (*project.Plan, error), direction string) error {
-	g, err := gate.Open(".", gate.Options{})
+	g, err := in.project()
 	if err != nil {
 		return err
 	}
