@@ -13,13 +13,14 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sentinel/sentinel/engine/internal/visible"
 )
 
 const format = "sentinel-ledger/1"
@@ -90,14 +91,11 @@ func (h Head) next(kind Kind, payload []byte) Entry {
 	return e
 }
 
-// CI runners obey these anywhere in a line of their log.
-var runnerCommands = strings.NewReplacer("##[", `#\u0023[`, "##vso[", `#\u0023vso[`)
-
 // encode writes ASCII alone, so that no terminal obeys a record and no tool changes one by decoding it.
 func encode[T any](v T) ([]byte, error) {
 	text, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if bytes.Contains(text, []byte("##")) {
-		text = []byte(runnerCommands.Replace(string(text)))
+		text = []byte(visible.RunnerCommands.Replace(string(text)))
 	}
 	ascii := text[:0:0]
 	for {

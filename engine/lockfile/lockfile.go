@@ -9,13 +9,8 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
-
-	"github.com/natefinch/atomic"
 
 	"github.com/sentinel/sentinel/engine/internal/pin"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
@@ -100,13 +95,9 @@ func (l *Lock) Write(path string) error {
 	if _, err := textfile.Measure(text); err != nil {
 		return fmt.Errorf("the lock could not be read back: %w", err)
 	}
-	_, statErr := os.Stat(path)
-	if err := atomic.WriteFile(path, bytes.NewReader(text)); err != nil {
+	if err := textfile.Write(path, text); err != nil {
 		return err
 	}
 	l.text, l.index = text, nil
-	if errors.Is(statErr, fs.ErrNotExist) {
-		return os.Chmod(path, 0o644) //nolint:gosec // it is made to be committed; the temporary file was private
-	}
 	return nil
 }

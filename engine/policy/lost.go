@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/reach"
+	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
 // In the record of a call, these stand for what was taken out.
 const (
-	Redacted = "[redacted]"
+	Redacted = redact.Mark
 	Cut      = "[cut]"
 )
 

@@ -42,7 +42,7 @@ func openDraft(root, name string) (*draft, error) {
 	if d.original, err = os.ReadFile(path); err != nil {
 		return nil, err
 	}
-	if d.text, err = encodingOf(d.original).NewDecoder().String(string(d.original)); err != nil {
+	if d.text, err = textfile.Encoding(d.original).NewDecoder().String(string(d.original)); err != nil {
 		return nil, err
 	}
 	// Only a line end that no cut can take will tell a later draft the same.
@@ -66,7 +66,7 @@ func (d *draft) content() ([]byte, error) {
 	if d.crlf {
 		text = strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(text)
 	}
-	content, err := encodingOf(d.original).NewEncoder().Bytes([]byte(text))
+	content, err := textfile.Encoding(d.original).NewEncoder().Bytes([]byte(text))
 	return content, cmp.Or(d.err, err)
 }
 

@@ -11,8 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natefinch/atomic"
-
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -189,14 +188,10 @@ func write(path string, content []byte) error {
 	if content == nil {
 		return os.Remove(path)
 	}
-	isNew := !exists(path)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil { //nolint:gosec // it is to be committed
 		return err
 	}
-	if err := atomic.WriteFile(path, bytes.NewReader(content)); err != nil || !isNew {
-		return err
-	}
-	return os.Chmod(path, 0o644) //nolint:gosec // it is to be committed
+	return textfile.Write(path, content)
 }
 
 // AppendSettings adds keys to sentinel.yaml, and keeps every byte that it has.

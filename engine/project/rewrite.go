@@ -1,7 +1,6 @@
 package project
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,10 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natefinch/atomic"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -78,7 +74,7 @@ func (r *Rewrite) Apply() error {
 		return err
 	}
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		if err := atomic.WriteFile(path, bytes.NewReader(files[path])); err != nil {
+		if err := textfile.Write(path, files[path]); err != nil {
 			return err
 		}
 	}
@@ -107,7 +103,7 @@ func (r *Rewrite) files() (map[string][]byte, error) {
 }
 
 func (r *Rewrite) edit(d declaration, content []byte) ([]byte, error) {
-	codec := encodingOf(content)
+	codec := textfile.Encoding(content)
 	text, err := codec.NewDecoder().String(string(content))
 	if err != nil {
 		return nil, err
@@ -141,20 +137,6 @@ func replaceWhere(text, old, new string, acceptable func(string) bool) (string, 
 		}
 	}
 	return text, false
-}
-
-// encodingOf returns the encoding that takes a file's byte order mark off, and puts it back.
-func encodingOf(content []byte) encoding.Encoding {
-	switch {
-	case bytes.HasPrefix(content, []byte("\xef\xbb\xbf")):
-		return unicode.UTF8BOM
-	case bytes.HasPrefix(content, []byte("\xff\xfe")):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case bytes.HasPrefix(content, []byte("\xfe\xff")):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	default:
-		return encoding.Nop
-	}
 }
 
 // declaration is what it takes to read a server's entry again.

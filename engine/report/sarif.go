@@ -116,7 +116,7 @@ func message(f finding.Finding) string {
 
 func location(at finding.Location) *sarif.Location {
 	at = cmp.Or(at, finding.Location{File: project.LockFile, Line: 1}) // code scanning drops a result that has none
-	uri := url.URL{Path: cmp.Or(at.File, "sentinel.lock")}
+	uri := url.URL{Path: cmp.Or(at.File, project.LockFile)}
 	line := max(1, at.Line)
 	return sarif.NewLocationWithPhysicalLocation(sarif.NewPhysicalLocation().
 		WithArtifactLocation(sarif.NewSimpleArtifactLocation(uri.String())).

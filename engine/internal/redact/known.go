@@ -10,6 +10,9 @@ import (
 	"strings"
 )
 
+// Mark stands for a secret in a log, an error or a record.
+const Mark = "[redacted]"
+
 // Known maps the values that a server was given to the text that stands in
 // for each.
 type Known map[string]string
@@ -46,7 +49,7 @@ func (k Known) Text(text string) string {
 		if strings.HasPrefix(secret, "${") {
 			return secret // a stand-in
 		}
-		return "[redacted]"
+		return Mark
 	})
 }
 

@@ -1,5 +1,5 @@
-// Package textfile reads the text files that people save, and says where in
-// them something is wrong.
+// Package textfile reads and writes the text files that people save, and says
+// where in them something is wrong.
 package textfile
 
 import (

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
 
 	"github.com/sentinel/sentinel/engine/internal/state"
@@ -55,14 +54,14 @@ func HasToken() bool { return !errors.Is(Authorize(""), ErrNoToken) }
 // NewToken makes the operator's token, once record has succeeded. To replace one takes that one.
 func NewToken(old string, record func() error) (string, error) {
 	path, err := tokenPath()
-	if err := errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+	if err != nil {
 		return "", err
 	}
-	turn := flock.New(path + ".turn")
-	if err := turn.Lock(); err != nil {
+	end, err := state.AwaitTurn(path)
+	if err != nil {
 		return "", err
 	}
-	defer turn.Close()
+	defer end()
 	if err := Authorize(old); err != nil && !errors.Is(err, ErrNoToken) {
 		return "", err
 	}

@@ -25,9 +25,9 @@ func Hidden(r rune) bool {
 		unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
-// CI runners obey these anywhere in a log line. The replacement means the
-// same inside a JSON string.
-var runnerCommands = strings.NewReplacer("##[", `#\u0023[`, "##vso[", `#\u0023vso[`)
+// RunnerCommands escapes what CI runners obey anywhere in a log line. The
+// replacement means the same inside a JSON string.
+var RunnerCommands = strings.NewReplacer("##[", `#\u0023[`, "##vso[", `#\u0023vso[`)
 
 // Line returns s as one line of visible text.
 func Line(s string) string {
@@ -46,7 +46,7 @@ func Line(s string) string {
 			fmt.Fprintf(&b, `\u%04x`, r)
 		}
 	}
-	line := runnerCommands.Replace(b.String())
+	line := RunnerCommands.Replace(b.String())
 	if strings.HasPrefix(strings.TrimSpace(line), "::") {
 		line = strings.Replace(line, "::", `:\u003a`, 1)
 	}
@@ -60,7 +60,7 @@ func JSON(v any) ([]byte, error) {
 		return nil, err
 	}
 	var b bytes.Buffer
-	for _, r := range runnerCommands.Replace(string(data)) {
+	for _, r := range RunnerCommands.Replace(string(data)) {
 		// Layout is the only raw control character in valid JSON.
 		if r == '\n' || !Hidden(r) {
 			b.WriteRune(r)
