@@ -20,6 +20,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/pin"
+	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/lockfile"
 	"github.com/sentinel/sentinel/engine/probe"
 	"github.com/sentinel/sentinel/engine/project"
@@ -126,6 +127,16 @@ func (g *Gate) readLock() (*lockfile.Lock, error) {
 	}
 }
 
+var errNoLock = &Error{errors.New("no " + project.LockFile + " here"), `run "sentinel approve"`}
+
+func (g *Gate) requireLock() (*lockfile.Lock, error) {
+	lock, err := g.lock()
+	if lock == nil && err == nil {
+		return nil, errNoLock
+	}
+	return lock, err
+}
+
 // known returns the name of every server in a config or in the lock.
 func (g *Gate) known(lock *lockfile.Lock) []string {
 	names := slices.Collect(maps.Keys(lock.Servers))
@@ -141,9 +152,9 @@ func (g *Gate) Has(name string) bool { return g.project.Server(name) != nil }
 
 // Servers returns the named servers, or all that Verify would check.
 func (g *Gate) Servers(names []string) ([]string, error) {
-	lock, err := g.lock()
-	if lock == nil {
-		return nil, cmp.Or(err, error(errNoLock))
+	lock, err := g.requireLock()
+	if err != nil {
+		return nil, err
 	}
 	return choose(names, slices.DeleteFunc(g.known(lock), func(name string) bool { return g.Has(name) && g.project.Server(name).Disabled }))
 }
@@ -155,7 +166,7 @@ func choose(names, known []string) ([]string, error) {
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("no server is named %q%s", name, project.Suggest(name, known))
+			return nil, fmt.Errorf("no server is named %q%s", name, suggest.Instead(name, known))
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names))), nil

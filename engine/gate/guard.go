@@ -173,8 +173,11 @@ func (b *Barred) Error() string { return fmt.Sprintf("%s: %s, so it was not star
 func (gd *Guard) Start(ctx context.Context, name string) (*Start, error) {
 	t := gd.Terms()
 	server := t.gate.project.Server(name)
-	if server == nil || server.Problem != nil {
-		return nil, errorOf(server)
+	switch {
+	case server == nil:
+		return nil, errors.New("it is no longer configured")
+	case server.Problem != nil:
+		return nil, server.Problem
 	}
 	if _, pinned := t.lock.Servers[name]; !pinned && t.provisional {
 		var err error
@@ -192,13 +195,6 @@ func (gd *Guard) Start(ctx context.Context, name string) (*Start, error) {
 	}
 	target, err := pin.Target(server, entry.Pin)
 	return &Start{Target: target, Probe: t.gate.probeOptions(s), Era: entry.Surface.Era(), server: name, entry: entry}, err
-}
-
-func errorOf(server *project.Server) error {
-	if server == nil {
-		return errors.New("it is no longer configured")
-	}
-	return server.Problem
 }
 
 // confirmCode asks the registry whether the locked version still has its hash.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/oauth"
+	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
@@ -42,7 +43,7 @@ func (g *Gate) Logout(ctx context.Context, name string) (d Departure, _ *finding
 func (g *Gate) atRemote(name string, do func(*project.Target) error) (*finding.Report, error) {
 	s, err := g.server(Target{Name: name})
 	if _, unknown := errors.AsType[*Error](err); unknown || s == nil && err == nil {
-		return nil, fmt.Errorf("%q is not a configured server or a URL%s", name, project.Suggest(name, g.known(lockfile.New())))
+		return nil, fmt.Errorf("%q is not a configured server or a URL%s", name, suggest.Instead(name, g.known(lockfile.New())))
 	} else if err != nil {
 		return nil, err
 	}

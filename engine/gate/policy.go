@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/lockfile"
 	"github.com/sentinel/sentinel/engine/policy"
 	"github.com/sentinel/sentinel/engine/project"
@@ -71,7 +72,7 @@ func (g *Gate) policyGaps(lock *lockfile.Lock, names []string) (notes []finding.
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
 		if !slices.Contains(locked, name) && len(names) >= len(lock.Servers) {
-			note("", name, p.Tools[name].Line, "the policy names a tool that the lock does not have%s", project.Suggest(name, locked))
+			note("", name, p.Tools[name].Line, "the policy names a tool that the lock does not have%s", suggest.Instead(name, locked))
 		}
 	}
 	return notes
@@ -83,12 +84,9 @@ func (g *Gate) monitoring(rule rules.ID, at project.Source) finding.Finding {
 
 // DraftPolicy returns a policy for the locked tools, as YAML.
 func (g *Gate) DraftPolicy() (string, error) {
-	lock, err := g.lock()
+	lock, err := g.requireLock()
 	if err != nil {
 		return "", err
-	}
-	if lock == nil {
-		return "", errNoLock
 	}
 	tools := slices.CompactFunc(g.served(lock), func(a, b policy.Served) bool { return a.Name == b.Name }) // a contested name is not served
 	if len(tools) == 0 {

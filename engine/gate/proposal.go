@@ -7,6 +7,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/drift"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
@@ -89,7 +90,7 @@ func (p *proposal) narrow(s sighting, old lockfile.Entry, tools []string) error 
 	slices.Sort(known)
 	for _, tool := range tools {
 		if !slices.Contains(known, tool) {
-			return fmt.Errorf("the server %q has no tool %q%s", s.Name, tool, project.Suggest(tool, slices.Compact(known)))
+			return fmt.Errorf("the server %q has no tool %q%s", s.Name, tool, suggest.Instead(tool, slices.Compact(known)))
 		}
 	}
 	items := slices.DeleteFunc(slices.Clone(old.Surface.Items()), chosen)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/surface"
@@ -41,7 +42,7 @@ func (g *Gate) server(t Target) (*project.Server, error) {
 	}
 	if _, err := os.Stat(t.Name); err != nil {
 		return nil, &Error{
-			fmt.Errorf("%q is not a configured server, a URL or a file%s", t.Name, project.Suggest(t.Name, g.known(lockfile.New()))),
+			fmt.Errorf("%q is not a configured server, a URL or a file%s", t.Name, suggest.Instead(t.Name, g.known(lockfile.New()))),
 			`to start a command, put it after "--"`,
 		}
 	}

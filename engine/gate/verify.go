@@ -16,19 +16,14 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-var errNoLock = &Error{errors.New("no " + project.LockFile + " here"), `run "sentinel approve"`}
-
 var variableName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
 
 // Verify compares the named servers, or all, with the lock. With Options.Base,
 // that revision's lock decides what may be started and what is accepted.
 func (g *Gate) Verify(ctx context.Context, names []string) (*finding.Report, error) {
-	lock, err := g.lock()
+	lock, err := g.requireLock()
 	if err != nil {
 		return nil, err
-	}
-	if lock == nil {
-		return nil, errNoLock
 	}
 	if names, err = choose(names, g.known(lock)); err != nil {
 		return nil, err

@@ -105,10 +105,7 @@ func (n node) members() iter.Seq2[string, node] {
 func (n node) only(known ...string) {
 	for name, member := range n.members() {
 		if !slices.Contains(known, name) {
-			member.failAtKey("unknown key %q%s", name, Suggest(name, known))
+			member.failAtKey("unknown key %q%s", name, suggest.Instead(name, known))
 		}
 	}
 }
-
-// Suggest returns the end of a message about a name that is not among known.
-func Suggest(name string, known []string) string { return suggest.Instead(name, known) }

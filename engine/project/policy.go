@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/internal/redact"
+	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/policy"
@@ -71,7 +72,7 @@ func oneOf[T ~string](n node, what string, known []T) T {
 		names = append(names, string(k))
 	}
 	if !slices.Contains(names, n.text()) {
-		n.failf("unknown %s %q%s", what, n.text(), Suggest(n.text(), names))
+		n.failf("unknown %s %q%s", what, n.text(), suggest.Instead(n.text(), names))
 	}
 	return T(n.text())
 }

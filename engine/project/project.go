@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/sentinel/sentinel/engine/internal/suggest"
 )
 
 // The files that Sentinel keeps at the root of a project.
@@ -253,3 +255,6 @@ type Options struct {
 	disabled bool
 	line     int
 }
+
+// Suggest returns the end of a message about a name that is not among known.
+func Suggest(name string, known []string) string { return suggest.Instead(name, known) }
