@@ -87,7 +87,6 @@ func (in *invocation) openForOne() (_ *gate.Gate, name string, _ error) {
 	return g, in.names()[0], err
 }
 
-// guide is a gate.Guide.
 func (in *invocation) guide(ctx context.Context, p gate.Prompt) string {
 	fmt.Fprintf(os.Stderr, "Signing in to %s\n  issuer: %s\n  scopes: %s\n  page:   %s\n",
 		report.Name(p.Server), report.Name(p.Issuer), report.Name(cmp.Or(strings.Join(p.Scopes, " "), "the issuer's default")), report.Name(p.Page))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/drift"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/oauth"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/lockfile"
 	"github.com/sentinel/sentinel/engine/policy"
@@ -23,7 +24,7 @@ type Reviewer struct {
 	// Changes is asked before one server's entry in the lock is changed.
 	Changes func(server string, found []finding.Finding) (Decision, error)
 	// Login, if set, signs in to each remote server once its launch is agreed to.
-	Login Guide
+	Login oauth.Guide
 
 	// Pin has the exact version of each package written into its config.
 	Pin bool

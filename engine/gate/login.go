@@ -14,23 +14,17 @@ import (
 	"github.com/sentinel/sentinel/engine/project"
 )
 
-type (
-	// Guide leads a person through a sign-in.
-	Guide = oauth.Guide
-	// Prompt is what a Guide asks the person to do.
-	Prompt = oauth.Prompt
-	// Departure is the outcome of signing out.
-	Departure = oauth.Departure
-)
+// Prompt is what a person is asked to do in order to sign in.
+type Prompt = oauth.Prompt
 
 // Login signs in to a configured server or a URL. If that is not allowed or
 // fails, the report says why, and names nothing as checked.
-func (g *Gate) Login(ctx context.Context, name string, guide Guide) (*finding.Report, error) {
+func (g *Gate) Login(ctx context.Context, name string, guide oauth.Guide) (*finding.Report, error) {
 	return g.atRemote(name, func(t *project.Target) error { return login(ctx, t, guide) })
 }
 
 // Logout deletes a sign-in and asks its issuer to revoke it. Its report is like Login's.
-func (g *Gate) Logout(ctx context.Context, name string) (d Departure, _ *finding.Report, _ error) {
+func (g *Gate) Logout(ctx context.Context, name string) (d oauth.Departure, _ *finding.Report, _ error) {
 	r, err := g.atRemote(name, func(t *project.Target) (err error) {
 		d, err = t.Source.Logout(ctx)
 		d.Unrevoked = redacted(t, d.Unrevoked)
@@ -84,7 +78,7 @@ func (g *Gate) attempt(r *finding.Report, s *project.Server, do func(*project.Ta
 	return err == nil
 }
 
-func login(ctx context.Context, t *project.Target, guide Guide) error {
+func login(ctx context.Context, t *project.Target, guide oauth.Guide) error {
 	if !t.UsesSource() {
 		return errors.New("its config sends an Authorization header, so a sign-in would not be used")
 	}

@@ -80,8 +80,8 @@ func (j *Journal) open() error {
 	return j.write(j.first, payload)
 }
 
-// ErrImmutable reports a span whose id another already has.
-var ErrImmutable = errors.New("another span has this id")
+// errImmutable reports a span whose id another already has.
+var errImmutable = errors.New("another span has this id")
 
 // Emit appends a span, unless the journal already has that very span.
 func (j *Journal) Emit(s Span) error {
@@ -126,7 +126,7 @@ func (j *Journal) compare(id SpanID, payload []byte) error {
 		return nil
 	})
 	if err == nil && !same {
-		return fmt.Errorf("span %d: %w", id, ErrImmutable)
+		return fmt.Errorf("span %d: %w", id, errImmutable)
 	}
 	return err
 }

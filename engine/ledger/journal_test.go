@@ -77,7 +77,7 @@ func TestASpanIsImmutable(t *testing.T) {
 	before := readFile(t, j.path())
 	for _, s := range []Span{j.first, early, late} {
 		must(t, j.Emit(s))
-		if s.Text = "other"; !errors.Is(j.Emit(s), ErrImmutable) {
+		if s.Text = "other"; !errors.Is(j.Emit(s), errImmutable) {
 			t.Errorf("span %d was replaced", s.ID)
 		}
 	}

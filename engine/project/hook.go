@@ -43,7 +43,7 @@ func (d *draft) runsHook(event string) bool {
 // WantsHook reports whether Claude Code starts the proxy, and does not run the hook.
 func (p *Project) WantsHook() bool {
 	d, err := openDraft(p.Root, HookFile)
-	return err == nil && slices.ContainsFunc(p.Proxies, func(s Source) bool { return s.File == ".mcp.json" }) &&
+	return err == nil && slices.ContainsFunc(p.proxies, func(s Source) bool { return s.File == ".mcp.json" }) &&
 		slices.ContainsFunc(hookEvents, func(event string) bool { return !d.runsHook(event) })
 }
 

@@ -19,7 +19,7 @@ func (p *Project) Under(settings []byte) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	other := &Project{Root: p.Root, Proxies: p.Proxies, Monitors: p.Monitors}
+	other := &Project{Root: p.Root, proxies: p.proxies, Monitors: p.Monitors}
 	if err := other.takeSettings(doc); err != nil {
 		return nil, err
 	}

@@ -29,13 +29,12 @@ type Project struct {
 	Root     string // absolute
 	Servers  []*Server
 	Settings Settings
-	// Proxies are the clients' entries that start "sentinel proxy".
-	Proxies []Source
-	// Monitors are those of them that do not enforce the policy.
+	// Monitors are the entries for the proxy that do not enforce the policy.
 	Monitors []Source
 
-	drafts  drafts // are read in place of their files
-	entries int    // in all files, before they are merged
+	proxies []Source // the clients' entries that start "sentinel proxy"
+	drafts  drafts   // are read in place of their files
+	entries int      // in all files, before they are merged
 }
 
 // Server is one way to reach an MCP server, which several clients may share.
@@ -166,7 +165,7 @@ func (p *Project) add(c *client, source Source, n named) {
 	source = s.Sources[0]
 	if p.startsProxy(s) {
 		if !s.Disabled && c != own {
-			if p.Proxies = append(p.Proxies, source); slices.Contains(s.declared.Args, "--monitor") {
+			if p.proxies = append(p.proxies, source); slices.Contains(s.declared.Args, "--monitor") {
 				p.Monitors = append(p.Monitors, source)
 			}
 		}

@@ -128,13 +128,13 @@ func isSentinel(command string) bool {
 // Proxied reports whether agents reach a server through the proxy: by a
 // client's entry for that, or because no client declares the server.
 func (p *Project) Proxied(s *Server) bool {
-	return len(p.Proxies) > 0 || !slices.ContainsFunc(s.Sources, isClients)
+	return len(p.proxies) > 0 || !slices.ContainsFunc(s.Sources, isClients)
 }
 
 // Bypasses returns the places where a client starts a server itself, in a project that has the proxy or a policy.
 func (p *Project) Bypasses(s *Server) (sources []Source) {
 	for _, d := range s.declarations {
-		if (len(p.Proxies) > 0 || p.Settings.Policy != nil) && isClients(d.Source) && !d.off && !slices.Contains(sources, d.Source) {
+		if (len(p.proxies) > 0 || p.Settings.Policy != nil) && isClients(d.Source) && !d.off && !slices.Contains(sources, d.Source) {
 			sources = append(sources, d.Source)
 		}
 	}

@@ -14,7 +14,6 @@ import (
 // Settings are the parts of sentinel.yaml that concern the whole project.
 type Settings struct {
 	FailOn  rules.Severity // zero if not set
-	Timeout time.Duration  // zero if not set
 	Waivers []Waiver
 
 	// These concern the proxy.
@@ -23,6 +22,7 @@ type Settings struct {
 	QuarantineThreshold int            // zero if not set
 	Policy              *policy.Policy // nil without "tools"
 
+	timeout     time.Duration // zero if not set
 	options     map[string]Options
 	optionsOnly []Unmatched
 	failOnLine  int
@@ -67,7 +67,7 @@ func (p *Project) takeSettings(doc *document) (err error) {
 	top.only("servers", wrappedKey, "fail_on", "timeout", "waivers", "catalogue_strict", "on_safe_drift", "config", "tools", "quarantine_threshold")
 	p.Settings.readProxy(top)
 	p.Settings.Waivers = readWaivers(top.get("waivers"))
-	p.Settings.Timeout = top.get("timeout").duration()
+	p.Settings.timeout = top.get("timeout").duration()
 	if failOn := top.get("fail_on"); failOn.set() {
 		p.Settings.failOnLine = failOn.line()
 		if p.Settings.FailOn, err = rules.ParseThreshold(failOn.text()); err != nil {
@@ -109,7 +109,7 @@ func (p *Project) takeSettings(doc *document) (err error) {
 func (p *Project) applyOptions() {
 	for _, s := range p.Servers {
 		s.Options = p.Settings.options[s.Name]
-		s.Timeout = cmp.Or(s.Timeout, p.Settings.Timeout)
+		s.Timeout = cmp.Or(s.Timeout, p.Settings.timeout)
 	}
 }
 

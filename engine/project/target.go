@@ -39,7 +39,7 @@ type Target struct {
 // Unconfigured returns a server that no config declares, for a command line
 // or a URL that the user typed. Neither has variables.
 func (p *Project) Unconfigured(name string, launch Launch) *Server {
-	s := &Server{Name: name, root: p.Root, Options: Options{Timeout: p.Settings.Timeout}}
+	s := &Server{Name: name, root: p.Root, Options: Options{Timeout: p.Settings.timeout}}
 	s.declared = launch.mapTemplates(func(_, _, text string) string { return escape(text) })
 	s.identify()
 	s.Secrets = nil

@@ -32,10 +32,10 @@ func (p *Project) Unwrap() (*Plan, error) {
 	if err != nil || plan.Changes == nil {
 		return plan, err
 	}
-	for _, proxy := range plan.Result.Proxies {
+	for _, proxy := range plan.Result.proxies {
 		pl.note("%s still starts the proxy, by an entry that wrap did not write there", proxy.File)
 	}
-	if plan.Result.Proxies != nil {
+	if plan.Result.proxies != nil {
 		return plan, nil
 	}
 	for _, s := range plan.Result.Servers {

@@ -21,9 +21,6 @@ func Open() (*Catalogue, error) {
 	return &Catalogue{database.File{Path: filepath.Join(dir, "catalogue.db"), Patience: database.Patience}}, err
 }
 
-// Path returns that of the database.
-func (c *Catalogue) Path() string { return c.file.Path }
-
 // The reasons for which a catalogue cannot be read.
 var (
 	ErrDamaged = database.ErrDamaged

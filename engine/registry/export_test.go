@@ -5,3 +5,5 @@ func (c *Catalogue) Synced() (bool, error) {
 	last, err := c.checkpoint()
 	return !last.Synced.IsZero(), err
 }
+
+func (c *Catalogue) Path() string { return c.file.Path }

@@ -50,7 +50,7 @@ func (c *Catalogue) Sync(ctx context.Context, location string, opts Options) (*R
 		return nil, err
 	}
 	result := &Result{Registry: from.String()}
-	end, err := state.TakeTurn(c.Path())
+	end, err := state.TakeTurn(c.file.Path)
 	if errors.Is(err, state.ErrTaken) {
 		result.Stopped = "another sync is running"
 		return result, nil

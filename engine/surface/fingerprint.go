@@ -34,9 +34,9 @@ func (h *Hash) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// HashOf fingerprints a value: SHA-256 of its RFC 8785 form. That form rounds
+// hashOf fingerprints a value: SHA-256 of its RFC 8785 form. That form rounds
 // large numbers, so the exact digits of each one that it rounds follow it.
-func HashOf(v *tree.Value) Hash {
+func hashOf(v *tree.Value) Hash {
 	text := v.Append(make([]byte, 0, 1<<10))
 	if v.Canonical() {
 		return sha256.Sum256(text)
@@ -77,7 +77,7 @@ func root(items []Item) tlog.Hash {
 // value that would hold it.
 func (s Surface) HashAt(path tree.Pointer) Hash {
 	if path == "/serverInfo/version" && s.ServerVersion != "" {
-		return HashOf(tree.NewString(s.ServerVersion))
+		return hashOf(tree.NewString(s.ServerVersion))
 	}
 	var values []*tree.Value
 	for _, it := range s.Holding(path) {
@@ -88,7 +88,7 @@ func (s Surface) HashAt(path tree.Pointer) Hash {
 		values = append(values, it.Definition.At(inside))
 	}
 	if len(values) == 1 {
-		return HashOf(values[0])
+		return hashOf(values[0])
 	}
-	return HashOf(tree.NewArray(values...))
+	return hashOf(tree.NewArray(values...))
 }

@@ -88,7 +88,7 @@ func NewItem(kind Kind, definition *tree.Value) Item {
 	if kind == Resources {
 		definition = withoutLiveData(definition)
 	}
-	item := Item{Kind: kind, Definition: definition, Hash: HashOf(definition)}
+	item := Item{Kind: kind, Definition: definition, Hash: hashOf(definition)}
 	if kind.IsList() {
 		item.Name = definition.Get(kind.key()).Text()
 	}

@@ -22,8 +22,8 @@ type Event struct {
 	Inherits     bool   // it opens with a history
 }
 
-// MaxEvent is the size of the largest event that is read.
-const MaxEvent = 16 << 20
+// maxEvent is the size of the largest event that is read.
+const maxEvent = 16 << 20
 
 // Claude Code submits a background task's report, or another agent's message,
 // as a prompt too. Releases that do not say so wrap such text in a tag.
@@ -38,9 +38,9 @@ func ReadEvent(r io.Reader) (Event, error) {
 		Prompt   string `json:"prompt"`
 		Subagent string `json:"agent_id"`
 	}
-	text := io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxEvent)
+	text := io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxEvent)
 	if json.UnmarshalRead(text, &in, jsontext.AllowInvalidUTF8(true)) != nil { // its message might quote the prompt
-		return Event{}, fmt.Errorf("the input is not the JSON of a Claude Code hook, of at most %d MiB", MaxEvent>>20)
+		return Event{}, fmt.Errorf("the input is not the JSON of a Claude Code hook, of at most %d MiB", maxEvent>>20)
 	}
 	if in.Session == "" {
 		return Event{}, errors.New(`the input has no "session_id"`)

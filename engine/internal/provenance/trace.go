@@ -140,8 +140,8 @@ type witnesses struct {
 	counted int             // how many those are
 }
 
-// MaxWitnessed bounds the bytes of prompts, and of trusted output, that a trace keeps.
-const MaxWitnessed = 2 << 20
+// maxWitnessed bounds the bytes of prompts, and of trusted output, that a trace keeps.
+const maxWitnessed = 2 << 20
 
 func (w *witnesses) add(texts ...string) (added bool) {
 	const perText = 64
@@ -149,10 +149,10 @@ func (w *witnesses) add(texts ...string) (added bool) {
 		w.known = map[string]bool{}
 	}
 	for _, text := range texts {
-		if text != "" && len(text)+perText <= MaxWitnessed && !w.known[text] {
+		if text != "" && len(text)+perText <= maxWitnessed && !w.known[text] {
 			w.texts, w.known[text], w.size, added = append(w.texts, text), true, w.size+len(text)+perText, true
 		}
-		for w.size > MaxWitnessed {
+		for w.size > maxWitnessed {
 			delete(w.known, w.texts[0])
 			w.size -= len(w.texts[0]) + perText
 			w.texts[0], w.texts, w.numbers, w.counted = "", w.texts[1:], nil, 0

@@ -1,0 +1,3 @@
+package surface
+
+var HashOf = hashOf
