@@ -1,17 +1,20 @@
 package ledger
 
 import (
-	"cmp"
-	"os"
-	"os/exec"
-	"os/user"
-	"strings"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/pin"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/surface"
 )
+
+// Payload is what an entry of the ledger records.
+type Payload interface{ kind() Kind }
 
 // Surface is all that a server declared. The ledger holds each once, and other entries name it by its root.
 type Surface struct {
@@ -90,6 +93,55 @@ type Crossing struct {
 	Enforced bool   `json:"enforced"`
 }
 
+// Baseline is the surface from which a registry server's drift is measured from now on.
+type Baseline struct {
+	Server string       `json:"server"`
+	URL    string       `json:"url"`
+	Root   surface.Hash `json:"root"`
+	// From is where that surface was seen, if the server has moved since.
+	From string `json:"from,omitzero"`
+	// Accepted is set if a person chose it, and not for a first sight.
+	Accepted bool   `json:"accepted,omitzero"`
+	By       Person `json:"by,omitzero"`
+	Reason   string `json:"reason,omitzero"`
+}
+
+// Alert is a change that a person must hear of.
+type Alert struct {
+	ID       string            `json:"id"`
+	Project  string            `json:"project,omitzero"`
+	Server   string            `json:"server"`
+	URL      string            `json:"url,omitzero"`
+	Time     time.Time         `json:"time"`
+	Findings []finding.Finding `json:"findings"`
+	// Sinks are where it is owed.
+	Sinks []string `json:"sinks,omitempty"`
+}
+
+// Delivery is an alert's arrival at one sink.
+type Delivery struct {
+	Alert string `json:"alert"`
+	Sink  string `json:"sink"`
+}
+
+// Pause is a host's wish to be left alone.
+type Pause struct {
+	Host  string    `json:"host"`
+	Until time.Time `json:"until"`
+}
+
+// Listing is a version whose content a registry has changed since it was first seen.
+type Listing struct {
+	Registry string `json:"registry"`
+	Server   string `json:"server"`
+	Version  string `json:"version"`
+	// Old and New are digests of the server.json.
+	Old string `json:"old"`
+	New string `json:"new"`
+	// Launch is set if its remotes or packages are among what changed.
+	Launch bool `json:"launch,omitzero"`
+}
+
 // anchor is the head of a run's journal at one time.
 type anchor struct {
 	Run   string `json:"run"`
@@ -110,21 +162,33 @@ func (Waiver) kind() Kind   { return "waiver" }
 func (Approval) kind() Kind { return "approval" }
 func (Action) kind() Kind   { return "operator" }
 func (Crossing) kind() Kind { return "quarantine" }
+func (Baseline) kind() Kind { return "baseline" }
+func (Alert) kind() Kind    { return "alert" }
+func (Delivery) kind() Kind { return "delivery" }
+func (Pause) kind() Kind    { return "pause" }
+func (Listing) kind() Kind  { return "listing" }
 func (anchor) kind() Kind   { return anchorKind }
 
-// Person is who ran a command, as far as their own machine says.
-type Person struct {
-	User string `json:"user"`
-	Git  string `json:"git,omitzero"`
-	CI   string `json:"ci,omitzero"` // who started the job
+func decodeAs[P Payload](payload []byte) (Payload, error) {
+	var p P
+	err := json.Unmarshal(payload, &p, jsontext.AllowInvalidUTF8(true))
+	return p, err
 }
 
-// Whoever returns the person who runs this process.
-func Whoever() Person {
-	email, _ := exec.Command("git", "config", "user.email").Output() // there may be no git, or no address
-	p := Person{Git: strings.TrimSpace(string(email)), CI: cmp.Or(os.Getenv("GITHUB_ACTOR"), os.Getenv("GITLAB_USER_LOGIN"))}
-	if u, err := user.Current(); err == nil {
-		p.User = u.Username
+var decoders = map[Kind]func([]byte) (Payload, error){
+	Probe{}.kind(): decodeAs[Probe], Finding{}.kind(): decodeAs[Finding], Approval{}.kind(): decodeAs[Approval],
+	Baseline{}.kind(): decodeAs[Baseline], Alert{}.kind(): decodeAs[Alert], Delivery{}.kind(): decodeAs[Delivery], Pause{}.kind(): decodeAs[Pause],
+}
+
+// Decode returns the payload of an entry in a server's history, and nil for any other.
+func (e Entry) Decode() (Payload, error) {
+	decode := decoders[e.Kind]
+	if decode == nil {
+		return nil, nil //nolint:nilnil // a later release may add kinds
 	}
-	return p
+	p, err := decode(e.Payload)
+	if err != nil {
+		return nil, fmt.Errorf("the entry at seq=%d cannot be read: %w", e.Seq, err)
+	}
+	return p, nil
 }

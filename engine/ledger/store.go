@@ -74,9 +74,6 @@ func (l *Ledger) checkEnd() error {
 	return l.transact(false, func(tx *bbolt.Tx, file *os.File) error { return check(tx, file, false) })
 }
 
-// Payload is what an entry of the ledger records.
-type Payload interface{ kind() Kind }
-
 // Append adds entries, all or none.
 func (l *Ledger) Append(payloads ...Payload) error {
 	if len(payloads) == 0 {

@@ -1,0 +1,26 @@
+package ledger
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"os/user"
+	"strings"
+)
+
+// Person is who ran a command, as far as their own machine says.
+type Person struct {
+	User string `json:"user"`
+	Git  string `json:"git,omitzero"`
+	CI   string `json:"ci,omitzero"` // who started the job
+}
+
+// Whoever returns the person who runs this process.
+func Whoever() Person {
+	email, _ := exec.Command("git", "config", "user.email").Output() // there may be no git, or no address
+	p := Person{Git: strings.TrimSpace(string(email)), CI: cmp.Or(os.Getenv("GITHUB_ACTOR"), os.Getenv("GITLAB_USER_LOGIN"))}
+	if u, err := user.Current(); err == nil {
+		p.User = u.Username
+	}
+	return p
+}
