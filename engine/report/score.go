@@ -2,35 +2,12 @@ package report
 
 import (
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/monitor"
 )
-
-// WriteAlert writes an alert as text, or as one line of JSON.
-func WriteAlert(w io.Writer, a ledger.Alert, asJSON, colour bool) error {
-	if !asJSON {
-		head := fmt.Sprintf("ALERT %s  %s  %s  %s", a.ID, a.Time.Format(time.RFC3339), a.Server, a.URL)
-		_, err := fmt.Fprint(w, visible.Line(strings.TrimSpace(head)), "\n", Findings(a.Findings, colour))
-		return err
-	}
-	text, err := visible.JSON(a)
-	line := jsontext.Value(text)
-	if err == nil {
-		err = line.Compact()
-	}
-	if err == nil {
-		_, err = w.Write(append(line, '\n'))
-	}
-	return err
-}
 
 func points(score *int) string {
 	if score == nil {
@@ -44,9 +21,9 @@ func Scores(all []monitor.Assessment) string {
 	const shownEntries, shownChanges = 4, 10
 	var parts []string
 	for _, a := range all {
-		var t timeline
-		t.line("%s", strings.Join(strings.Fields(fmt.Sprintln(a.Name, a.URL, a.Project, a.Status, "(id "+a.ID+")")), "  "))
-		t.line("score %s, %s: %s", points(a.Score), a.Verdict, a.Reason)
+		var p page
+		p.line("%s", strings.Join(strings.Fields(fmt.Sprintln(a.Name, a.URL, a.Project, a.Status, "(id "+a.ID+")")), "  "))
+		p.line("score %s, %s: %s", points(a.Score), a.Verdict, a.Reason)
 		var rows [][]string
 		for _, c := range a.Components.All() {
 			row := []string{"  " + c.Name, points(c.Score), fmt.Sprintf("× %d%%", c.Weight), ""}
@@ -58,15 +35,15 @@ func Scores(all []monitor.Assessment) string {
 				rows = append(rows, []string{"", "", "", reason})
 			}
 		}
-		t.WriteString(Table(rows...))
+		p.WriteString(Table(rows...))
 		for _, c := range a.History[max(0, len(a.History)-shownChanges):] {
 			what := string(c.Event)
 			if c.Event == monitor.Drifted || c.Rules != nil {
 				what += " " + c.Severity.String() + " " + strings.Trim(fmt.Sprint(c.Rules), "[]")
 			}
-			t.line("  %s  seq %d  %s", c.Time.Format(time.DateTime), c.Seq, strings.TrimSpace(what))
+			p.line("  %s  seq %d  %s", c.Time.Format(time.DateTime), c.Seq, strings.TrimSpace(what))
 		}
-		parts = append(parts, t.String())
+		parts = append(parts, p.String())
 	}
 	return strings.Join(parts, "\n")
 }

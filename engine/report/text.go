@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/visible"
@@ -44,6 +45,11 @@ type page struct {
 }
 
 func (p *page) printf(format string, args ...any) { fmt.Fprintf(p, format, args...) }
+
+// line writes hostile text as one visible line.
+func (p *page) line(format string, args ...any) {
+	p.WriteString(visible.Line(fmt.Sprintf(format, args...)) + "\n")
+}
 
 // quote writes visible lines behind a rule, so that none can pass for one of Sentinel's own.
 func (p *page) quote(lines []string) {
@@ -143,3 +149,18 @@ func Problem(err error, hint string) string {
 
 // Name returns a name from a server or a config as one visible line.
 func Name(name string) string { return visible.Line(name) }
+
+// Table aligns rows of hostile text.
+func Table(rows ...[]string) string {
+	var b strings.Builder
+	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = visible.Line(cell)
+		}
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	w.Flush()
+	return b.String()
+}

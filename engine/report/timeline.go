@@ -5,36 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/policy"
 )
-
-// Table aligns rows of hostile text.
-func Table(rows ...[]string) string {
-	var b strings.Builder
-	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = visible.Line(cell)
-		}
-		fmt.Fprintln(w, strings.Join(cells, "\t"))
-	}
-	w.Flush()
-	return b.String()
-}
-
-// Runs returns a line for each run.
-func Runs(runs []*ledger.Run) string {
-	rows := [][]string{{"RUN", "STATE", "DECISIONS", "DENIED", "FLAGGED", "UNSCREENED", "PROJECT"}}
-	for _, r := range runs {
-		rows = append(rows, slices.Concat([]string{r.ID}, strings.Fields(fmt.Sprintln(r.State, r.Decisions, r.Denied, r.Flagged, r.Unscreened())), []string{r.Project}))
-	}
-	return Table(rows...)
-}
 
 // Timeline returns a run's events, with each denial traced back to what tainted it.
 func Timeline(r *ledger.Run, events []ledger.Event) string {
@@ -52,13 +27,9 @@ func Timeline(r *ledger.Run, events []ledger.Event) string {
 }
 
 type timeline struct {
-	strings.Builder
+	page
 	events  []ledger.Event
 	several bool // its agents have names
-}
-
-func (t *timeline) line(format string, args ...any) {
-	t.WriteString(visible.Line(fmt.Sprintf(format, args...)) + "\n")
 }
 
 func (t *timeline) head(e ledger.Event, verb, format string, args ...any) {
@@ -155,56 +126,4 @@ func (t *timeline) decision(e ledger.Event) {
 	if source.Result != nil {
 		t.detail("| %s", visible.Clip(source.Said(), 2*excerptLength))
 	}
-}
-
-// Replay returns the decisions that have changed or cannot be told, and a summary.
-func Replay(all []ledger.Replayed) string {
-	var t timeline
-	changed, unknown := 0, 0
-	for _, r := range all {
-		what := request(ledger.Event{Span: ledger.Span{Method: r.Method, Server: r.Server, Name: r.Name}})
-		switch {
-		case r.Unknown != "":
-			unknown++
-			t.line("#%-5d %s → unknown  %s: %s", r.ID, r.Was, what, r.Unknown)
-		case r.Changed:
-			changed++
-			t.line("#%-5d %s → %s  %s", r.ID, r.Was, r.Is, what)
-		default:
-			t.line("#%-5d %s  %s", r.ID, r.Is, what)
-		}
-		for _, m := range r.Matches {
-			t.line("       %s: %s", m.Rule, m.Cause)
-		}
-	}
-	t.line("%s: %d the same, %d changed, %d unknown", count(len(all), "decision"), len(all)-changed-unknown, changed, unknown)
-	return t.String()
-}
-
-// Verification returns the outcome of checking evidence.
-func Verification(v *ledger.Verification, checkpoints []ledger.Checkpoint) string {
-	var t timeline
-	for _, b := range v.Broken {
-		t.line("%v", b)
-	}
-	for _, text := range v.Incomplete {
-		t.line("incomplete: %s", text)
-	}
-	if len(v.Broken)+len(v.Incomplete) > 0 {
-		return t.String()
-	}
-	var spans uint64
-	for _, r := range v.Runs {
-		switch spans += r.Spans; {
-		case r.Torn:
-			t.line("run %s: a crash tore its last line; the %s before it are sound", r.ID, count(int(r.Spans), "span")) //nolint:gosec // no file has 2^63 lines
-		case r.State == ledger.Interrupted && r.Unanchored > 0:
-			t.line("run %s: interrupted, and its last %d of %d spans are not anchored", r.ID, r.Unanchored, r.Spans)
-		}
-	}
-	for _, c := range checkpoints {
-		t.line("the checkpoint at seq=%d holds; it was signed by %s", c.Seq, c.Key)
-	}
-	t.line("intact: entries %d, runs %d, spans %d; the head is %s", v.Head.Seq, len(v.Runs), spans, v.Head.Hash)
-	return t.String()
 }
