@@ -14,15 +14,12 @@ import (
 	"net/http"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/pin"
 	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/lockfile"
-	"github.com/sentinel/sentinel/engine/probe"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -82,32 +79,6 @@ func (g *Gate) Root() string { return g.project.Root }
 
 // Threshold returns the lowest severity that fails this project.
 func (g *Gate) Threshold() rules.Severity { return cmp.Or(g.project.Settings.FailOn, rules.Security) }
-
-// Error is an error that comes with advice on what to type.
-type Error struct {
-	Err  error
-	Hint string
-}
-
-func (e *Error) Error() string { return e.Err.Error() }
-func (e *Error) Unwrap() error { return e.Err }
-
-// Hint returns the advice that comes with an error, if any does.
-func Hint(err error) string {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return e.Hint
-	}
-	if e, ok := errors.AsType[*probe.Error](err); ok {
-		return e.Hint
-	}
-	if e, ok := errors.AsType[*pin.Error](err); ok {
-		return e.Hint
-	}
-	if missing, ok := errors.AsType[*project.MissingError](err); ok {
-		return fmt.Sprintf("export %s, then run this again", strings.Join(missing.Variables, " and "))
-	}
-	return ""
-}
 
 func (g *Gate) lockPath() string { return filepath.Join(g.project.Root, project.LockFile) }
 

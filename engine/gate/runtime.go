@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/lockfile"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -59,61 +57,4 @@ func runtimeFindings(surfaces map[string]surface.Surface, name string, entry loc
 		found[i].Message += ", as shown only to the proxy"
 	}
 	return found
-}
-
-// reviewWithheld reviews what the proxy has withheld and the probe does not account for.
-func (a *approval) reviewWithheld(surfaces map[string]surface.Surface, s sighting) error {
-	old, locked := a.before.Servers[s.Name]
-	if !locked || slices.Contains(a.report.Refused, s.Name) {
-		return nil
-	}
-	entry, tools := *cmp.Or(a.entries[s.Name], &old), a.tools[s.Name]
-	shown := keep(s.withheld, func(it surface.Item) bool {
-		return unmoved(old.Surface, s.surface)(it) && !holds(entry.Surface, it) && !holds(entry.AtRuntime, it) &&
-			len(s.withheld.Named(it.Kind, it.Name)) == 1 && (tools == nil || it.Kind == surface.Tools && slices.Contains(tools, it.Name))
-	})
-	if len(shown.Items()) > 0 {
-		entry.AtRuntime, entry.Accepted = overlay(entry.AtRuntime, shown), slices.Clone(entry.Accepted)
-		found := a.excuse(&lockfile.Lock{Servers: map[string]lockfile.Entry{s.Name: entry}}, runtimeFindings(surfaces, s.Name, entry, shown))
-		decision, err := a.decide(s.Name, found, &entry, s.target.Secrets()...)
-		if err != nil || decision.Approve && slices.Contains(a.report.Refused, s.Name) { // it lacks only a reason
-			return err
-		}
-	}
-	if tools == nil {
-		a.reviewed = append(a.reviewed, s.Name)
-	}
-	return nil
-}
-
-// proxyNotes says where the proxy is stricter than the gate, and where it is out of the way.
-func (g *Gate) proxyNotes(names []string, found []finding.Finding) (notes []finding.Finding) {
-	for _, name := range names {
-		s := g.project.Server(name)
-		if s == nil {
-			continue
-		}
-		for _, source := range g.project.Bypasses(s) {
-			f := finding.New(rules.Bypass, name, launchPath, "%s starts this server itself, so its calls bypass the proxy", source.File)
-			notes = append(notes, g.atConfig(&project.Server{Sources: []project.Source{source}}, f))
-		}
-		if !g.project.Proxied(s) || s.Launch.Surface != "" {
-			continue
-		}
-		own := slices.DeleteFunc(slices.Clone(found), func(f finding.Finding) bool { return f.Server != name })
-		for path, worst := range worstByItem(own) {
-			kind := surface.Kind(path.Tokens()[0])
-			if worst.Severity != rules.Safe || kind == surface.ServerInfo || kind == surface.Capabilities ||
-				g.project.Settings.ServeApproved && worst.Rule != rules.ItemAdded {
-				continue
-			}
-			f := finding.New(rules.Withheld, name, string(path), "the proxy withholds this %s until it is approved", kind.Noun())
-			if worst.Rule != rules.ItemAdded {
-				f.Message += `; with "on_safe_drift: serve_approved" it would serve the approved one`
-			}
-			f.Location = worst.Location
-			notes = append(notes, f)
-		}
-	}
-	return notes
 }

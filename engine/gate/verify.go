@@ -13,6 +13,7 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -124,4 +125,36 @@ func distinct(found []finding.Finding) []finding.Finding {
 		met[k] = true
 		return again
 	})
+}
+
+// proxyNotes says where the proxy is stricter than the gate, and where it is out of the way.
+func (g *Gate) proxyNotes(names []string, found []finding.Finding) (notes []finding.Finding) {
+	for _, name := range names {
+		s := g.project.Server(name)
+		if s == nil {
+			continue
+		}
+		for _, source := range g.project.Bypasses(s) {
+			f := finding.New(rules.Bypass, name, launchPath, "%s starts this server itself, so its calls bypass the proxy", source.File)
+			notes = append(notes, g.atConfig(&project.Server{Sources: []project.Source{source}}, f))
+		}
+		if !g.project.Proxied(s) || s.Launch.Surface != "" {
+			continue
+		}
+		own := slices.DeleteFunc(slices.Clone(found), func(f finding.Finding) bool { return f.Server != name })
+		for path, worst := range worstByItem(own) {
+			kind := surface.Kind(path.Tokens()[0])
+			if worst.Severity != rules.Safe || kind == surface.ServerInfo || kind == surface.Capabilities ||
+				g.project.Settings.ServeApproved && worst.Rule != rules.ItemAdded {
+				continue
+			}
+			f := finding.New(rules.Withheld, name, string(path), "the proxy withholds this %s until it is approved", kind.Noun())
+			if worst.Rule != rules.ItemAdded {
+				f.Message += `; with "on_safe_drift: serve_approved" it would serve the approved one`
+			}
+			f.Location = worst.Location
+			notes = append(notes, f)
+		}
+	}
+	return notes
 }

@@ -5,7 +5,9 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -59,3 +61,13 @@ func newTransport(allowPrivate bool) *http.Transport {
 	}
 	return t
 }
+
+func hostOf(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+}
+
+func under(host, domain string) bool { return host == domain || strings.HasSuffix(host, "."+domain) }

@@ -19,10 +19,9 @@ const command = "watch"
 
 // observe probes a remote of the registry, and has what it finds recorded.
 func (w *watcher) observe(ctx context.Context, t *target) Progress {
-	const requests = 30 // that a probe has time to wait its turn for
 	p := Progress{Subject: t.Subject, Outcome: Unchanged, began: time.Now()}
 	seen, err := probe.Surface(ctx, project.Remote(t.URL, t.sse), probe.Options{
-		Timeout: w.Timeout + requests*w.slack(), Transport: &metered{RoundTripper: w.manners},
+		Timeout: w.Timeout + w.queueing(), Transport: &metered{RoundTripper: w.manners},
 	})
 	if t.recorded != nil {
 		<-t.recorded
@@ -45,8 +44,11 @@ func (w *watcher) observe(ctx context.Context, t *target) Progress {
 	return p
 }
 
-// slack is how long one request may wait for its turn.
-func (w *watcher) slack() time.Duration { return w.Gap + time.Duration(float64(time.Second)/w.Rate) }
+// queueing is how long the requests of one probe may wait for their turns.
+func (w *watcher) queueing() time.Duration {
+	const requests = 30
+	return requests * (w.Gap + time.Duration(float64(time.Second)/w.Rate))
+}
 
 // judge returns the entries for a surface. It is always compared with the baseline, so that small steps add up.
 func (w *watcher) judge(s Subject, entry ledger.Probe, seen surface.Surface) (entries []ledger.Payload, _ Outcome, _ error) {
@@ -126,42 +128,4 @@ func (w *watcher) elder(s Subject) surface.Hash {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.elders[s.Name]
-}
-
-// record queues entries, which go into the ledger together.
-func (w *watcher) record(entries ...ledger.Payload) (done chan struct{}) {
-	done = make(chan struct{})
-	w.queue <- batch{entries, done}
-	return done
-}
-
-type batch struct {
-	entries []ledger.Payload
-	done    chan struct{}
-}
-
-// keepRecords leaves the database free most of the time, for every other process.
-func (w *watcher) keepRecords() {
-	const rest = 100 * time.Millisecond
-	for first := range w.queue {
-		batches, entries := []batch{first}, first.entries
-		for len(w.queue) > 0 && len(batches) < cap(w.queue) {
-			b := <-w.queue
-			batches, entries = append(batches, b), append(entries, b.entries...)
-		}
-		err := w.ledger.Append(entries...)
-		if err == nil {
-			err = w.read(func(*fold) {})
-		}
-		if err != nil {
-			w.fail(err)
-		}
-		for _, b := range batches {
-			close(b.done)
-		}
-		if slices.ContainsFunc(entries, func(p ledger.Payload) bool { _, is := p.(ledger.Alert); return is }) {
-			w.announce()
-		}
-		time.Sleep(rest)
-	}
 }

@@ -9,11 +9,8 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/gate"
-	"github.com/sentinel/sentinel/engine/internal/redact"
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/registry"
 	"github.com/sentinel/sentinel/engine/surface"
-	"github.com/sentinel/sentinel/rules"
 )
 
 // replan is how soon a watch follows a sync, or a change to the opt-outs.
@@ -127,37 +124,4 @@ func (w *watcher) schedule(s Subject, d *dossier) *target {
 		t.due = d.Probes[len(d.Probes)-1].Time.Add(jittered(wait))
 	}
 	return t
-}
-
-func (w *watcher) countOpen(f *fold) {
-	for _, s := range w.watched {
-		if d := f.Dossiers[s.ID()]; d != nil && d.worst(false) >= rules.Security {
-			w.tally.Open = append(w.tally.Open, s)
-		}
-	}
-}
-
-// Accept makes what a server of the registry last declared its baseline.
-func (m *Monitor) Accept(a Assessment, reason string) error {
-	var entry ledger.Baseline
-	var refusal error
-	err := m.read(func(f *fold) {
-		switch d := f.Dossiers[a.ID]; {
-		case a.Project != "":
-			refusal = &gate.Error{Err: errors.New("the baseline of a project's server is its lock"), Hint: `run "sentinel approve"`}
-		case d == nil || d.Last.Seq == 0:
-			refusal = errors.New("it has never been probed")
-		case len(d.Changes) != len(a.History) || d.Changes[len(d.Changes)-1].Seq != a.History[len(a.History)-1].Seq:
-			refusal = errors.New("it has changed again meanwhile")
-		case reason == "" && a.Verdict == Dangerous:
-			refusal = &gate.Error{Err: errors.New("to accept a SECURITY or IDENTITY finding takes a reason"), Hint: "pass --reason"}
-		default:
-			entry = ledger.Baseline{Server: d.Name, URL: d.URL, Root: d.Judged, Accepted: true, Reason: redact.Known{}.Text(reason)}
-		}
-	})
-	if err := errors.Join(err, refusal); err != nil {
-		return err
-	}
-	entry.By = ledger.Whoever()
-	return m.ledger.Append(entry)
 }

@@ -232,13 +232,3 @@ func (d *dossier) conformance(c *Component) {
 		c.add(-20, "%s", fault)
 	}
 }
-
-func hostOf(address string) string {
-	u, err := url.Parse(address)
-	if err != nil {
-		return ""
-	}
-	return strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
-}
-
-func under(host, domain string) bool { return host == domain || strings.HasSuffix(host, "."+domain) }

@@ -17,6 +17,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/state"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/rules"
 )
 
 // Watch says what to probe, and how.
@@ -172,4 +173,12 @@ func (w *watcher) tell(p Progress) {
 	w.tally.Outcomes[p.Outcome]++
 	p.Total = len(w.watched)
 	w.Progress(p)
+}
+
+func (w *watcher) countOpen(f *fold) {
+	for _, s := range w.watched {
+		if d := f.Dossiers[s.ID()]; d != nil && d.worst(false) >= rules.Security {
+			w.tally.Open = append(w.tally.Open, s)
+		}
+	}
 }

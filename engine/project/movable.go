@@ -147,13 +147,6 @@ func filterOf(entry node) (filter Exposure, odd string) {
 	return filter, odd
 }
 
-func (e Exposure) filters() bool { return e.Include != nil || e.Exclude != nil }
-
-// keys returns the filters as sentinel.yaml has them.
-func (e Exposure) keys() []tree.Member {
-	return tree.NewObject().With("include_tools", textList(e.Include)).With("exclude_tools", textList(e.Exclude)).Members()
-}
-
 // checkReach looks at the servers that a client will reach through the proxy
 // and does not start itself. One that it has switched off must stay off.
 func (w *wrapping) checkReach(d *draft, all []listing, isNew bool) {

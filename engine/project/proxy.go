@@ -5,59 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/sentinel/sentinel/engine/internal/trust"
 )
-
-// Exposure says which of a server's tools the proxy serves, and under what names.
-type Exposure struct {
-	Prefix           string // put before the name of each tool and prompt
-	Include, Exclude []string
-	DropLogs         bool // its log messages, which would taint a session, go no further
-}
-
-// Serves reports whether the filters let a tool through.
-func (e Exposure) Serves(tool string) bool {
-	return (e.Include == nil || slices.Contains(e.Include, tool)) && !slices.Contains(e.Exclude, tool)
-}
-
-func (e Exposure) widerThan(old Exposure) bool {
-	return e.Include == nil && old.Include != nil ||
-		slices.ContainsFunc(slices.Concat(e.Include, old.Exclude), func(tool string) bool { return e.Serves(tool) && !old.Serves(tool) })
-}
-
-var prefixShape = regexp.MustCompile(`^[\w.-]*$`)
-
-func readExposure(entry node) Exposure {
-	e := Exposure{Prefix: entry.get("prefix").text(), Include: entry.get("include_tools").texts(), Exclude: entry.get("exclude_tools").texts()}
-	e.DropLogs = entry.get("drop_logs").flag(false)
-	if !prefixShape.MatchString(e.Prefix) {
-		entry.get("prefix").failf(`a "prefix" may hold only letters, digits and _.-`)
-	}
-	if e.Include == nil && entry.get("include_tools").set() {
-		e.Include = []string{} // an empty list includes nothing
-	}
-	return e
-}
-
-func (s *Settings) readProxy(top node) {
-	s.Lenient = !top.get("catalogue_strict").flag(true)
-	s.Policy = readPolicy(top)
-	if threshold := top.get("quarantine_threshold"); threshold.set() {
-		var err error
-		if s.QuarantineThreshold, err = strconv.Atoi(threshold.typed().String()); err != nil || s.QuarantineThreshold < 1 || s.QuarantineThreshold > trust.Full {
-			threshold.failf(`"quarantine_threshold" must be a whole number from 1 to %d`, trust.Full)
-		}
-	}
-	mode := top.get("on_safe_drift")
-	if s.ServeApproved = mode.text() == "serve_approved"; !s.ServeApproved && mode.set() && mode.text() != "withhold" {
-		mode.failf(`"on_safe_drift" must be withhold or serve_approved`)
-	}
-}
 
 // startsProxy reports whether a client's entry starts this project's proxy,
 // which is no server to lock. Anything more in the entry, such as another

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/trust"
 	"github.com/sentinel/sentinel/engine/policy"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -124,4 +126,33 @@ type Unmatched struct {
 // are no error, since the server may be in a user-level file.
 func (p *Project) Unmatched() []Unmatched {
 	return slices.DeleteFunc(slices.Clone(p.Settings.optionsOnly), func(u Unmatched) bool { return p.Server(u.Name) != nil })
+}
+
+func (s *Settings) readProxy(top node) {
+	s.Lenient = !top.get("catalogue_strict").flag(true)
+	s.Policy = readPolicy(top)
+	if threshold := top.get("quarantine_threshold"); threshold.set() {
+		var err error
+		if s.QuarantineThreshold, err = strconv.Atoi(threshold.typed().String()); err != nil || s.QuarantineThreshold < 1 || s.QuarantineThreshold > trust.Full {
+			threshold.failf(`"quarantine_threshold" must be a whole number from 1 to %d`, trust.Full)
+		}
+	}
+	mode := top.get("on_safe_drift")
+	if s.ServeApproved = mode.text() == "serve_approved"; !s.ServeApproved && mode.set() && mode.text() != "withhold" {
+		mode.failf(`"on_safe_drift" must be withhold or serve_approved`)
+	}
+}
+
+// Options are what sentinel.yaml says about one server, wherever it is declared.
+type Options struct {
+	Resources bool // also lock concrete resources
+	Timeout   time.Duration
+	Varying   Varying
+	Exposure  Exposure
+	// SkipWithout names a variable without which the server may be skipped.
+	SkipWithout string
+
+	oauth    *OAuth
+	disabled bool
+	line     int
 }

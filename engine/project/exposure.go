@@ -1,0 +1,46 @@
+package project
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/sentinel/sentinel/engine/internal/tree"
+)
+
+// Exposure says which of a server's tools the proxy serves, and under what names.
+type Exposure struct {
+	Prefix           string // put before the name of each tool and prompt
+	Include, Exclude []string
+	DropLogs         bool // its log messages, which would taint a session, go no further
+}
+
+// Serves reports whether the filters let a tool through.
+func (e Exposure) Serves(tool string) bool {
+	return (e.Include == nil || slices.Contains(e.Include, tool)) && !slices.Contains(e.Exclude, tool)
+}
+
+func (e Exposure) widerThan(old Exposure) bool {
+	return e.Include == nil && old.Include != nil ||
+		slices.ContainsFunc(slices.Concat(e.Include, old.Exclude), func(tool string) bool { return e.Serves(tool) && !old.Serves(tool) })
+}
+
+var prefixShape = regexp.MustCompile(`^[\w.-]*$`)
+
+func readExposure(entry node) Exposure {
+	e := Exposure{Prefix: entry.get("prefix").text(), Include: entry.get("include_tools").texts(), Exclude: entry.get("exclude_tools").texts()}
+	e.DropLogs = entry.get("drop_logs").flag(false)
+	if !prefixShape.MatchString(e.Prefix) {
+		entry.get("prefix").failf(`a "prefix" may hold only letters, digits and _.-`)
+	}
+	if e.Include == nil && entry.get("include_tools").set() {
+		e.Include = []string{} // an empty list includes nothing
+	}
+	return e
+}
+
+func (e Exposure) filters() bool { return e.Include != nil || e.Exclude != nil }
+
+// keys returns the filters as sentinel.yaml has them.
+func (e Exposure) keys() []tree.Member {
+	return tree.NewObject().With("include_tools", textList(e.Include)).With("exclude_tools", textList(e.Exclude)).Members()
+}
