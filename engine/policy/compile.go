@@ -218,7 +218,7 @@ func (p *parser) relation(want bool) test {
 	return c
 }
 
-var truth, _ = tree.Parse([]byte("true"))
+var truth = tree.Literal("true")
 
 func fits(o operand, kind tree.Kind) bool {
 	return o.kind() == tree.Absent || kind == tree.Absent || o.kind() == kind

@@ -112,7 +112,7 @@ func (d Declassifier) accepts(result *tree.Value) bool {
 }
 
 // FastMCP marks a bare value that it has put under "result".
-var wrapMarker, _ = tree.Parse([]byte(`{"fastmcp":{"wrap_result":true}}`))
+var wrapMarker = tree.Literal(`{"fastmcp":{"wrap_result":true}}`)
 
 // withoutBlanks leaves out the optional members that some SDKs write though they are empty.
 func withoutBlanks(v *tree.Value) *tree.Value {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -22,16 +23,16 @@ type client struct {
 	syntax syntax
 	// off reports whether this client leaves a server unstarted. A switch
 	// that it does not know must not hide the server from Sentinel.
-	off func(name string, entry node) bool
+	off func(name string, entry document.Node) bool
 	// more finds the servers that roots cannot describe.
-	more func(top node, projectRoot string) []named
+	more func(top document.Node, projectRoot string) []named
 	// uses are the other paths of keys that are read; "*" is any key.
 	uses [][]string
 }
 
 type named struct {
 	name  string
-	entry node
+	entry document.Node
 }
 
 var mcpServers = [][]string{{"mcpServers"}}
@@ -122,15 +123,15 @@ func inputsBeside(root []string) []string {
 	return append(root[:last:last], "inputs")
 }
 
-func (c *client) entries(doc *document, projectRoot string) (all []named) {
+func (c *client) entries(top document.Node, projectRoot string) (all []named) {
 	if c.more != nil {
-		all = c.more(doc.root(), projectRoot)
+		all = c.more(top, projectRoot)
 	}
 	for _, root := range c.roots {
-		servers := doc.root()
+		servers := top
 		for _, key := range root {
-			servers.expect(tree.Object, "a map of names to values")
-			servers = servers.get(key)
+			servers.Expect(tree.Object, "a map of names to values")
+			servers = servers.Get(key)
 		}
 		all = append(all, entriesOf(servers)...)
 	}
@@ -138,22 +139,22 @@ func (c *client) entries(doc *document, projectRoot string) (all []named) {
 }
 
 // entriesOf reads a map of servers, or Continue's list of them.
-func entriesOf(servers node) (all []named) {
-	if servers.value.Kind() == tree.Array {
+func entriesOf(servers document.Node) (all []named) {
+	if servers.Value.Kind() == tree.Array {
 		taken := map[string]bool{"": true}
-		for _, entry := range servers.items() {
-			name := entry.get("name").text()
+		for _, entry := range servers.Items() {
+			name := entry.Get("name").Text()
 			if taken[name] {
-				entry.failf("each server in a list needs a name of its own")
+				entry.Failf("each server in a list needs a name of its own")
 			}
 			all, taken[name] = append(all, named{name, entry}), true
 		}
 		return all
 	}
-	for name, entry := range servers.members() {
+	for name, entry := range servers.Members() {
 		// People write comments as members with a string value.
-		if entry.value.Kind() != tree.String || !strings.ContainsAny(name[:min(1, len(name))], "/_$#") {
-			entry.expect(tree.Object, "a map of names to values")
+		if entry.Value.Kind() != tree.String || !strings.ContainsAny(name[:min(1, len(name))], "/_$#") {
+			entry.Expect(tree.Object, "a map of names to values")
 			all = append(all, named{name, entry})
 		}
 	}
@@ -161,19 +162,19 @@ func entriesOf(servers node) (all []named) {
 }
 
 // wrapsServers tells a key that holds servers from a server of that name.
-func wrapsServers(n node) bool {
-	return n.value.Kind() == tree.Object &&
-		!slices.ContainsFunc(n.value.Members(), func(m tree.Member) bool { return m.Value.Kind() != tree.Object })
+func wrapsServers(n document.Node) bool {
+	return n.Value.Kind() == tree.Object &&
+		!slices.ContainsFunc(n.Value.Members(), func(m tree.Member) bool { return m.Value.Kind() != tree.Object })
 }
 
-func rootless(top node, _ string) (all []named) {
-	if top.get("mcpServers").value != nil {
+func rootless(top document.Node, _ string) (all []named) {
+	if top.Get("mcpServers").Value != nil {
 		return nil
 	}
-	for name, entry := range top.members() {
+	for name, entry := range top.Members() {
 		if name == "servers" && wrapsServers(entry) {
 			all = append(all, entriesOf(entry)...)
-		} else if entry.value.Kind() == tree.Object {
+		} else if entry.Value.Kind() == tree.Object {
 			all = append(all, named{name, entry})
 		}
 	}
@@ -181,19 +182,19 @@ func rootless(top node, _ string) (all []named) {
 }
 
 // localScope finds the servers that ~/.claude.json keeps for this project alone.
-func localScope(top node, projectRoot string) (all []named) {
+func localScope(top document.Node, projectRoot string) (all []named) {
 	here, _ := os.Stat(projectRoot)
-	for dir, settings := range top.get("projects").members() {
+	for dir, settings := range top.Get("projects").Members() {
 		if there, err := os.Stat(dir); err == nil && os.SameFile(here, there) {
-			all = append(all, entriesOf(settings.get("mcpServers"))...)
+			all = append(all, entriesOf(settings.Get("mcpServers"))...)
 		}
 	}
 	return all
 }
 
-func opencodeServers(top node, _ string) (all []named) {
-	for name, entry := range top.get("mcp").members() {
-		isSetting := name == "timeout" && !entry.get("type").set()
+func opencodeServers(top document.Node, _ string) (all []named) {
+	for name, entry := range top.Get("mcp").Members() {
+		isSetting := name == "timeout" && !entry.Get("type").IsSet()
 		if name == "servers" && wrapsServers(entry) {
 			all = append(all, entriesOf(entry)...)
 		} else if !isSetting {
@@ -204,36 +205,36 @@ func opencodeServers(top node, _ string) (all []named) {
 }
 
 // geminiCommand finds the command line that Gemini runs as a server called "mcp".
-func geminiCommand(top node, _ string) []named {
-	line := top.get("mcp", "serverCommand")
-	if line.text() == "" {
+func geminiCommand(top document.Node, _ string) []named {
+	line := top.Get("mcp", "serverCommand")
+	if line.Text() == "" {
 		return nil
 	}
-	line.value = tree.NewObject(tree.Member{Name: "command", Value: line.value})
+	line.Value = tree.NewObject(tree.Member{Name: "command", Value: line.Value})
 	return []named{{"mcp", line}}
 }
 
-func gooseExtensions(top node, _ string) []named {
-	return slices.DeleteFunc(entriesOf(top.get("extensions")), func(n named) bool {
-		kind := n.entry.get("type").text()
+func gooseExtensions(top document.Node, _ string) []named {
+	return slices.DeleteFunc(entriesOf(top.Get("extensions")), func(n named) bool {
+		kind := n.entry.Get("type").Text()
 		return kind == "builtin" || kind == "platform"
 	})
 }
 
-func disabled(_ string, entry node) bool { return entry.get("disabled").flag(false) }
+func disabled(_ string, entry document.Node) bool { return entry.Get("disabled").Flag(false) }
 
-func notEnabled(_ string, entry node) bool { return !entry.get("enabled").flag(true) }
+func notEnabled(_ string, entry document.Node) bool { return !entry.Get("enabled").Flag(true) }
 
 // eitherSwitch serves opencode, whose second layout renamed the switch.
-func eitherSwitch(name string, entry node) bool {
-	if entry.at.Parent() == "/mcp/servers" {
+func eitherSwitch(name string, entry document.Node) bool {
+	if entry.At.Parent() == "/mcp/servers" {
 		return disabled(name, entry)
 	}
 	return notEnabled(name, entry)
 }
 
-func geminiExcludes(name string, entry node) bool {
-	switches := entry.doc.root().get("mcp")
-	allowed := switches.get("allowed").texts()
-	return slices.Contains(switches.get("excluded").texts(), name) || len(allowed) > 0 && !slices.Contains(allowed, name)
+func geminiExcludes(name string, entry document.Node) bool {
+	switches := entry.Root().Get("mcp")
+	allowed := switches.Get("allowed").Texts()
+	return slices.Contains(switches.Get("excluded").Texts(), name) || len(allowed) > 0 && !slices.Contains(allowed, name)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
@@ -18,7 +19,7 @@ type entryReader struct {
 	*client
 	Launch
 
-	entry        node
+	entry        document.Node
 	secretInputs []string
 	problem      error
 }
@@ -26,7 +27,7 @@ type entryReader struct {
 // declare reads an entry into s. A malformed one fails its document. One that
 // is well formed but that Sentinel cannot start is only a Problem of s, and
 // does not hide the other servers.
-func (c *client) declare(s *Server, entry node) {
+func (c *client) declare(s *Server, entry document.Node) {
 	r := &entryReader{client: c, entry: entry}
 	r.readCommand()
 	r.readRemote()
@@ -34,7 +35,7 @@ func (c *client) declare(s *Server, entry node) {
 		r.readProcess()
 	}
 	if c == own {
-		r.Surface = entry.get("surface").text()
+		r.Surface = entry.Get("surface").Text()
 	}
 	ways := slices.DeleteFunc([]string{r.Command, r.URL, r.Surface}, func(s string) bool { return s == "" })
 	switch {
@@ -57,8 +58,8 @@ func (c *client) declare(s *Server, entry node) {
 func (r *entryReader) refuse(err error) { r.problem = cmp.Or(r.problem, err) }
 
 // template reads a string that may hold the client's variables.
-func (r *entryReader) template(n node) string {
-	text, err := r.syntax.translate(n.text())
+func (r *entryReader) template(n document.Node) string {
+	text, err := r.syntax.translate(n.Text())
 	r.refuse(err)
 	for _, ref := range references(text) {
 		if id, ok := strings.CutPrefix(ref.name, inputPrefix); ok {
@@ -69,7 +70,7 @@ func (r *entryReader) template(n node) string {
 }
 
 // path reads a template in which VS Code takes a leading ~ for the home directory.
-func (r *entryReader) path(n node) string {
+func (r *entryReader) path(n document.Node) string {
 	text := r.template(n)
 	if r.syntax == vscodeSyntax && (text == "~" || strings.HasPrefix(text, "~/")) {
 		return "${userHome}" + text[1:]
@@ -79,15 +80,15 @@ func (r *entryReader) path(n node) string {
 
 // readInput records the default of a VS Code input, declared beside the servers.
 func (r *entryReader) readInput(id string) {
-	for _, input := range r.entry.doc.root().get(inputsBeside(r.entry.at.Parent().Tokens())...).items() {
-		if input.get("id").text() != id {
+	for _, input := range r.entry.Root().Get(inputsBeside(r.entry.At.Parent().Tokens())...).Items() {
+		if input.Get("id").Text() != id {
 			continue
 		}
-		if input.get("password").flag(false) {
+		if input.Get("password").Flag(false) {
 			r.secretInputs = append(r.secretInputs, inputPrefix+id)
 		}
-		if preset := input.get("default"); preset.set() {
-			text, err := r.syntax.translate(preset.text())
+		if preset := input.Get("default"); preset.IsSet() {
+			text, err := r.syntax.translate(preset.Text())
 			r.refuse(err)
 			put(&r.Inputs, id, text)
 		}
@@ -95,14 +96,14 @@ func (r *entryReader) readInput(id string) {
 }
 
 // oneOf returns the member that is set among several clients' names for one thing.
-func (r *entryReader) oneOf(entry node, names ...string) node {
-	found := entry.get(names[0])
+func (r *entryReader) oneOf(entry document.Node, names ...string) document.Node {
+	found := entry.Get(names[0])
 	for _, name := range names[1:] {
-		switch other := entry.get(name); {
-		case !found.set():
+		switch other := entry.Get(name); {
+		case !found.IsSet():
 			found = other
-		case other.set() && !other.value.Equal(found.value):
-			r.refuse(fmt.Errorf("its entry has both %q and %q, and clients disagree on which wins", found.at.Last(), name))
+		case other.IsSet() && !other.Value.Equal(found.Value):
+			r.refuse(fmt.Errorf("its entry has both %q and %q, and clients disagree on which wins", found.At.Last(), name))
 		}
 	}
 	return found
@@ -111,21 +112,21 @@ func (r *entryReader) oneOf(entry node, names ...string) node {
 func (r *entryReader) readCommand() {
 	entry := r.entry
 	command := r.oneOf(entry, "command", "cmd")
-	var args []node
-	switch command.value.Kind() {
+	var args []document.Node
+	switch command.Value.Kind() {
 	case tree.Object: // older Zed
-		entry, command = command, command.get("path")
+		entry, command = command, command.Get("path")
 	case tree.Array: // opencode
-		if args = command.items(); len(args) == 0 {
+		if args = command.Items(); len(args) == 0 {
 			return
 		}
 		command, args = args[0], args[1:]
 	default:
 	}
 	r.Command = r.path(command)
-	for _, arg := range append(args, entry.get("args").items()...) {
-		if !arg.set() {
-			arg.failf(`"args" has an empty item`)
+	for _, arg := range append(args, entry.Get("args").Items()...) {
+		if !arg.IsSet() {
+			arg.Failf(`"args" has an empty item`)
 		}
 		r.Args = append(r.Args, r.path(arg))
 	}
@@ -133,31 +134,31 @@ func (r *entryReader) readCommand() {
 
 // readProcess reads the directory and environment of a command or a headers helper.
 func (r *entryReader) readProcess() {
-	r.Dir = r.path(r.entry.get("cwd"))
+	r.Dir = r.path(r.entry.Get("cwd"))
 	if dir := path.Clean(r.Dir); dir == "." || dir == workspaceFolder {
 		r.Dir = ""
 	}
-	r.EnvFile = r.path(r.entry.get("envFile"))
-	if command := r.entry.get("command"); command.value.Kind() == tree.Object {
+	r.EnvFile = r.path(r.entry.Get("envFile"))
+	if command := r.entry.Get("command"); command.Value.Kind() == tree.Object {
 		r.readEnv(command)
 	} else {
 		r.readEnv(r.entry)
 	}
 }
 
-func (r *entryReader) readEnv(entry node) {
+func (r *entryReader) readEnv(entry document.Node) {
 	// Codex and Goose list the variables to pass on.
-	for _, passed := range r.oneOf(entry, "env_vars", "env_keys").items() {
-		if passed.value.Kind() == tree.Object {
-			passed = passed.get("name")
+	for _, passed := range r.oneOf(entry, "env_vars", "env_keys").Items() {
+		if passed.Value.Kind() == tree.Object {
+			passed = passed.Get("name")
 		}
-		put(&r.Env, passed.text(), r.variable(optionalPrefix, passed))
+		put(&r.Env, passed.Text(), r.variable(optionalPrefix, passed))
 	}
-	for name, value := range r.oneOf(entry, "env", "environment", "envs").members() {
+	for name, value := range r.oneOf(entry, "env", "environment", "envs").Members() {
 		switch {
 		case name == "" || strings.Contains(name, "="):
-			value.failf("%q cannot be the name of a variable", name)
-		case !value.set():
+			value.Failf("%q cannot be the name of a variable", name)
+		case !value.IsSet():
 			r.Unset = append(r.Unset, name)
 		case r.syntax == vscodeSyntax && strings.EqualFold(name, "PATH"):
 			put(&r.Env, name, "${PATH}${pathDelimiter}"+r.template(value))
@@ -168,17 +169,17 @@ func (r *entryReader) readEnv(entry node) {
 }
 
 // variable returns a reference to the variable that n names.
-func (r *entryReader) variable(prefix string, n node) string {
-	if !variableName.MatchString(n.text()) {
-		n.failf("%q must be the name of a variable", strings.Join(n.at.Tokens(), "."))
+func (r *entryReader) variable(prefix string, n document.Node) string {
+	if !variableName.MatchString(n.Text()) {
+		n.Failf("%q must be the name of a variable", strings.Join(n.At.Tokens(), "."))
 	}
-	return "${" + prefix + n.text() + "}"
+	return "${" + prefix + n.Text() + "}"
 }
 
 func (r *entryReader) readRemote() {
-	address := r.entry.get("httpUrl")
-	kind := r.oneOf(r.entry, "type", "transportType").text()
-	if r.client == gemini && address.set() {
+	address := r.entry.Get("httpUrl")
+	kind := r.oneOf(r.entry, "type", "transportType").Text()
+	if r.client == gemini && address.IsSet() {
 		kind = "http" // httpUrl wins over url
 	} else {
 		address = r.oneOf(r.entry, "url", "httpUrl", "serverUrl", "uri")
@@ -199,17 +200,17 @@ func (r *entryReader) readRemote() {
 		}
 		put(&r.Headers, name, value)
 	}
-	for name, value := range r.oneOf(r.entry, "headers", "http_headers").members() {
+	for name, value := range r.oneOf(r.entry, "headers", "http_headers").Members() {
 		header(name, r.template(value))
 	}
-	for name, variable := range r.entry.get("env_http_headers").members() {
+	for name, variable := range r.entry.Get("env_http_headers").Members() {
 		header(name, r.variable(optionalPrefix, variable))
 	}
-	if variable := r.entry.get("bearer_token_env_var"); variable.set() {
+	if variable := r.entry.Get("bearer_token_env_var"); variable.IsSet() {
 		header("Authorization", "Bearer "+r.variable("", variable))
 	}
 	// The shell expands a helper's variables, not the client.
-	r.HeadersHelper = escape(r.entry.get("headersHelper").text())
+	r.HeadersHelper = escape(r.entry.Get("headersHelper").Text())
 }
 
 func put(m *map[string]string, key, value string) {

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -26,13 +27,13 @@ func (e Exposure) widerThan(old Exposure) bool {
 
 var prefixShape = regexp.MustCompile(`^[\w.-]*$`)
 
-func readExposure(entry node) Exposure {
-	e := Exposure{Prefix: entry.get("prefix").text(), Include: entry.get("include_tools").texts(), Exclude: entry.get("exclude_tools").texts()}
-	e.DropLogs = entry.get("drop_logs").flag(false)
+func readExposure(entry document.Node) Exposure {
+	e := Exposure{Prefix: entry.Get("prefix").Text(), Include: entry.Get("include_tools").Texts(), Exclude: entry.Get("exclude_tools").Texts()}
+	e.DropLogs = entry.Get("drop_logs").Flag(false)
 	if !prefixShape.MatchString(e.Prefix) {
-		entry.get("prefix").failf(`a "prefix" may hold only letters, digits and _.-`)
+		entry.Get("prefix").Failf(`a "prefix" may hold only letters, digits and _.-`)
 	}
-	if e.Include == nil && entry.get("include_tools").set() {
+	if e.Include == nil && entry.Get("include_tools").IsSet() {
 		e.Include = []string{} // an empty list includes nothing
 	}
 	return e

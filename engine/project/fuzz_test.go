@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sentinel/sentinel/engine/internal/document"
 )
 
 func FuzzTemplate(f *testing.F) {
@@ -43,20 +45,20 @@ func FuzzClientConfig(f *testing.F) {
 		_ = json.Unmarshal(top["mcpServers"], &servers)
 		for _, name := range []string{".mcp.json", ".gemini/settings.json", "opencode.json", ".codex/config.toml", ".continue/mcpServers/a.yaml"} {
 			c, p := clientOf(name), new(Project)
-			doc, err := parseDocument([]byte(text), name, c.wanted())
+			doc, err := document.Parse([]byte(text), name, c.wanted())
 			if err != nil {
 				wantNamed(t, err, name)
 				continue
 			}
 			for _, n := range c.entries(doc, "") {
 				p.add(c, Source{File: name}, n)
-				if line := n.entry.line(); formatOf(name) != yamlFormat && line > 1+strings.Count(text, "\n")+strings.Count(text, "\r") {
+				if line := n.entry.Line(); !strings.HasSuffix(name, ".yaml") && line > 1+strings.Count(text, "\n")+strings.Count(text, "\r") {
 					t.Fatalf("%s has no line %d", name, line)
 				}
 			}
-			wantNamed(t, doc.err, name)
+			wantNamed(t, doc.Err(), name)
 			for server, entry := range servers {
-				if _, isObject := entry.(map[string]any); isObject && name == ".mcp.json" && doc.err == nil && p.Server(server) == nil && !strings.Contains(text, "proxy") {
+				if _, isObject := entry.(map[string]any); isObject && name == ".mcp.json" && doc.Err() == nil && p.Server(server) == nil && !strings.Contains(text, "proxy") {
 					t.Fatalf("%q is lost", server)
 				}
 			}

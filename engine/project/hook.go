@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -14,27 +15,25 @@ const HookFile = ".claude/settings.json"
 
 var (
 	hookEvents = []string{"SessionStart", "UserPromptSubmit"}
-	hookGroup  = literal(`{"hooks": [{"type": "command", "command": "sentinel hook"}]}`)
+	hookGroup  = tree.Literal(`{"hooks": [{"type": "command", "command": "sentinel hook"}]}`)
 )
 
-func (d *draft) hooks() node {
-	doc, err := parseDocument([]byte(d.text), d.name, [][]string{{"hooks"}})
-	if err != nil {
-		d.err, doc = err, new(document)
-	}
-	return doc.root().get("hooks")
+func openHooks(root string) (*document.Draft, error) {
+	return document.Open(root, HookFile, [][]string{{"hooks"}})
 }
 
+func hooksIn(d *document.Draft) *tree.Value { return d.Root().Value.Get("hooks") }
+
 // hookAt returns the place of Sentinel's hook among those of an event, or -1.
-func (d *draft) hookAt(event string) int {
-	return slices.IndexFunc(d.hooks().value.Get(event).Items(), hookGroup.Equal)
+func hookAt(d *document.Draft, event string) int {
+	return slices.IndexFunc(hooksIn(d).Get(event).Items(), hookGroup.Equal)
 }
 
 var hookCommand = regexp.MustCompile(`(?:^|["'/\\])sentinel(?:\.exe)?["']? +hook$`)
 
 // runsHook also finds a hook that a person has given a path, a timeout or neighbours.
-func (d *draft) runsHook(event string) bool {
-	return slices.ContainsFunc(d.hooks().value.Get(event).Items(), func(group *tree.Value) bool {
+func runsHook(d *document.Draft, event string) bool {
+	return slices.ContainsFunc(hooksIn(d).Get(event).Items(), func(group *tree.Value) bool {
 		return group.Get("matcher").Text() == "" &&
 			slices.ContainsFunc(group.Get("hooks").Items(), func(hook *tree.Value) bool { return hookCommand.MatchString(hook.Get("command").Text()) })
 	})
@@ -42,59 +41,59 @@ func (d *draft) runsHook(event string) bool {
 
 // WantsHook reports whether Claude Code starts the proxy, and does not run the hook.
 func (p *Project) WantsHook() bool {
-	d, err := openDraft(p.Root, HookFile)
+	d, err := openHooks(p.Root)
 	return err == nil && slices.ContainsFunc(p.proxies, func(s Source) bool { return s.File == ".mcp.json" }) &&
-		slices.ContainsFunc(hookEvents, func(event string) bool { return !d.runsHook(event) })
+		slices.ContainsFunc(hookEvents, func(event string) bool { return !runsHook(d, event) })
 }
 
 // AddHook makes the plan install the hook too.
 func (p *Plan) AddHook() error {
-	return p.editHooks(func(d *draft, event string) {
+	return p.editHooks(func(d *document.Draft, event string) {
 		at := tree.Pointer("/hooks").Child(event)
 		only := tree.NewObject(tree.Member{Name: event, Value: tree.NewArray(hookGroup)})
-		switch hooks := d.hooks().value; {
-		case d.runsHook(event):
-		case strings.TrimSpace(d.text) == "":
-			d.text = renderJSON(tree.NewObject(tree.Member{Name: "hooks", Value: only}), "", "  ") + "\n"
+		switch hooks := hooksIn(d); {
+		case runsHook(d, event):
+		case strings.TrimSpace(d.Text) == "":
+			d.Begin(tree.NewObject(tree.Member{Name: "hooks", Value: only}))
 		case hooks == nil:
-			d.insert(at.Parent(), only, "")
+			d.Insert(at.Parent(), only, "")
 		case hooks.Get(event) == nil:
-			d.insert(at, tree.NewArray(hookGroup), "")
+			d.Insert(at, tree.NewArray(hookGroup), "")
 		default:
-			d.insert(at.Child("-"), hookGroup, "")
+			d.Insert(at.Child("-"), hookGroup, "")
 		}
 	})
 }
 
 // removeHook also removes what held nothing else.
 func (p *Plan) removeHook() error {
-	return p.editHooks(func(d *draft, event string) {
+	return p.editHooks(func(d *document.Draft, event string) {
 		at := tree.Pointer("/hooks").Child(event)
-		switch i, hooks := d.hookAt(event), d.hooks().value; {
+		switch i, hooks := hookAt(d, event), hooksIn(d); {
 		case i < 0:
 		case len(hooks.Get(event).Items()) > 1:
-			d.drop(at.Child(strconv.Itoa(i)))
+			d.Drop(at.Child(strconv.Itoa(i)))
 		case len(hooks.Members()) > 1:
-			d.drop(at)
+			d.Drop(at)
 		default:
-			if d.drop(at.Parent()); literal(d.text).Equal(tree.NewObject()) {
-				d.text = ""
+			if d.Drop(at.Parent()); tree.Literal(d.Text).Equal(tree.NewObject()) {
+				d.Text = ""
 			}
 		}
 	})
 }
 
-func (p *Plan) editHooks(edit func(d *draft, event string)) error {
-	d, err := openDraft(p.Result.Root, HookFile)
+func (p *Plan) editHooks(edit func(d *document.Draft, event string)) error {
+	d, err := openHooks(p.Result.Root)
 	if err != nil {
 		return err
 	}
 	for _, event := range hookEvents {
 		edit(d, event)
 	}
-	content, err := d.content()
-	if err == nil && d.text != d.opened {
-		p.Changes = append(p.Changes, Change{d.name, d.original, content, d.path})
+	content, err := d.Content()
+	if err == nil && d.Changed() {
+		p.Changes = append(p.Changes, Change{d.Name, d.Original, content, d.Path})
 	}
 	return err
 }

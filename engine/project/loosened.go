@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/trust"
 	"github.com/sentinel/sentinel/rules"
@@ -15,12 +16,12 @@ import (
 // Under returns the project's servers under the settings and options of
 // another sentinel.yaml, whose own servers are left out.
 func (p *Project) Under(settings []byte) (*Project, error) {
-	doc, err := parseDocument(settings, SettingsFile, nil)
+	top, err := document.Parse(settings, SettingsFile, nil)
 	if err != nil {
 		return nil, err
 	}
 	other := &Project{Root: p.Root, proxies: p.proxies, Monitors: p.Monitors}
-	if err := other.takeSettings(doc); err != nil {
+	if err := other.takeSettings(top); err != nil {
 		return nil, err
 	}
 	other.Servers = nil

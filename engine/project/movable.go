@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
@@ -32,11 +33,11 @@ func (w *wrapping) movable(l listing) bool {
 		w.refuse(l.Server, l.Problem.Error(), "mend the entry, or remove it")
 	case !s.Launch.withoutOAuth().Equal(l.Launch):
 		w.refuse(l.Server, s.Sources[0].File+" gives that name to another definition", "make the two the same, or rename one and run \"sentinel approve\"")
-	case !strings.HasPrefix(l.file.path, root+string(filepath.Separator)):
+	case !strings.HasPrefix(l.file.Path, root+string(filepath.Separator)):
 		w.refuse(l.Server, "its file is a link to one outside the repository", "replace the link with a copy")
-	case l.entry.at == "/mcp/serverCommand":
+	case l.entry.At == "/mcp/serverCommand":
 		w.refuse(l.Server, `it is a "serverCommand", which is no entry`, `declare it under "mcpServers"`)
-	case !l.file.has(l.at):
+	case !l.file.Has(l.at):
 		w.refuse(l.Server, "its entry is written inline, and cannot be taken out in place", "give it a table, or lines, of its own")
 	default:
 		w.checkVariables(l)
@@ -60,7 +61,7 @@ func (w *wrapping) checkVariables(l listing) {
 func (w *wrapping) checkSecrets(l listing, s *Server) {
 	for _, secret := range l.Secrets {
 		wayOut := "write " + l.Reference(secret.Variable) + " there instead"
-		if clientOf(l.file.name) == codex {
+		if clientOf(l.file.Name) == codex {
 			wayOut = "name a variable in env_vars, env_http_headers or bearer_token_env_var instead"
 		} else if l.syntax == plainSyntax {
 			wayOut = "declare the server in " + SettingsFile + " instead, with ${" + secret.Variable + "}"
@@ -103,11 +104,11 @@ func (w *wrapping) checkKeys(l listing) {
 	if _, odd := filterOf(l.entry); odd != "" {
 		w.refuse(l.Server, fmt.Sprintf("%q holds more than the names of tools", odd), "list each tool by its name")
 	}
-	for key, n := range l.entry.members() {
-		isFilter := slices.Contains(slices.Concat(includeKeys, excludeKeys), key) && n.value.Kind() == tree.Array
+	for key, n := range l.entry.Members() {
+		isFilter := slices.Contains(slices.Concat(includeKeys, excludeKeys), key) && n.Value.Kind() == tree.Array
 		isComment := strings.IndexAny(key, "/_$#") == 0
-		isOff := slices.Contains([]string{"null", "false", `""`, "[]", "{}"}, n.value.String())
-		if isFilter || isComment || isOff || slices.Contains(keptKeys, key) || slices.Contains(timeoutKeys, key) {
+		isOff := slices.Contains([]string{"null", "false", `""`, "[]", "{}"}, n.Value.String())
+		if isFilter || isComment || isOff || slices.Contains(keptKeys, key) || slices.Contains(document.TimeoutKeys, key) {
 			continue
 		}
 		cause, wayOut := "is a setting of the client that the proxy cannot apply to one server", "remove it"
@@ -124,15 +125,15 @@ func (w *wrapping) checkKeys(l listing) {
 }
 
 // filterOf returns the tool filter of a client's entry, and a key whose value is no plain list of names.
-func filterOf(entry node) (filter Exposure, odd string) {
-	for key, list := range entry.members() {
+func filterOf(entry document.Node) (filter Exposure, odd string) {
+	for key, list := range entry.Members() {
 		includes := slices.Contains(includeKeys, key)
-		if list.value.Kind() != tree.Array || !includes && !slices.Contains(excludeKeys, key) {
+		if list.Value.Kind() != tree.Array || !includes && !slices.Contains(excludeKeys, key) {
 			continue
 		}
 		names := []string{}
-		for _, item := range list.items() {
-			names = append(names, item.value.Text())
+		for _, item := range list.Items() {
+			names = append(names, item.Value.Text())
 		}
 		switch {
 		case key == "tools" && slices.Contains(names, "*"):
@@ -149,8 +150,8 @@ func filterOf(entry node) (filter Exposure, odd string) {
 
 // checkReach looks at the servers that a client will reach through the proxy
 // and does not start itself. One that it has switched off must stay off.
-func (w *wrapping) checkReach(d *draft, all []listing, isNew bool) {
-	c := clientOf(d.name)
+func (w *wrapping) checkReach(d *document.Draft, all []listing, isNew bool) {
+	c := clientOf(d.Name)
 	for _, s := range w.served {
 		if !isNew && !isClients(s.Sources[0]) {
 			continue // it does already
@@ -159,12 +160,12 @@ func (w *wrapping) checkReach(d *draft, all []listing, isNew bool) {
 		switch {
 		case i >= 0 && all[i].Disabled:
 			w.refuse(all[i].Server, "it is switched off here, but this client would reach it through the proxy", "switch it on here, remove this entry, or switch it off everywhere")
-		case c == gemini && c.off(s.Name, d.root()):
-			w.refuse(s, d.name+" does not allow it, but Gemini CLI would reach it through the proxy", `allow it under "mcp" in that file`)
+		case c == gemini && c.off(s.Name, d.Root()):
+			w.refuse(s, d.Name+" does not allow it, but Gemini CLI would reach it through the proxy", `allow it under "mcp" in that file`)
 		case i < 0:
-			w.note("%s will also reach %s", d.name, s.Name)
+			w.note("%s will also reach %s", d.Name, s.Name)
 		}
-		if d.name == ".mcp.json" {
+		if d.Name == ".mcp.json" {
 			w.checkClaude(s, proxyNameAmong(all))
 		} else if c.syntax == opencodeSyntax {
 			w.checkOpencode(s, d, proxyNameAmong(all))

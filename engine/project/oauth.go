@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/oauth"
 )
 
@@ -31,54 +32,54 @@ type OAuth struct {
 }
 
 // readOAuth reads the "oauth" of an entry in sentinel.yaml, and returns nil if it has none.
-func readOAuth(n node) *OAuth {
-	if !n.set() {
+func readOAuth(n document.Node) *OAuth {
+	if !n.IsSet() {
 		return nil
 	}
-	n.only("issuer", "grant", "client_id", "client_secret", "private_key", "scopes", "redirect_uri")
+	n.Only("issuer", "grant", "client_id", "client_secret", "private_key", "scopes", "redirect_uri")
 	template := func(key string) string {
-		text, err := ownSyntax.translate(n.get(key).text())
+		text, err := ownSyntax.translate(n.Get(key).Text())
 		if err != nil {
-			n.get(key).failf("oauth.%s: %v", key, err)
+			n.Get(key).Failf("oauth.%s: %v", key, err)
 		}
 		return text
 	}
 	secret := func(key string) string {
 		text := template(key)
 		if refs := references(text); text != "" && (len(refs) != 1 || refs[0].hasDefault || refs[0].String() != text) {
-			n.get(key).failf("oauth.%s must be one variable with no default, such as ${%s} or ${file:path}", key, strings.ToUpper(key))
+			n.Get(key).Failf("oauth.%s must be one variable with no default, such as ${%s} or ${file:path}", key, strings.ToUpper(key))
 		}
 		return text
 	}
 	o := &OAuth{
 		Issuer: template("issuer"), ClientID: template("client_id"), RedirectURI: template("redirect_uri"),
-		ClientSecret: secret("client_secret"), PrivateKey: secret("private_key"), Scopes: n.get("scopes").texts(),
+		ClientSecret: secret("client_secret"), PrivateKey: secret("private_key"), Scopes: n.Get("scopes").Texts(),
 	}
-	switch grant := n.get("grant"); grant.text() {
+	switch grant := n.Get("grant"); grant.Text() {
 	case "", authorizationCode:
 	case string(ClientCredentials):
 		o.Grant = ClientCredentials
 	default:
-		grant.failf("oauth.grant must be %s or %s", authorizationCode, ClientCredentials)
+		grant.Failf("oauth.grant must be %s or %s", authorizationCode, ClientCredentials)
 	}
 	for _, scope := range o.Scopes {
 		if scope == "" || strings.ContainsAny(scope, " \t\r\n\"\\") || strings.Contains(scope, "${") {
-			n.get("scopes").failf("oauth.scopes: %s is not one scope, written out", strconv.Quote(scope))
+			n.Get("scopes").Failf("oauth.scopes: %s is not one scope, written out", strconv.Quote(scope))
 		}
 	}
 	o.Scopes = slices.Compact(slices.Sorted(slices.Values(o.Scopes)))
 	confidential := o.ClientSecret != "" || o.PrivateKey != ""
 	switch {
 	case o.Issuer == "":
-		n.failf(`"oauth" needs an "issuer", or the server would choose who is sent the credentials`)
+		n.Failf(`"oauth" needs an "issuer", or the server would choose who is sent the credentials`)
 	case strings.ContainsAny(o.Issuer, "@?#"):
-		n.get("issuer").failf("oauth.issuer must be a URL with no user, query or fragment")
+		n.Get("issuer").Failf("oauth.issuer must be a URL with no user, query or fragment")
 	case o.ClientSecret != "" && o.PrivateKey != "":
-		n.failf(`"oauth" has both "client_secret" and "private_key"`)
+		n.Failf(`"oauth" has both "client_secret" and "private_key"`)
 	case confidential && o.ClientID == "":
-		n.failf(`"oauth" has a secret or a key but no "client_id"`)
+		n.Failf(`"oauth" has a secret or a key but no "client_id"`)
 	case o.Grant == ClientCredentials && !confidential:
-		n.failf(`the grant %s needs "client_secret" or "private_key"`, ClientCredentials)
+		n.Failf(`the grant %s needs "client_secret" or "private_key"`, ClientCredentials)
 	}
 	return o
 }

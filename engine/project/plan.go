@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
@@ -45,17 +46,21 @@ func (r *Refusal) Error() string {
 	return fmt.Sprintf("%s: line %d: server %q: %s", r.File, r.Line, r.Server, r.Cause)
 }
 
-type drafts []*draft
+type drafts []*document.Draft
 
-func (ds drafts) of(path string) *draft {
+func (ds drafts) of(path string) *document.Draft {
 	if len(ds) == 0 {
 		return nil
 	}
 	resolved, _ := filepath.EvalSymlinks(path)
-	if i := slices.IndexFunc(ds, func(d *draft) bool { return d.path == cmp.Or(resolved, path) }); i >= 0 {
+	if i := slices.IndexFunc(ds, func(d *document.Draft) bool { return d.Path == cmp.Or(resolved, path) }); i >= 0 {
 		return ds[i]
 	}
 	return nil
+}
+
+func openDraft(root, name string) (*document.Draft, error) {
+	return document.Open(root, name, clientOf(name).wanted())
 }
 
 // planner holds the project's files while a Plan is made.
@@ -63,7 +68,7 @@ type planner struct {
 	Plan
 	*Project
 
-	settings *draft
+	settings *document.Draft
 	configs  drafts
 	refusals []error
 }
@@ -92,24 +97,22 @@ func (p *Project) planner() (*planner, error) {
 // listing is one entry of a client's file, read by itself.
 type listing struct {
 	*Server
-	file  *draft
-	entry node
+	file  *document.Draft
+	entry document.Node
 	at    tree.Pointer // by name, in a list too
 }
 
 // listings returns the entries in the order of the file.
-func (pl *planner) listings(d *draft) (all []listing) {
-	c := clientOf(d.name)
-	for _, n := range c.entries(d.root().doc, pl.Root) {
-		s := pl.declared(c, Source{File: d.name}, n)
+func (pl *planner) listings(d *document.Draft) (all []listing) {
+	c := clientOf(d.Name)
+	for _, n := range c.entries(d.Root(), pl.Root) {
+		s := pl.declared(c, Source{File: d.Name}, n)
 		s.identify()
-		all = append(all, listing{s, d, n.entry, n.entry.at.Parent().Child(n.name)})
+		all = append(all, listing{s, d, n.entry, n.entry.At.Parent().Child(n.name)})
 	}
 	start := map[tree.Pointer]int{}
 	for _, l := range all {
-		if o, i := d.find(l.at); i >= 0 {
-			start[l.at] = o.members[i].start
-		}
+		start[l.at] = d.Offset(l.at)
 	}
 	slices.SortStableFunc(all, func(a, b listing) int { return start[a.at] - start[b.at] })
 	return all
@@ -132,12 +135,12 @@ func (pl *planner) finish(order drafts) (_ *Plan, err error) {
 		return nil, errors.Join(pl.refusals...)
 	}
 	for _, d := range order {
-		content, err := d.content()
+		content, err := d.Content()
 		if err != nil {
 			return nil, err
 		}
-		if !bytes.Equal(content, d.original) {
-			pl.Changes = append(pl.Changes, Change{d.name, d.original, content, d.path})
+		if !bytes.Equal(content, d.Original) {
+			pl.Changes = append(pl.Changes, Change{d.Name, d.Original, content, d.Path})
 		}
 	}
 	if pl.Result, err = load(pl.Root, order, nil); err != nil {
@@ -200,10 +203,10 @@ func (p *Project) AppendSettings(yaml string) error {
 	if err != nil {
 		return err
 	}
-	if d.unfold(""); d.text != "" {
-		d.text = strings.TrimSuffix(d.text, "\n") + "\n\n"
+	if d.Unfold(""); d.Text != "" {
+		d.Text = strings.TrimSuffix(d.Text, "\n") + "\n\n"
 	}
-	d.text += yaml
+	d.Text += yaml
 	plan, err := (&planner{Project: p}).finish(drafts{d})
 	if err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/sentinel/sentinel/engine/internal/redact"
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
@@ -14,30 +14,30 @@ import (
 )
 
 // readPolicy returns nil if there is no "tools" key. One with nothing under it denies every tool.
-func readPolicy(top node) *policy.Policy {
+func readPolicy(top document.Node) *policy.Policy {
 	config := policy.Config{}
-	for name, value := range top.get("config").members() {
-		if err := config.Define(name, value.typed()); err != nil {
-			value.failAtKey("config: %v", err)
+	for name, value := range top.Get("config").Members() {
+		if err := config.Define(name, value.Typed()); err != nil {
+			value.FailAtKey("config: %v", err)
 		}
 	}
 	p := &policy.Policy{Tools: map[string]*policy.Tool{}, Open: map[string][]policy.Channel{}}
-	for name, entry := range top.get("tools").members() {
+	for name, entry := range top.Get("tools").Members() {
 		p.Tools[name] = readTool(entry, config)
 	}
 	var open []tree.Member
-	for name, entry := range top.get("servers").members() {
-		if channels := entry.get("allow_tainted").value; channels != nil {
+	for name, entry := range top.Get("servers").Members() {
+		if channels := entry.Get("allow_tainted").Value; channels != nil {
 			open = append(open, tree.Member{Name: name, Value: tree.NewObject().With("allow_tainted", channels)})
 		}
-		for _, item := range entry.get("allow_tainted").items() {
+		for _, item := range entry.Get("allow_tainted").Items() {
 			p.Open[name] = append(p.Open[name], oneOf(item, "channel", policy.Channels))
 		}
 	}
-	if top.get("tools").value.Kind() == tree.Absent {
+	if top.Get("tools").Value.Kind() == tree.Absent {
 		return nil
 	}
-	p.Source = tree.NewObject().With("config", top.get("config").typed()).With("tools", top.get("tools").value).With("servers", tree.NewObject(open...))
+	p.Source = tree.NewObject().With("config", top.Get("config").Typed()).With("tools", top.Get("tools").Value).With("servers", tree.NewObject(open...))
 	return p
 }
 
@@ -58,42 +58,43 @@ func ReadPolicy(path string) (*policy.Policy, error) {
 }
 
 func parsePolicy(text []byte, name string) (*policy.Policy, error) {
-	doc, p := &document{name: name, lines: map[string]int{}, text: text}, new(Project)
-	if err := doc.parseYAML(text); err != nil {
-		return nil, fmt.Errorf("%s: %s", name, redact.Known{}.Text(err.Error()))
+	top, err := document.ParseYAML(text, name)
+	if err != nil {
+		return nil, err
 	}
-	err := p.takeSettings(doc)
+	p := new(Project)
+	err = p.takeSettings(top)
 	return p.Settings.Policy, err
 }
 
-func oneOf[T ~string](n node, what string, known []T) T {
+func oneOf[T ~string](n document.Node, what string, known []T) T {
 	var names []string
 	for _, k := range known {
 		names = append(names, string(k))
 	}
-	if !slices.Contains(names, n.text()) {
-		n.failf("unknown %s %q%s", what, n.text(), suggest.Instead(n.text(), names))
+	if !slices.Contains(names, n.Text()) {
+		n.Failf("unknown %s %q%s", what, n.Text(), suggest.Instead(n.Text(), names))
 	}
-	return T(n.text())
+	return T(n.Text())
 }
 
-func readTool(entry node, config policy.Config) *policy.Tool {
-	entry.only("trusted_output", "declassify", "rules")
-	t := &policy.Tool{Trusted: entry.get("trusted_output").flag(false), Line: entry.line()}
-	if declassify := entry.get("declassify"); declassify.value.Kind() != tree.Absent {
-		if declassify.value.Kind() == tree.String {
-			declassify.failf("write declassify: {schema: %s}", oneOf(declassify, "schema", policy.Declassifiers()))
+func readTool(entry document.Node, config policy.Config) *policy.Tool {
+	entry.Only("trusted_output", "declassify", "rules")
+	t := &policy.Tool{Trusted: entry.Get("trusted_output").Flag(false), Line: entry.Line()}
+	if declassify := entry.Get("declassify"); declassify.Value.Kind() != tree.Absent {
+		if declassify.Value.Kind() == tree.String {
+			declassify.Failf("write declassify: {schema: %s}", oneOf(declassify, "schema", policy.Declassifiers()))
 		}
-		declassify.only("schema")
-		t.Declassify = oneOf(declassify.get("schema"), "schema", policy.Declassifiers())
+		declassify.Only("schema")
+		t.Declassify = oneOf(declassify.Get("schema"), "schema", policy.Declassifiers())
 		if t.Trusted {
-			declassify.failAtKey(`"declassify" would check nothing, since "trusted_output" trusts any output; keep one`)
+			declassify.FailAtKey(`"declassify" would check nothing, since "trusted_output" trusts any output; keep one`)
 		}
 	}
-	for _, item := range entry.get("rules").items() {
+	for _, item := range entry.Get("rules").Items() {
 		rule := readRule(item, config)
 		if slices.ContainsFunc(t.Rules, func(r policy.Rule) bool { return r.ID == rule.ID }) {
-			item.get("id").failf("the tool has two rules with the id %q", rule.ID)
+			item.Get("id").Failf("the tool has two rules with the id %q", rule.ID)
 		}
 		t.Rules = append(t.Rules, rule)
 	}
@@ -102,21 +103,21 @@ func readTool(entry node, config policy.Config) *policy.Tool {
 
 var ruleID = regexp.MustCompile(`^[\w.-]{1,80}$`)
 
-func readRule(item node, config policy.Config) policy.Rule {
-	item.only("id", "deny_if", "ask")
-	rule := policy.Rule{ID: item.get("id").text(), Ask: item.get("ask").flag(false), Line: item.line()}
-	condition := item.get("deny_if")
+func readRule(item document.Node, config policy.Config) policy.Rule {
+	item.Only("id", "deny_if", "ask")
+	rule := policy.Rule{ID: item.Get("id").Text(), Ask: item.Get("ask").Flag(false), Line: item.Line()}
+	condition := item.Get("deny_if")
 	if !ruleID.MatchString(rule.ID) {
-		item.get("id").failf(`a rule needs an "id" of letters, digits and _.-`)
+		item.Get("id").Failf(`a rule needs an "id" of letters, digits and _.-`)
 	}
-	if condition.text() == "" {
-		condition.failf(`the rule %q needs a "deny_if"`, rule.ID)
+	if condition.Text() == "" {
+		condition.Failf(`the rule %q needs a "deny_if"`, rule.ID)
 		return rule
 	}
 	var err error
-	rule.If, err = policy.Compile(condition.text(), config)
+	rule.If, err = policy.Compile(condition.Text(), config)
 	if syntax, ok := errors.AsType[*policy.SyntaxError](err); ok {
-		condition.failInText(syntax.Offset, syntax)
+		condition.FailInText(syntax.Offset, syntax)
 	}
 	return rule
 }

@@ -11,7 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/suggest"
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 )
 
 // The files that Sentinel keeps at the root of a project.
@@ -19,6 +21,8 @@ const (
 	LockFile     = "sentinel.lock"
 	SettingsFile = "sentinel.yaml"
 )
+
+const maxServers = 1000
 
 // Project is a directory and the servers configured for it.
 type Project struct {
@@ -124,14 +128,14 @@ func (p *Project) RepositoryRoot() string { return cmp.Or(checkoutOf(p.Root), p.
 
 func (p *Project) read(c *client, path string) error {
 	file := p.source(path)
-	doc, err := p.readDocument(path, file.File, c.wanted())
+	top, err := p.readDocument(path, file.File, c.wanted())
 	if err != nil {
 		return err
 	}
-	for _, n := range c.entries(doc, p.Root) {
+	for _, n := range c.entries(top, p.Root) {
 		p.add(c, file, n)
 	}
-	return doc.err
+	return top.Err()
 }
 
 func (p *Project) source(path string) Source {
@@ -143,9 +147,9 @@ func (p *Project) source(path string) Source {
 
 // declared reads one entry by itself.
 func (p *Project) declared(c *client, source Source, n named) *Server {
-	source.Line = n.entry.line()
+	source.Line = n.entry.Line()
 	s := &Server{Name: n.name, Sources: []Source{source}, Disabled: c.off != nil && c.off(n.name, n.entry), root: p.Root, syntax: c.syntax}
-	s.declarations = []declaration{{source, c, n.entry.at, s.Disabled}}
+	s.declarations = []declaration{{source, c, n.entry.At, s.Disabled}}
 	c.declare(s, n.entry)
 	return s
 }
@@ -154,7 +158,7 @@ func (p *Project) declared(c *client, source Source, n named) *Server {
 // launch if there is one.
 func (p *Project) add(c *client, source Source, n named) {
 	if p.entries++; p.entries > maxServers {
-		n.entry.failf("the project declares more than the limit of %d servers", maxServers)
+		n.entry.Failf("the project declares more than the limit of %d servers", maxServers)
 		return
 	}
 	s := p.declared(c, source, n)
@@ -189,3 +193,14 @@ func (p *Project) add(c *client, source Source, n named) {
 
 // Suggest returns the end of a message about a name that is not among known.
 func Suggest(name string, known []string) string { return suggest.Instead(name, known) }
+
+func (p *Project) readDocument(path, name string, wanted [][]string) (document.Node, error) {
+	if d := p.drafts.of(path); d != nil {
+		return document.Parse([]byte(d.Text), name, wanted)
+	}
+	text, err := textfile.Read(path)
+	if err != nil {
+		return document.Node{}, err
+	}
+	return document.Parse(text, name, wanted)
+}

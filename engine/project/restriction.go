@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/document"
 )
 
 // A client knows a tool by the name of its server, which the proxy hides. So a
@@ -52,17 +54,16 @@ func (w *wrapping) checkClaude(s *Server, proxy string) {
 	t := twinOf(s, proxy, "mcp__"+group, "__")
 	viaProxy := twinOf(&Server{Name: proxy}, proxy, "mcp__"+group, "__").naming
 	for _, file := range []string{".claude/settings.json", ".claude/settings.local.json"} {
-		doc, err := w.readDocument(filepath.Join(w.Root, file), file, [][]string{{"disabledMcpjsonServers"}, {"permissions"}, {"hooks"}})
+		top, err := w.readDocument(filepath.Join(w.Root, file), file, [][]string{{"disabledMcpjsonServers"}, {"permissions"}, {"hooks"}})
 		if err != nil {
 			continue // Claude Code cannot read it either
 		}
-		top := doc.root()
-		if slices.Contains(top.get("disabledMcpjsonServers").texts(), s.Name) {
+		if slices.Contains(top.Get("disabledMcpjsonServers").Texts(), s.Name) {
 			w.refuse(s, file+" switches it off, but Claude Code would reach it through the proxy", "remove it from that list, or from "+s.Sources[0].File)
 		}
 		var asStrict []string
 		for _, list := range []string{"deny", "ask"} {
-			rules := top.get("permissions", list).texts()
+			rules := top.Get("permissions", list).Texts()
 			asStrict = append(asStrict, rules...)
 			for _, rule := range rules {
 				if twin := t.of(rule); twin != "" && !slices.Contains(asStrict, twin) {
@@ -70,10 +71,10 @@ func (w *wrapping) checkClaude(s *Server, proxy string) {
 				}
 			}
 		}
-		for event, groups := range top.get("hooks").members() {
+		for event, groups := range top.Get("hooks").Members() {
 			var matchers []string
-			for _, group := range groups.items() {
-				matchers = append(matchers, group.get("matcher").text())
+			for _, group := range groups.Items() {
+				matchers = append(matchers, group.Get("matcher").Text())
 			}
 			for _, matcher := range matchers {
 				if twin := t.of(matcher); twin != "" && !viaProxy.MatchString(matcher) && !slices.Contains(matchers, twin) {
@@ -85,23 +86,23 @@ func (w *wrapping) checkClaude(s *Server, proxy string) {
 }
 
 // checkOpencode refuses a server whose tools opencode withholds or asks about, for all agents or for one.
-func (w *wrapping) checkOpencode(s *Server, d *draft, proxy string) {
-	doc, err := parseDocument([]byte(d.text), d.name, [][]string{{"tools"}, {"permission"}, {"agent"}})
+func (w *wrapping) checkOpencode(s *Server, d *document.Draft, proxy string) {
+	top, err := document.Parse([]byte(d.Text), d.Name, [][]string{{"tools"}, {"permission"}, {"agent"}})
 	if err != nil {
 		w.refuse(s, err.Error(), "mend the file")
 		return
 	}
-	t, scopes := twinOf(s, proxy, "^", "_"), []node{doc.root()}
-	for _, agent := range doc.root().get("agent").members() {
+	t, scopes := twinOf(s, proxy, "^", "_"), []document.Node{top}
+	for _, agent := range top.Get("agent").Members() {
 		scopes = append(scopes, agent)
 	}
 	for _, scope := range scopes {
-		for _, rules := range []node{scope.get("tools"), scope.get("permission")} {
-			for rule, verdict := range rules.members() {
-				restricts := slices.Contains([]string{"false", `"deny"`, `"ask"`}, verdict.value.String())
+		for _, rules := range []document.Node{scope.Get("tools"), scope.Get("permission")} {
+			for rule, verdict := range rules.Members() {
+				restricts := slices.Contains([]string{"false", `"deny"`, `"ask"`}, verdict.Value.String())
 				// The name alone is that of a built-in tool.
-				if twin := t.of(rule); restricts && twin != "" && twin != proxy && !rules.get(twin).value.Equal(verdict.value) {
-					w.needTwin(s, d.name, rule, fmt.Sprintf("%q: %s", twin, verdict.value))
+				if twin := t.of(rule); restricts && twin != "" && twin != proxy && !rules.Get(twin).Value.Equal(verdict.Value) {
+					w.needTwin(s, d.Name, rule, fmt.Sprintf("%q: %s", twin, verdict.Value))
 				}
 			}
 		}

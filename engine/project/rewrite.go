@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
@@ -156,20 +157,20 @@ func (d declaration) path(root string) string {
 
 // launches returns the identity of each entry in a text of d's file, and none if it cannot be read.
 func (d declaration) launches(root, text string) map[tree.Pointer]Launch {
-	doc, err := parseDocument([]byte(text), d.File, d.client.wanted())
+	top, err := document.Parse([]byte(text), d.File, d.client.wanted())
 	if err != nil {
 		return nil
 	}
-	entries := d.client.entries(doc, root)
+	entries := d.client.entries(top, root)
 	if d.client == own {
-		entries = entriesOf(doc.root().get("servers"))
+		entries = entriesOf(top.Get("servers"))
 	}
 	launches := map[tree.Pointer]Launch{}
 	for _, n := range entries {
 		s := &Server{Name: n.name, root: root, syntax: d.client.syntax}
 		d.client.declare(s, n.entry)
 		s.identify()
-		launches[n.entry.at] = s.Launch
+		launches[n.entry.At] = s.Launch
 	}
 	return launches
 }

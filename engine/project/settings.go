@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/trust"
 	"github.com/sentinel/sentinel/engine/policy"
 	"github.com/sentinel/sentinel/rules"
@@ -54,57 +55,56 @@ func (p *Project) readSettings() error {
 	if !exists(path) && p.drafts.of(path) == nil {
 		return nil
 	}
-	doc, err := p.readDocument(path, SettingsFile, nil)
+	top, err := p.readDocument(path, SettingsFile, nil)
 	if err != nil {
 		return err
 	}
-	return p.takeSettings(doc)
+	return p.takeSettings(top)
 }
 
 // takeSettings refuses what it does not understand, which a client's file may
 // hold. An entry with only options applies them to the server of that name in another file.
-func (p *Project) takeSettings(doc *document) (err error) {
+func (p *Project) takeSettings(top document.Node) (err error) {
 	p.Settings.options = map[string]Options{}
-	top := doc.root()
-	top.only("servers", wrappedKey, "fail_on", "timeout", "waivers", "catalogue_strict", "on_safe_drift", "config", "tools", "quarantine_threshold")
+	top.Only("servers", wrappedKey, "fail_on", "timeout", "waivers", "catalogue_strict", "on_safe_drift", "config", "tools", "quarantine_threshold")
 	p.Settings.readProxy(top)
-	p.Settings.Waivers = readWaivers(top.get("waivers"))
-	p.Settings.timeout = top.get("timeout").duration()
-	if failOn := top.get("fail_on"); failOn.set() {
-		p.Settings.failOnLine = failOn.line()
-		if p.Settings.FailOn, err = rules.ParseThreshold(failOn.text()); err != nil {
-			failOn.failf("fail_on: %v", err)
+	p.Settings.Waivers = readWaivers(top.Get("waivers"))
+	p.Settings.timeout = top.Get("timeout").Duration()
+	if failOn := top.Get("fail_on"); failOn.IsSet() {
+		p.Settings.failOnLine = failOn.Line()
+		if p.Settings.FailOn, err = rules.ParseThreshold(failOn.Text()); err != nil {
+			failOn.Failf("fail_on: %v", err)
 		}
 	}
-	for name, entry := range top.get("servers").members() {
-		entry.only(slices.Concat(launchKeys, optionKeys)...)
-		if kind := entry.get("type"); !slices.Contains([]string{"", "stdio", "http", "sse"}, kind.text()) {
-			kind.failf(`"type" must be stdio, http or sse`)
+	for name, entry := range top.Get("servers").Members() {
+		entry.Only(slices.Concat(launchKeys, optionKeys)...)
+		if kind := entry.Get("type"); !slices.Contains([]string{"", "stdio", "http", "sse"}, kind.Text()) {
+			kind.Failf(`"type" must be stdio, http or sse`)
 		}
 		p.Settings.options[name] = Options{
-			SkipWithout: entry.get("skip_without").text(),
-			line:        entry.line(),
-			oauth:       readOAuth(entry.get("oauth")),
-			disabled:    entry.get("disabled").flag(false),
-			Resources:   entry.get("resources").flag(false),
-			Timeout:     entry.get("timeout").duration(),
+			SkipWithout: entry.Get("skip_without").Text(),
+			line:        entry.Line(),
+			oauth:       readOAuth(entry.Get("oauth")),
+			disabled:    entry.Get("disabled").Flag(false),
+			Resources:   entry.Get("resources").Flag(false),
+			Timeout:     entry.Get("timeout").Duration(),
 			Exposure:    readExposure(entry),
-			Varying:     readVarying(entry.get("varying")),
+			Varying:     readVarying(entry.Get("varying")),
 		}
-		has := func(key string) bool { return entry.get(key).set() }
+		has := func(key string) bool { return entry.Get(key).IsSet() }
 		for _, key := range launchKeys {
 			if needs := launchNeeds[key]; needs != nil && has(key) && !slices.ContainsFunc(needs, has) {
-				entry.get(key).failf("server %q has %q but no %s", name, key, strings.Join(needs, " or "))
+				entry.Get(key).Failf("server %q has %q but no %s", name, key, strings.Join(needs, " or "))
 			}
 		}
 		if slices.ContainsFunc(launchKeys, has) {
 			p.add(own, Source{File: SettingsFile}, named{name, entry})
 		} else {
-			p.Settings.optionsOnly = append(p.Settings.optionsOnly, Unmatched{name, entry.line()})
+			p.Settings.optionsOnly = append(p.Settings.optionsOnly, Unmatched{name, entry.Line()})
 		}
 	}
-	p.readWrapped(top.get(wrappedKey))
-	return doc.err
+	p.readWrapped(top.Get(wrappedKey))
+	return top.Err()
 }
 
 // applyOptions gives each server what sentinel.yaml says of it.
@@ -128,18 +128,18 @@ func (p *Project) Unmatched() []Unmatched {
 	return slices.DeleteFunc(slices.Clone(p.Settings.optionsOnly), func(u Unmatched) bool { return p.Server(u.Name) != nil })
 }
 
-func (s *Settings) readProxy(top node) {
-	s.Lenient = !top.get("catalogue_strict").flag(true)
+func (s *Settings) readProxy(top document.Node) {
+	s.Lenient = !top.Get("catalogue_strict").Flag(true)
 	s.Policy = readPolicy(top)
-	if threshold := top.get("quarantine_threshold"); threshold.set() {
+	if threshold := top.Get("quarantine_threshold"); threshold.IsSet() {
 		var err error
-		if s.QuarantineThreshold, err = strconv.Atoi(threshold.typed().String()); err != nil || s.QuarantineThreshold < 1 || s.QuarantineThreshold > trust.Full {
-			threshold.failf(`"quarantine_threshold" must be a whole number from 1 to %d`, trust.Full)
+		if s.QuarantineThreshold, err = strconv.Atoi(threshold.Typed().String()); err != nil || s.QuarantineThreshold < 1 || s.QuarantineThreshold > trust.Full {
+			threshold.Failf(`"quarantine_threshold" must be a whole number from 1 to %d`, trust.Full)
 		}
 	}
-	mode := top.get("on_safe_drift")
-	if s.ServeApproved = mode.text() == "serve_approved"; !s.ServeApproved && mode.set() && mode.text() != "withhold" {
-		mode.failf(`"on_safe_drift" must be withhold or serve_approved`)
+	mode := top.Get("on_safe_drift")
+	if s.ServeApproved = mode.Text() == "serve_approved"; !s.ServeApproved && mode.IsSet() && mode.Text() != "withhold" {
+		mode.Failf(`"on_safe_drift" must be withhold or serve_approved`)
 	}
 }
 

@@ -121,7 +121,7 @@ func (c *client) parts(entry *tree.Value, l Launch, text func(string) *tree.Valu
 	}
 	variables := table(env)
 	for _, name := range l.Unset {
-		variables = variables.With(name, literal("null"))
+		variables = variables.With(name, tree.Literal("null"))
 	}
 	for _, key := range []string{"serverUrl", "httpUrl"} {
 		if entry.Get(key) != nil {
@@ -168,10 +168,4 @@ func unlessEmpty(object *tree.Value) *tree.Value {
 		return nil
 	}
 	return object
-}
-
-// literal returns the value of JSON that is known to be valid.
-func literal(json string) *tree.Value {
-	v, _ := tree.Parse([]byte(json))
-	return v
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -49,7 +50,7 @@ func (p *Project) Unwrap() (*Plan, error) {
 }
 
 // restore undoes the edits to one client's file.
-func (pl *planner) restore(d *draft) {
+func (pl *planner) restore(d *document.Draft) {
 	before := pl.listings(d)
 	listed := func(all []listing, at tree.Pointer) int {
 		return slices.IndexFunc(all, func(l listing) bool { return l.at == at })
@@ -57,30 +58,29 @@ func (pl *planner) restore(d *draft) {
 	var pasted []tree.Pointer
 	for _, e := range slices.Backward(pl.Settings.wrapped) {
 		s, i := pl.Server(e.at.Last()), listed(before, e.at)
-		_, hasPlace := d.format.outline(d.text, e.at.Parent())
 		switch {
-		case e.file != d.name || !hasPlace && !d.emptied(e.at.Parent()):
+		case e.file != d.Name || !d.HasPlace(e.at):
 		case e.added() && i < 0:
-			d.drop(e.at) // a name in a list
+			d.Drop(e.at) // a name in a list
 			if j := slices.IndexFunc(before, func(l listing) bool { return !l.Disabled && l.namesProxy() && l.at.Parent() == e.at.Parent() }); j >= 0 {
-				d.drop(before[j].at) // it has been renamed
+				d.Drop(before[j].at) // it has been renamed
 			}
 		case e.added():
 			if before[i].runsProxy() { // otherwise it has been made a server
-				d.drop(e.at)
+				d.Drop(e.at)
 			}
 		case i >= 0 && before[i].runsProxy():
-			d.overwrite(e.at, e.cut)
+			d.Overwrite(e.at, e.cut)
 		case i >= 0 || s == nil || s.Disabled: // it has been put back, removed or switched off since
 		default:
-			d.paste(e.at, e.cut, e.after)
+			d.Paste(e.at, e.cut, e.after)
 			pasted = append(pasted, e.at)
 		}
 	}
 	for _, l := range pl.listings(d) {
 		if slices.Contains(pasted, l.at) {
 			pl.update(l)
-			pl.Moves = append(pl.Moves, Move{l.Name, d.name})
+			pl.Moves = append(pl.Moves, Move{l.Name, d.Name})
 		}
 	}
 }
@@ -92,19 +92,19 @@ func (pl *planner) update(l listing) {
 	if l.Launch.Equal(want) {
 		return
 	}
-	c, launch := clientOf(l.file.name), s.declared
+	c, launch := clientOf(l.file.Name), s.declared
 	if c.syntax != editorSyntax && c.syntax != vscodeSyntax {
 		launch = launch.mapTemplates(func(_, _, template string) string {
 			return strings.ReplaceAll(template, workspaceFolder, escape(filepath.ToSlash(pl.Root)))
 		})
 	}
-	entry := c.spell(l.entry.value, l.declared, launch)
+	entry := c.spell(l.entry.Value, l.declared, launch)
 	if (launch.URL == "") != (l.declared.URL == "") || launch.Transport != l.declared.Transport {
-		entry = entry.With("type", typeOf(l.file.name, launch))
+		entry = entry.With("type", typeOf(l.file.Name, launch))
 	}
-	l.file.replace(l.at, entry)
+	l.file.Replace(l.at, entry)
 	if !c.follows(l.declared, launch) || !slices.ContainsFunc(pl.listings(l.file), func(now listing) bool { return now.at == l.at && now.Launch.Equal(want) }) {
-		pl.refuse(s, "it has been changed in a way that "+l.file.name+" cannot express",
+		pl.refuse(s, "it has been changed in a way that "+l.file.Name+" cannot express",
 			`undo that change, or delete the items for that file and server under "`+wrappedKey+`" to leave it out there`)
 	}
 }
@@ -116,17 +116,17 @@ func (pl *planner) disown(at tree.Pointer, listings []listing) {
 	case s == nil || s.Disabled:
 	case at == serverAt(s.Name):
 		for _, l := range listings {
-			if l.Problem == nil && !l.Launch.Equal(s.Launch.withoutOAuth()) && !slices.Contains(pl.Moves, Move{l.Name, l.file.name}) {
+			if l.Problem == nil && !l.Launch.Equal(s.Launch.withoutOAuth()) && !slices.Contains(pl.Moves, Move{l.Name, l.file.Name}) {
 				pl.refuse(l.Server, SettingsFile+" gives that name to another definition", "make the two the same, or remove one")
 			}
 		}
 		for _, key := range launchKeys {
-			pl.settings.set(at.Child(key), nil)
+			pl.settings.Set(at.Child(key), nil)
 		}
 	case !slices.ContainsFunc(listings, func(l listing) bool {
 		filter, _ := filterOf(l.entry)
 		return filter.widerThan(s.Exposure) || s.Exposure.widerThan(filter)
 	}):
-		pl.settings.set(at, nil)
+		pl.settings.Set(at, nil)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/surface"
 )
@@ -17,18 +18,18 @@ type varyingPart struct {
 	pattern *regexp.Regexp
 }
 
-func readVarying(list node) (parts Varying) {
-	for _, n := range list.items() {
-		n.only("path", "pattern")
-		path := n.get("path").text()
-		pattern, err := regexp.Compile(n.get("pattern").text())
+func readVarying(list document.Node) (parts Varying) {
+	for _, n := range list.Items() {
+		n.Only("path", "pattern")
+		path := n.Get("path").Text()
+		pattern, err := regexp.Compile(n.Get("pattern").Text())
 		switch {
 		case !strings.HasPrefix(path, "/"):
-			n.failf(`a varying part needs a "path" such as /tools/run/description`)
+			n.Failf(`a varying part needs a "path" such as /tools/run/description`)
 		case err != nil:
-			n.get("pattern").failf("%v", err)
+			n.Get("pattern").Failf("%v", err)
 		case pattern.NumSubexp() == 0:
-			n.failf(`a varying part needs a "pattern" with the part in parentheses, such as 'Host: (\S+)'`)
+			n.Failf(`a varying part needs a "pattern" with the part in parentheses, such as 'Host: (\S+)'`)
 		default:
 			parts = append(parts, varyingPart{tree.Pointer(strings.TrimSuffix(path, "/")), pattern})
 		}

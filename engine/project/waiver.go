@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -24,30 +25,30 @@ func (w Waiver) Expired(now time.Time) bool {
 	return !w.Expires.IsZero() && !now.Before(w.Expires.AddDate(0, 0, 1))
 }
 
-func readWaivers(list node) (waivers []Waiver) {
-	for _, n := range list.items() {
-		n.only("rule", "server", "path", "hash", "reason", "expires")
+func readWaivers(list document.Node) (waivers []Waiver) {
+	for _, n := range list.Items() {
+		n.Only("rule", "server", "path", "hash", "reason", "expires")
 		for _, key := range []string{"rule", "server", "path", "reason", "hash"} {
-			if strings.TrimSpace(n.get(key).text()) == "" {
-				n.failf("a waiver needs %q; --format json gives the rule, server, path and hash of each finding", key)
+			if strings.TrimSpace(n.Get(key).Text()) == "" {
+				n.Failf("a waiver needs %q; --format json gives the rule, server, path and hash of each finding", key)
 			}
 		}
-		w := Waiver{Server: n.get("server").text(), Path: n.get("path").text(), Reason: n.get("reason").text(), Line: n.line()}
-		switch rule, ok := rules.Find(n.get("rule").text()); {
+		w := Waiver{Server: n.Get("server").Text(), Path: n.Get("path").Text(), Reason: n.Get("reason").Text(), Line: n.Line()}
+		switch rule, ok := rules.Find(n.Get("rule").Text()); {
 		case !ok:
-			n.get("rule").failf(`there is no rule %q; "sentinel rules" lists them`, n.get("rule").text())
+			n.Get("rule").Failf(`there is no rule %q; "sentinel rules" lists them`, n.Get("rule").Text())
 		case rule.Severity != rules.Security && rule.Severity != rules.Compatibility:
-			n.get("rule").failf("%s is %s, and only SECURITY and COMPATIBILITY findings can be waived", rule.ID, rule.Severity)
+			n.Get("rule").Failf("%s is %s, and only SECURITY and COMPATIBILITY findings can be waived", rule.ID, rule.Severity)
 		default:
 			w.Rule = rule.ID
 		}
-		if err := w.Hash.UnmarshalText([]byte(n.get("hash").text())); err != nil {
-			n.get("hash").failf("%v", err)
+		if err := w.Hash.UnmarshalText([]byte(n.Get("hash").Text())); err != nil {
+			n.Get("hash").Failf("%v", err)
 		}
-		if expires := n.get("expires"); expires.set() {
+		if expires := n.Get("expires"); expires.IsSet() {
 			var err error
-			if w.Expires, err = time.Parse(time.DateOnly, expires.text()); err != nil {
-				expires.failf(`"expires" must be a date such as 2027-03-31`)
+			if w.Expires, err = time.Parse(time.DateOnly, expires.Text()); err != nil {
+				expires.Failf(`"expires" must be a date such as 2027-03-31`)
 			}
 		}
 		waivers = append(waivers, w)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -41,7 +42,7 @@ func (p *Project) Wrap() (*Plan, error) {
 		w.adopt(w.Server(name), moving[name])
 	}
 	if w.refusals == nil {
-		guests := map[*draft][]*draft{}
+		guests := map[*document.Draft][]*document.Draft{}
 		for _, d := range w.configs {
 			guests[w.hostOf(d)] = append(guests[w.hostOf(d)], d)
 		}
@@ -59,8 +60,8 @@ func (w *wrapping) adopt(s *Server, listings []listing) {
 	if isClients(s.Sources[0]) {
 		portable := withoutRoot(w.Root)
 		launch := first.declared.mapTemplates(func(_, _, template string) string { return portable(template) })
-		for _, m := range inReadingOrder(own.spell(tree.NewObject(), Launch{}, launch)) {
-			w.settings.set(at.Child(m.Name), m.Value)
+		for _, m := range document.InReadingOrder(own.spell(tree.NewObject(), Launch{}, launch)) {
+			w.settings.Set(at.Child(m.Name), m.Value)
 		}
 		w.record(edit{file: SettingsFile, at: at})
 	}
@@ -77,7 +78,7 @@ func (w *wrapping) adopt(s *Server, listings []listing) {
 	}
 	if !s.Exposure.filters() {
 		for _, m := range filter.keys() {
-			w.settings.set(at.Child(m.Name), m.Value)
+			w.settings.Set(at.Child(m.Name), m.Value)
 			w.record(edit{file: SettingsFile, at: at.Child(m.Name)})
 		}
 	}
@@ -91,17 +92,19 @@ func (w *wrapping) record(e edit) {
 	}
 }
 
-func (w *wrapping) live(d *draft) []listing {
+func (w *wrapping) live(d *document.Draft) []listing {
 	return slices.DeleteFunc(w.listings(d), func(l listing) bool { return l.Disabled })
 }
 
 // hostOf returns the file whose entry for the proxy stands in for the servers
 // of d, or nil if it starts none. A second entry would list each tool twice.
-func (w *wrapping) hostOf(d *draft) *draft {
+func (w *wrapping) hostOf(d *document.Draft) *document.Draft {
 	if len(w.live(d)) == 0 {
 		return nil
 	}
-	hosts := slices.DeleteFunc(slices.Clone(w.configs), func(other *draft) bool { return other != d && !readWith(d.name, other.name) || len(w.live(other)) == 0 })
+	hosts := slices.DeleteFunc(slices.Clone(w.configs), func(other *document.Draft) bool {
+		return other != d && !readWith(d.Name, other.Name) || len(w.live(other)) == 0
+	})
 	for _, host := range slices.Concat(drafts{d}, hosts) {
 		if slices.ContainsFunc(w.live(host), listing.namesProxy) {
 			return host
@@ -111,7 +114,7 @@ func (w *wrapping) hostOf(d *draft) *draft {
 }
 
 // wrap puts the proxy, in one file, in the place of the servers that its guests start.
-func (w *wrapping) wrap(host *draft, guests []*draft) {
+func (w *wrapping) wrap(host *document.Draft, guests []*document.Draft) {
 	if len(guests) == 0 {
 		return
 	}
@@ -129,9 +132,9 @@ func (w *wrapping) wrap(host *draft, guests []*draft) {
 		if l.file == host {
 			w.cut(l)
 		}
-		w.Moves = append(w.Moves, Move{l.Name, l.file.name})
-		if strings.Contains(l.file.name, "devcontainer") {
-			w.note("with %s, the proxy starts inside the container, so install sentinel there", l.file.name)
+		w.Moves = append(w.Moves, Move{l.Name, l.file.Name})
+		if strings.Contains(l.file.Name, "devcontainer") {
+			w.note("with %s, the proxy starts inside the container, so install sentinel there", l.file.Name)
 		}
 	}
 	// A member is put back exactly only behind another, or into an empty place.
@@ -144,11 +147,11 @@ func (w *wrapping) wrap(host *draft, guests []*draft) {
 
 func (w *wrapping) cut(l listing) {
 	d := l.file
-	w.edits = slices.DeleteFunc(w.edits, func(e edit) bool { return e.file == d.name && e.at == l.at })
-	for d.has(l.at) { // TOML may keep a server's tables apart
-		text, after := d.cut(l.at)
+	w.edits = slices.DeleteFunc(w.edits, func(e edit) bool { return e.file == d.Name && e.at == l.at })
+	for d.Has(l.at) { // TOML may keep a server's tables apart
+		text, after := d.Cut(l.at)
 		w.checkText(l, text)
-		w.record(edit{d.name, l.at, text, after})
+		w.record(edit{d.Name, l.at, text, after})
 	}
 }
 
@@ -164,61 +167,59 @@ func proxyNameAmong(all []listing) string {
 	return name
 }
 
-func (w *wrapping) addProxy(d *draft, all, moving []listing) {
-	c, first, name := clientOf(d.name), moving[0], proxyNameAmong(all)
+func (w *wrapping) addProxy(d *document.Draft, all, moving []listing) {
+	c, first, name := clientOf(d.Name), moving[0], proxyNameAmong(all)
 	entry, launch := tree.NewObject(), Launch{Command: "sentinel", Args: []string{"proxy"}, Env: c.forwarded(w.served)}
-	if o, _ := d.find(first.at); o.list {
+	if d.InList(first.at) {
 		entry = entry.With("name", tree.NewString(name))
 	}
 	switch {
-	case d.name == ".github/mcp.json":
-		entry = literal(`{"type": "local", "tools": ["*"]}`)
+	case d.Name == ".github/mcp.json":
+		entry = tree.Literal(`{"type": "local", "tools": ["*"]}`)
 		put(&launch.Env, "HOME", "${HOME}") // Copilot CLI passes only PATH, and sign-ins are kept under HOME
-	case d.name == ".cursor/mcp.json": // Cursor promises no working directory
+	case d.Name == ".cursor/mcp.json": // Cursor promises no working directory
 		launch.Args = append(launch.Args, "-C", workspaceFolder)
 	case c.syntax == opencodeSyntax:
-		entry = literal(`{"type": "local"}`)
+		entry = tree.Literal(`{"type": "local"}`)
 	case c.syntax == vscodeSyntax:
-		entry = literal(`{"type": "stdio"}`)
+		entry = tree.Literal(`{"type": "stdio"}`)
 	}
 	at := first.at.Parent().Child(name)
-	d.insert(at, w.withTimeouts(c.spell(entry, Launch{}, launch), moving), first.Name)
-	w.record(edit{file: d.name, at: at})
-	if allowed := d.root().get("mcp", "allowed"); c == gemini && len(allowed.texts()) > 0 && !slices.Contains(allowed.texts(), name) {
-		d.insert(allowed.at.Child(name), tree.NewString(name), "")
-		w.record(edit{file: d.name, at: allowed.at.Child(name)})
+	d.Insert(at, w.withTimeouts(c.spell(entry, Launch{}, launch), moving), first.Name)
+	w.record(edit{file: d.Name, at: at})
+	if allowed := d.Root().Get("mcp", "allowed"); c == gemini && len(allowed.Texts()) > 0 && !slices.Contains(allowed.Texts(), name) {
+		d.Insert(allowed.At.Child(name), tree.NewString(name), "")
+		w.record(edit{file: d.Name, at: allowed.At.Child(name)})
 	}
 }
 
 // refreshProxy has an entry for the proxy forward what the servers now need.
 func (w *wrapping) refreshProxy(proxy listing, moving []listing) {
-	d, c, launch := proxy.file, clientOf(proxy.file.name), proxy.declared
+	d, c, launch := proxy.file, clientOf(proxy.file.Name), proxy.declared
 	launch.Env = c.forwarded(w.served)
 	for name, template := range proxy.declared.Env {
 		if w.forwardsSafely(Launch{Env: map[string]string{name: template}}) {
 			put(&launch.Env, name, cmp.Or(launch.Env[name], template))
 		}
 	}
-	entry := w.withTimeouts(c.spell(proxy.entry.value, proxy.declared, launch), moving)
-	if entry.Equal(proxy.entry.value) {
+	entry := w.withTimeouts(c.spell(proxy.entry.Value, proxy.declared, launch), moving)
+	if entry.Equal(proxy.entry.Value) {
 		return
 	}
-	old := d.replace(proxy.at, entry)
-	if !slices.ContainsFunc(w.edits, func(e edit) bool { return e.file == d.name && e.at == proxy.at }) { // a person wrote it
+	old := d.Replace(proxy.at, entry)
+	if !slices.ContainsFunc(w.edits, func(e edit) bool { return e.file == d.Name && e.at == proxy.at }) { // a person wrote it
 		w.checkText(proxy, old)
-		w.record(edit{file: d.name, at: proxy.at, cut: old})
+		w.record(edit{file: d.Name, at: proxy.at, cut: old})
 	}
 }
-
-var timeoutKeys = []string{"timeout", "startup_timeout_sec", "startup_timeout_ms", "tool_timeout_sec"}
 
 // withTimeouts gives the proxy's entry the longest of each timeout among the servers that it replaces.
 func (w *wrapping) withTimeouts(entry *tree.Value, moving []listing) *tree.Value {
 	for _, l := range moving {
-		for _, key := range timeoutKeys {
-			if timeout := l.entry.get(key); timeout.set() {
-				if entry = entry.With(key, longer(entry.Get(key), timeout.value)); len(w.served) > 1 {
-					w.note("%s: the proxy's entry takes the longest %q, which now holds for every server", l.file.name, key)
+		for _, key := range document.TimeoutKeys {
+			if timeout := l.entry.Get(key); timeout.IsSet() {
+				if entry = entry.With(key, longer(entry.Get(key), timeout.Value)); len(w.served) > 1 {
+					w.note("%s: the proxy's entry takes the longest %q, which now holds for every server", l.file.Name, key)
 				}
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -21,12 +22,12 @@ type edit struct {
 
 func (e edit) added() bool { return e.cut == "" }
 
-func (p *Project) readWrapped(list node) {
-	for _, n := range list.items() {
-		n.only("file", "at", "after", "cut")
-		e := edit{n.get("file").text(), tree.Pointer(n.get("at").text()), n.get("cut").text(), n.get("after").text()}
+func (p *Project) readWrapped(list document.Node) {
+	for _, n := range list.Items() {
+		n.Only("file", "at", "after", "cut")
+		e := edit{n.Get("file").Text(), tree.Pointer(n.Get("at").Text()), n.Get("cut").Text(), n.Get("after").Text()}
 		if e.file == "" || !strings.HasPrefix(string(e.at), "/") {
-			n.failf(`an item of %q needs a "file", and an "at" such as /mcpServers/notes`, wrappedKey)
+			n.Failf(`an item of %q needs a "file", and an "at" such as /mcpServers/notes`, wrappedKey)
 			continue
 		}
 		p.Settings.wrapped = append(p.Settings.wrapped, e)
@@ -36,7 +37,7 @@ func (p *Project) readWrapped(list node) {
 	}
 }
 
-func writeWrapped(settings *draft, edits []edit) {
+func writeWrapped(settings *document.Draft, edits []edit) {
 	var items []*tree.Value
 	for _, e := range edits {
 		item := tree.NewObject()
@@ -49,9 +50,9 @@ func writeWrapped(settings *draft, edits []edit) {
 	}
 	const at = "/" + wrappedKey
 	if items == nil {
-		settings.set(at, nil)
+		settings.Set(at, nil)
 		return
 	}
-	settings.set(at, tree.NewArray(items...))
-	settings.text = strings.Replace(settings.text, "\n"+wrappedKey+":\n", "\n"+wrappedKey+`: # what "sentinel unwrap" undoes`+"\n", 1)
+	settings.Set(at, tree.NewArray(items...))
+	settings.Text = strings.Replace(settings.Text, "\n"+wrappedKey+":\n", "\n"+wrappedKey+`: # what "sentinel unwrap" undoes`+"\n", 1)
 }

@@ -32,6 +32,12 @@ func Parse(data []byte) (*Value, error) {
 	return v, nil
 }
 
+// Literal returns the value of JSON that is known to be valid.
+func Literal(text string) *Value {
+	v, _ := Parse([]byte(text))
+	return v
+}
+
 // UnmarshalJSONFrom implements json.UnmarshalerFrom.
 func (v *Value) UnmarshalJSONFrom(dec *jsontext.Decoder) error { return v.decode(dec, 0) }
 

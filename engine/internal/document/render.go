@@ -1,4 +1,4 @@
-package project
+package document
 
 import (
 	"cmp"
@@ -11,10 +11,13 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
+// TimeoutKeys are those of a client's entry that hold a timeout, as a number.
+var TimeoutKeys = []string{"timeout", "startup_timeout_sec", "startup_timeout_ms", "tool_timeout_sec"}
+
 var leadingKeys = strings.Fields("name type command args cwd url file at after")
 
-// inReadingOrder puts first the keys that people do.
-func inReadingOrder(v *tree.Value) []tree.Member {
+// InReadingOrder puts first the keys that people do.
+func InReadingOrder(v *tree.Value) []tree.Member {
 	rank := func(m tree.Member) int { return cmp.Or(1+slices.Index(leadingKeys, m.Name), 1+len(leadingKeys)) }
 	return slices.SortedStableFunc(slices.Values(v.Members()), func(a, b tree.Member) int { return rank(a) - rank(b) })
 }
@@ -25,7 +28,7 @@ func renderJSON(v *tree.Value, indent, step string) string {
 	for _, item := range v.Items() {
 		parts = append(parts, renderJSON(item, indent+step, step))
 	}
-	for _, m := range inReadingOrder(v) {
+	for _, m := range InReadingOrder(v) {
 		parts = append(parts, tree.NewString(m.Name).String()+": "+renderJSON(m.Value, indent+step, step))
 	}
 	switch inner := "\n" + indent + step; {
@@ -51,9 +54,9 @@ func renderTable(at tree.Pointer, v *tree.Value) string {
 }
 
 func tomlPairs(v *tree.Value) (pairs []string) {
-	for _, m := range inReadingOrder(v) {
+	for _, m := range InReadingOrder(v) {
 		value := tomlValue(m.Value)
-		if slices.Contains(timeoutKeys, m.Name) {
+		if slices.Contains(TimeoutKeys, m.Name) {
 			value = strings.ToLower(strings.Trim(value, `"`)) // a document holds a float as text
 		}
 		pairs = append(pairs, tomlKey(m.Name)+" = "+value)
@@ -89,7 +92,7 @@ func tomlKey(name string) string {
 func renderYAML(v *tree.Value, indent string) string {
 	text := encodeYAML(yamlNode(v, yaml.LiteralStyle))
 	// The library misplaces some blocks that start with white space.
-	if doc, err := parseDocument([]byte(text), SettingsFile, nil); err != nil || !doc.value.Equal(v) {
+	if doc, err := ParseYAML([]byte(text), ""); err != nil || !doc.Value.Equal(v) {
 		text = encodeYAML(yamlNode(v, yaml.DoubleQuotedStyle))
 	}
 	return strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+indent)
@@ -108,7 +111,7 @@ func yamlNode(v *tree.Value, multiline yaml.Style) *yaml.Node {
 	switch v.Kind() {
 	case tree.Object:
 		n.Kind = yaml.MappingNode
-		for _, m := range inReadingOrder(v) {
+		for _, m := range InReadingOrder(v) {
 			n.Content = append(n.Content, yamlNode(tree.NewString(m.Name), yaml.DoubleQuotedStyle), yamlNode(m.Value, multiline))
 		}
 	case tree.Array:

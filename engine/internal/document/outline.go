@@ -1,8 +1,7 @@
-package project
+package document
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,25 +12,6 @@ import (
 
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
-
-type format uint8
-
-const (
-	jsonFormat format = iota
-	tomlFormat
-	yamlFormat
-)
-
-func formatOf(file string) format {
-	switch filepath.Ext(file) {
-	case ".toml":
-		return tomlFormat
-	case ".yaml", ".yml":
-		return yamlFormat
-	default:
-		return jsonFormat
-	}
-}
 
 // outline is where the members of one map or list lie in a text.
 type outline struct {

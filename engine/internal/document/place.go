@@ -1,4 +1,4 @@
-package project
+package document
 
 import (
 	"fmt"
@@ -45,12 +45,14 @@ func (d *document) locate(key, n *yaml.Node, at tree.Pointer) {
 	}
 }
 
-func (n node) failf(format string, args ...any) { n.failAt(n.doc.yaml[n.at].value, format, args...) }
+// Failf complains of the value.
+func (n Node) Failf(format string, args ...any) { n.failAt(n.doc.yaml[n.At].value, format, args...) }
 
-func (n node) failAtKey(format string, args ...any) { n.failAt(n.doc.yaml[n.at].key, format, args...) }
+// FailAtKey complains of its key.
+func (n Node) FailAtKey(format string, args ...any) { n.failAt(n.doc.yaml[n.At].key, format, args...) }
 
-func (n node) failAt(at *yaml.Node, format string, args ...any) {
-	place := fmt.Sprintf("line %d", n.line())
+func (n Node) failAt(at *yaml.Node, format string, args ...any) {
+	place := fmt.Sprintf("line %d", n.Line())
 	if at != nil && at.Kind == yaml.ScalarNode {
 		place = fmt.Sprintf("line %d, column %d", at.Line, at.Column)
 	}
@@ -59,11 +61,11 @@ func (n node) failAt(at *yaml.Node, format string, args ...any) {
 	}
 }
 
-// failInText complains of the character at an offset in a text. Quoting and
+// FailInText complains of the character at an offset in a text. Quoting and
 // folding only add characters and change spaces, so it finds the others in turn.
-func (n node) failInText(offset int, problem error) {
-	at := *n.doc.yaml[n.at].value
-	pending := []rune(strings.Join(strings.Fields(n.text()[:offset]), ""))
+func (n Node) FailInText(offset int, problem error) {
+	at := *n.doc.yaml[n.At].value
+	pending := []rune(strings.Join(strings.Fields(n.Text()[:offset]), ""))
 	switch {
 	case at.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
 		at.Line, at.Column = at.Line+1, 1
@@ -76,7 +78,7 @@ func (n node) failInText(offset int, problem error) {
 			switch {
 			case i+1 < from.Line, i+1 == from.Line && column+1 < from.Column, unicode.IsSpace(r):
 			case len(pending) == 0:
-				if offset < len(n.text()) {
+				if offset < len(n.Text()) {
 					at.Line, at.Column = i+1, column+1
 				}
 				n.failAt(&at, "%w", problem)
@@ -89,29 +91,29 @@ func (n node) failInText(offset int, problem error) {
 	n.failAt(&at, "%w", problem)
 }
 
-// typed returns a YAML value with its numbers as numbers.
-func (n node) typed() *tree.Value {
-	switch n.value.Kind() {
+// Typed returns a YAML value with its numbers as numbers.
+func (n Node) Typed() *tree.Value {
+	switch n.Value.Kind() {
 	case tree.Array:
 		var items []*tree.Value
-		for _, item := range n.items() {
-			items = append(items, item.typed())
+		for _, item := range n.Items() {
+			items = append(items, item.Typed())
 		}
 		return tree.NewArray(items...)
 	case tree.Object:
 		var members []tree.Member
-		for name, member := range n.members() {
-			members = append(members, tree.Member{Name: name, Value: member.typed()})
+		for name, member := range n.Members() {
+			members = append(members, tree.Member{Name: name, Value: member.Typed()})
 		}
 		return tree.NewObject(members...)
 	default:
 	}
-	if source := n.doc.yaml[n.at].value; source == nil || source.Tag != "!!int" && source.Tag != "!!float" {
-		return n.value
+	if source := n.doc.yaml[n.At].value; source == nil || source.Tag != "!!int" && source.Tag != "!!float" {
+		return n.Value
 	}
-	number, err := tree.Parse([]byte(n.text()))
+	number, err := tree.Parse([]byte(n.Text()))
 	if err != nil {
-		n.failf("write %s as a plain decimal number, or in quotes if it is text", n.text())
+		n.Failf("write %s as a plain decimal number, or in quotes if it is text", n.Text())
 	}
 	return number
 }

@@ -1,4 +1,4 @@
-package project
+package document
 
 import (
 	"fmt"
@@ -12,10 +12,9 @@ import (
 )
 
 const (
-	maxConfig  = 2 << 20
-	maxValues  = 200_000
-	maxKeys    = 10_000 // the YAML and TOML libraries compare each key with all before it
-	maxServers = 1000
+	maxConfig = 2 << 20
+	maxValues = 200_000
+	maxKeys   = 10_000 // the YAML and TOML libraries compare each key with all before it
 )
 
 // extent is how much of a config was read. An alias counts as all that it stands for.

@@ -1,10 +1,13 @@
-package project
+// Package document reads a config in JSON, TOML or YAML with the line of each
+// value, and edits one a member at a time, so that every other byte stays.
+package document
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +36,25 @@ type document struct {
 	offset, breaks int // how far lineAt has come, and the line breaks before that
 }
 
+type format uint8
+
+const (
+	jsonFormat format = iota
+	tomlFormat
+	yamlFormat
+)
+
+func formatOf(file string) format {
+	switch filepath.Ext(file) {
+	case ".toml":
+		return tomlFormat
+	case ".yaml", ".yml":
+		return yamlFormat
+	default:
+		return jsonFormat
+	}
+}
+
 // lineAt takes offsets that never fall, and so reads the text once.
 func (d *document) lineAt(text []byte, offset int) int {
 	d.breaks += bytes.Count(text[d.offset:offset], []byte("\n"))
@@ -40,34 +62,31 @@ func (d *document) lineAt(text []byte, offset int) int {
 	return d.breaks + 1
 }
 
-// readDocument reads a file. Many hold other settings, whose flaws are not our
-// concern, so of JSON it reads only the wanted paths of keys; "*" is any key.
-func (p *Project) readDocument(path, name string, wanted [][]string) (*document, error) {
-	if d := p.drafts.of(path); d != nil {
-		return parseDocument([]byte(d.text), name, wanted)
-	}
-	text, err := textfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	return parseDocument(text, name, wanted)
+// Parse returns the root of a config in the format that its name shows. Many hold
+// other settings, whose flaws are not our concern, so of JSON it reads only the
+// wanted paths of keys; "*" is any key.
+func Parse(text []byte, name string, wanted [][]string) (Node, error) {
+	return formatOf(name).parse(text, name, wanted)
 }
 
-func parseDocument(text []byte, name string, wanted [][]string) (_ *document, err error) {
-	doc := &document{name: name, lines: map[string]int{}, text: text}
-	switch formatOf(name) {
+// ParseYAML is Parse for YAML under any name.
+func ParseYAML(text []byte, name string) (Node, error) { return yamlFormat.parse(text, name, nil) }
+
+func (f format) parse(text []byte, name string, wanted [][]string) (_ Node, err error) {
+	d := &document{name: name, lines: map[string]int{}, text: text}
+	switch f {
 	case tomlFormat:
-		err = doc.parseTOML(text)
+		err = d.parseTOML(text)
 	case yamlFormat:
-		err = doc.parseYAML(text)
+		err = d.parseYAML(text)
 	default:
-		err = doc.parseJSON(text, wanted)
+		err = d.parseJSON(text, wanted)
 	}
 	if err != nil {
 		// Parsers quote the text around an error.
-		return nil, fmt.Errorf("%s: %s", name, redact.Known{}.Text(err.Error()))
+		return Node{}, fmt.Errorf("%s: %s", name, redact.Known{}.Text(err.Error()))
 	}
-	return doc, nil
+	return Node{Value: d.value, doc: d}, nil
 }
 
 func (d *document) parseJSON(text []byte, wanted [][]string) error {
@@ -286,9 +305,9 @@ func (d *document) fromYAML(n *yaml.Node, at tree.Pointer) *tree.Value {
 func scalar(n *yaml.Node) *tree.Value {
 	switch n.Tag {
 	case "!!bool":
-		return literal(strconv.FormatBool(strings.EqualFold(n.Value, "true")))
+		return tree.Literal(strconv.FormatBool(strings.EqualFold(n.Value, "true")))
 	case "!!null":
-		return literal("null")
+		return tree.Literal("null")
 	default:
 		return tree.NewString(n.Value)
 	}
