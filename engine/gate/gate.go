@@ -14,14 +14,12 @@ import (
 	"net/http"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/pin"
+	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/lockfile"
-	"github.com/sentinel/sentinel/engine/probe"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -82,32 +80,6 @@ func (g *Gate) Root() string { return g.project.Root }
 // Threshold returns the lowest severity that fails this project.
 func (g *Gate) Threshold() rules.Severity { return cmp.Or(g.project.Settings.FailOn, rules.Security) }
 
-// Error is an error that comes with advice on what to type.
-type Error struct {
-	Err  error
-	Hint string
-}
-
-func (e *Error) Error() string { return e.Err.Error() }
-func (e *Error) Unwrap() error { return e.Err }
-
-// Hint returns the advice that comes with an error, if any does.
-func Hint(err error) string {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return e.Hint
-	}
-	if e, ok := errors.AsType[*probe.Error](err); ok {
-		return e.Hint
-	}
-	if e, ok := errors.AsType[*pin.Error](err); ok {
-		return e.Hint
-	}
-	if missing, ok := errors.AsType[*project.MissingError](err); ok {
-		return fmt.Sprintf("export %s, then run this again", strings.Join(missing.Variables, " and "))
-	}
-	return ""
-}
-
 func (g *Gate) lockPath() string { return filepath.Join(g.project.Root, project.LockFile) }
 
 func (g *Gate) readLock() (*lockfile.Lock, error) {
@@ -126,6 +98,16 @@ func (g *Gate) readLock() (*lockfile.Lock, error) {
 	}
 }
 
+var errNoLock = &Error{errors.New("no " + project.LockFile + " here"), `run "sentinel approve"`}
+
+func (g *Gate) requireLock() (*lockfile.Lock, error) {
+	lock, err := g.lock()
+	if lock == nil && err == nil {
+		return nil, errNoLock
+	}
+	return lock, err
+}
+
 // known returns the name of every server in a config or in the lock.
 func (g *Gate) known(lock *lockfile.Lock) []string {
 	names := slices.Collect(maps.Keys(lock.Servers))
@@ -141,9 +123,9 @@ func (g *Gate) Has(name string) bool { return g.project.Server(name) != nil }
 
 // Servers returns the named servers, or all that Verify would check.
 func (g *Gate) Servers(names []string) ([]string, error) {
-	lock, err := g.lock()
-	if lock == nil {
-		return nil, cmp.Or(err, error(errNoLock))
+	lock, err := g.requireLock()
+	if err != nil {
+		return nil, err
 	}
 	return choose(names, slices.DeleteFunc(g.known(lock), func(name string) bool { return g.Has(name) && g.project.Server(name).Disabled }))
 }
@@ -155,7 +137,7 @@ func choose(names, known []string) ([]string, error) {
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("no server is named %q%s", name, project.Suggest(name, known))
+			return nil, fmt.Errorf("no server is named %q%s", name, suggest.Instead(name, known))
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names))), nil

@@ -7,13 +7,13 @@ package project
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"time"
+
+	"github.com/sentinel/sentinel/engine/internal/document"
+	"github.com/sentinel/sentinel/engine/internal/suggest"
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 )
 
 // The files that Sentinel keeps at the root of a project.
@@ -22,18 +22,19 @@ const (
 	SettingsFile = "sentinel.yaml"
 )
 
+const maxServers = 1000
+
 // Project is a directory and the servers configured for it.
 type Project struct {
 	Root     string // absolute
 	Servers  []*Server
 	Settings Settings
-	// Proxies are the clients' entries that start "sentinel proxy".
-	Proxies []Source
-	// Monitors are those of them that do not enforce the policy.
+	// Monitors are the entries for the proxy that do not enforce the policy.
 	Monitors []Source
 
-	drafts  drafts // are read in place of their files
-	entries int    // in all files, before they are merged
+	proxies []Source // the clients' entries that start "sentinel proxy"
+	drafts  drafts   // are read in place of their files
+	entries int      // in all files, before they are merged
 }
 
 // Server is one way to reach an MCP server, which several clients may share.
@@ -127,14 +128,14 @@ func (p *Project) RepositoryRoot() string { return cmp.Or(checkoutOf(p.Root), p.
 
 func (p *Project) read(c *client, path string) error {
 	file := p.source(path)
-	doc, err := p.readDocument(path, file.File, c.wanted())
+	top, err := p.readDocument(path, file.File, c.wanted())
 	if err != nil {
 		return err
 	}
-	for _, n := range c.entries(doc, p.Root) {
+	for _, n := range c.entries(top, p.Root) {
 		p.add(c, file, n)
 	}
-	return doc.err
+	return top.Err()
 }
 
 func (p *Project) source(path string) Source {
@@ -146,9 +147,9 @@ func (p *Project) source(path string) Source {
 
 // declared reads one entry by itself.
 func (p *Project) declared(c *client, source Source, n named) *Server {
-	source.Line = n.entry.line()
+	source.Line = n.entry.Line()
 	s := &Server{Name: n.name, Sources: []Source{source}, Disabled: c.off != nil && c.off(n.name, n.entry), root: p.Root, syntax: c.syntax}
-	s.declarations = []declaration{{source, c, n.entry.at, s.Disabled}}
+	s.declarations = []declaration{{source, c, n.entry.At, s.Disabled}}
 	c.declare(s, n.entry)
 	return s
 }
@@ -157,14 +158,14 @@ func (p *Project) declared(c *client, source Source, n named) *Server {
 // launch if there is one.
 func (p *Project) add(c *client, source Source, n named) {
 	if p.entries++; p.entries > maxServers {
-		n.entry.failf("the project declares more than the limit of %d servers", maxServers)
+		n.entry.Failf("the project declares more than the limit of %d servers", maxServers)
 		return
 	}
 	s := p.declared(c, source, n)
 	source = s.Sources[0]
 	if p.startsProxy(s) {
 		if !s.Disabled && c != own {
-			if p.Proxies = append(p.Proxies, source); slices.Contains(s.declared.Args, "--monitor") {
+			if p.proxies = append(p.proxies, source); slices.Contains(s.declared.Args, "--monitor") {
 				p.Monitors = append(p.Monitors, source)
 			}
 		}
@@ -190,66 +191,16 @@ func (p *Project) add(c *client, source Source, n named) {
 	p.Servers = append(p.Servers, s)
 }
 
-// findRoot returns the nearest directory with a lock, settings or servers, from
-// dir up to the top of its git checkout, or else the nearest with a client's
-// file. Outside a checkout it does not climb, since it would reach the user's own configs.
-func findRoot(dir string) (string, error) {
-	dir, err := filepath.Abs(dir)
+// Suggest returns the end of a message about a name that is not among known.
+func Suggest(name string, known []string) string { return suggest.Instead(name, known) }
+
+func (p *Project) readDocument(path, name string, wanted [][]string) (document.Node, error) {
+	if d := p.drafts.of(path); d != nil {
+		return document.Parse([]byte(d.Text), name, wanted)
+	}
+	text, err := textfile.Read(path)
 	if err != nil {
-		return "", err
+		return document.Node{}, err
 	}
-	if _, err := os.Stat(dir); err != nil {
-		return "", err
-	}
-	top := cmp.Or(checkoutOf(dir), dir)
-	var nearest string
-	for d := dir; ; d = filepath.Dir(d) {
-		if exists(filepath.Join(d, LockFile)) || exists(filepath.Join(d, SettingsFile)) {
-			return d, nil
-		}
-		if slices.ContainsFunc(clients, func(c *client) bool { return len(c.filesIn(d)) > 0 }) {
-			if nearest = cmp.Or(nearest, d); nearest == top || mayHaveServers(d) {
-				return d, nil
-			}
-		}
-		if d == top {
-			return cmp.Or(nearest, dir), nil
-		}
-	}
-}
-
-// mayHaveServers tells a project from a folder that only has editor settings of its own.
-func mayHaveServers(dir string) bool {
-	p, err := load(dir, nil, nil)
-	return err != nil || slices.ContainsFunc(p.Servers, func(s *Server) bool { return !s.namesProxy() })
-}
-
-func checkoutOf(dir string) string {
-	for !exists(filepath.Join(dir, ".git")) {
-		if dir == filepath.Dir(dir) {
-			return ""
-		}
-		dir = filepath.Dir(dir)
-	}
-	return dir
-}
-
-// exists is true of a broken link too, so that reading it gives an error.
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
-// Options are what sentinel.yaml says about one server, wherever it is declared.
-type Options struct {
-	Resources bool // also lock concrete resources
-	Timeout   time.Duration
-	Varying   Varying
-	Exposure  Exposure
-	// SkipWithout names a variable without which the server may be skipped.
-	SkipWithout string
-
-	oauth    *OAuth
-	disabled bool
-	line     int
+	return document.Parse(text, name, wanted)
 }

@@ -1,7 +1,6 @@
 package project
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,10 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natefinch/atomic"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-
+	"github.com/sentinel/sentinel/engine/internal/document"
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -78,7 +75,7 @@ func (r *Rewrite) Apply() error {
 		return err
 	}
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		if err := atomic.WriteFile(path, bytes.NewReader(files[path])); err != nil {
+		if err := textfile.Write(path, files[path]); err != nil {
 			return err
 		}
 	}
@@ -107,7 +104,7 @@ func (r *Rewrite) files() (map[string][]byte, error) {
 }
 
 func (r *Rewrite) edit(d declaration, content []byte) ([]byte, error) {
-	codec := encodingOf(content)
+	codec := textfile.Encoding(content)
 	text, err := codec.NewDecoder().String(string(content))
 	if err != nil {
 		return nil, err
@@ -143,20 +140,6 @@ func replaceWhere(text, old, new string, acceptable func(string) bool) (string, 
 	return text, false
 }
 
-// encodingOf returns the encoding that takes a file's byte order mark off, and puts it back.
-func encodingOf(content []byte) encoding.Encoding {
-	switch {
-	case bytes.HasPrefix(content, []byte("\xef\xbb\xbf")):
-		return unicode.UTF8BOM
-	case bytes.HasPrefix(content, []byte("\xff\xfe")):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case bytes.HasPrefix(content, []byte("\xfe\xff")):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	default:
-		return encoding.Nop
-	}
-}
-
 // declaration is what it takes to read a server's entry again.
 type declaration struct {
 	Source
@@ -174,20 +157,20 @@ func (d declaration) path(root string) string {
 
 // launches returns the identity of each entry in a text of d's file, and none if it cannot be read.
 func (d declaration) launches(root, text string) map[tree.Pointer]Launch {
-	doc, err := parseDocument([]byte(text), d.File, d.client.wanted())
+	top, err := document.Parse([]byte(text), d.File, d.client.wanted())
 	if err != nil {
 		return nil
 	}
-	entries := d.client.entries(doc, root)
+	entries := d.client.entries(top, root)
 	if d.client == own {
-		entries = entriesOf(doc.root().get("servers"))
+		entries = entriesOf(top.Get("servers"))
 	}
 	launches := map[tree.Pointer]Launch{}
 	for _, n := range entries {
 		s := &Server{Name: n.name, root: root, syntax: d.client.syntax}
 		d.client.declare(s, n.entry)
 		s.identify()
-		launches[n.entry.at] = s.Launch
+		launches[n.entry.At] = s.Launch
 	}
 	return launches
 }
