@@ -47,6 +47,8 @@ func serveProxy(in *invocation) error {
 		return in.usage("--listen needs an address")
 	case in.IsSet("host") && !in.IsSet("listen"):
 		return in.usage("--host needs --listen")
+	case in.IsSet("timeout") && in.Duration("timeout") <= 0:
+		return in.usage("--timeout must be longer than zero")
 	}
 	recheck, err := recheckInterval()
 	if err != nil {

@@ -68,6 +68,7 @@ func (l *Link) Reread(ctx context.Context) (surface.Surface, error) {
 	ctx, cancel := p.opts.limit(ctx)
 	defer cancel()
 	p.session.read.Store(0)
+	p.session.values.Store(0)
 	s, err := p.session.capture(ctx, p.session.greeting, p.opts.Resources)
 	if err != nil {
 		return surface.Surface{}, l.Explain(err)

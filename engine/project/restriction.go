@@ -1,7 +1,9 @@
 package project
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -56,7 +58,10 @@ func (w *wrapping) checkClaude(s *Server, proxy string) {
 	for _, file := range []string{".claude/settings.json", ".claude/settings.local.json"} {
 		top, err := w.readDocument(filepath.Join(w.Root, file), file, [][]string{{"disabledMcpjsonServers"}, {"permissions"}, {"hooks"}})
 		if err != nil {
-			continue // Claude Code cannot read it either
+			if !errors.Is(err, fs.ErrNotExist) { // Claude Code may be more lenient
+				w.refuse(s, fmt.Sprintf("its restrictions cannot be checked: %v", err), "mend "+file)
+			}
+			continue
 		}
 		if slices.Contains(top.Get("disabledMcpjsonServers").Texts(), s.Name) {
 			w.refuse(s, file+" switches it off, but Claude Code would reach it through the proxy", "remove it from that list, or from "+s.Sources[0].File)

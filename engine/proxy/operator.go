@@ -122,12 +122,18 @@ func Taints(ctx context.Context, g *gate.Gate) (taints []Taint, _ error) {
 			err = errors.Join(err, errCall)
 		}
 		for _, t := range rep.Tainted {
-			if t.socket = socket; rep.Root == g.Root() {
+			if t.socket = socket; sameDir(rep.Root, g.Root()) {
 				taints = append(taints, t)
 			}
 		}
 	}
 	return taints, err
+}
+
+func sameDir(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
 // Reset clears the taint, on record.

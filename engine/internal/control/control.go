@@ -49,7 +49,11 @@ func Serve[Request, Reply any](ctx context.Context, group string, answer func(Re
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+		for conn, err := listener.Accept(); !errors.Is(err, net.ErrClosed); conn, err = listener.Accept() {
+			if err != nil { // such as a passing lack of descriptors
+				time.Sleep(100 * time.Millisecond)
+				continue
+			}
 			serving.Go(func() {
 				defer conn.Close()
 				var request Request

@@ -25,7 +25,7 @@ const (
 
 var (
 	privateRanges = prefixes("100.64.0.0/10", "198.18.0.0/15", "fec0::/10", "64:ff9b:1::/48")
-	specialRanges = prefixes("0.0.0.0/8", "192.0.0.0/24", "240.0.0.0/4", "::/96")
+	specialRanges = prefixes("0.0.0.0/8", "168.63.129.16/32", "192.0.0.0/24", "240.0.0.0/4", "::/96", "2001::/32")
 	nat64         = netip.MustParsePrefix("64:ff9b::/96")
 	sixToFour     = netip.MustParsePrefix("2002::/16")
 )
