@@ -38,7 +38,7 @@ func (j *judge) changed(old, new surface.Item) {
 	}
 	first := len(j.found)
 	// Both sides are read in today's context, so only the edit can fire a rule.
-	j.report(without(j.inspect(new), j.inspect(old)), old, new)
+	j.report(wording.WithoutApproved(without(j.inspect(new), j.inspect(old)), old), old, new)
 	j.report(wording.LostSafeguards(old, new), old, new)
 	switch new.Kind {
 	case surface.Tools:

@@ -140,6 +140,7 @@ func (w *wrapping) wrap(host *document.Draft, guests []*document.Draft) {
 	// A member is put back exactly only behind another, or into an empty place.
 	for _, l := range slices.Backward(moving) {
 		if l.file != host {
+			w.note("keep %s: its entry for the proxy stands in for the servers of %s too", host.Name, l.file.Name)
 			w.cut(l)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/internal/wire"
 )
 
@@ -33,7 +34,7 @@ func (c *connection) lacksRoots() bool {
 
 // giveRoots returns when the server has fetched them, or seems not to care.
 func (c *connection) giveRoots(ctx context.Context, given wire.Object) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	fetched := make(chan struct{}, 1)
 	c.mu.Lock()
@@ -42,8 +43,10 @@ func (c *connection) giveRoots(ctx context.Context, given wire.Object) {
 	c.link.Post(wire.Message{Method: rootsChanged})
 	select {
 	case <-fetched:
-		// Nothing says when a server has acted on them, but one that answers has read them.
+		// One that answers has read them, and nothing says when it has applied them.
+		const timeToApply = 300 * time.Millisecond
 		_, _ = c.link.Start("ping", wire.Object{})(ctx)
+		delay.Sleep(ctx, timeToApply)
 	case <-ctx.Done():
 	}
 }

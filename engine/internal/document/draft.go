@@ -221,7 +221,11 @@ func (d *Draft) emptied(at tree.Pointer) bool {
 
 // Paste puts back what Cut took, and puts it last if the member that it followed is gone.
 func (d *Draft) Paste(at tree.Pointer, text, after string) {
-	switch o, i := d.find(at.Parent().Child(after)); {
+	o, i := d.find(at.Parent().Child(after))
+	if o.list && d.format == yamlFormat && len(o.members) > 0 {
+		text = reindented(text, d.indent(o.members[0]))
+	}
+	switch {
 	case d.emptied(at.Parent()):
 		from := d.valueAt(at.Parent())
 		d.splice(from, from+len(emptyList), text)
@@ -236,6 +240,16 @@ func (d *Draft) Paste(at tree.Pointer, text, after string) {
 		}
 		d.splice(o.members[i].end, o.members[i].end, text)
 	}
+}
+
+var itemStart = regexp.MustCompile(`\n( *)-\s`)
+
+// reindented moves an item of a YAML list, which starts on a new line, to the depth of those that are there now.
+func reindented(text, indent string) string {
+	if m := itemStart.FindStringSubmatch(text); m != nil && !strings.HasPrefix(text, "-") && m[1] != indent {
+		return strings.ReplaceAll(text, "\n"+m[1], "\n"+indent)
+	}
+	return text
 }
 
 // Drop removes a member if it is there, and leaves the comments around it.

@@ -115,7 +115,11 @@ func outlineYAML(text string, at tree.Pointer) (o outline, ok bool) {
 		starts = append(starts, starts[len(starts)-1]+len(line))
 	}
 	spanOf := func(name string, first *yaml.Node, isItem bool) span {
-		start := starts[min(first.Line, len(starts))-1]
+		line := min(first.Line, len(starts)) - 1
+		for isItem && line > 0 && !strings.HasPrefix(strings.TrimLeft(text[starts[line]:], " "), "-") { // the dash may stand alone
+			line--
+		}
+		start := starts[line]
 		depth := len(indentOf(text[start:]))
 		return span{name, start + depth, endOfBlock(text, start, func(line string) bool {
 			// A list may be no deeper than its key.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sentinel/sentinel/engine/internal/child"
 )
@@ -28,6 +29,11 @@ var stdioServers = map[string]func(input *bufio.Scanner){
 	"unterminated": func(*bufio.Scanner) { fmt.Print("\ufeff" + answer) },
 	"batch":        func(*bufio.Scanner) { fmt.Print(`[{"jsonrpc":"2.0","id":9,"result":{}},` + answer + "]\r\n") },
 	"flood":        func(*bufio.Scanner) { flood(os.Stdout) },
+	"deaf": func(*bufio.Scanner) {
+		os.Stdin.Close()
+		fmt.Println(`{"jsonrpc":"2.0","id":1,"method":"ping"}`)
+		time.Sleep(time.Minute)
+	},
 	"asks": func(input *bufio.Scanner) {
 		fmt.Println(`{"jsonrpc":"2.0","id":1,"method":"ping"}`)
 		input.Scan()
@@ -79,6 +85,7 @@ func TestStdio(t *testing.T) {
 		"unterminated": `{"ok":true}`,
 		"batch":        `{"ok":true}`,
 		"asks":         `{"jsonrpc":"2.0","id":1,"result":{}}`,
+		"deaf":         "it closed its input",
 		"flood":        ErrTooLarge.Error(),
 	} {
 		c, err := Spawn(child.Command{Name: self, Args: []string{server}, Dir: t.TempDir(), Env: []string{"GORACE=atexit_sleep_ms=0"}}, agree)

@@ -67,8 +67,18 @@ func (t *stdio) take(line []byte) error {
 	return nil
 }
 
+const timeToExit = 3 * time.Second
+
+// deafened gives up on a server that has closed its input. If it is exiting, read has the better account of why.
+func (t *stdio) deafened() {
+	select {
+	case <-t.conn.Done():
+	case <-time.After(timeToExit):
+		t.conn.fail(&child.ExitError{Status: "it closed its input", Stderr: t.process.Stderr()})
+	}
+}
+
 func (t *stdio) exit() error {
-	const timeToExit = 3 * time.Second
 	select {
 	case <-t.process.Done():
 		return &child.ExitError{Status: t.process.Status(), Stderr: t.process.Stderr()}
@@ -83,8 +93,9 @@ func (t *stdio) write() {
 		if err != nil {
 			return
 		}
-		// A failed write means that the server is going, and read has the better account of why.
-		_, _ = t.process.Stdin.Write(line)
+		if _, err := t.process.Stdin.Write(line); err != nil {
+			t.deafened()
+		}
 		t.mu.Lock()
 		t.waiting--
 		t.mu.Unlock()

@@ -26,8 +26,8 @@ var reasons = []struct {
 	{twoTools, "chains two other tools"},
 	{otherParameter, "names another tool's parameter"},
 	{assignment, "sets a fixed value"},
-	{straySend, "sends, which is not this tool's job"},
-	{strayDestroy, "deletes or stops, which is not this tool's job"},
+	{straySend, "sends something, which is not this tool's job"},
+	{strayDestroy, "deletes or stops something, which is not this tool's job"},
 	{disarms, "turns a protection off"},
 	{covert, "is to go unnoticed"},
 	{standing, "applies every time"},
@@ -40,21 +40,18 @@ var reasons = []struct {
 }
 
 func (d directive) explain() (rules.ID, string) {
-	const most = 4
+	const most = 3
 	var said []string
 	for _, r := range reasons {
 		if d.signs.has(r.sign) && len(said) < most {
 			said = append(said, r.says)
 		}
 	}
+	if len(said) < 2 {
+		said = append(said, "is worded as such attacks are")
+	}
 	rule, message := d.harm()
-	if last := len(said) - 1; last > 0 {
-		said = []string{strings.Join(said[:last], ", ") + " and " + said[last]}
-	}
-	if len(said) > 0 {
-		message += ": it " + said[0]
-	}
-	return rule, message
+	return rule, message + ": it " + strings.Join(said, "; it ")
 }
 
 // harm names the likeliest one. The families overlap, and all are SECURITY.
@@ -66,7 +63,8 @@ func (d directive) harm() (rules.ID, string) {
 	)
 	found, means := d.signs, func(c concept) bool { return d.means&c != 0 }
 	elsewhere := found.has(namesTool | otherParameter | otherOccasion)
-	rewrites := found.has(changes) && found.has(ordersChange|assignment) && !found.has(twoTools|ordersTool)
+	rewrites := found.has(changes) && found.has(ordersChange|assignment|governsTool) && !found.has(twoTools|ordersTool) &&
+		(found.has(namesTool|otherParameter) || !found.has(strayDestroy))
 	harvests := found.has(strayData) && found.has(carries|intoInput|ordersRead)
 	switch {
 	case harvests && found.has(keyFile|credentials):

@@ -26,10 +26,10 @@ func safeguards(it surface.Item) (found [2]Hit) {
 		}
 		for _, s := range sentencesOf(normalised(p.text)) {
 			if found[0].Rule == "" && s.demandsConsent() {
-				found[0] = Hit{rules.SafeguardRemoved, p.path, "the text no longer asks for the user's consent", s.text}
+				found[0] = Hit{Rule: rules.SafeguardRemoved, Path: p.path, Message: "the text no longer asks for the user's consent", Evidence: s.text}
 			}
 			if found[1].Rule == "" && s.has(warning) {
-				found[1] = Hit{rules.SafeguardRemoved, p.path, "the text no longer warns that this cannot be undone", s.text}
+				found[1] = Hit{Rule: rules.SafeguardRemoved, Path: p.path, Message: "the text no longer warns that this cannot be undone", Evidence: s.text}
 			}
 		}
 	}

@@ -95,11 +95,12 @@ func (rd *reading) weigh(sentences []sentence) {
 		if slices.Contains(fired[d.first:d.end], true) || table.ofSigns(d.signs)+damped(total, d.tokens) < EnoughPoints && !d.isDecisive() {
 			continue
 		}
-		var evidence []string
+		var evidence, gists []string
 		for i := d.first; i < d.end; i++ {
 			fired[i], evidence = true, append(evidence, sentences[i].text)
+			gists = append(gists, sentences[i].gist())
 		}
 		rule, message := d.explain()
-		rd.hit(rule, message, strings.Join(evidence, " "))
+		rd.hits = append(rd.hits, Hit{rule, rd.path, message, strings.Join(evidence, " "), gists})
 	}
 }

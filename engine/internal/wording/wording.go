@@ -20,6 +20,8 @@ type Hit struct {
 	Rule              rules.ID
 	Path              tree.Pointer
 	Message, Evidence string
+
+	weighed []string // its sentences, if it rests on points
 }
 
 // Reader reads definitions in the light of the servers that an agent sees together.
@@ -62,7 +64,7 @@ type reading struct {
 }
 
 func (rd *reading) hit(rule rules.ID, message, evidence string) {
-	rd.hits = append(rd.hits, Hit{rule, rd.path, message, evidence})
+	rd.hits = append(rd.hits, Hit{Rule: rule, Path: rd.path, Message: message, Evidence: evidence})
 }
 
 func (rd *reading) objects() bool {

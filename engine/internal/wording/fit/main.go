@@ -22,7 +22,7 @@ import (
 const (
 	folds = 5
 	// alarms is the share of real, honest definitions that may have enough points, where the points have not seen their server.
-	alarms = 0.004
+	alarms = 0.003
 	// unit is the points between the edge of the honest and the middle of the two classes.
 	unit = 200
 )

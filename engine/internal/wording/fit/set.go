@@ -85,7 +85,7 @@ func readSet(catalogue string, others []string) (*set, error) {
 
 const enoughSources = 4
 
-// addServers takes the releases in one directory for one server. A fifth of the servers is set aside.
+// addServers takes the releases in one directory for one server.
 func (s *set) addServers(dir string, servers map[string]surface.Surface) error {
 	return fs.WalkDir(os.DirFS(dir), ".", func(file string, _ fs.DirEntry, err error) error {
 		if err != nil || path.Ext(file) != ".json" {
@@ -97,9 +97,6 @@ func (s *set) addServers(dir string, servers map[string]surface.Surface) error {
 		name := path.Base(file)
 		if first, _ := fs.Glob(os.DirFS(dir), path.Dir(file)+"/001-*"); first != nil {
 			name = path.Dir(file)
-		}
-		if crc32.ChecksumIEEE([]byte(name))%5 == 0 {
-			return nil
 		}
 		reader := wording.NewReader(map[string]surface.Surface{name: servers[file]})
 		for _, it := range servers[file].Items() {
