@@ -67,7 +67,7 @@ func BenchmarkCheck(b *testing.B) {
 		b.Skip("there is no " + catalogue)
 	}
 	sentinel, peer := programs(b)
-	race(b, work{0, append([]string{peer, "hash"}, files...)}, work{1, []string{sentinel, "check", catalogue}})
+	race(b, work{0, append([]string{peer, "hash"}, files...)}, work{0, []string{sentinel, "check", catalogue}})
 }
 
 // shape is the size of a surface.

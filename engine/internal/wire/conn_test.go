@@ -85,7 +85,7 @@ func TestStdio(t *testing.T) {
 		"unterminated": `{"ok":true}`,
 		"batch":        `{"ok":true}`,
 		"asks":         `{"jsonrpc":"2.0","id":1,"result":{}}`,
-		"deaf":         "it closed its input",
+		"deaf":         "exited (it closed its input)",
 		"flood":        ErrTooLarge.Error(),
 	} {
 		c, err := Spawn(child.Command{Name: self, Args: []string{server}, Dir: t.TempDir(), Env: []string{"GORACE=atexit_sleep_ms=0"}}, agree)
