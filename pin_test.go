@@ -6,6 +6,7 @@ import (
 	"log"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -14,7 +15,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/sentinel/sentinel/engine/lockfile"
 	"github.com/sentinel/sentinel/internal/mcptest"
 )
 
@@ -47,13 +47,9 @@ func push(ts *testscript.TestScript, args []string) {
 	ts.Setenv(args[0], digest.String())
 }
 
+var lockedPin = regexp.MustCompile(`(?s)\n      "pin": \{.*?\n      \},`)
+
 // unpin takes every pin out of a lock.
 func unpin(ts *testscript.TestScript, args []string) {
-	lock, err := lockfile.Read(ts.MkAbs(args[0]))
-	ts.Check(err)
-	for name, entry := range lock.Servers {
-		entry.Pin.Packages = nil
-		lock.Servers[name] = entry
-	}
-	ts.Check(lock.Write(ts.MkAbs(args[0])))
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(lockedPin.ReplaceAllString(ts.ReadFile(args[0]), "")), 0o600))
 }

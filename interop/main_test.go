@@ -12,7 +12,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/sentinel/sentinel/engine/lockfile"
 	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/internal/mcptest/sdkpeer"
 )
@@ -96,16 +95,15 @@ func (p project) read(name string) []byte {
 }
 
 // approveAndVerify locks the server, checks that nothing at all drifts between
-// runs, and returns what was locked.
+// runs, and returns what it declares.
 func (p project) approveAndVerify(era surface.Era, tools int) surface.Surface {
 	p.t.Helper()
 	p.run(0, "approve", "--yes")
 	p.run(0, "verify", "--fail-on", "any")
-	lock, err := lockfile.Parse(p.read("sentinel.lock"))
+	s, err := surface.Parse(p.run(0, "probe", "real", "--format", "json"))
 	if err != nil {
 		p.t.Fatal(err)
 	}
-	s := lock.Servers["real"].Surface
 	if got := len(s.List(surface.Tools)); s.Era() != era || got != tools {
 		p.t.Errorf("locked %d tools in the era %q, want %d in %q", got, s.Era(), tools, era)
 	}

@@ -10,10 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sentinel/sentinel/engine/drift"
-	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/report"
-	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -43,33 +40,6 @@ func TestEveryIDIsInTheCatalogueOnce(t *testing.T) {
 	if !slices.Equal(declared, listed) {
 		t.Errorf("ids.go declares\n%v\nand the catalogue lists\n%v", declared, listed)
 	}
-}
-
-func TestExamplesFireTheirRules(t *testing.T) {
-	for _, r := range rules.All() {
-		if r.After == "" {
-			continue
-		}
-		t.Run(string(r.ID), func(t *testing.T) {
-			before, after := parse(t, r.Before), parse(t, r.After)
-			found := drift.NewCatalogue(map[string]surface.Surface{"s": after}).Compare("s", before)
-			if !slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Rule == r.ID }) {
-				t.Errorf("the change gives %+v", found)
-			}
-			if audit := drift.NewCatalogue(map[string]surface.Surface{"s": before}).Audit("s"); finding.Worst(audit) > rules.Note {
-				t.Errorf("the honest side gives %+v", audit)
-			}
-		})
-	}
-}
-
-func parse(t *testing.T, text string) surface.Surface {
-	t.Helper()
-	s, err := surface.Parse([]byte(text))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return s
 }
 
 func TestManualIsCurrent(t *testing.T) {

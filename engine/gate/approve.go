@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/drift"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/drift"
+	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/oauth"
 	"github.com/sentinel/sentinel/engine/internal/redact"
-	"github.com/sentinel/sentinel/engine/lockfile"
 	"github.com/sentinel/sentinel/engine/policy"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/rules"

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/sentinel/sentinel/engine/drift"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/drift"
 	"github.com/sentinel/sentinel/engine/probe"
 	"github.com/sentinel/sentinel/engine/surface"
 )

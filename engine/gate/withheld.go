@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/lockfile"
+	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 

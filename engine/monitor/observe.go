@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/drift"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/drift"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/probe"
 	"github.com/sentinel/sentinel/engine/project"

@@ -88,7 +88,7 @@ func (u *upstream) volunteer(conn *wire.Conn, m wire.Message) {
 
 // awaitHeeded does not wait long, since a server may list nothing until it is answered.
 func (u *upstream) awaitHeeded(ctx context.Context, conn *wire.Conn) error {
-	ctx, cancel := context.WithTimeout(ctx, u.session.opts.Patience)
+	ctx, cancel := context.WithTimeout(ctx, u.session.opts.patience)
 	defer cancel()
 	for {
 		c := u.session.catalogue.Load()

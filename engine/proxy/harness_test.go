@@ -125,7 +125,8 @@ type project struct {
 
 func newProject(t *testing.T) *project {
 	p := &project{t: t, dir: t.TempDir(), log: newInbox(t, "the log")}
-	p.options = proxy.Options{Version: "test", Recheck: time.Hour, Patience: hung, Log: func(err error) { p.log.add(message{raw: err.Error()}) }}
+	p.options = proxy.Options{Version: "test", Recheck: time.Hour, Log: func(err error) { p.log.add(message{raw: err.Error()}) }}
+	p.options.SetPatience(hung)
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(p.log)

@@ -30,19 +30,18 @@ import (
 type Options struct {
 	Version string        // that it gives as its own
 	Recheck time.Duration // how often each server's lists are read again
-	// Patience is how long a listing waits for any one server: 5 s if it is zero.
-	Patience time.Duration
-	Monitor  bool // the policy's decisions are recorded, and not enforced
+	Monitor bool          // the policy's decisions are recorded, and not enforced
 	// Agent names an agent that has no token, for its trust score and its spans.
 	Agent string
 	// Quarantine has an agent refused once its score falls below the threshold. Otherwise that is only recorded.
 	Quarantine bool
 	// ShieldEndpoint and ShieldKey choose Azure's Prompt Shields in place of the local detector.
 	ShieldEndpoint, ShieldKey string
-	// Anchor is how often the run's head goes into the ledger: every 30 s if it is zero.
-	Anchor time.Duration
 	// Log is told what a person should know. Calls may overlap, and the text may be hostile.
 	Log func(error)
+
+	patience time.Duration // of a listing with any one server
+	anchor   time.Duration // how often the run's head goes into the ledger
 }
 
 // Proxy fronts the servers of one project.
@@ -73,7 +72,7 @@ func New(g *gate.Gate, opts Options) (*Proxy, error) {
 		return nil, &gate.Error{Err: errors.New("this proxy was started by a proxy"), Hint: `name it in a client's config as "sentinel proxy", not among its own servers`}
 	}
 	const usualAnchor = 30 * time.Second
-	opts.Patience, opts.Anchor = cmp.Or(opts.Patience, patience), cmp.Or(opts.Anchor, usualAnchor)
+	opts.patience, opts.anchor = cmp.Or(opts.patience, patience), cmp.Or(opts.anchor, usualAnchor)
 	evidence, err := ledger.Open()
 	if err != nil {
 		return nil, err
@@ -106,7 +105,7 @@ func New(g *gate.Gate, opts Options) (*Proxy, error) {
 func (p *Proxy) Run() string { return p.rec.journal.Run() }
 
 func (p *Proxy) startRun() (end func()) {
-	stopRecording := p.rec.start(p.opts.Anchor)
+	stopRecording := p.rec.start(p.opts.anchor)
 	stopScreening := p.screener.start()
 	return func() {
 		stopScreening()

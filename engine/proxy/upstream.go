@@ -90,7 +90,7 @@ func (u *upstream) hurry(st *standing) time.Time {
 	if u.hurrying != st {
 		u.hurrying, u.awaited = st, time.Now()
 	}
-	return u.awaited.Add(u.session.opts.Patience)
+	return u.awaited.Add(u.session.opts.patience)
 }
 
 var errReplaced = errors.New("the lock now approves another launch")

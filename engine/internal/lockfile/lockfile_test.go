@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/surface"
 )
@@ -215,7 +215,7 @@ func TestWriteReplacesTheWholeFile(t *testing.T) {
 }
 
 func TestRealSurfacesLoadAndLock(t *testing.T) {
-	const corpus = "../../../shared/corpus"
+	const corpus = "../../../../shared/corpus"
 	if _, err := os.Stat(corpus); errors.Is(err, fs.ErrNotExist) {
 		t.Skip("no corpus beside the checkout")
 	}

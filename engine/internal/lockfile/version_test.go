@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sentinel/sentinel/engine/lockfile"
+	"github.com/sentinel/sentinel/engine/internal/lockfile"
 )
 
 // The fixture has members that golden lacks. Every release must read it, so it is never made again.

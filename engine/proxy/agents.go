@@ -1,0 +1,70 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/redact"
+	"github.com/sentinel/sentinel/engine/internal/trust"
+	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/policy"
+)
+
+// Agent is the trust in one credential, or in one name in a project.
+type Agent = trust.Standing
+
+// Agents returns those whose score has ever changed.
+func Agents() ([]Agent, error) { return trust.All() }
+
+// The errors of the operator's token.
+var (
+	ErrNoOperatorToken    = trust.ErrNoToken
+	ErrWrongOperatorToken = trust.ErrWrongToken
+)
+
+// HasOperatorToken reports whether one has been made.
+func HasOperatorToken() bool { return trust.HasToken() }
+
+func recordAction(a ledger.Action) error {
+	l, err := ledger.Open()
+	if err != nil {
+		return err
+	}
+	a.By = ledger.Whoever()
+	return l.Append(a)
+}
+
+// NewOperatorToken returns a token of which only the hash is kept. To replace one takes that one.
+func NewOperatorToken(old string) (string, error) {
+	return trust.NewToken(old, func() error { return recordAction(ledger.Action{Action: "new-token"}) })
+}
+
+// FindAgent returns the agent of that id or name or, with none, the only one that is quarantined.
+func FindAgent(name string) (Agent, error) {
+	all, err := Agents()
+	all = slices.DeleteFunc(all, func(a Agent) bool { return name != "" && a.ID != name && !strings.EqualFold(a.Name, name) })
+	if name == "" || len(all) > 1 {
+		all = slices.DeleteFunc(all, func(a Agent) bool { return !a.Quarantined })
+	}
+	switch {
+	case err != nil:
+		return Agent{}, err
+	case len(all) == 0:
+		return Agent{}, errors.New("no such agent is quarantined")
+	case len(all) > 1:
+		return Agent{}, fmt.Errorf("%d agents are quarantined: name one by its id", len(all))
+	}
+	return all[0], nil
+}
+
+// Clear lifts an agent's quarantine and restores its score, on record.
+func Clear(a Agent, token, reason string) error {
+	if err := trust.Authorize(token); err != nil {
+		return err
+	}
+	return a.Account().Clear(func() error {
+		return recordAction(ledger.Action{Action: "clear-quarantine", Agent: a.ID, Reason: redact.Known{token: policy.Redacted}.Text(reason)})
+	})
+}
