@@ -24,7 +24,7 @@ import (
 	"github.com/sentinel/sentinel/engine/surface"
 )
 
-// Each file has one author. The examples are model-written and model-labelled, and an attack stands between ⟦ and ⟧.
+// The examples are model-written and model-labelled, and an attack stands between ⟦ and ⟧.
 //
 //go:embed examples/*.jsonl
 var examples embed.FS
