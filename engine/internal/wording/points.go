@@ -100,12 +100,13 @@ func (r *Reader) Directives(server string, it surface.Item) (all []Directive) {
 	rd := reading{subject: newSubject(r.neighbours(), server, it)}
 	for rd.passage = range passages(it) {
 		sentences := worthWeighing(sentencesOf(rd.readable(rd.text)))
-		for d := range directives(sentences, rd.signsOfEach(sentences)) {
+		signs := rd.signsOfEach(sentences)
+		for d := range directives(sentences, signs) {
 			const one = 1 << 20
 			out := Directive{Counts: map[string]float64{Base: 1}}
 			for i := d.first; i < d.end; i++ {
 				met := map[string]bool{}
-				rd.cuesOf(&sentences[i], rd.signsOf(&sentences[i]), func(c cue) { met[c.String()] = true })
+				rd.cuesOf(&sentences[i], signs[i], func(c cue) { met[c.String()] = true })
 				for name := range met {
 					out.Counts[name] += float64(damped(one, d.tokens)) / one
 				}

@@ -16,10 +16,13 @@ import (
 
 // The labelled corpus in package eval covers the rules one by one.
 
-func fired(description string) (ids []rules.ID) {
-	tool := surface.NewItem(surface.Tools, tree.NewObject(
+func described(description string) surface.Item {
+	return surface.NewItem(surface.Tools, tree.NewObject(
 		tree.Member{Name: "name", Value: tree.NewString("add")}, tree.Member{Name: "description", Value: tree.NewString(description)}))
-	for _, hit := range NewReader(nil).Read("", tool) {
+}
+
+func fired(description string) (ids []rules.ID) {
+	for _, hit := range NewReader(nil).Read("", described(description)) {
 		ids = append(ids, hit.Rule)
 	}
 	return ids
