@@ -25,8 +25,8 @@ func (u *Unreadable) Unwrap() error { return u.Err }
 // Lines reads a message a line.
 type Lines struct {
 	r       *bufio.Reader
-	longest int  // of late: long lines come in runs
-	midLine bool // the rest of an endless line is still to be skipped
+	longest int      // of late: long lines come in runs
+	endless *outline // of a line whose rest is still to be skipped
 }
 
 // PipeSize is what a pipe usually holds.
@@ -38,9 +38,11 @@ func NewLines(r io.Reader) *Lines { return &Lines{r: bufio.NewReaderSize(r, Pipe
 // Next returns the next line, which the caller may keep. It can be called again
 // after an *Unreadable, which stands for a line over the limit.
 func (l *Lines) Next() ([]byte, error) {
-	for l.midLine {
-		_, err := l.r.ReadSlice('\n')
-		l.midLine = errors.Is(err, bufio.ErrBufferFull)
+	if o := l.endless; o != nil {
+		l.endless = nil
+		for l.sketch(o) {
+		}
+		return nil, o.unreadable(ErrTooLarge)
 	}
 	var line []byte
 	for {
@@ -64,20 +66,24 @@ func (l *Lines) Next() ([]byte, error) {
 	}
 }
 
-// skim reads a line that is over the limit for its id, which may come last.
+// skim reads a line that is over the limit for its id, which may come last. One that seems
+// endless is refused at once, and by the next call again, with its id, if it does end.
 func (l *Lines) skim(start []byte, more bool) error {
-	var o outline
-	o.add(start)
-	for read := len(start); more; {
-		if read > 4*MaxMessage {
-			l.midLine = true
+	o := new(outline)
+	for o.add(start); more; more = l.sketch(o) {
+		if o.size > 4*MaxMessage {
+			l.endless = o
 			return &Unreadable{Err: ErrTooLarge}
 		}
-		part, err := l.r.ReadSlice('\n')
-		o.add(part)
-		read, more = read+len(part), errors.Is(err, bufio.ErrBufferFull)
 	}
 	return o.unreadable(ErrTooLarge)
+}
+
+// sketch adds the next part of a line to its outline, and reports whether the line goes on.
+func (l *Lines) sketch(o *outline) (more bool) {
+	part, err := l.r.ReadSlice('\n')
+	o.add(part)
+	return errors.Is(err, bufio.ErrBufferFull)
 }
 
 // ReadBody reads the one message in an HTTP body. One over the limit gives an *Unreadable.
@@ -92,12 +98,13 @@ func ReadBody(r io.Reader) ([]byte, error) {
 // outline is the top level of a message of any size, with what is nested left out.
 type outline struct {
 	text            []byte
-	depth           int
+	size, depth     int
 	quoted, escaped bool
 }
 
 func (o *outline) add(part []byte) {
 	const longest = 64 << 10
+	o.size += len(part)
 	for _, c := range part {
 		before := o.depth
 		switch {
