@@ -7,20 +7,14 @@ package ledger
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"time"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/sentinel/sentinel/engine/internal/visible"
 )
 
 const format = "sentinel-ledger/1"
@@ -89,28 +83,6 @@ func (h Head) next(kind Kind, payload []byte) Entry {
 	}
 	e.Hash = e.sum()
 	return e
-}
-
-// encode writes ASCII alone, so that no terminal obeys a record and no tool changes one by decoding it.
-func encode[T any](v T) ([]byte, error) {
-	text, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if bytes.Contains(text, []byte("##")) {
-		text = []byte(visible.RunnerCommands.Replace(string(text)))
-	}
-	ascii := text[:0:0]
-	for {
-		i := slices.IndexFunc(text, func(c byte) bool { return c > '~' })
-		if i < 0 && len(ascii) == 0 {
-			return text, err
-		} else if i < 0 {
-			return append(ascii, text...), err
-		}
-		r, size := utf8.DecodeRune(text[i:])
-		ascii, text = append(slices.Grow(ascii, len(text)), text[:i]...), text[i+size:]
-		for _, unit := range utf16.AppendRune(nil, r) {
-			ascii = hex.AppendEncode(append(ascii, `\u`...), binary.BigEndian.AppendUint16(nil, unit))
-		}
-	}
 }
 
 // Broken reports evidence that is not as it was recorded.

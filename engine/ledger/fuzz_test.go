@@ -39,7 +39,7 @@ func FuzzExport(f *testing.F) {
 func FuzzJournalLine(f *testing.F) {
 	f.Add("é\"\n\U0001F600\x7f\xff ###[error]", uint16(300))
 	f.Fuzz(func(t *testing.T, text string, cut uint16) {
-		payload, err := encode(Span{ID: 1, Kind: DecisionSpan, Text: text})
+		payload, err := (&Span{ID: 1, Kind: DecisionSpan, Text: text}).encode(nil)
 		must(t, err)
 		line := Head{}.next(DecisionSpan, payload).append(nil)
 		if bytes.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' }) || bytes.Contains(line, []byte("##[")) {

@@ -26,6 +26,7 @@ type Journal struct {
 	live    *flock.Flock
 	head    Head
 	size    int64
+	payload []byte // these two are only kept for their room
 	line    []byte
 	highest SpanID
 	skipped map[SpanID]bool // the ids below highest that are not written
@@ -73,11 +74,7 @@ func (j *Journal) open() error {
 			return errors.Join(err, j.live.Close())
 		}
 	}
-	payload, err := encode(j.first)
-	if err != nil {
-		return err
-	}
-	return j.write(j.first, payload)
+	return j.write(&j.first)
 }
 
 // errImmutable reports a span whose id another already has.
@@ -85,23 +82,22 @@ var errImmutable = errors.New("another span has this id")
 
 // Emit appends a span, unless the journal already has that very span.
 func (j *Journal) Emit(s Span) error {
-	payload, err := encode(s)
-	if err != nil {
-		return err
-	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if err := j.open(); err != nil {
 		return err
 	}
-	if s.ID <= j.highest && !j.skipped[s.ID] {
-		return j.compare(s.ID, payload)
-	}
-	return j.write(s, payload)
+	return j.write(&s)
 }
 
-func (j *Journal) write(s Span, payload []byte) error {
-	e := j.head.next(s.Kind, payload)
+func (j *Journal) write(s *Span) (err error) {
+	if j.payload, err = s.encode(j.payload[:0]); err != nil {
+		return err
+	}
+	if j.head.Seq > 0 && s.ID <= j.highest && !j.skipped[s.ID] {
+		return j.compare(s.ID, j.payload)
+	}
+	e := j.head.next(s.Kind, j.payload)
 	j.line = append(e.append(j.line[:0]), '\n')
 	if _, err := j.file.WriteAt(j.line, j.size); err != nil {
 		if j.file.Truncate(j.size) != nil { // a part of a line must stay the last

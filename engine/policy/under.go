@@ -21,6 +21,9 @@ var (
 	nearParent = regexp.MustCompile(`(?:^|[^\pL\pN.])\.\.+(?:[^\pL\pN.]|$)`)
 )
 
+// plainInPath is all that most paths hold, which spares them the patterns.
+const plainInPath = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
+
 // under reports whether a path lies in one of some directories. It goes by the
 // text alone: the files may be on another machine.
 func under(v *tree.Value, dirs []*tree.Value) (bool, error) {
@@ -54,6 +57,9 @@ func cleanPath(v *tree.Value) (string, error) {
 	text, root := v.Text(), ""
 	if v.Kind() != tree.String {
 		return "", errNotText
+	}
+	if text != "" && strings.Trim(text, plainInPath) == "" && !strings.Contains(text, "..") {
+		return path.Clean(text), nil
 	}
 	if drive.MatchString(text) {
 		text = strings.ToLower(strings.ReplaceAll(text, `\`, "/"))

@@ -47,12 +47,13 @@ func (q *Queue[T]) Len() int {
 	return len(q.items)
 }
 
-// Drain hands over each item until ctx has ended and none is left. Between
-// bursts it rests, so that a busy writer does not wake it for every item.
+// Drain hands over each item until ctx has ended and none is left. It rests before each
+// burst, which leaves the processor to the writer, and spares a busy one from waking it again.
 func (q *Queue[T]) Drain(ctx context.Context, rest time.Duration, use func(T)) {
 	for item, err := q.Take(ctx); err == nil; item, err = q.Take(ctx) {
-		if use(item); q.Len() == 0 {
-			time.Sleep(rest)
+		time.Sleep(rest)
+		for more := true; more; item, more = q.Poll() {
+			use(item)
 		}
 	}
 }

@@ -31,9 +31,14 @@ func Named(name string) Labels {
 // Tainted reports whether an outsider may have had a say.
 func (l Labels) Tainted() bool { return l&Retrieved != 0 }
 
-func (l Labels) String() string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(Names), func(name string) bool { return l&Named(name) == 0 }), " ")
-}
+func (l Labels) String() string { return spellings[l] }
+
+var spellings = func() (all [Retrieved << 1]string) {
+	for l := range Retrieved << 1 {
+		all[l] = strings.Join(slices.DeleteFunc(slices.Clone(Names), func(name string) bool { return l&Named(name) == 0 }), " ")
+	}
+	return all
+}()
 
 // MarshalText implements encoding.TextMarshaler.
 func (l Labels) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
