@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/report"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -41,7 +41,7 @@ func approve(in *invocation) error {
 	reviewer := unattended(in.String("reason"))
 	if !in.Bool("yes") {
 		if !isTerminal(os.Stdin) {
-			return &gate.Error{Err: errors.New("approve needs a terminal to ask its questions"), Hint: "read the config, then pass --yes"}
+			return hint.New("approve needs a terminal to ask its questions", "read the config, then pass --yes")
 		}
 		reviewer = in.attended()
 	}

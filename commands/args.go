@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/project"
 )
 
@@ -51,14 +51,14 @@ func split(commands []command, args []string) (line commandLine, err error) {
 	line.parsed, line.operands = slices.Concat(words[:asked], flags), words[asked:]
 	switch {
 	case names != nil && asked < len(words):
-		return line, &gate.Error{Err: fmt.Errorf("there is no command %q%s", words[asked], project.Suggest(words[asked], names)), Hint: `run "` + path + ` --help"`}
+		return line, hint.With(fmt.Errorf("there is no command %q%s", words[asked], project.Suggest(words[asked], names)), `run "`+path+` --help"`)
 	case slices.ContainsFunc(flags, asksAboutSentinel):
 	case asked == 0:
-		return line, &gate.Error{Err: errors.New("no command given"), Hint: `run "sentinel approve" to lock this project's servers, or "sentinel --help"`}
+		return line, hint.New("no command given", `run "sentinel approve" to lock this project's servers, or "sentinel --help"`)
 	case names != nil:
-		return line, &gate.Error{Err: errors.New("no command given"), Hint: path + " " + strings.Join(names, "|")}
+		return line, hint.New("no command given", path+" "+strings.Join(names, "|"))
 	case choice.operands == "" && len(line.names()) > 0:
-		return line, &gate.Error{Err: fmt.Errorf("%s takes no arguments", strings.Join(words[:asked], " ")), Hint: `run "` + path + ` --help"`}
+		return line, hint.With(fmt.Errorf("%s takes no arguments", strings.Join(words[:asked], " ")), `run "`+path+` --help"`)
 	}
 	return line, nil
 }

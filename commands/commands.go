@@ -15,7 +15,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/report"
 )
 
@@ -64,7 +64,7 @@ func Run(args []string) error {
 	return err
 }
 
-func complain(err error) { fmt.Fprint(os.Stderr, report.Problem(err, gate.Hint(err))) }
+func complain(err error) { fmt.Fprint(os.Stderr, report.Problem(err, hint.Of(err))) }
 
 func run(ctx context.Context, args []string) error {
 	if len(args) > 0 && strings.HasPrefix(args[0], completeRequest) {
@@ -112,7 +112,7 @@ func forParser(commands []command, prefix string, line commandLine) (parsed []*c
 
 func usageError(c *cli.Context, err error, isCommand bool) error {
 	if isCommand {
-		return &gate.Error{Err: err, Hint: fmt.Sprintf(`run "%s --help"`, c.Command.HelpName)}
+		return hint.With(err, fmt.Sprintf(`run "%s --help"`, c.Command.HelpName))
 	}
-	return &gate.Error{Err: err, Hint: `run "sentinel --help"`}
+	return hint.With(err, `run "sentinel --help"`)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/report"
 	"github.com/sentinel/sentinel/rules"
@@ -27,7 +28,7 @@ type invocation struct {
 }
 
 func (in *invocation) usage(problem string) error {
-	return &gate.Error{Err: errors.New(problem), Hint: in.Command.UsageText}
+	return hint.New(problem, in.Command.UsageText)
 }
 
 func (in *invocation) format() (report.Format, error) {

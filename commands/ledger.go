@@ -11,7 +11,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/report"
 )
@@ -51,19 +50,11 @@ func withLedger(run func(*invocation, *ledger.Ledger) error) func(*invocation) e
 
 // ofEvidence makes broken evidence exit 1, whichever command comes upon it.
 func ofEvidence(err error) error {
-	switch _, broken := errors.AsType[*ledger.Broken](err); {
-	case broken:
+	if errors.As(err, new(*ledger.Broken)) {
 		complain(err)
 		return Status(finding.Failed)
-	case errors.Is(err, ledger.ErrDamaged) && strings.Contains(err.Error(), "catalogue.db"):
-		return &gate.Error{Err: err, Hint: `delete it, and run "sentinel sync"`}
-	case errors.Is(err, ledger.ErrDamaged):
-		return &gate.Error{Err: err, Hint: "restore it from a copy, or move it and the runs beside it away to start a new chain"}
-	case errors.Is(err, ledger.ErrEmpty):
-		return &gate.Error{Err: err, Hint: `it fills as you run "sentinel approve", "verify" and "proxy"`}
-	default:
-		return err
 	}
+	return err
 }
 
 func verifyLedger(in *invocation, l *ledger.Ledger) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/proxy"
 	"github.com/sentinel/sentinel/engine/report"
@@ -86,7 +87,7 @@ func testPolicy(in *invocation) error {
 	}
 	results, err := g.TryPolicy(files)
 	if errors.Is(err, fs.ErrNotExist) {
-		return &gate.Error{Err: err, Hint: "write tests such as: tests: [{name: reads, calls: [{tool: read_inbox, expect: allow}]}]"}
+		return hint.With(err, "write tests such as: tests: [{name: reads, calls: [{tool: read_inbox, expect: allow}]}]")
 	} else if err != nil {
 		return err
 	}
@@ -120,7 +121,7 @@ func resetTaint(in *invocation) error {
 	case reason == "":
 		return in.usage("a reset needs a --reason, for the record")
 	case !in.Bool("yes") && !isTerminal(os.Stdin):
-		return &gate.Error{Err: errors.New("a reset needs a person at a terminal"), Hint: "run it yourself, or pass --yes"}
+		return hint.New("a reset needs a person at a terminal", "run it yourself, or pass --yes")
 	}
 	g, err := in.project()
 	if err != nil {

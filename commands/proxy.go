@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/probe"
 	"github.com/sentinel/sentinel/engine/proxy"
 )
@@ -78,7 +79,7 @@ func serveProxy(in *invocation) error {
 	}
 	err = p.Listen(in.Context.Context, proxy.Site{Address: in.String("listen"), Tokens: agentTokens(), Hosts: in.StringSlice("host")})
 	if errors.Is(err, proxy.ErrNoTokens) {
-		return &gate.Error{Err: err, Hint: "set " + tokenPrefix + "<AGENT> to a long random token for each, or listen on 127.0.0.1"}
+		return hint.With(err, "set "+tokenPrefix+"<AGENT> to a long random token for each, or listen on 127.0.0.1")
 	}
 	return err
 }

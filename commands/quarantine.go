@@ -11,7 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/proxy"
 	"github.com/sentinel/sentinel/engine/report"
 )
@@ -63,13 +63,13 @@ func newOperatorToken(in *invocation) (err error) {
 	}
 	token, err := proxy.NewOperatorToken(old)
 	if errors.Is(err, proxy.ErrWrongOperatorToken) {
-		return &gate.Error{Err: errors.New("there is an operator token already"), Hint: "to replace it, give it on stdin"}
+		return hint.New("there is an operator token already", "to replace it, give it on stdin")
 	} else if err != nil {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "This is the operator token. It is not shown again. Keep it where no agent can read it.")
 	if _, err := fmt.Println(token); err != nil {
-		return &gate.Error{Err: fmt.Errorf("the new token is lost: %w", err), Hint: "delete operator.sha256 in the state directory, and run this again"}
+		return hint.With(fmt.Errorf("the new token is lost: %w", err), "delete operator.sha256 in the state directory, and run this again")
 	}
 	return nil
 }
@@ -103,11 +103,11 @@ func clearQuarantine(in *invocation) error {
 		return in.usage("name one agent")
 	}
 	if !proxy.HasOperatorToken() {
-		return &gate.Error{Err: proxy.ErrNoOperatorToken, Hint: `run "sentinel quarantine init"`}
+		return hint.With(proxy.ErrNoOperatorToken, `run "sentinel quarantine init"`)
 	}
 	agent, err := proxy.FindAgent(strings.Join(in.names(), ""))
 	if err != nil {
-		return &gate.Error{Err: err, Hint: `run "sentinel quarantine list"`}
+		return hint.With(err, `run "sentinel quarantine list"`)
 	}
 	token, err := in.operatorToken()
 	if err == nil {

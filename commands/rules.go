@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/report"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -30,7 +30,7 @@ func explainRules(in *invocation) error {
 	for _, id := range in.names() {
 		rule, ok := rules.Find(id)
 		if !ok {
-			return &gate.Error{Err: fmt.Errorf("there is no rule %q", id), Hint: `run "sentinel rules" for the list`}
+			return hint.With(fmt.Errorf("there is no rule %q", id), `run "sentinel rules" for the list`)
 		}
 		chosen = append(chosen, rule)
 	}

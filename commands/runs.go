@@ -14,7 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/policy"
 	"github.com/sentinel/sentinel/engine/project"
@@ -64,7 +64,7 @@ func (in *invocation) runs(l *ledger.Ledger) (runs []*ledger.Run, err error) {
 func findRun(l *ledger.Ledger, name string) (*ledger.Run, error) {
 	r, err := l.Find(name)
 	if r == nil {
-		return nil, &gate.Error{Err: err, Hint: `run "sentinel runs list"`}
+		return nil, hint.With(err, `run "sentinel runs list"`)
 	}
 	return r, err
 }
@@ -162,7 +162,7 @@ func replayRun(in *invocation, l *ledger.Ledger) error {
 	if in.IsSet("policy") {
 		p, err = project.ReadPolicy(in.String("policy"))
 	} else if p, err = ledger.PolicyOf(events); errors.Is(err, ledger.ErrPolicyRedacted) {
-		complain(&gate.Error{Err: err, Hint: "name the file with --policy"})
+		complain(hint.With(err, "name the file with --policy"))
 		return Status(finding.Unchecked)
 	}
 	if err != nil {

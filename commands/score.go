@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/monitor"
 	"github.com/sentinel/sentinel/engine/report"
 )
@@ -39,7 +39,7 @@ func (in *invocation) assess(m *monitor.Monitor) ([]monitor.Assessment, error) {
 		}
 	}
 	if err == nil && len(found) == 0 {
-		err = &gate.Error{Err: fmt.Errorf("nothing is known of %q", name), Hint: `run "sentinel sync", and then "sentinel watch --once" with its name`}
+		err = hint.With(fmt.Errorf("nothing is known of %q", name), `run "sentinel sync", and then "sentinel watch --once" with its name`)
 	}
 	return found, err
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/serve"
 )
 
@@ -48,7 +48,7 @@ func serveEvidence(in *invocation) error {
 		},
 	})
 	if errors.Is(err, serve.ErrNoTokens) {
-		return &gate.Error{Err: errors.New("beyond loopback, a token is required"), Hint: "set " + tokenPrefix + "<NAME> to a long random token, or listen on 127.0.0.1"}
+		return hint.New("beyond loopback, a token is required", "set "+tokenPrefix+"<NAME> to a long random token, or listen on 127.0.0.1")
 	}
 	return err
 }

@@ -2,7 +2,6 @@ package commands
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -11,7 +10,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/registry"
 	"github.com/sentinel/sentinel/engine/report"
 )
@@ -40,8 +39,6 @@ func syncCatalogue(in *invocation) error {
 	}
 	result, err := runSync(in)
 	switch {
-	case errors.Is(err, registry.ErrDamaged), errors.Is(err, registry.ErrFormat):
-		return &gate.Error{Err: err, Hint: "delete that file and run this again: it is only a copy of the registry"}
 	case err != nil:
 		return err
 	case asJSON:
@@ -53,7 +50,7 @@ func syncCatalogue(in *invocation) error {
 		return err
 	}
 	if result.Stopped != "" {
-		complain(&gate.Error{Err: errors.New(result.Stopped), Hint: "the next sync will fetch what this one missed"})
+		complain(hint.New(result.Stopped, "the next sync will fetch what this one missed"))
 	}
 	return status(result.Verdict())
 }

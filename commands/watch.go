@@ -14,7 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/monitor"
 	"github.com/sentinel/sentinel/engine/report"
@@ -106,7 +106,7 @@ func (in *invocation) watch() (opts monitor.Watch, _ error) {
 	case all && opts.Names != nil:
 		return opts, in.usage("--all takes no names")
 	case all && contact == "", contact != "" && !strings.Contains(contact, "@") && !strings.Contains(contact, "://"):
-		return opts, &gate.Error{Err: errors.New("those whom you probe must be able to reach you"), Hint: "pass --contact with an email address or a URL"}
+		return opts, hint.New("those whom you probe must be able to reach you", "pass --contact with an email address or a URL")
 	case strings.ContainsFunc(contact, func(r rune) bool { return r < ' ' || r >= unicode.MaxASCII }):
 		return opts, errors.New("--contact must be printable ASCII")
 	case opts.Interval <= 0, opts.Timeout <= 0, opts.Gap < 0, !(opts.Rate >= slowest && opts.Rate <= fastest):
@@ -157,7 +157,7 @@ func accept(in *invocation, m *monitor.Monitor) error {
 		found = pending
 	}
 	if len(found) > 1 {
-		return &gate.Error{Err: fmt.Errorf("%d servers fit that name", len(found)), Hint: `name one by its URL or id, which "sentinel score" shows`}
+		return hint.With(fmt.Errorf("%d servers fit that name", len(found)), `name one by its URL or id, which "sentinel score" shows`)
 	}
 	open, err := m.Findings(found[0].Open...)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/report"
 )
@@ -114,7 +115,7 @@ func refused(err error) error {
 		if !ok {
 			return err
 		}
-		complain(&gate.Error{Err: r, Hint: r.WayOut})
+		complain(hint.With(r, r.WayOut))
 	}
 	return errors.New("nothing was written")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/rules"
@@ -80,7 +81,7 @@ func (g *Gate) admit(r *finding.Report, lock *lockfile.Lock, s *project.Server) 
 }
 
 func (g *Gate) unchecked(r *finding.Report, s *project.Server, cause error) {
-	r.Incomplete = append(r.Incomplete, finding.Incomplete{Server: s.Name, Reason: cause.Error(), Hint: Hint(cause), Location: g.configLine(s)})
+	r.Incomplete = append(r.Incomplete, finding.Incomplete{Server: s.Name, Reason: cause.Error(), Hint: hint.Of(cause), Location: g.configLine(s)})
 }
 
 // undeclared reports a locked server that no config declares.

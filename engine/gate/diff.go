@@ -1,11 +1,11 @@
 package gate
 
 import (
-	"errors"
 	"maps"
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/drift"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/surface"
@@ -37,7 +37,7 @@ func (g *Gate) Diff(oldPath, newPath string) (*finding.Report, error) {
 // surface file has none of them.
 func pair(old, new stored) error {
 	if len(old.Servers) != 1 || len(new.Servers) != 1 {
-		return &Error{errors.New("a surface file can be compared only with a lock of one server"), `use "sentinel verify", or compare two locks`}
+		return hint.New("a surface file can be compared only with a lock of one server", `use "sentinel verify", or compare two locks`)
 	}
 	oldName, newName := slices.Collect(maps.Keys(old.Servers))[0], slices.Collect(maps.Keys(new.Servers))[0]
 	was, is := old.Servers[oldName], new.Servers[newName]

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/project"
@@ -92,13 +93,13 @@ func (g *Gate) readLock() (*lockfile.Lock, error) {
 	case errors.As(err, new(*fs.PathError)):
 		return nil, err
 	case errors.Is(err, lockfile.ErrNewer):
-		return nil, &Error{fmt.Errorf("%s %w", project.LockFile, err), "upgrade Sentinel"}
+		return nil, hint.With(fmt.Errorf("%s %w", project.LockFile, err), "upgrade Sentinel")
 	default:
-		return nil, &Error{fmt.Errorf("%s %w", project.LockFile, err), `restore it from git (in a merge, take either side), then run "sentinel approve"`}
+		return nil, hint.With(fmt.Errorf("%s %w", project.LockFile, err), `restore it from git (in a merge, take either side), then run "sentinel approve"`)
 	}
 }
 
-var errNoLock = &Error{errors.New("no " + project.LockFile + " here"), `run "sentinel approve"`}
+var errNoLock = hint.New("no "+project.LockFile+" here", `run "sentinel approve"`)
 
 func (g *Gate) requireLock() (*lockfile.Lock, error) {
 	lock, err := g.lock()

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/pin"
 	"github.com/sentinel/sentinel/engine/probe"
@@ -59,19 +60,19 @@ func (g *Gate) Guard(log func(error)) (*Guard, error) {
 	case err != nil:
 		return nil, err
 	case len(terms.Servers()) == 0:
-		return nil, &Error{errors.New("no MCP server is configured here"), "add one to sentinel.yaml, or name the project with -C"}
+		return nil, hint.New("no MCP server is configured here", "add one to sentinel.yaml, or name the project with -C")
 	case lock != nil:
 		gd.memory.noteLock()
 	case gd.memory.hadLock():
-		return nil, &Error{fmt.Errorf("this project had a %s, and it is gone", project.LockFile), `restore it from git, or run "sentinel approve"`}
+		return nil, hint.With(fmt.Errorf("this project had a %s, and it is gone", project.LockFile), `restore it from git, or run "sentinel approve"`)
 	default:
 		if terms.lock, err = gd.memory.firstSights(); err != nil {
 			return nil, err
 		}
-		log(&Error{
+		log(hint.With(
 			fmt.Errorf("there is no %s, so each server is pinned as first seen, and only the tools that a policy names are served", project.LockFile),
 			`run "sentinel approve"`,
-		})
+		))
 	}
 	gd.reading.Store(&reading{terms, file})
 	return gd, nil
@@ -186,7 +187,7 @@ func (gd *Guard) Start(ctx context.Context, name string) (*Start, error) {
 		}
 	}
 	if stranger := identity(t.lock, name, server.Launch); stranger != nil {
-		return nil, &Error{&Barred{stranger.Rule, stranger.Message}, `run "sentinel approve"`}
+		return nil, hint.With(&Barred{stranger.Rule, stranger.Message}, `run "sentinel approve"`)
 	}
 	entry := t.lock.Servers[name]
 	s := t.gate.unseen(t.lock, []*project.Server{server})[0]
@@ -213,7 +214,7 @@ func (gd *Guard) confirmCode(ctx context.Context, t *Terms, s sighting) error {
 	if s.err != nil {
 		gd.log(fmt.Errorf("server %q: its registry did not confirm the hash of the locked version, which is started as it is", s.Name))
 	} else if stranger := otherCode(t.lock, s.Name, s.pin); stranger != nil {
-		return &Error{&Barred{stranger.Rule, stranger.Message}, `run "sentinel verify"`}
+		return hint.With(&Barred{stranger.Rule, stranger.Message}, `run "sentinel verify"`)
 	}
 	gd.verified.Store(locked.String(), true)
 	return nil

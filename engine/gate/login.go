@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/oauth"
 	"github.com/sentinel/sentinel/engine/internal/suggest"
@@ -36,13 +37,13 @@ func (g *Gate) Logout(ctx context.Context, name string) (d oauth.Departure, _ *f
 // atRemote runs do on a remote server, if a probe of it would be admitted.
 func (g *Gate) atRemote(name string, do func(*project.Target) error) (*finding.Report, error) {
 	s, err := g.server(Target{Name: name})
-	if _, unknown := errors.AsType[*Error](err); unknown || s == nil && err == nil {
+	if errors.Is(err, errNoSuchTarget) || s == nil && err == nil {
 		return nil, fmt.Errorf("%q is not a configured server or a URL%s", name, suggest.Instead(name, g.known(lockfile.New())))
 	} else if err != nil {
 		return nil, err
 	}
 	if s.Problem == nil && s.Launch.URL == "" {
-		return nil, &Error{fmt.Errorf("the server %q has no url, so it has no sign-in", name), `give it credentials in its "env"`}
+		return nil, hint.With(fmt.Errorf("the server %q has no url, so it has no sign-in", name), `give it credentials in its "env"`)
 	}
 	var lock *lockfile.Lock
 	if len(s.Sources) > 0 {

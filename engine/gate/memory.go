@@ -12,6 +12,7 @@ import (
 
 	"github.com/natefinch/atomic"
 
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/state"
 	"github.com/sentinel/sentinel/engine/internal/visible"
@@ -65,7 +66,7 @@ func (m memory) firstSights() (*lockfile.Lock, error) {
 		return lockfile.New(), nil
 	}
 	if err != nil {
-		return nil, &Error{fmt.Errorf("%s %w", m.path(firstSightFile), err), `run "sentinel approve"`}
+		return nil, hint.With(fmt.Errorf("%s %w", m.path(firstSightFile), err), `run "sentinel approve"`)
 	}
 	return lock, nil
 }

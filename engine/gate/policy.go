@@ -1,13 +1,13 @@
 package gate
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/policy"
@@ -98,7 +98,7 @@ func (g *Gate) DraftPolicy() (string, error) {
 // AddPolicy appends a draft to sentinel.yaml.
 func (g *Gate) AddPolicy(draft string) error {
 	if g.Policy() != nil {
-		return &Error{errors.New(project.SettingsFile + " already has a policy"), `run "sentinel policy init --dry-run" to see a new draft`}
+		return hint.New(project.SettingsFile+" already has a policy", `run "sentinel policy init --dry-run" to see a new draft`)
 	}
 	return g.project.AppendSettings(draft)
 }
@@ -113,7 +113,7 @@ type Tried struct {
 // TryPolicy runs the tests in some files. With a lock, calls are held to its tools.
 func (g *Gate) TryPolicy(files []string) (results []Tried, _ error) {
 	if g.Policy() == nil {
-		return nil, &Error{errors.New("there is no policy: " + project.SettingsFile + ` has no "tools"`), `run "sentinel policy init"`}
+		return nil, hint.New("there is no policy: "+project.SettingsFile+` has no "tools"`, `run "sentinel policy init"`)
 	}
 	lock, err := g.lock()
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
 )
@@ -23,7 +24,7 @@ type revision struct {
 func readRevision(p *project.Project, name string) (*revision, error) {
 	commit, err := git(p.Root, "rev-parse", "--verify", "--end-of-options", name+"^{commit}")
 	if err != nil {
-		return nil, &Error{fmt.Errorf("cannot read the revision %q: %w", name, err), "in CI, fetch it first; actions/checkout does with fetch-depth: 0"}
+		return nil, hint.With(fmt.Errorf("cannot read the revision %q: %w", name, err), "in CI, fetch it first; actions/checkout does with fetch-depth: 0")
 	}
 	r := &revision{commit: string(bytes.TrimSpace(commit)), lock: lockfile.New(), branch: p}
 	text, err := r.file(project.LockFile)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/project"
@@ -22,6 +23,8 @@ type Target struct {
 	Name    string
 	Command []string
 }
+
+var errNoSuchTarget = errors.New("is not a configured server, a URL or a file")
 
 // server returns the server that t stands for, or nil if it is a file.
 func (g *Gate) server(t Target) (*project.Server, error) {
@@ -41,10 +44,10 @@ func (g *Gate) server(t Target) (*project.Server, error) {
 		return s, nil
 	}
 	if _, err := os.Stat(t.Name); err != nil {
-		return nil, &Error{
-			fmt.Errorf("%q is not a configured server, a URL or a file%s", t.Name, suggest.Instead(t.Name, g.known(lockfile.New()))),
+		return nil, hint.With(
+			fmt.Errorf("%q %w%s", t.Name, errNoSuchTarget, suggest.Instead(t.Name, g.known(lockfile.New()))),
 			`to start a command, put it after "--"`,
-		}
+		)
 	}
 	return nil, nil //nolint:nilnil // a file is no server
 }

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -10,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/drift"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
@@ -97,7 +97,7 @@ func (g *Gate) startable(r *finding.Report, names []string, lock, authority *loc
 			r.Add(stranger)
 		case s.SkipWithout != "" && !variableName.MatchString(s.SkipWithout):
 			// No such variable is ever set, so the server would always be skipped.
-			g.unchecked(r, s, &Error{errors.New("its skip_without is not the name of a variable"), "write the bare name, as in skip_without: NOTES_TOKEN"})
+			g.unchecked(r, s, hint.New("its skip_without is not the name of a variable", "write the bare name, as in skip_without: NOTES_TOKEN"))
 		case s.SkipWithout == "" || os.Getenv(s.SkipWithout) != "":
 			admitted = append(admitted, s)
 		case g.opts.Skip:
@@ -106,7 +106,7 @@ func (g *Gate) startable(r *finding.Report, names []string, lock, authority *loc
 				Server: name, Reason: fmt.Sprintf("%s is not set, and sentinel.yaml lets the server be skipped without it", s.SkipWithout), Location: g.configLine(s),
 			})
 		default:
-			g.unchecked(r, s, &project.MissingError{Variables: []string{s.SkipWithout}})
+			g.unchecked(r, s, project.Missing(s.SkipWithout))
 		}
 	}
 	return admitted

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/surface"
 )
@@ -17,9 +18,9 @@ func (sc Screening) withheld() (verdicts []Verdict) {
 // Report tells of what one connection now withholds and did not before, and leaves it
 // for Approve to review: again, if a review has passed it over or it is about to expire.
 func (gd *Guard) Report(name string, was, is Screening) {
-	const hint = `run "sentinel approve" to review it`
+	const advice = `run "sentinel approve" to review it`
 	if f := is.Objection; f != nil && was.Objection == nil {
-		gd.log(&Error{fmt.Errorf("server %q is refused: %s at %s: %s", name, f.Rule, f.Path, f.Message), hint})
+		gd.log(hint.With(fmt.Errorf("server %q is refused: %s at %s: %s", name, f.Rule, f.Path, f.Message), advice))
 	}
 	before := map[surface.Hash]bool{}
 	for _, v := range was.withheld() {
@@ -33,9 +34,9 @@ func (gd *Guard) Report(name string, was, is Screening) {
 			continue
 		}
 		if news++; news <= mostTold && v.Ground == Changed {
-			gd.log(&Error{fmt.Errorf("server %q: %s is withheld: it has changed (%s)", name, v.Path(), v.Rule), hint})
+			gd.log(hint.With(fmt.Errorf("server %q: %s is withheld: it has changed (%s)", name, v.Path(), v.Rule), advice))
 		} else if news <= mostTold {
-			gd.log(&Error{fmt.Errorf("server %q: %s is withheld: it is not approved", name, v.Path()), hint})
+			gd.log(hint.With(fmt.Errorf("server %q: %s is withheld: it is not approved", name, v.Path()), advice))
 		}
 	}
 	if news > 0 || len(items) != len(before) || len(items) > 0 && !gd.memory.keptWithin(name, time.Hour) {

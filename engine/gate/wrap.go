@@ -1,13 +1,13 @@
 package gate
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/visible"
@@ -18,7 +18,7 @@ import (
 // Wrap plans to put the project's servers behind the proxy. It starts and writes nothing.
 func (g *Gate) Wrap() (*project.Plan, error) {
 	if len(g.project.Servers) == 0 {
-		return nil, &Error{errors.New("no MCP server is configured here"), "add one to a client's config in the project, such as .mcp.json"}
+		return nil, hint.New("no MCP server is configured here", "add one to a client's config in the project, such as .mcp.json")
 	}
 	lock, err := g.lock()
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/natefinch/atomic"
 	"golang.org/x/mod/sumdb/note"
 
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/state"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 )
@@ -66,7 +67,7 @@ func (l *Ledger) makeKeys() error {
 }
 
 // ErrEmpty reports a ledger with no entry.
-var ErrEmpty = errors.New("the ledger is empty")
+var ErrEmpty = hint.New("the ledger is empty", `it fills as you run "sentinel approve", "verify" and "proxy"`)
 
 // Checkpoint returns the head as a signed note, if the chain is sound.
 func (l *Ledger) Checkpoint() ([]byte, error) {

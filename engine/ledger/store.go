@@ -44,7 +44,8 @@ func seqOf(key []byte) uint64 {
 var ErrDamaged = database.ErrDamaged
 
 func (l *Ledger) file() database.File {
-	return database.File{Path: l.Path(), Patience: database.Patience}
+	const remedy = "restore it from a copy, or move it and the runs beside it away to start a new chain"
+	return database.File{Path: l.Path(), Patience: database.Patience, Remedy: remedy}
 }
 
 func (l *Ledger) transact(writable bool, work func(*bbolt.Tx, *os.File) error) error {

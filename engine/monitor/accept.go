@@ -3,7 +3,7 @@ package monitor
 import (
 	"errors"
 
-	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/ledger"
 )
@@ -15,13 +15,13 @@ func (m *Monitor) Accept(a Assessment, reason string) error {
 	err := m.read(func(f *fold) {
 		switch d := f.Dossiers[a.ID]; {
 		case a.Project != "":
-			refusal = &gate.Error{Err: errors.New("the baseline of a project's server is its lock"), Hint: `run "sentinel approve"`}
+			refusal = hint.New("the baseline of a project's server is its lock", `run "sentinel approve"`)
 		case d == nil || d.Last.Seq == 0:
 			refusal = errors.New("it has never been probed")
 		case len(d.Changes) != len(a.History) || d.Changes[len(d.Changes)-1].Seq != a.History[len(a.History)-1].Seq:
 			refusal = errors.New("it has changed again meanwhile")
 		case reason == "" && a.Verdict == Dangerous:
-			refusal = &gate.Error{Err: errors.New("to accept a SECURITY or IDENTITY finding takes a reason"), Hint: "pass --reason"}
+			refusal = hint.New("to accept a SECURITY or IDENTITY finding takes a reason", "pass --reason")
 		default:
 			entry = ledger.Baseline{Server: d.Name, URL: d.URL, Root: d.Judged, Accepted: true, Reason: redact.Known{}.Text(reason)}
 		}

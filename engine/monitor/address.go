@@ -6,37 +6,14 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
 var errPrivate = errors.New("its address is not public, which takes --allow-private")
-
-// These reach no public host, though the standard library takes them for global.
-var special = prefixes(
-	"0.0.0.0/8", "100.64.0.0/10", "168.63.129.16/32", "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24",
-	"198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24", "240.0.0.0/4",
-	"2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20")
-
-var global6, nat64 = netip.MustParsePrefix("2000::/3"), netip.MustParsePrefix("64:ff9b::/96")
-
-func prefixes(texts ...string) (all []netip.Prefix) {
-	for _, text := range texts {
-		all = append(all, netip.MustParsePrefix(text))
-	}
-	return all
-}
-
-// public reports whether a stranger may have Sentinel dial an address.
-func public(a netip.Addr) bool {
-	if a = a.Unmap().WithZone(""); nat64.Contains(a) {
-		a = netip.AddrFrom4([4]byte(a.AsSlice()[12:]))
-	}
-	return a.IsGlobalUnicast() && !a.IsPrivate() && (a.Is4() || global6.Contains(a)) &&
-		!slices.ContainsFunc(special, func(p netip.Prefix) bool { return p.Contains(a) })
-}
 
 // newTransport checks each address as it is dialled, so that neither a name nor
 // a redirect gets around it. An HTTP proxy would, so none is used then.
@@ -54,7 +31,7 @@ func newTransport(allowPrivate bool) *http.Transport {
 		return t
 	}
 	dialer.Control = func(_, address string, _ syscall.RawConn) error {
-		if to, err := netip.ParseAddrPort(address); err != nil || !public(to.Addr()) {
+		if to, err := netip.ParseAddrPort(address); err != nil || network.ZoneOf(to.Addr()) != network.Public {
 			return errPrivate
 		}
 		return nil

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/registry"
 	"github.com/sentinel/sentinel/engine/surface"
 )
@@ -41,7 +41,7 @@ func (w *watcher) watchRegistry(ctx context.Context) error {
 func (w *watcher) listed() ([]registry.Server, error) {
 	all, err := w.catalogue.Servers()
 	if err == nil && len(all) == 0 {
-		err = &gate.Error{Err: errors.New("there is no catalogue of the registry"), Hint: `run "sentinel sync"`}
+		err = hint.New("there is no catalogue of the registry", `run "sentinel sync"`)
 	}
 	if err != nil || w.Names == nil {
 		return all, err
@@ -49,11 +49,11 @@ func (w *watcher) listed() ([]registry.Server, error) {
 	for _, name := range w.Names {
 		switch i := slices.IndexFunc(all, func(s registry.Server) bool { return s.Name == name }); {
 		case i < 0:
-			return nil, &gate.Error{Err: fmt.Errorf("neither the project nor the catalogue has a server named %q", name), Hint: `run "sentinel sync"`}
+			return nil, hint.With(fmt.Errorf("neither the project nor the catalogue has a server named %q", name), `run "sentinel sync"`)
 		case all[i].Status == registry.Deleted:
 			return nil, fmt.Errorf("%s has been deleted from the registry", name)
 		case !slices.ContainsFunc(all[i].Remotes, func(r registry.Remote) bool { return r.Open }):
-			return nil, &gate.Error{Err: fmt.Errorf("%s has no remote that needs no credential, and a package from the registry is never run", name), Hint: "add it to a project, approve it, and watch that"}
+			return nil, hint.With(fmt.Errorf("%s has no remote that needs no credential, and a package from the registry is never run", name), "add it to a project, approve it, and watch that")
 		}
 	}
 	return slices.DeleteFunc(all, func(s registry.Server) bool { return !slices.Contains(w.Names, s.Name) }), nil

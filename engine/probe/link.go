@@ -48,7 +48,7 @@ type Link struct {
 // connection. With Options.Legacy, it takes the modern era if there is no other.
 func Attach(ctx context.Context, target *project.Target, opts Options, client Client) (*Link, error) {
 	if target.File != "" {
-		return nil, &Error{Cause: "it is a recorded surface, which cannot be called"}
+		return nil, errors.New("it is a recorded surface, which cannot be called")
 	}
 	p := &prober{target: target, opts: opts, client: &client}
 	s, err := p.open(ctx)
@@ -85,7 +85,7 @@ func (l *Link) Describe() wire.Object {
 }
 
 // Explain turns a failure of the connection into an error that holds no secret.
-func (l *Link) Explain(err error) *Error { return l.prober.explain(err, "") }
+func (l *Link) Explain(err error) error { return l.prober.explain(err, "") }
 
 func (o Options) limit(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("timed out after %s", o.Timeout))

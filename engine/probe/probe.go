@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/child"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/project"
@@ -37,20 +38,6 @@ type Options struct {
 // ErrNoLegacy is the result of a Legacy probe of a server that refuses that era.
 var ErrNoLegacy = errors.New("the server does not offer the initialize handshake")
 
-// Error says why a surface could not be read. It holds no secret.
-type Error struct {
-	Cause  string
-	Stderr string // the last lines that a stdio server wrote there
-	Hint   string // what to type, if that is known
-}
-
-func (e *Error) Error() string {
-	if e.Stderr == "" {
-		return e.Cause
-	}
-	return e.Cause + "; its stderr ends:\n" + e.Stderr
-}
-
 // Surface reads everything that the target declares, or fails: it never
 // returns part of a surface.
 func Surface(ctx context.Context, target *project.Target, opts Options) (surface.Surface, error) {
@@ -60,7 +47,7 @@ func Surface(ctx context.Context, target *project.Target, opts Options) (surface
 			err = errors.New("the recorded list goes on after its nextCursor")
 		}
 		if err != nil {
-			return surface.Surface{}, &Error{Cause: target.Redact(err.Error())}
+			return surface.Surface{}, errors.New(target.Redact(err.Error()))
 		}
 		return s, nil
 	}
@@ -87,16 +74,17 @@ func (p *prober) open(ctx context.Context) (surface.Surface, error) {
 	return surface.Surface{}, p.explain(err, stderr)
 }
 
-func (p *prober) explain(err error, stderr string) *Error {
+// explain rewords an error, so that it holds no secret.
+func (p *prober) explain(err error, stderr string) error {
 	const longestCause = 500
-	failure := &Error{
-		Cause:  visible.Clip(p.target.Redact(err.Error()), longestCause),
-		Stderr: lastLines(p.target.Redact(cmp.Or(child.StderrOf(err), stderr))),
+	cause := visible.Clip(p.target.Redact(err.Error()), longestCause)
+	if end := lastLines(p.target.Redact(cmp.Or(child.StderrOf(err), stderr))); end != "" {
+		cause += "; its stderr ends:\n" + end
 	}
 	if p.target.UsesSource() {
-		failure.Hint = p.target.Source.Hint(err)
+		return hint.New(cause, p.target.Source.Hint(err))
 	}
-	return failure
+	return errors.New(cause)
 }
 
 // prober is one probe, which may take several sessions, one at a time.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/joho/godotenv"
 
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 )
@@ -157,21 +158,20 @@ func sourceOf(name string) string {
 	return name
 }
 
-// MissingError names the variables that a server needs and that are not set.
-type MissingError struct{ Variables []string }
-
-func (e *MissingError) Error() string {
-	if len(e.Variables) == 1 {
-		return "the variable " + e.Variables[0] + " is not set"
+// Missing returns the error of a server that needs variables which are not set.
+func Missing(variables ...string) error {
+	problem := "the variables " + strings.Join(variables, ", ") + " are not set"
+	if len(variables) == 1 {
+		problem = "the variable " + variables[0] + " is not set"
 	}
-	return "the variables " + strings.Join(e.Variables, ", ") + " are not set"
+	return hint.New(problem, "export "+strings.Join(variables, " and ")+", then run this again")
 }
 
 func (e *expander) err() error {
 	if len(e.missing) == 0 {
 		return e.unread
 	}
-	return &MissingError{e.missing}
+	return Missing(e.missing...)
 }
 
 func (e *expander) envFile() (map[string]string, error) {

@@ -1,7 +1,6 @@
 package project_test
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -11,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/project"
 )
 
@@ -65,7 +65,7 @@ func TestMissingVariablesAreNamed(t *testing.T) {
 		"the variable SENTINEL_INPUT_API_KEY (for ${input:api-key}) is not set": config(".vscode/mcp.json", `{"command": "${input:api-key}"}`),
 	} {
 		_, err := f.notes(t).Target()
-		if _, ok := errors.AsType[*project.MissingError](err); !ok || err.Error() != want {
+		if !strings.HasPrefix(hint.Of(err), "export ") || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

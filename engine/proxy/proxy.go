@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -20,6 +19,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/internal/trust"
 	"github.com/sentinel/sentinel/engine/ledger"
@@ -69,7 +69,7 @@ const nested = gate.BehindProxy
 // connections of its own, as it would without the proxy.
 func New(g *gate.Gate, opts Options) (*Proxy, error) {
 	if os.Getenv(nested) != "" {
-		return nil, &gate.Error{Err: errors.New("this proxy was started by a proxy"), Hint: `name it in a client's config as "sentinel proxy", not among its own servers`}
+		return nil, hint.New("this proxy was started by a proxy", `name it in a client's config as "sentinel proxy", not among its own servers`)
 	}
 	const usualAnchor = 30 * time.Second
 	opts.patience, opts.anchor = cmp.Or(opts.patience, patience), cmp.Or(opts.anchor, usualAnchor)
@@ -93,10 +93,10 @@ func New(g *gate.Gate, opts Options) (*Proxy, error) {
 		opts.Log(fmt.Errorf("%s: line %d: %s: %s", gap.File, gap.Line, gap.Path, gap.Message))
 	}
 	if opts.Monitor {
-		opts.Log(&gate.Error{Err: errors.New("the policy is not enforced"), Hint: fmt.Sprintf(`run "sentinel runs show %s" to see its decisions`, p.Run())})
+		opts.Log(hint.New("the policy is not enforced", fmt.Sprintf(`run "sentinel runs show %s" to see its decisions`, p.Run())))
 	}
 	if opts.Quarantine && !trust.HasToken() {
-		opts.Log(&gate.Error{Err: errors.New("there is no operator token yet, so whoever makes one can lift a quarantine"), Hint: `run "sentinel quarantine init"`})
+		opts.Log(hint.New("there is no operator token yet, so whoever makes one can lift a quarantine", `run "sentinel quarantine init"`))
 	}
 	return p, nil
 }

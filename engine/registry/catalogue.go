@@ -1,13 +1,13 @@
 package registry
 
 import (
-	"errors"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"go.etcd.io/bbolt"
 
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/database"
 	"github.com/sentinel/sentinel/engine/internal/state"
 )
@@ -18,14 +18,12 @@ type Catalogue struct{ file database.File }
 // Open returns the user's catalogue, which need not exist yet.
 func Open() (*Catalogue, error) {
 	dir, err := state.Dir()
-	return &Catalogue{database.File{Path: filepath.Join(dir, "catalogue.db"), Patience: database.Patience}}, err
+	return &Catalogue{database.File{Path: filepath.Join(dir, "catalogue.db"), Patience: database.Patience, Remedy: remedy}}, err
 }
 
-// The reasons for which a catalogue cannot be read.
-var (
-	ErrDamaged = database.ErrDamaged
-	ErrFormat  = errors.New("it is in the format of another release of Sentinel")
-)
+const remedy = `delete that file, which is only a copy of the registry, and run "sentinel sync"`
+
+var errFormat = hint.New("it is in the format of another release of Sentinel", remedy)
 
 // The root's name is the version of the format. It holds a checkpoint, and a
 // mirror for each source: readers see a new one only when its crawl has ended.
@@ -45,7 +43,7 @@ type checkpoint struct {
 func rootOf(tx *bbolt.Tx) (*bbolt.Bucket, error) {
 	root := tx.Bucket(rootBucket)
 	if first, _ := tx.Cursor().First(); root == nil && first != nil {
-		return nil, ErrFormat
+		return nil, errFormat
 	}
 	return root, nil
 }

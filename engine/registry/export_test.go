@@ -7,3 +7,5 @@ func (c *Catalogue) Synced() (bool, error) {
 }
 
 func (c *Catalogue) Path() string { return c.file.Path }
+
+var ErrFormat = errFormat

@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"go.etcd.io/bbolt"
+
+	"github.com/sentinel/sentinel/engine/internal/database"
 )
 
 // mirror is the copy of one registry, for the length of a transaction.
@@ -27,7 +29,7 @@ func mirrorIn(b *bbolt.Bucket) (m mirror, err error) {
 			*part = b.Bucket([]byte(name))
 		}
 		if *part == nil {
-			return m, errors.Join(ErrDamaged, err)
+			return m, errors.Join(database.ErrDamaged, err)
 		}
 	}
 	return m, nil
@@ -36,7 +38,7 @@ func mirrorIn(b *bbolt.Bucket) (m mirror, err error) {
 // decode returns the zero value for a key that is absent.
 func decode[T any](text []byte) (v T, _ error) {
 	if text != nil && json.Unmarshal(text, &v) != nil {
-		return v, fmt.Errorf("%w (an entry cannot be read)", ErrDamaged)
+		return v, fmt.Errorf("%w (an entry cannot be read)", database.ErrDamaged)
 	}
 	return v, nil
 }
@@ -113,7 +115,7 @@ func (m mirror) at(a Address) (foremost []record, _ error) {
 		case err != nil:
 			return nil, err
 		case r.Content == "":
-			return nil, fmt.Errorf("%w (an entry is missing)", ErrDamaged)
+			return nil, fmt.Errorf("%w (an entry is missing)", database.ErrDamaged)
 		case last < 0 || foremost[last].Server.Name != r.Server.Name:
 			foremost = append(foremost, r)
 		case precedence(r, foremost[last]) > 0:

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/database"
 	"github.com/sentinel/sentinel/engine/internal/state"
 	"github.com/sentinel/sentinel/engine/ledger"
 )
@@ -60,7 +61,7 @@ func (c *Catalogue) Sync(ctx context.Context, location string, opts Options) (*R
 	defer end()
 	s := syncer{catalogue: c, source: from, ledger: evidence, opts: opts, result: result, seen: map[string]bool{}, settled: map[string]bool{}}
 	switch err := s.run(ctx); {
-	case errors.Is(err, ErrDamaged), errors.Is(err, ErrFormat):
+	case errors.Is(err, database.ErrDamaged), errors.Is(err, errFormat):
 		return nil, err
 	case ctx.Err() != nil && err != nil:
 		result.Stopped = "interrupted"

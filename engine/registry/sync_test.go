@@ -19,6 +19,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/database"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/registry"
 	"github.com/sentinel/sentinel/internal/registrytest"
@@ -341,7 +342,7 @@ func TestUnreadableCatalogue(t *testing.T) {
 		"newer":     func(db []byte) []byte { return bytes.ReplaceAll(db, []byte("catalogue/1"), []byte("catalogue/2")) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, want := newSite(t), registry.ErrDamaged
+			s, want := newSite(t), database.ErrDamaged
 			s.fill(300)
 			s.sync(false)
 			if err := os.WriteFile(s.Path(), damage(must(os.ReadFile(s.Path()))), 0o600); err != nil {

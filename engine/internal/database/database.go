@@ -15,6 +15,8 @@ import (
 
 	"go.etcd.io/bbolt"
 	bbolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/sentinel/sentinel/engine/hint"
 )
 
 // ErrDamaged reports a database that cannot be read.
@@ -27,6 +29,7 @@ const Patience = 10 * time.Second
 type File struct {
 	Path     string
 	Patience time.Duration
+	Remedy   string // what to do if it is damaged
 }
 
 // Blank reports whether nothing was ever written. Only a writer can open such a file.
@@ -74,6 +77,9 @@ func (f File) Inspect(writable bool, work func(*bbolt.Tx, *os.File) error) (err 
 		}
 		if err != nil {
 			err = fmt.Errorf("%s: %w", f.Path, err)
+		}
+		if errors.Is(err, ErrDamaged) {
+			err = hint.With(err, f.Remedy)
 		}
 	}()
 	var file *os.File

@@ -12,47 +12,9 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/sentinel/sentinel/engine/internal/network"
 )
-
-// reach is how far inside the user's own network an address lies.
-type reach uint8
-
-const (
-	public  reach = iota
-	private       // loopback too
-	special       // link-local, where clouds keep credentials, and what is no host at all
-)
-
-var (
-	privateRanges = prefixes("100.64.0.0/10", "198.18.0.0/15", "fec0::/10", "64:ff9b:1::/48")
-	specialRanges = prefixes("0.0.0.0/8", "168.63.129.16/32", "192.0.0.0/24", "240.0.0.0/4", "::/96", "2001::/32")
-	nat64         = netip.MustParsePrefix("64:ff9b::/96")
-	sixToFour     = netip.MustParsePrefix("2002::/16")
-)
-
-func prefixes(texts ...string) (all []netip.Prefix) {
-	for _, text := range texts {
-		all = append(all, netip.MustParsePrefix(text))
-	}
-	return all
-}
-
-func reachOf(addr netip.Addr) reach {
-	addr = addr.Unmap().WithZone("")
-	holds := func(p netip.Prefix) bool { return p.Contains(addr) }
-	switch bytes := addr.As16(); {
-	case holds(nat64):
-		return reachOf(netip.AddrFrom4([4]byte(bytes[12:])))
-	case holds(sixToFour):
-		return reachOf(netip.AddrFrom4([4]byte(bytes[2:6])))
-	case addr.IsLoopback(), addr.IsPrivate(), slices.ContainsFunc(privateRanges, holds):
-		return private
-	case !addr.IsGlobalUnicast(), slices.ContainsFunc(specialRanges, holds):
-		return special
-	default:
-		return public
-	}
-}
 
 func onLoopback(u *url.URL) bool {
 	addr, err := netip.ParseAddr(u.Hostname())
@@ -64,7 +26,7 @@ type guard struct {
 	server *url.URL
 	// configured are the origins that a person wrote down, which may be anywhere.
 	configured []string
-	limit      reach
+	inward     bool // the server is on loopback, so it may name a private address
 	proxy      func(*http.Request) (*url.URL, error)
 }
 
@@ -75,7 +37,7 @@ func newGuard(c Config) (*guard, error) {
 	}
 	g := &guard{server: server, configured: []string{origin(server)}, proxy: http.ProxyFromEnvironment}
 	if onLoopback(server) {
-		g.limit = private
+		g.inward = true
 	}
 	if issuer, err := url.Parse(c.Issuer); err == nil && issuer.Host != "" {
 		g.configured = append(g.configured, origin(issuer))
@@ -94,7 +56,7 @@ func encrypted(u *url.URL) error {
 }
 
 func (g *guard) allowAddress(addr netip.Addr) error {
-	if reachOf(addr) > g.limit {
+	if zone := network.ZoneOf(addr); zone == network.Special || zone == network.Private && !g.inward {
 		return fmt.Errorf("%w %s: the server may not point Sentinel at a local or private address (if the issuer is there, pin it in oauth.issuer)", errForbidden, addr)
 	}
 	return nil

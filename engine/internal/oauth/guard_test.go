@@ -2,23 +2,10 @@ package oauth
 
 import (
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"testing"
 )
-
-func TestReach(t *testing.T) {
-	for want, addresses := range map[reach]string{
-		public:  "203.0.113.1 2001:db8::1 64:ff9b::203.0.113.1",
-		private: "127.0.0.1 ::1 10.0.0.1 100.64.0.1 fd00::1 ::ffff:192.168.0.1 64:ff9b::10.0.0.1 2002:a00:1::",
-		special: "169.254.0.1 2001::1 fe80::1%eth0 0.0.0.0 :: 224.0.0.1 255.255.255.255",
-	} {
-		for address := range strings.FieldsSeq(addresses) {
-			equal(t, address, reachOf(netip.MustParseAddr(address)), want)
-		}
-	}
-}
 
 func TestOnlyLoopbackMayBeUnencrypted(t *testing.T) {
 	for address, want := range map[string]bool{

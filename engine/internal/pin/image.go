@@ -9,6 +9,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/sentinel/sentinel/engine/hint"
 )
 
 // images asks the registry, with the credentials of Docker or Podman. The
@@ -52,7 +54,7 @@ func (i images) resolve(ctx context.Context, _ *Launch, r request, _ string) (Pa
 	}
 	var err error
 	if p.Integrity, err = digestOf(ctx, r.name+":"+cmp.Or(r.want, name.DefaultTag)); err != nil {
-		err = &Error{err.Error(), `check the name, and sign in with "docker login"; for an image that is built here, add --pull=never`}
+		err = hint.With(err, `check the name, and sign in with "docker login"; for an image that is built here, add --pull=never`)
 	}
 	return p, time.Time{}, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 )
 
@@ -94,16 +95,16 @@ func (l *Launch) checkInstalled(p Pin) error {
 	for i, r := range l.requests {
 		// npx looks for a command of the whole name, version included, before it looks for a package.
 		if r.option == "" && inProject(l.target.Command.Dir, l.launcher.registry.spell(r, p.Packages[i])) {
-			return &Error{fmt.Sprintf("%s would run a command of the project in place of %s", l.launcher.program, r.name), "remove the command that is named after that version"}
+			return hint.With(fmt.Errorf("%s would run a command of the project in place of %s", l.launcher.program, r.name), "remove the command that is named after that version")
 		}
 	}
 	for dir := range upward(l.target.Command.Dir) {
 		for _, pkg := range p.Packages {
 			if own := readManifest(filepath.Join(dir, "package.json")); own.Name == pkg.Name && own.Version == pkg.Version {
-				return &Error{
-					fmt.Sprintf("%s would take the project itself for %s, and not fetch the pinned code", l.launcher.program, pkg.Name),
+				return hint.With(
+					fmt.Errorf("%s would take the project itself for %s, and not fetch the pinned code", l.launcher.program, pkg.Name),
 					"start the project's own server by its path",
-				}
+				)
 			}
 			if readManifest(filepath.Join(dir, "node_modules", pkg.Name, "package.json")).Version != pkg.Version {
 				continue
@@ -115,10 +116,10 @@ func (l *Launch) checkInstalled(p Pin) error {
 			}
 			readJSON(filepath.Join(dir, "node_modules", ".package-lock.json"), &record)
 			if !slices.Contains(strings.Fields(record.Packages["node_modules/"+pkg.Name].Integrity), pkg.Integrity) {
-				return &Error{
-					fmt.Sprintf("%s would run the copy of %s in node_modules, which is not known to have the pinned hash", l.launcher.program, pkg.Name),
+				return hint.With(
+					fmt.Errorf("%s would run the copy of %s in node_modules, which is not known to have the pinned hash", l.launcher.program, pkg.Name),
 					"remove that copy, or take the version out of the config to rely on the project's own lockfile",
-				}
+				)
 			}
 		}
 	}

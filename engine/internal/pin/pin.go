@@ -88,8 +88,3 @@ func (p Package) valid() bool {
 		return false
 	}
 }
-
-// Error says why a launch cannot be held to a pin. It holds no secret.
-type Error struct{ Reason, Hint string }
-
-func (e *Error) Error() string { return e.Reason }

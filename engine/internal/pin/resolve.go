@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/child"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 )
@@ -82,14 +83,11 @@ func (l *Launch) setsOwnDate() bool {
 // unresolved words an error, which quotes a tool or a registry.
 func (l *Launch) unresolved(r request, err error) error {
 	const longest = 400
-	hint := "check the name and the version, and that the registry can be reached with the server's own environment"
-	if known, ok := errors.AsType[*Error](err); ok {
-		hint = known.Hint
-	}
+	advice := cmp.Or(hint.Of(err), "check the name and the version, and that the registry can be reached with the server's own environment")
 	said := cmp.Or(strings.TrimSpace(child.StderrOf(err)), err.Error())
 	said = strings.Join(strings.Fields(strings.ReplaceAll(l.target.Redact(said), "npm error ", "")), " ")
 	name := l.target.Redact(l.launcher.registry.identify(r).Name)
-	return &Error{fmt.Sprintf("%s cannot be resolved, so it was not started: %s", name, visible.Clip(said, longest)), hint}
+	return hint.With(fmt.Errorf("%s cannot be resolved, so it was not started: %s", name, visible.Clip(said, longest)), advice)
 }
 
 // tool returns the command that runs a package manager as the launcher would be
@@ -108,7 +106,7 @@ func output(ctx context.Context, c child.Command) ([]byte, error) {
 	const most = 32 << 20
 	out, err := child.Output(ctx.Done(), c, most)
 	if _, ran := errors.AsType[*child.ExitError](err); err != nil && !ran {
-		return nil, &Error{err.Error(), fmt.Sprintf("Sentinel resolves this launch with %s; check that it is installed", program(c.Name))}
+		return nil, hint.With(err, fmt.Sprintf("Sentinel resolves this launch with %s; check that it is installed", program(c.Name)))
 	}
 	return out, err
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/project"
 )
 
@@ -20,7 +21,7 @@ func Target(s *project.Server, p Pin) (*project.Target, error) {
 	}
 	l := Read(t)
 	if !l.fits(p) {
-		return nil, &Error{"its launch does not fetch the packages that the lock pins", `run "sentinel approve"`}
+		return nil, hint.New("its launch does not fetch the packages that the lock pins", `run "sentinel approve"`)
 	}
 	if p.IsZero() {
 		return t, nil
@@ -56,7 +57,7 @@ func (l *Launch) freezing(f *freezer, server string, p Pin) (options []string, e
 	if f.cache != "" {
 		caches, err := os.UserCacheDir()
 		if err != nil {
-			return nil, &Error{"there is no cache directory to install it in: " + err.Error(), "set HOME"}
+			return nil, hint.New("there is no cache directory to install it in: "+err.Error(), "set HOME")
 		}
 		// Servers start together, and two runs of npx break each other's installation in one cache.
 		sum := sha256.Sum256([]byte(server + "\n" + p.String()))

@@ -1,0 +1,56 @@
+// Package network says where an address leads, for when a stranger has chosen it.
+package network
+
+import (
+	"net/netip"
+	"slices"
+)
+
+// Zone is how far inside the user's own network an address lies.
+type Zone uint8
+
+// The zones, from the outside in.
+const (
+	Public   Zone = iota
+	Reserved      // for documentation, for a tunnel or for later: no public host has it
+	Private       // loopback too
+	Special       // link-local, where clouds keep credentials, and what is no host at all
+)
+
+// The standard library takes all of these for global.
+var (
+	reserved = prefixes("192.0.2.0/24", "192.88.99.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001::/23", "2001:db8::/32", "3fff::/20")
+	private  = prefixes("100.64.0.0/10", "198.18.0.0/15", "fec0::/10", "64:ff9b:1::/48")
+	special  = prefixes("0.0.0.0/8", "168.63.129.16/32", "192.0.0.0/24", "240.0.0.0/4", "::/96", "2001::/32")
+
+	global6   = netip.MustParsePrefix("2000::/3")
+	nat64     = netip.MustParsePrefix("64:ff9b::/96")
+	sixToFour = netip.MustParsePrefix("2002::/16")
+)
+
+func prefixes(texts ...string) (all []netip.Prefix) {
+	for _, text := range texts {
+		all = append(all, netip.MustParsePrefix(text))
+	}
+	return all
+}
+
+// ZoneOf looks through the ways to write an IPv4 address in IPv6.
+func ZoneOf(addr netip.Addr) Zone {
+	addr = addr.Unmap().WithZone("")
+	holds := func(p netip.Prefix) bool { return p.Contains(addr) }
+	switch bytes := addr.As16(); {
+	case holds(nat64):
+		return ZoneOf(netip.AddrFrom4([4]byte(bytes[12:])))
+	case holds(sixToFour):
+		return max(Reserved, ZoneOf(netip.AddrFrom4([4]byte(bytes[2:6]))))
+	case addr.IsLoopback(), addr.IsPrivate(), slices.ContainsFunc(private, holds):
+		return Private
+	case !addr.IsGlobalUnicast(), slices.ContainsFunc(special, holds):
+		return Special
+	case addr.Is6() && !holds(global6), slices.ContainsFunc(reserved, holds):
+		return Reserved
+	default:
+		return Public
+	}
+}
