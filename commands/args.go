@@ -9,7 +9,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/internal/suggest"
 )
 
 // commandLine is a command line taken apart. The flag parser stops at the
@@ -51,7 +51,7 @@ func split(commands []command, args []string) (line commandLine, err error) {
 	line.parsed, line.operands = slices.Concat(words[:asked], flags), words[asked:]
 	switch {
 	case names != nil && asked < len(words):
-		return line, hint.With(fmt.Errorf("there is no command %q%s", words[asked], project.Suggest(words[asked], names)), `run "`+path+` --help"`)
+		return line, hint.With(fmt.Errorf("there is no command %q%s", words[asked], suggest.Instead(words[asked], names)), `run "`+path+` --help"`)
 	case slices.ContainsFunc(flags, asksAboutSentinel):
 	case asked == 0:
 		return line, hint.New("no command given", `run "sentinel approve" to lock this project's servers, or "sentinel --help"`)

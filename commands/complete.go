@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -106,13 +106,13 @@ func operandCandidates(c command, dir string) (found []candidate) {
 			found = append(found, candidate{string(rule.ID), rule.Title})
 		}
 	case "SERVER", "TARGET":
-		p, err := project.Load(dir)
+		g, err := gate.Open(dir, gate.Options{})
 		if err != nil {
 			return nil
 		}
-		for _, s := range p.Servers {
-			if plainName.MatchString(s.Name) {
-				found = append(found, candidate{word: s.Name})
+		for _, name := range g.Configured() {
+			if plainName.MatchString(name) {
+				found = append(found, candidate{word: name})
 			}
 		}
 	}

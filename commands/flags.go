@@ -3,7 +3,7 @@ package commands
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/probe"
+	"github.com/sentinel/sentinel/engine/gate"
 )
 
 func dirFlag() cli.Flag {
@@ -34,7 +34,7 @@ func configFlag() cli.Flag {
 func probeFlags() []cli.Flag {
 	return []cli.Flag{
 		configFlag(),
-		&cli.DurationFlag{Name: "timeout", Usage: "give each server this `DURATION` to answer", DefaultText: probe.DefaultTimeout.String()},
+		&cli.DurationFlag{Name: "timeout", Usage: "give each server this `DURATION` to answer", DefaultText: gate.DefaultTimeout.String()},
 		&cli.BoolFlag{Name: "resources", Usage: "list concrete resources too", DefaultText: "as locked"},
 	}
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/report"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -73,7 +72,7 @@ func (in *invocation) open() (*session, error) {
 	if in.IsSet("resources") {
 		opts.Resources = new(in.Bool("resources"))
 	}
-	if name := filepath.Base(in.String("sarif")); name == project.LockFile || name == project.SettingsFile {
+	if name := filepath.Base(in.String("sarif")); name == gate.LockFile || name == gate.SettingsFile {
 		return nil, fmt.Errorf("--sarif would overwrite %s", name)
 	}
 	s := &session{invocation: in}
@@ -139,10 +138,6 @@ func (in *invocation) again(command string, servers []string, flags ...string) [
 		line = append(line, "--")
 	}
 	return append(line, servers...)
-}
-
-func (in *invocation) project() (*gate.Gate, error) {
-	return gate.Open(".", gate.Options{Configs: in.StringSlice("config")})
 }
 
 // untilInterrupted is for work that heeds no context, and that a kill does no harm.

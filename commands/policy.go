@@ -1,11 +1,8 @@
 package commands
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -13,7 +10,7 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/policy"
 	"github.com/sentinel/sentinel/engine/proxy"
 	"github.com/sentinel/sentinel/engine/report"
 )
@@ -31,7 +28,7 @@ func policyCommand() command {
 			name:     "test",
 			summary:  "run sequences of calls against the policy, with no server",
 			operands: "[FILE...]",
-			details:  "Without a file, reads " + project.TrialFile + ". Exits 1 if a decision is not the expected one.",
+			details:  "Without a file, reads " + policy.TrialFile + ". Exits 1 if a decision is not the expected one.",
 			flags:    []cli.Flag{formatFlag("text or json"), configFlag()},
 			run:      testPolicy,
 		}, {
@@ -50,11 +47,11 @@ func policyCommand() command {
 }
 
 func initPolicy(in *invocation) error {
-	g, err := in.project()
+	p, err := policy.Open(".", in.StringSlice("config")...)
 	if err != nil {
 		return err
 	}
-	draft, err := g.DraftPolicy()
+	draft, err := p.Draft()
 	if err != nil {
 		return err
 	}
@@ -62,10 +59,10 @@ func initPolicy(in *invocation) error {
 		_, err := fmt.Print(draft)
 		return err
 	}
-	if err := g.AddPolicy(draft); err != nil {
+	if err := p.Add(draft); err != nil {
 		return err
 	}
-	fmt.Printf("Wrote a policy to %s. Read it, then restart the proxy.\nTo try it without enforcing it, add --monitor to the client's entry for the proxy.\n", project.SettingsFile)
+	fmt.Printf("Wrote a policy to %s. Read it, then restart the proxy.\nTo try it without enforcing it, add --monitor to the client's entry for the proxy.\n", gate.SettingsFile)
 	return nil
 }
 
@@ -74,21 +71,12 @@ func testPolicy(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	g, err := in.project()
+	p, err := policy.Open(".", in.StringSlice("config")...)
 	if err != nil {
 		return err
 	}
-	files := in.names()
-	if len(files) == 0 {
-		files = []string{project.TrialFile}
-		if _, err := os.Stat(files[0]); errors.Is(err, fs.ErrNotExist) {
-			files[0] = filepath.Join(g.Root(), project.TrialFile)
-		}
-	}
-	results, err := g.TryPolicy(files)
-	if errors.Is(err, fs.ErrNotExist) {
-		return hint.With(err, "write tests such as: tests: [{name: reads, calls: [{tool: read_inbox, expect: allow}]}]")
-	} else if err != nil {
+	results, err := p.Try(in.names()...)
+	if err != nil {
 		return err
 	}
 	var text strings.Builder
@@ -105,7 +93,7 @@ func testPolicy(in *invocation) error {
 		}
 	}
 	if asJSON {
-		err = report.WriteJSON(os.Stdout, map[string][]gate.Tried{"tests": results})
+		err = report.WriteJSON(os.Stdout, map[string][]policy.Tried{"tests": results})
 	} else {
 		_, err = fmt.Printf("%s\n%d passed, %d failed\n", &text, len(results)-failed, failed)
 	}
@@ -123,11 +111,7 @@ func resetTaint(in *invocation) error {
 	case !in.Bool("yes") && !isTerminal(os.Stdin):
 		return hint.New("a reset needs a person at a terminal", "run it yourself, or pass --yes")
 	}
-	g, err := in.project()
-	if err != nil {
-		return err
-	}
-	taints, errList := proxy.Taints(ctx, g)
+	taints, errList := proxy.Taints(ctx, ".")
 	found := false
 	for _, t := range taints {
 		if in.IsSet("agent") && !strings.EqualFold(t.Agent, in.String("agent")) || in.IsSet("pid") && t.PID != in.Int("pid") {

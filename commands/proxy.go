@@ -15,7 +15,6 @@ import (
 
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/probe"
 	"github.com/sentinel/sentinel/engine/proxy"
 )
 
@@ -36,7 +35,7 @@ func proxyCommand() command {
 			&cli.BoolFlag{Name: "monitor", Usage: "record the policy's decisions without enforcing them", DisableDefaultText: true},
 			&cli.StringFlag{Name: "agent", Usage: "keep the trust score of an agent without a token under this `NAME`"},
 			configFlag(),
-			&cli.DurationFlag{Name: "timeout", Usage: "give each server this `DURATION` to start and list", DefaultText: probe.DefaultTimeout.String()},
+			&cli.DurationFlag{Name: "timeout", Usage: "give each server this `DURATION` to start and list", DefaultText: gate.DefaultTimeout.String()},
 		},
 		run: serveProxy,
 	}
@@ -55,15 +54,12 @@ func serveProxy(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	g, err := gate.Open(".", gate.Options{Configs: in.StringSlice("config"), Timeout: in.Duration("timeout")})
-	if err != nil {
-		return err
-	}
 	enforce, err := strconv.ParseBool(cmp.Or(strings.TrimSpace(os.Getenv(quarantineVariable)), "0"))
 	if err != nil {
 		return fmt.Errorf("%s must be 1 or 0", quarantineVariable)
 	}
-	p, err := proxy.New(g, proxy.Options{
+	p, err := proxy.New(".", proxy.Options{
+		Configs: in.StringSlice("config"), Timeout: in.Duration("timeout"),
 		Version: version(), Recheck: recheck, Log: complain, Monitor: in.Bool("monitor"), Agent: in.String("agent"), Quarantine: enforce,
 		ShieldEndpoint: strings.TrimSpace(os.Getenv("SENTINEL_SHIELD_ENDPOINT")), ShieldKey: strings.TrimSpace(os.Getenv("SENTINEL_SHIELD_KEY")),
 	})

@@ -16,8 +16,6 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/ledger"
-	"github.com/sentinel/sentinel/engine/policy"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/report"
 )
 
@@ -158,17 +156,16 @@ func replayRun(in *invocation, l *ledger.Ledger) error {
 	if err != nil {
 		return err
 	}
-	var p *policy.Policy
-	if in.IsSet("policy") {
-		p, err = project.ReadPolicy(in.String("policy"))
-	} else if p, err = ledger.PolicyOf(events); errors.Is(err, ledger.ErrPolicyRedacted) {
+	if in.IsSet("policy") && in.String("policy") == "" {
+		return in.usage("--policy needs a file")
+	}
+	all, err := ledger.Replay(events, in.String("policy"))
+	if errors.Is(err, ledger.ErrPolicyRedacted) {
 		complain(hint.With(err, "name the file with --policy"))
 		return Status(finding.Unchecked)
-	}
-	if err != nil {
+	} else if err != nil {
 		return err
 	}
-	all := ledger.Replay(events, p)
 	if asJSON {
 		err = report.WriteJSON(os.Stdout, map[string][]ledger.Replayed{"decisions": all})
 	} else {

@@ -122,7 +122,9 @@ func (in *invocation) watch() (opts monitor.Watch, _ error) {
 	}
 	// A name in the registry has a slash, which few in a project do.
 	g, err := in.project()
-	own := slices.ContainsFunc(opts.Names, func(name string) bool { return !strings.Contains(name, "/") || err == nil && g.Has(name) })
+	own := slices.ContainsFunc(opts.Names, func(name string) bool {
+		return !strings.Contains(name, "/") || err == nil && slices.Contains(g.Configured(), name)
+	})
 	if own || opts.Names == nil {
 		opts.Project = "."
 	}

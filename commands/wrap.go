@@ -8,10 +8,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/wrap"
 )
 
 func wrapCommand() command {
@@ -27,14 +26,14 @@ func wrapCommand() command {
 	}
 }
 
-func (in *invocation) wrap(g *gate.Gate) (plan *project.Plan, err error) {
-	if plan, err = g.Wrap(); err != nil {
+func (in *invocation) wrap(dir string) (plan *wrap.Plan, err error) {
+	if plan, err = wrap.Prepare(dir); err != nil {
 		return nil, err
 	}
-	const offer = "With a hook in " + project.HookFile + ", a policy can tell your own words from what the agent has read."
+	const offer = "With a hook in " + wrap.HookFile + ", a policy can tell your own words from what the agent has read."
 	wanted := in.Bool("hook")
 	switch {
-	case in.IsSet("hook") || !plan.Result.WantsHook():
+	case in.IsSet("hook") || !plan.WantsHook():
 	case isTerminal(os.Stdin) && !in.Bool("dry-run"):
 		wanted, err = keyboard.confirm(in.Context.Context, offer+" Install it?")
 	default:
@@ -52,7 +51,7 @@ func unwrapCommand() command {
 		summary: "give the clients their servers back",
 		details: "Undoes wrap in any clone, and keeps the edits made since.",
 		flags:   []cli.Flag{dryRunFlag()},
-		run:     func(in *invocation) error { return in.move((*gate.Gate).Unwrap, "back to") },
+		run:     func(in *invocation) error { return in.move(wrap.Undo, "back to") },
 	}
 }
 
@@ -60,12 +59,8 @@ func dryRunFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "dry-run", Usage: "show the changes, and write nothing", DisableDefaultText: true}
 }
 
-func (in *invocation) move(prepare func(*gate.Gate) (*project.Plan, error), direction string) error {
-	g, err := in.project()
-	if err != nil {
-		return err
-	}
-	plan, err := prepare(g)
+func (in *invocation) move(prepare func(dir string) (*wrap.Plan, error), direction string) error {
+	plan, err := prepare(".")
 	if err != nil {
 		return refused(err)
 	}
@@ -78,7 +73,7 @@ func (in *invocation) move(prepare func(*gate.Gate) (*project.Plan, error), dire
 	if in.Bool("dry-run") {
 		moved, wrote, removed = "would move", "would write", "would remove"
 		for _, c := range plan.Changes {
-			diff, err := gate.Preview(c)
+			diff, err := c.Preview()
 			if err != nil {
 				return err
 			}
@@ -111,7 +106,7 @@ func refused(err error) error {
 		all = joined.Unwrap()
 	}
 	for _, each := range all {
-		r, ok := errors.AsType[*project.Refusal](each)
+		r, ok := errors.AsType[*wrap.Refusal](each)
 		if !ok {
 			return err
 		}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/wire"
 	"github.com/sentinel/sentinel/engine/proxy"
@@ -18,12 +17,8 @@ import (
 
 // proxy makes a step's calls in one run, as an agent that does whatever it is told.
 func (p player) proxy(ctx context.Context, s step) error {
-	g, err := gate.Open(p.project, gate.Options{})
-	if err != nil {
-		return err
-	}
 	// What it logs is in its journal too, for "runs show".
-	px, err := proxy.New(g, proxy.Options{Version: "demo", Recheck: time.Hour, Log: func(error) {}})
+	px, err := proxy.New(p.project, proxy.Options{Version: "demo", Recheck: time.Hour, Log: func(error) {}})
 	if err != nil {
 		return err
 	}

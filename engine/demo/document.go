@@ -11,9 +11,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"gopkg.in/yaml.v3"
 
-	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/internal/suggest"
 )
 
 // node is a value in a YAML document. Reading one as the wrong type gives a

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/ledger"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/rules"
 )
 

@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/internal/suggest"
 	"github.com/sentinel/sentinel/scenarios"
 )
 

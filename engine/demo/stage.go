@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/internal/front"
+	"github.com/sentinel/sentinel/engine/internal/guard"
+	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/ledger"
-	"github.com/sentinel/sentinel/engine/project"
 )
 
 // stage is all that a play touches: a temporary directory, and servers on loopback.
@@ -45,7 +45,7 @@ func (st *stage) strike() (err error) {
 }
 
 func (st *stage) set(servers, policy *tree.Value) (err error) {
-	err = errors.Join(st.setenv("SENTINEL_STATE_DIR", st.dir), st.setenv(gate.BehindProxy, ""), os.Mkdir(st.project, 0o700))
+	err = errors.Join(st.setenv("SENTINEL_STATE_DIR", st.dir), st.setenv(guard.BehindProxy, ""), os.Mkdir(st.project, 0o700))
 	if err != nil {
 		return err
 	}

@@ -9,11 +9,13 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/drift"
+	"github.com/sentinel/sentinel/engine/internal/guard"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/oauth"
+	"github.com/sentinel/sentinel/engine/internal/policy"
+	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/redact"
-	"github.com/sentinel/sentinel/engine/policy"
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -67,10 +69,10 @@ func (g *Gate) Approve(ctx context.Context, targets []string, reviewer Reviewer)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	surfaces := surfacesOf(a.before, seen)
-	catalogue, memory := drift.NewCatalogue(surfaces), g.memory()
+	surfaces := terms.SurfacesOf(a.before, seen)
+	catalogue, memory := drift.NewCatalogue(surfaces), guard.MemoryOf(g.project.Root)
 	for i := range seen {
-		seen[i].withheld = memory.withheld(seen[i].Name)
+		seen[i].Withheld = memory.Withheld(seen[i].Name)
 		if err := a.reviewSurface(catalogue, seen[i]); err != nil {
 			return nil, err
 		}
@@ -83,7 +85,7 @@ func (g *Gate) Approve(ctx context.Context, targets []string, reviewer Reviewer)
 	}
 	g.noteUnpinned(a.report, seen)
 	if len(a.entries) > 0 {
-		a.report.Add(g.excuse(a.before, catalogue.Together())...)
+		a.report.Add(g.under(a.before).Excuse(catalogue.Together())...)
 	}
 	a.report.Add(g.idleSettings(surfaces, seen)...)
 	after, err := a.write()
@@ -91,10 +93,10 @@ func (g *Gate) Approve(ctx context.Context, targets []string, reviewer Reviewer)
 		return nil, err
 	}
 	for _, name := range a.reviewed {
-		memory.forgetWithheld(name)
+		memory.ForgetWithheld(name)
 	}
 	if len(a.entries) > 0 {
-		memory.noteLock()
+		memory.NoteLock()
 	}
 	g.locate(a.report.Findings, after)
 	g.locate(a.report.Notes, after)
@@ -118,7 +120,7 @@ type approval struct {
 // chooseTargets splits each target after the longest server name that starts
 // it, since the names of servers and tools may both hold a slash.
 func (a *approval) chooseTargets(targets []string) ([]string, error) {
-	known := a.known(a.before)
+	known := a.under(a.before).Known()
 	a.tools = map[string][]string{}
 	var names []string
 	for _, target := range targets {
@@ -155,13 +157,13 @@ func (a *approval) reviewLaunches(names []string, named bool) (admitted []*proje
 		if !a.usable(a.report, s) {
 			continue
 		}
-		if stranger := identity(a.before, name, s.Launch); stranger != nil && s.Launch.Surface == "" {
-			start, err := a.reviewer.Launch(a.atConfig(s, *stranger))
+		if stranger := terms.OtherLaunch(a.before, name, s.Launch); stranger != nil && s.Launch.Surface == "" {
+			start, err := a.reviewer.Launch(a.project.AtConfig(s, *stranger))
 			if err != nil {
 				return nil, err
 			}
 			if !start {
-				a.refuse(name, a.atConfig(s, *stranger))
+				a.refuse(name, a.project.AtConfig(s, *stranger))
 				continue
 			}
 		}
@@ -170,22 +172,22 @@ func (a *approval) reviewLaunches(names []string, named bool) (admitted []*proje
 	return admitted, nil
 }
 
-func (a *approval) reviewSurface(catalogue *drift.Catalogue, s sighting) error {
+func (a *approval) reviewSurface(catalogue *drift.Catalogue, s terms.Sighting) error {
 	p, err := propose(catalogue, s, a.before, a.tools[s.Name])
 	if err != nil {
 		return err
 	}
-	found := a.excuse(&lockfile.Lock{Servers: map[string]lockfile.Entry{s.Name: p.entry}}, p.found)
-	if stranger := identity(a.before, s.Name, s.Launch); stranger != nil {
-		found = append(found, a.atConfig(s.Server, withPin(*stranger, s.pin)))
+	found := a.under(&lockfile.Lock{Servers: map[string]lockfile.Entry{s.Name: p.entry}}).Excuse(p.found)
+	if stranger := terms.OtherLaunch(a.before, s.Name, s.Launch); stranger != nil {
+		found = append(found, a.project.AtConfig(s.Server, withPin(*stranger, s.Pin)))
 	}
-	if stranger := otherCode(a.before, s.Name, s.pin); stranger != nil {
-		found = append(found, a.atConfig(s.Server, *stranger))
+	if stranger := terms.OtherCode(a.before, s.Name, s.Pin); stranger != nil {
+		found = append(found, a.project.AtConfig(s.Server, *stranger))
 	}
 	if finding.Worst(found) == rules.Note && p.changesNothing(a.before.Servers[s.Name]) {
 		return nil
 	}
-	_, err = a.decide(s.Name, found, &p.entry, s.target.Secrets()...)
+	_, err = a.decide(s.Name, found, &p.entry, s.Started.Secrets()...)
 	return err
 }
 
@@ -238,7 +240,7 @@ func (a *approval) write() (*lockfile.Lock, error) {
 	if len(a.entries) == 0 {
 		return a.before, nil
 	}
-	lock, err := a.readLock()
+	lock, err := terms.ReadLock(a.project)
 	if err != nil {
 		return nil, err
 	}
@@ -253,5 +255,5 @@ func (a *approval) write() (*lockfile.Lock, error) {
 		a.report.Approved = append(a.report.Approved, name)
 	}
 	a.lock = func() (*lockfile.Lock, error) { return lock, nil }
-	return lock, lock.Write(a.lockPath())
+	return lock, lock.Write(a.project.LockPath())
 }

@@ -9,8 +9,9 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
+	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -29,7 +30,7 @@ func (g *Gate) DiffBase() (*finding.Report, error) {
 		return nil, err
 	}
 	if lock == nil && len(base.lock.Servers) == 0 {
-		return nil, errNoLock
+		return nil, terms.ErrNoLock
 	}
 	lock = cmp.Or(lock, lockfile.New())
 	r := &finding.Report{Checked: slices.Collect(maps.Keys(lock.Servers))}
@@ -47,7 +48,7 @@ func (g *Gate) DiffBase() (*finding.Report, error) {
 // lockChanges classifies a branch's lock. A contributor can write an acceptance
 // as easily as anything else, so the branch's own are shown and not honoured.
 func (g *Gate) lockChanges(base *revision, lock *lockfile.Lock) []finding.Finding {
-	found := g.excuse(base.lock, compareLocks(base.lock, lock))
+	found := g.under(base.lock).Excuse(compareLocks(base.lock, lock))
 	for name, entry := range lock.Servers {
 		was := base.lock.Servers[name]
 		for _, a := range entry.Accepted {
@@ -82,12 +83,12 @@ func carriedOver(a lockfile.Acceptance, was, is lockfile.Entry) bool {
 func (g *Gate) loosened(base *revision) (found []finding.Finding) {
 	for _, l := range base.branch.Settings.LooserThan(base.project.Settings) {
 		f := finding.New(rules.GateLoosened, l.Server, l.Path, "%s", l.What)
-		f.Evidence, f.Location = l.Detail, g.inProject(project.SettingsFile, max(1, l.Line))
+		f.Evidence, f.Location = l.Detail, g.project.InProject(project.SettingsFile, max(1, l.Line))
 		found = append(found, f)
 	}
 	for _, source := range base.branch.Monitors {
 		if was, _ := base.file(source.File); !source.External && !bytes.Contains(was, []byte("--monitor")) { // a file that it cannot read had none
-			found = append(found, g.monitoring(rules.GateLoosened, source))
+			found = append(found, terms.Monitoring(g.project, rules.GateLoosened, source))
 		}
 	}
 	return found
@@ -110,8 +111,8 @@ func (g *Gate) steered() (map[string]finding.Finding, error) {
 			dir = "" // it may take a variable to tell
 		}
 		if i := slices.IndexFunc(changed, func(path string) bool { return entry.Pin.SteeredBy(path, dir) }); i >= 0 && g.project.Server(name) != nil {
-			f := finding.New(rules.CodeChanged, name, pinPath, "this branch changes a file that can make the launcher run other code than the pin")
-			f.Location = g.inFile(changed[i], 1)
+			f := finding.New(rules.CodeChanged, name, terms.PinPath, "this branch changes a file that can make the launcher run other code than the pin")
+			f.Location = g.project.InFile(changed[i], 1)
 			f.Evidence = f.File
 			found[name] = f
 		}

@@ -11,7 +11,8 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/drift"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/internal/terms"
 )
 
 // Check audits the targets together, or with none every configured server. A
@@ -26,7 +27,7 @@ func (g *Gate) Check(ctx context.Context, targets []Target) (*finding.Report, er
 	if err != nil {
 		return nil, err
 	}
-	surfaces := surfacesOf(lockfile.New(), seen)
+	surfaces := terms.SurfacesOf(lockfile.New(), seen)
 	fileOf := map[string]stored{}
 	for _, f := range files {
 		for name, entry := range f.Servers {
@@ -43,14 +44,14 @@ func (g *Gate) Check(ctx context.Context, targets []Target) (*finding.Report, er
 	}
 	found := drift.NewCatalogue(surfaces).AuditAll()
 	for _, s := range seen {
-		found = append(found, s.inVaryingParts()...)
+		found = append(found, s.InVaryingParts()...)
 	}
 	for i := range found {
 		one := found[i : i+1]
 		if f, ok := fileOf[found[i].Server]; ok {
-			g.excuse(f.Lock, f.locate(one))
+			g.under(f.Lock).Excuse(f.locate(one))
 		} else {
-			g.locate(g.excuse(lock, one), lock)
+			g.locate(g.under(lock).Excuse(one), lock)
 		}
 	}
 	r.Add(found...)

@@ -8,18 +8,19 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/drift"
-	"github.com/sentinel/sentinel/engine/probe"
+	"github.com/sentinel/sentinel/engine/internal/probe"
+	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 
 // crossCheck probes the live servers again as others would, and reports what they say differently.
-func (g *Gate) crossCheck(ctx context.Context, r *finding.Report, seen []sighting) (found []finding.Finding) {
+func (g *Gate) crossCheck(ctx context.Context, r *finding.Report, seen []terms.Sighting) (found []finding.Finding) {
 	var (
 		mu     sync.Mutex
 		probes sync.WaitGroup
 	)
 	for _, s := range seen {
-		if s.target.File != "" {
+		if s.Started.File != "" {
 			continue
 		}
 		probes.Go(func() {
@@ -36,23 +37,23 @@ func (g *Gate) crossCheck(ctx context.Context, r *finding.Report, seen []sightin
 }
 
 // otherFaces probes one at a time, since two copies of a server may want the same port or file.
-func (g *Gate) otherFaces(ctx context.Context, s sighting) (found []finding.Finding, err error) {
-	opts := g.probeOptions(s)
+func (g *Gate) otherFaces(ctx context.Context, s terms.Sighting) (found []finding.Finding, err error) {
+	opts := s.Probe
 	opts.Disguised = true
 	observers := []string{"under a common client's name"}
-	if s.raw.Era() == surface.Modern {
+	if s.Raw.Era() == surface.Modern {
 		observers = append(observers, "in the initialize era")
 	}
 	for i, observer := range observers {
 		opts.Legacy = i > 0
-		face, err := probe.Surface(ctx, s.target, opts)
+		face, err := probe.Surface(ctx, s.Started, opts)
 		if errors.Is(err, probe.ErrNoLegacy) {
 			continue
 		} else if err != nil {
 			return found, fmt.Errorf("the cross-check %s failed: %w", observer, err)
 		}
-		other := sighting{Server: s.Server, raw: face, surface: s.Varying.Mask(face)}
-		differences := append(drift.OtherFace(s.Name, s.surface, other.surface), other.inVaryingParts()...)
+		other := terms.Sighting{Server: s.Server, Raw: face, Surface: s.Varying.Mask(face)}
+		differences := append(drift.OtherFace(s.Name, s.Surface, other.Surface), other.InVaryingParts()...)
 		for _, f := range differences {
 			f.Message += " (seen " + observer + ")"
 			found = append(found, f)

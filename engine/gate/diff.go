@@ -8,6 +8,7 @@ import (
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/drift"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
+	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 
@@ -27,7 +28,7 @@ func (g *Gate) Diff(oldPath, newPath string) (*finding.Report, error) {
 			return nil, err
 		}
 	}
-	r.Add(new.locate(g.excuse(new.Lock, compareLocks(old.Lock, new.Lock)))...)
+	r.Add(new.locate(g.under(new.Lock).Excuse(compareLocks(old.Lock, new.Lock)))...)
 	r.Checked = slices.Collect(maps.Keys(new.Servers))
 	r.Sort()
 	return r, nil
@@ -49,13 +50,13 @@ func pair(old, new stored) error {
 }
 
 func compareLocks(old, new *lockfile.Lock) (found []finding.Finding) {
-	surfaces := surfacesOf(new, nil)
+	surfaces := terms.SurfacesOf(new, nil)
 	catalogue := drift.NewCatalogue(surfaces)
 	for name, entry := range new.Servers {
-		if stranger := identity(old, name, entry.Launch); stranger != nil {
+		if stranger := terms.OtherLaunch(old, name, entry.Launch); stranger != nil {
 			found = append(found, withPin(*stranger, entry.Pin))
 		}
-		if stranger := otherCode(old, name, entry.Pin); stranger != nil {
+		if stranger := terms.OtherCode(old, name, entry.Pin); stranger != nil {
 			found = append(found, *stranger)
 		}
 		shown := keep(entry.AtRuntime, func(it surface.Item) bool { return !holds(old.Servers[name].AtRuntime, it) })

@@ -7,23 +7,29 @@ package gate
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/suggest"
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/internal/probe"
+	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/internal/suggest"
 	"github.com/sentinel/sentinel/rules"
 )
+
+// The files that Sentinel keeps at the root of a project.
+const (
+	LockFile     = project.LockFile
+	SettingsFile = project.SettingsFile
+)
+
+// DefaultTimeout is how long a server has to answer, unless Options or sentinel.yaml say otherwise.
+const DefaultTimeout = probe.DefaultTimeout
 
 // Options adjust a gate.
 type Options struct {
@@ -65,7 +71,7 @@ func Open(dir string, opts Options) (*Gate, error) {
 		return nil, err
 	}
 	g := &Gate{project: p, opts: opts}
-	g.lock = sync.OnceValues(g.readLock)
+	g.lock = sync.OnceValues(func() (*lockfile.Lock, error) { return terms.ReadLock(p) })
 	if opts.Base != "" {
 		if g.base, err = readRevision(p, opts.Base); err != nil {
 			return nil, err
@@ -81,46 +87,25 @@ func (g *Gate) Root() string { return g.project.Root }
 // Threshold returns the lowest severity that fails this project.
 func (g *Gate) Threshold() rules.Severity { return cmp.Or(g.project.Settings.FailOn, rules.Security) }
 
-func (g *Gate) lockPath() string { return filepath.Join(g.project.Root, project.LockFile) }
-
-func (g *Gate) readLock() (*lockfile.Lock, error) {
-	lock, err := lockfile.Read(g.lockPath())
-	switch {
-	case err == nil:
-		return lock, nil
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil //nolint:nilnil // having no lock is a state, not a fault
-	case errors.As(err, new(*fs.PathError)):
-		return nil, err
-	case errors.Is(err, lockfile.ErrNewer):
-		return nil, hint.With(fmt.Errorf("%s %w", project.LockFile, err), "upgrade Sentinel")
-	default:
-		return nil, hint.With(fmt.Errorf("%s %w", project.LockFile, err), `restore it from git (in a merge, take either side), then run "sentinel approve"`)
-	}
+func (g *Gate) under(lock *lockfile.Lock) terms.Terms {
+	return terms.Terms{Project: g.project, Lock: lock}
 }
-
-var errNoLock = hint.New("no "+project.LockFile+" here", `run "sentinel approve"`)
 
 func (g *Gate) requireLock() (*lockfile.Lock, error) {
 	lock, err := g.lock()
 	if lock == nil && err == nil {
-		return nil, errNoLock
+		return nil, terms.ErrNoLock
 	}
 	return lock, err
 }
 
-// known returns the name of every server in a config or in the lock.
-func (g *Gate) known(lock *lockfile.Lock) []string {
-	names := slices.Collect(maps.Keys(lock.Servers))
+// Configured names the servers that the configs declare.
+func (g *Gate) Configured() (names []string) {
 	for _, s := range g.project.Servers {
 		names = append(names, s.Name)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return names
 }
-
-// Has reports whether a config declares a server.
-func (g *Gate) Has(name string) bool { return g.project.Server(name) != nil }
 
 // Servers returns the named servers, or all that Verify would check.
 func (g *Gate) Servers(names []string) ([]string, error) {
@@ -128,7 +113,10 @@ func (g *Gate) Servers(names []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return choose(names, slices.DeleteFunc(g.known(lock), func(name string) bool { return g.Has(name) && g.project.Server(name).Disabled }))
+	return choose(names, slices.DeleteFunc(g.under(lock).Known(), func(name string) bool {
+		s := g.project.Server(name)
+		return s != nil && s.Disabled
+	}))
 }
 
 // choose returns the named servers, or all that are known if none is named.
@@ -147,11 +135,11 @@ func choose(names, known []string) ([]string, error) {
 // conclude makes sure that a run which checked nothing does not pass.
 func (g *Gate) conclude(r *finding.Report) *finding.Report {
 	if len(r.Checked)+len(r.Incomplete)+len(r.Approved)+len(r.Refused) == 0 && finding.Worst(r.Findings) < rules.Identity {
-		nothing := finding.Incomplete{Reason: "no server was left to check", Location: g.inProject(project.LockFile, 1)}
+		nothing := finding.Incomplete{Reason: "no server was left to check", Location: g.project.InProject(project.LockFile, 1)}
 		if len(r.Skipped) > 0 {
 			nothing.Reason = "every server was skipped, so nothing was checked"
 		} else if len(g.project.Servers) == 0 {
-			nothing.Reason = "no MCP server is configured here"
+			nothing.Reason = terms.ErrNoServers.Error()
 			nothing.Hint = `add one to .mcp.json or sentinel.yaml, or name a user-level file with --config`
 		}
 		r.Incomplete = append(r.Incomplete, nothing)

@@ -10,9 +10,9 @@ import (
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/oauth"
-	"github.com/sentinel/sentinel/engine/internal/suggest"
+	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/internal/suggest"
 )
 
 // Prompt is what a person is asked to do in order to sign in.
@@ -38,7 +38,7 @@ func (g *Gate) Logout(ctx context.Context, name string) (d oauth.Departure, _ *f
 func (g *Gate) atRemote(name string, do func(*project.Target) error) (*finding.Report, error) {
 	s, err := g.server(Target{Name: name})
 	if errors.Is(err, errNoSuchTarget) || s == nil && err == nil {
-		return nil, fmt.Errorf("%q is not a configured server or a URL%s", name, suggest.Instead(name, g.known(lockfile.New())))
+		return nil, fmt.Errorf("%q is not a configured server or a URL%s", name, suggest.Instead(name, g.under(lockfile.New()).Known()))
 	} else if err != nil {
 		return nil, err
 	}

@@ -8,10 +8,11 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/drift"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/suggest"
+	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/internal/suggest"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -23,9 +24,9 @@ type proposal struct {
 }
 
 // propose takes the whole of a sighting, or only the named tools.
-func propose(catalogue *drift.Catalogue, s sighting, lock *lockfile.Lock, tools []string) (proposal, error) {
+func propose(catalogue *drift.Catalogue, s terms.Sighting, lock *lockfile.Lock, tools []string) (proposal, error) {
 	old, locked := lock.Servers[s.Name]
-	p := proposal{entry: lockfile.Entry{Launch: s.Launch, Pin: s.pin, Resources: s.resources, Surface: withoutChurn(old.Surface, s.surface)}}
+	p := proposal{entry: lockfile.Entry{Launch: s.Launch, Pin: s.Pin, Resources: s.Probe.Resources, Surface: withoutChurn(old.Surface, s.Surface)}}
 	if !slices.ContainsFunc(s.Sources, func(source project.Source) bool { return !source.External }) {
 		p.entry.Config = path.Base(s.Sources[0].File)
 	}
@@ -35,7 +36,7 @@ func propose(catalogue *drift.Catalogue, s sighting, lock *lockfile.Lock, tools 
 	} else {
 		p.found = catalogue.Introduce(s.Name)
 	}
-	p.found = append(p.found, s.inVaryingParts()...)
+	p.found = append(p.found, s.InVaryingParts()...)
 	if len(tools) > 0 {
 		if err := p.narrow(s, old, tools); err != nil {
 			return p, err
@@ -44,7 +45,7 @@ func propose(catalogue *drift.Catalogue, s sighting, lock *lockfile.Lock, tools 
 	// A definition that has moved on takes its other form with it.
 	p.entry.AtRuntime = keep(old.AtRuntime, unmoved(old.Surface, p.entry.Surface))
 	// A finding in a varying part is bound to the text behind the mask.
-	holders := []surface.Surface{p.entry.Surface, p.entry.AtRuntime, s.raw}
+	holders := []surface.Surface{p.entry.Surface, p.entry.AtRuntime, s.Raw}
 	p.entry.Accepted = slices.DeleteFunc(append(p.entry.Accepted, old.Accepted...), func(a lockfile.Acceptance) bool {
 		return !slices.ContainsFunc(holders, func(s surface.Surface) bool { return s.HashAt(tree.Pointer(a.Path)) == a.Hash })
 	})
@@ -81,10 +82,10 @@ func (p *proposal) addAudit(audit []finding.Finding, old lockfile.Entry) {
 }
 
 // narrow leaves everything but the named tools as it was approved.
-func (p *proposal) narrow(s sighting, old lockfile.Entry, tools []string) error {
+func (p *proposal) narrow(s terms.Sighting, old lockfile.Entry, tools []string) error {
 	chosen := func(it surface.Item) bool { return it.Kind == surface.Tools && slices.Contains(tools, it.Name) }
 	var known []string
-	for _, it := range slices.Concat(old.Surface.List(surface.Tools), p.entry.Surface.List(surface.Tools), s.withheld.List(surface.Tools)) {
+	for _, it := range slices.Concat(old.Surface.List(surface.Tools), p.entry.Surface.List(surface.Tools), s.Withheld.List(surface.Tools)) {
 		known = append(known, it.Name)
 	}
 	slices.Sort(known)

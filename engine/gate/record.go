@@ -9,6 +9,7 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/redact"
+	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -17,7 +18,7 @@ import (
 var ErrNotRecorded = errors.New("this run is not in the ledger")
 
 // record adds a command's probes and findings to the ledger, and then more. No verdict depends on that.
-func (g *Gate) record(command string, r *finding.Report, seen []sighting, more ...ledger.Payload) {
+func (g *Gate) record(command string, r *finding.Report, seen []terms.Sighting, more ...ledger.Payload) {
 	var entries []ledger.Payload
 	probe := func(name string) ledger.Probe {
 		p := ledger.Probe{Project: g.Root(), Command: command, Server: name}
@@ -28,12 +29,12 @@ func (g *Gate) record(command string, r *finding.Report, seen []sighting, more .
 	}
 	probed := map[string]bool{"": true}
 	for _, s := range seen {
-		p := probe(s.Name).Of(s.raw)
-		p.URL, p.Pin, probed[s.Name] = s.Launch.URL, s.pin, true
+		p := probe(s.Name).Of(s.Raw)
+		p.URL, p.Pin, probed[s.Name] = s.Launch.URL, s.Pin, true
 		if p.Drift, p.Audit = command == "verify", command == "check"; command == "approve" {
 			p.Drift, p.Audit = g.settled(r, s)
 		}
-		entries = append(entries, ledger.Surface{Root: p.Root, Surface: s.raw}, p)
+		entries = append(entries, ledger.Surface{Root: p.Root, Surface: s.Raw}, p)
 	}
 	for i, failed := range slices.Concat(r.Incomplete, r.Skipped) {
 		if p := probe(failed.Server); !probed[p.Server] {
@@ -49,7 +50,7 @@ func (g *Gate) record(command string, r *finding.Report, seen []sighting, more .
 		entries = append(entries, ledger.Finding{Project: g.Root(), Command: command, Audit: command == "check", Finding: f})
 	}
 	for _, f := range r.Notes {
-		if w, waived := g.waiverOf(f); waived {
+		if w, waived := g.project.Settings.WaiverOf(f); waived {
 			entry := ledger.Waiver{Finding: ledger.Finding{Project: g.Root(), Command: command, Finding: f}, Reason: redact.Known{}.Text(w.Reason)}
 			if !w.Expires.IsZero() {
 				entry.Expires = w.Expires.Format(time.DateOnly)
@@ -68,13 +69,13 @@ func (g *Gate) record(command string, r *finding.Report, seen []sighting, more .
 
 // settled reports whether a review has left no change unjudged, and no audit finding. One of a single tool
 // says nothing of the others, and one that finds nothing to approve has audited nothing.
-func (g *Gate) settled(r *finding.Report, s sighting) (drift, audit bool) {
+func (g *Gate) settled(r *finding.Report, s terms.Sighting) (drift, audit bool) {
 	lock, _ := g.lock() // the review has read it
 	if lock == nil {
 		return true, true
 	}
 	entry, locked := lock.Servers[s.Name]
-	whole := !locked || entry.Surface.Root() == s.surface.Root()
+	whole := !locked || entry.Surface.Root() == s.Surface.Root()
 	return whole, !locked || whole && slices.Contains(r.Approved, s.Name)
 }
 

@@ -6,27 +6,29 @@ import (
 	"path"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/internal/config"
 	"github.com/sentinel/sentinel/engine/internal/pin"
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/internal/terms"
 )
 
 // reviewCode resolves the admitted servers, and returns those whose code the reviewer lets run.
-func (a *approval) reviewCode(ctx context.Context, admitted []*project.Server) (agreed []sighting, err error) {
-	resolved := a.each(a.report, a.unseen(a.before, admitted), func(s *sighting) {
-		a.resolve(ctx, s, a.before.Servers[s.Name].Pin, a.aim(s.Server))
+func (a *approval) reviewCode(ctx context.Context, admitted []*project.Server) (agreed []terms.Sighting, err error) {
+	resolved := a.each(a.report, a.unseen(a.before, admitted), func(s *terms.Sighting) {
+		s.Resolve(ctx, a.before.Servers[s.Name].Pin, a.aim(s.Server))
 	})
 	for _, s := range resolved {
-		if a.respell(ctx, &s); s.err != nil {
-			a.unchecked(a.report, s.Server, s.err)
+		if a.respell(ctx, &s); s.Err != nil {
+			a.unchecked(a.report, s.Server, s.Err)
 			continue
 		}
-		if stranger := otherCode(a.before, s.Name, s.pin); stranger != nil {
-			start, err := a.reviewer.Launch(a.atConfig(s.Server, *stranger))
+		if stranger := terms.OtherCode(a.before, s.Name, s.Pin); stranger != nil {
+			start, err := a.reviewer.Launch(a.project.AtConfig(s.Server, *stranger))
 			if err != nil {
 				return nil, err
 			}
 			if !start {
-				a.refuse(s.Name, a.atConfig(s.Server, *stranger))
+				a.refuse(s.Name, a.project.AtConfig(s.Server, *stranger))
 				continue
 			}
 		}
@@ -39,7 +41,7 @@ func (a *approval) aim(s *project.Server) pin.Aim {
 	switch {
 	case a.reviewer.Update:
 		return pin.Newest
-	case a.reviewer.Pin && identity(a.before, s.Name, s.Launch) == nil:
+	case a.reviewer.Pin && terms.OtherLaunch(a.before, s.Name, s.Launch) == nil:
 		return pin.Locked
 	default:
 		return pin.AsWritten
@@ -47,31 +49,31 @@ func (a *approval) aim(s *project.Server) pin.Aim {
 }
 
 // respell makes s the server that its config will declare once Pin or Update has been approved.
-func (a *approval) respell(ctx context.Context, s *sighting) {
-	args := s.code.Moved(s.pin)
+func (a *approval) respell(ctx context.Context, s *terms.Sighting) {
+	args := s.Code.Moved(s.Pin)
 	if a.reviewer.Pin {
-		args = s.code.Args(s.pin)
+		args = s.Code.Args(s.Pin)
 	}
-	if !a.reviewer.Pin && !a.reviewer.Update || slices.Equal(args, s.code.Written()) {
+	if !a.reviewer.Pin && !a.reviewer.Update || slices.Equal(args, s.Code.Written()) {
 		return
 	}
-	rewrite, err := s.Rewrite(s.code.Written(), args)
+	rewrite, err := s.Rewrite(s.Code.Written(), args)
 	if err != nil {
 		a.noteCode(a.report, *s, "its config cannot be given the version, so write it by hand: %v", err)
 		// The lock must hold what the config, left as it is, will run.
-		a.resolve(ctx, s, a.before.Servers[s.Name].Pin, pin.AsWritten)
+		s.Resolve(ctx, a.before.Servers[s.Name].Pin, pin.AsWritten)
 		return
 	}
-	s.err = a.adopt(s, rewrite)
+	s.Err = a.adopt(s, rewrite)
 }
 
 // offerPin asks whether to write the version of a server that has just been approved into its config.
-func (a *approval) offerPin(s *sighting) error {
+func (a *approval) offerPin(s *terms.Sighting) error {
 	entry := a.entries[s.Name]
-	if entry == nil || a.reviewer.Offer == nil || !s.code.Floats() || a.rewrites[s.Name] != nil {
+	if entry == nil || a.reviewer.Offer == nil || !s.Code.Floats() || a.rewrites[s.Name] != nil {
 		return nil
 	}
-	rewrite, err := s.Rewrite(s.code.Written(), s.code.Args(s.pin))
+	rewrite, err := s.Rewrite(s.Code.Written(), s.Code.Args(s.Pin))
 	if err != nil {
 		return nil //nolint:nilerr // there is nothing to offer, and a note says that it floats
 	}
@@ -82,10 +84,10 @@ func (a *approval) offerPin(s *sighting) error {
 	return a.adopt(s, rewrite)
 }
 
-func (a *approval) adopt(s *sighting, rewrite *project.Rewrite) error {
+func (a *approval) adopt(s *terms.Sighting, rewrite *project.Rewrite) error {
 	target, err := rewrite.Server.Target()
 	if err == nil {
-		s.Server, s.code, a.rewrites[s.Name] = rewrite.Server, pin.Read(target), rewrite
+		s.Server, s.Code, a.rewrites[s.Name] = rewrite.Server, pin.Read(target), rewrite
 	}
 	return err
 }
@@ -108,7 +110,7 @@ func (a *approval) rewriteConfigs() {
 // dropMerged drops the entry of each NAME@FILE whose launch has become that of
 // NAME, as "a" and "a@latest" do once pinned: from now on they are one server.
 func (a *approval) dropMerged() {
-	launchOf := func(s *project.Server) project.Launch {
+	launchOf := func(s *project.Server) config.Launch {
 		if rewrite := a.rewrites[s.Name]; rewrite != nil && a.entries[s.Name] != nil {
 			return rewrite.Server.Launch
 		}

@@ -2,15 +2,14 @@ package gate
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/hint"
+	"github.com/sentinel/sentinel/engine/internal/git"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/internal/project"
 )
 
 // revision is the lock and the settings that a commit holds. One that has neither approves nothing.
@@ -22,7 +21,7 @@ type revision struct {
 }
 
 func readRevision(p *project.Project, name string) (*revision, error) {
-	commit, err := git(p.Root, "rev-parse", "--verify", "--end-of-options", name+"^{commit}")
+	commit, err := git.Run(p.Root, "rev-parse", "--verify", "--end-of-options", name+"^{commit}")
 	if err != nil {
 		return nil, hint.With(fmt.Errorf("cannot read the revision %q: %w", name, err), "in CI, fetch it first; actions/checkout does with fetch-depth: 0")
 	}
@@ -47,12 +46,10 @@ func readRevision(p *project.Project, name string) (*revision, error) {
 
 // file returns a file at the root of the project, or nil if the commit has none.
 func (r *revision) file(name string) ([]byte, error) {
-	if listed, err := git(r.branch.Root, "ls-tree", "--name-only", r.commit, "--", name); err != nil || len(listed) == 0 {
+	if listed, err := git.Run(r.branch.Root, "ls-tree", "--name-only", r.commit, "--", name); err != nil || len(listed) == 0 {
 		return nil, err
 	}
-	read := exec.Command("git", "-C", r.branch.Root, "cat-file", "--batch=%(objecttype)", "--follow-symlinks")
-	read.Stdin = strings.NewReader(r.commit + ":./" + name + "\n")
-	out, err := output(read)
+	out, err := git.Feed(r.branch.Root, r.commit+":./"+name+"\n", "cat-file", "--batch=%(objecttype)", "--follow-symlinks")
 	text, isFile := bytes.CutPrefix(out, []byte("blob\n"))
 	if err == nil && !isFile {
 		err = fmt.Errorf("%s is neither a file nor a link to one in the repository", name)
@@ -64,9 +61,9 @@ func (r *revision) file(name string) ([]byte, error) {
 // is not committed is the user's or the job's own, such as a token added to .npmrc.
 func (r *revision) changed() (paths []string, _ error) {
 	top := r.branch.RepositoryRoot()
-	out, err := git(top, "diff", "--name-only", "-z", "--no-renames", r.commit+"...HEAD", "--")
+	out, err := git.Run(top, "diff", "--name-only", "-z", "--no-renames", r.commit+"...HEAD", "--")
 	if err != nil { // as in forkPoint
-		out, err = git(top, "diff", "--name-only", "-z", "--no-renames", r.commit, "HEAD", "--")
+		out, err = git.Run(top, "diff", "--name-only", "-z", "--no-renames", r.commit, "HEAD", "--")
 	}
 	for name := range strings.FieldsFuncSeq(string(out), func(r rune) bool { return r == 0 }) {
 		paths = append(paths, filepath.Join(top, name))
@@ -77,22 +74,9 @@ func (r *revision) changed() (paths []string, _ error) {
 // forkPoint returns the commit at which the working tree's branch left r. A
 // shallow clone may not reach it; there r itself is all that is known.
 func (r *revision) forkPoint() (*revision, error) {
-	commit, err := git(r.branch.Root, "merge-base", r.commit, "HEAD")
+	commit, err := git.Run(r.branch.Root, "merge-base", r.commit, "HEAD")
 	if err != nil {
 		return r, nil //nolint:nilerr // as above
 	}
 	return readRevision(r.branch, string(bytes.TrimSpace(commit)))
-}
-
-func git(dir string, args ...string) ([]byte, error) {
-	return output(exec.Command("git", append([]string{"-C", dir}, args...)...))
-}
-
-func output(git *exec.Cmd) ([]byte, error) {
-	out, err := git.Output()
-	if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
-		first, _, _ := strings.Cut(string(failed.Stderr), "\n")
-		return nil, errors.New("git: " + strings.TrimPrefix(first, "fatal: "))
-	}
-	return out, err
 }

@@ -1,12 +1,14 @@
 package gate
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/drift"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
+	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
@@ -18,7 +20,7 @@ import (
 
 // atRuntime returns the entry's surface with these definitions in it.
 func atRuntime(entry lockfile.Entry, shown surface.Surface) surface.Surface {
-	return entry.Surface.WithItems(overlay(entry.Surface, shown).Items())
+	return entry.Surface.WithItems(shown.Over(entry.Surface).Items())
 }
 
 func holds(s surface.Surface, it surface.Item) bool {
@@ -57,4 +59,29 @@ func runtimeFindings(surfaces map[string]surface.Surface, name string, entry loc
 		found[i].Message += ", as shown only to the proxy"
 	}
 	return found
+}
+
+// reviewWithheld reviews what the proxy has withheld and the probe does not account for.
+func (a *approval) reviewWithheld(surfaces map[string]surface.Surface, s terms.Sighting) error {
+	old, locked := a.before.Servers[s.Name]
+	if !locked || slices.Contains(a.report.Refused, s.Name) {
+		return nil
+	}
+	entry, tools := *cmp.Or(a.entries[s.Name], &old), a.tools[s.Name]
+	shown := keep(s.Withheld, func(it surface.Item) bool {
+		return unmoved(old.Surface, s.Surface)(it) && !holds(entry.Surface, it) && !holds(entry.AtRuntime, it) &&
+			len(s.Withheld.Named(it.Kind, it.Name)) == 1 && (tools == nil || it.Kind == surface.Tools && slices.Contains(tools, it.Name))
+	})
+	if len(shown.Items()) > 0 {
+		entry.AtRuntime, entry.Accepted = shown.Over(entry.AtRuntime), slices.Clone(entry.Accepted)
+		found := a.under(&lockfile.Lock{Servers: map[string]lockfile.Entry{s.Name: entry}}).Excuse(runtimeFindings(surfaces, s.Name, entry, shown))
+		decision, err := a.decide(s.Name, found, &entry, s.Started.Secrets()...)
+		if err != nil || decision.Approve && slices.Contains(a.report.Refused, s.Name) { // it lacks only a reason
+			return err
+		}
+	}
+	if tools == nil {
+		a.reviewed = append(a.reviewed, s.Name)
+	}
+	return nil
 }

@@ -11,10 +11,12 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/hint"
+	"github.com/sentinel/sentinel/engine/internal/config"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/suggest"
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/internal/suggest"
 )
 
 // Target is something to read a surface from: a command line if Command is
@@ -30,7 +32,7 @@ var errNoSuchTarget = errors.New("is not a configured server, a URL or a file")
 func (g *Gate) server(t Target) (*project.Server, error) {
 	if len(t.Command) > 0 {
 		dir, err := os.Getwd()
-		return g.project.Unconfigured(filepath.Base(t.Command[0]), project.Launch{Command: t.Command[0], Args: t.Command[1:], Dir: dir}), err
+		return g.project.Unconfigured(filepath.Base(t.Command[0]), config.Launch{Command: t.Command[0], Args: t.Command[1:], Dir: dir}), err
 	}
 	if s := g.project.Server(t.Name); s != nil {
 		return s, nil
@@ -39,13 +41,13 @@ func (g *Gate) server(t Target) (*project.Server, error) {
 		if u, err := url.Parse(t.Name); err != nil || u.Host == "" {
 			return nil, errors.New("the URL is not valid")
 		}
-		s := g.project.Unconfigured("", project.Launch{URL: t.Name})
+		s := g.project.Unconfigured("", config.Launch{URL: t.Name})
 		s.Name = s.Launch.URL // without its secrets
 		return s, nil
 	}
 	if _, err := os.Stat(t.Name); err != nil {
 		return nil, hint.With(
-			fmt.Errorf("%q %w%s", t.Name, errNoSuchTarget, suggest.Instead(t.Name, g.known(lockfile.New()))),
+			fmt.Errorf("%q %w%s", t.Name, errNoSuchTarget, suggest.Instead(t.Name, g.under(lockfile.New()).Known())),
 			`to start a command, put it after "--"`,
 		)
 	}
@@ -63,7 +65,7 @@ func (g *Gate) Probe(ctx context.Context, t Target) (surface.Surface, *finding.R
 	if server == nil {
 		s, err := surface.Read(t.Name)
 		if s.Partial {
-			r.Incomplete = append(r.Incomplete, partial(t.Name, g.inFile(t.Name, 1)))
+			r.Incomplete = append(r.Incomplete, partial(t.Name, g.project.InFile(t.Name, 1)))
 		} else {
 			r.Checked = []string{t.Name}
 		}
@@ -73,12 +75,12 @@ func (g *Gate) Probe(ctx context.Context, t Target) (surface.Surface, *finding.R
 	if g.record("probe", r, seen); len(seen) == 0 {
 		return surface.Surface{}, g.conclude(r), err
 	}
-	return seen[0].raw, r, nil
+	return seen[0].Raw, r, nil
 }
 
 // visit probes those of servers that may be started. What the user typed out
 // needs no approval; what a config says does, once there is a lock.
-func (g *Gate) visit(ctx context.Context, r *finding.Report, servers []*project.Server) ([]sighting, *lockfile.Lock, error) {
+func (g *Gate) visit(ctx context.Context, r *finding.Report, servers []*project.Server) ([]terms.Sighting, *lockfile.Lock, error) {
 	approved := lockfile.New()
 	var admitted []*project.Server
 	for _, s := range servers {

@@ -12,7 +12,8 @@ import (
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/drift"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -26,7 +27,7 @@ func (g *Gate) Verify(ctx context.Context, names []string) (*finding.Report, err
 	if err != nil {
 		return nil, err
 	}
-	if names, err = choose(names, g.known(lock)); err != nil {
+	if names, err = choose(names, g.under(lock).Known()); err != nil {
 		return nil, err
 	}
 	steered, err := g.steered()
@@ -35,11 +36,11 @@ func (g *Gate) Verify(ctx context.Context, names []string) (*finding.Report, err
 	}
 	r, authority := new(finding.Report), g.authority(lock)
 	seen := g.observe(ctx, r, authority, g.startable(r, names, lock, authority, steered))
-	surfaces := surfacesOf(lock, seen)
+	surfaces := terms.SurfacesOf(lock, seen)
 	catalogue := drift.NewCatalogue(surfaces)
 	var found []finding.Finding
 	for _, s := range seen {
-		found = slices.Concat(found, catalogue.Compare(s.Name, lock.Servers[s.Name].Surface), s.inVaryingParts())
+		found = slices.Concat(found, catalogue.Compare(s.Name, lock.Servers[s.Name].Surface), s.InVaryingParts())
 		if g.base != nil {
 			// Two harmless steps, one in the branch's lock and one since, may add up.
 			found = append(found, slices.DeleteFunc(catalogue.Compare(s.Name, authority.Servers[s.Name].Surface),
@@ -50,7 +51,7 @@ func (g *Gate) Verify(ctx context.Context, names []string) (*finding.Report, err
 		found = append(found, g.crossCheck(ctx, r, seen)...)
 	}
 	g.locate(found, lock)
-	found = g.excuse(authority, found)
+	found = g.under(authority).Excuse(found)
 	if g.base != nil {
 		found = append(slices.DeleteFunc(g.objections(lock), func(f finding.Finding) bool {
 			refused := func(g finding.Finding) bool { return g.Server == f.Server && g.Severity == rules.Identity }
@@ -59,7 +60,7 @@ func (g *Gate) Verify(ctx context.Context, names []string) (*finding.Report, err
 	}
 	r.Add(distinct(found)...)
 	r.Add(g.proxyNotes(names, found)...)
-	r.Add(g.policyGaps(lock, names)...)
+	r.Add(g.under(lock).PolicyGaps(names)...)
 	r.Add(g.withdrawn(lock, names)...)
 	r.Add(g.idleSettings(surfaces, seen)...)
 	if g.conclude(r); ctx.Err() == nil { // an interruption says nothing of a server
@@ -103,7 +104,7 @@ func (g *Gate) startable(r *finding.Report, names []string, lock, authority *loc
 		case g.opts.Skip:
 			// CI gives a fork an empty string for each secret, so empty is absent.
 			r.Skipped = append(r.Skipped, finding.Incomplete{
-				Server: name, Reason: fmt.Sprintf("%s is not set, and sentinel.yaml lets the server be skipped without it", s.SkipWithout), Location: g.configLine(s),
+				Server: name, Reason: fmt.Sprintf("%s is not set, and sentinel.yaml lets the server be skipped without it", s.SkipWithout), Location: g.project.ConfigLine(s),
 			})
 		default:
 			g.unchecked(r, s, project.Missing(s.SkipWithout))
@@ -135,14 +136,14 @@ func (g *Gate) proxyNotes(names []string, found []finding.Finding) (notes []find
 			continue
 		}
 		for _, source := range g.project.Bypasses(s) {
-			f := finding.New(rules.Bypass, name, launchPath, "%s starts this server itself, so its calls bypass the proxy", source.File)
-			notes = append(notes, g.atConfig(&project.Server{Sources: []project.Source{source}}, f))
+			f := finding.New(rules.Bypass, name, terms.LaunchPath, "%s starts this server itself, so its calls bypass the proxy", source.File)
+			notes = append(notes, g.project.AtSource(source, f))
 		}
 		if !g.project.Proxied(s) || s.Launch.Surface != "" {
 			continue
 		}
 		own := slices.DeleteFunc(slices.Clone(found), func(f finding.Finding) bool { return f.Server != name })
-		for path, worst := range worstByItem(own) {
+		for path, worst := range terms.WorstByItem(own) {
 			kind := surface.Kind(path.Tokens()[0])
 			if worst.Severity != rules.Safe || kind == surface.ServerInfo || kind == surface.Capabilities ||
 				g.project.Settings.ServeApproved && worst.Rule != rules.ItemAdded {

@@ -7,6 +7,7 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/pin"
+	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/engine/registry"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -45,7 +46,7 @@ func withdrawal(server string, listing registry.Server) finding.Finding {
 	if listing.Erased {
 		fate = "erased"
 	}
-	f := finding.New(rules.Withdrawn, server, launchPath, "the registry lists it as %s %s, which was %s", listing.Name, listing.Version, fate)
+	f := finding.New(rules.Withdrawn, server, terms.LaunchPath, "the registry lists it as %s %s, which was %s", listing.Name, listing.Version, fate)
 	f.Evidence = fmt.Sprintf("%.500s", listing.StatusMessage)
 	return f
 }

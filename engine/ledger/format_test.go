@@ -42,10 +42,10 @@ func TestVersionOneIsRead(t *testing.T) {
 	wantText(t, "the journal alone", verdict(VerifyExport(bytes.NewReader(readFile(t, l.journalPath(r.ID))))), "intact")
 	events, err := r.Events()
 	must(t, err)
-	p, err := PolicyOf(events)
+	replayed, err := Replay(events, "")
 	must(t, err)
 	var outcomes []string
-	for _, d := range Replay(events, p) {
+	for _, d := range replayed {
 		outcomes = append(outcomes, string(d.Was+"/"+d.Is))
 	}
 	wantText(t, "the replay", fmt.Sprint(outcomes), "[allow/allow allow/allow deny/deny]")

@@ -8,8 +8,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/config"
 	"github.com/sentinel/sentinel/engine/internal/pin"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 
@@ -65,13 +65,13 @@ type Waiver struct {
 
 // Approval is a change to one server's entry in a lock.
 type Approval struct {
-	Project string         `json:"project"`
-	Server  string         `json:"server"`
-	By      Person         `json:"by"`
-	Root    surface.Hash   `json:"root,omitzero"` // zero if the server was dropped
-	Launch  project.Launch `json:"launch,omitzero"`
-	Pin     pin.Pin        `json:"pin,omitzero"`
-	Lock    Hash           `json:"lockHash"`
+	Project string        `json:"project"`
+	Server  string        `json:"server"`
+	By      Person        `json:"by"`
+	Root    surface.Hash  `json:"root,omitzero"` // zero if the server was dropped
+	Launch  config.Launch `json:"launch,omitzero"`
+	Pin     pin.Pin       `json:"pin,omitzero"`
+	Lock    Hash          `json:"lockHash"`
 	// Accepted holds the SECURITY and IDENTITY findings that were let pass, each with its reason in its message.
 	Accepted []finding.Finding `json:"accepted,omitempty"`
 }

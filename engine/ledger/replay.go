@@ -4,10 +4,10 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/internal/policy"
+	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/provenance"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/policy"
-	"github.com/sentinel/sentinel/engine/project"
 )
 
 // Replayed is a decision of the policy, made again.
@@ -26,9 +26,20 @@ type Replayed struct {
 // ErrPolicyRedacted reports a run whose policy held what looks like a secret.
 var ErrPolicyRedacted = errors.New("the run's policy was redacted when it was recorded")
 
-// PolicyOf returns the policy that a run's events began with, which is nil if there was none.
-func PolicyOf(events []Event) (*policy.Policy, error) {
+// Replay puts each call that the policy judged to a policy again, on what the agent had really
+// seen by then. That is the one in a file, or else the one that the run began with.
+func Replay(events []Event, policyFile string) ([]Replayed, error) {
+	p, err := policyFor(events, policyFile)
+	if err != nil {
+		return nil, err
+	}
+	return replay(events, p), nil
+}
+
+func policyFor(events []Event, file string) (*policy.Policy, error) {
 	switch {
+	case file != "":
+		return project.ReadPolicy(file)
 	case len(events) == 0:
 		return nil, errors.New("the run has no spans")
 	case events[0].Partial:
@@ -37,8 +48,7 @@ func PolicyOf(events []Event) (*policy.Policy, error) {
 	return project.ParsePolicy(events[0].Policy)
 }
 
-// Replay puts each call that the policy judged to p, on what the agent had really seen by then.
-func Replay(events []Event, p *policy.Policy) (all []Replayed) {
+func replay(events []Event, p *policy.Policy) (all []Replayed) {
 	agents, shapes, calls := map[string]*history{}, map[string]*policy.Shape{}, map[SpanID]*Event{}
 	for i := range events {
 		e := &events[i]

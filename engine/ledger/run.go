@@ -15,7 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 
-	"github.com/sentinel/sentinel/engine/policy"
+	"github.com/sentinel/sentinel/engine/internal/policy"
 )
 
 // State is what has become of a run.

@@ -6,10 +6,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/provenance"
 	"github.com/sentinel/sentinel/engine/internal/shield"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/policy"
 )
 
 // The kinds of span.

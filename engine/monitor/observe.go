@@ -8,9 +8,9 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/drift"
+	"github.com/sentinel/sentinel/engine/internal/probe"
+	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/ledger"
-	"github.com/sentinel/sentinel/engine/probe"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
 )

@@ -1,163 +1,111 @@
-// Package policy decides whether an agent may make a call, given where what it
-// has read came from. Rules only deny. The package does no I/O, so the proxy,
-// tests of a policy and replays cannot disagree.
+// Package policy drafts a project's policy, and tests it with no server.
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
 
-	"github.com/sentinel/sentinel/engine/internal/provenance"
-	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/hint"
+	"github.com/sentinel/sentinel/engine/internal/policy"
+	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 )
 
-// Policy is the tools that may be called, by the names that the agent sees.
-// The nil Policy allows everything.
-type Policy struct {
-	Tools map[string]*Tool
-	// Open gives the channels of each server that a tainted session may use.
-	Open map[string][]Channel
-	// Source is the parts of sentinel.yaml that it was compiled from.
-	Source *tree.Value
+// TrialFile is where Try looks if it is given no file.
+const TrialFile = "sentinel.test.yaml"
+
+// Policy is that of one project, which need not have one yet.
+type Policy struct{ project *project.Project }
+
+// Open reads the project that dir belongs to, and the extra config files.
+func Open(dir string, configs ...string) (*Policy, error) {
+	p, err := project.Load(dir, configs...)
+	return &Policy{p}, err
 }
 
-// Tool is what a policy says of one tool.
-type Tool struct {
-	Trusted    bool         // no outsider can write to its output
-	Declassify Declassifier // empty if there is none
-	Rules      []Rule
-	Line       int
-}
-
-// Rule denies a call that meets its condition.
-type Rule struct {
-	ID   string
-	If   Condition
-	Ask  bool // a person may approve one call in spite of it
-	Line int
-}
-
-// Tool returns nil for a tool that the policy does not name.
-func (p *Policy) Tool(name string) *Tool {
-	if p == nil {
-		return nil
+// served returns the locked tools that the proxy would serve.
+func (p *Policy) served() ([]policy.Served, error) {
+	lock, err := terms.ReadLock(p.project)
+	if lock == nil {
+		return nil, cmp.Or(err, terms.ErrNoLock)
 	}
-	return p.Tools[name]
+	return terms.Terms{Project: p.project, Lock: lock}.Served(), nil
 }
 
-// Call is what an agent asks of a tool.
-type Call struct {
-	Tool      string
-	Arguments []byte // a JSON object, or nil
-	Declared  *Shape // nil if the tool's schema is not known
-	Partial   bool   // it comes from a record, whose arguments are not whole
-}
-
-// Origins says where a call and its arguments came from.
-type Origins interface {
-	Provenance() provenance.Labels
-	Of(argument *tree.Value) provenance.Labels
-}
-
-// Outcome is what becomes of a call.
-type Outcome string
-
-// The outcomes.
-const (
-	Allow Outcome = "allow"
-	Ask   Outcome = "ask" // deny, unless a person approves
-	Deny  Outcome = "deny"
-)
-
-// Match is a rule that objects to a call.
-type Match struct {
-	Rule  string `json:"rule"`
-	Cause string `json:"cause"` // repeats no value of an argument
-	Ask   bool   `json:"ask,omitzero"`
-	// Unknown is set if a record lacks what the rule needs.
-	Unknown bool `json:"-"`
-}
-
-// Decision is every rule that objects to a call, in the policy's order.
-type Decision []Match
-
-// Outcome is Ask only if a person may overrule every match.
-func (d Decision) Outcome() Outcome {
-	switch {
-	case len(d) == 0:
-		return Allow
-	case d.Decisive().Ask:
-		return Ask
-	default:
-		return Deny
-	}
-}
-
-// Decisive returns the first match that nobody can overrule, or else the first.
-func (d Decision) Decisive() Match {
-	return d[max(0, slices.IndexFunc(d, func(m Match) bool { return !m.Ask }))]
-}
-
-// The rules that every policy has.
-const (
-	UnnamedTool        = "unnamed-tool"
-	UndeclaredArgument = "undeclared-argument"
-	TaintedChannel     = "tainted-channel"
-)
-
-// Decide applies the policy to a call.
-func (p *Policy) Decide(call Call, from Origins) (d Decision) {
-	tool := p.Tool(call.Tool)
-	switch {
-	case p == nil:
-		return nil
-	case tool == nil:
-		return Decision{{Rule: UnnamedTool, Cause: "the policy does not name this tool"}}
-	case len(tool.Rules) == 0:
-		return nil
-	}
-	args, err := call.Declared.read(call.Arguments)
-	if call.Partial && args.Kind() == tree.String {
-		return Decision{{Rule: UndeclaredArgument, Cause: errLost.Error(), Unknown: true}}
-	}
+// Draft returns a policy for the locked tools, as YAML.
+func (p *Policy) Draft() (string, error) {
+	tools, err := p.served()
 	if err != nil {
-		return Decision{{Rule: UndeclaredArgument, Cause: err.Error()}}
+		return "", err
 	}
-	for _, rule := range tool.Rules {
-		switch holds, err := rule.If.holds(scene{args, from, call.Partial}, call.Declared); {
-		case err != nil:
-			d = append(d, Match{Rule: rule.ID, Cause: fmt.Sprintf("`%s` cannot be evaluated: %v", rule.If, err), Unknown: errors.Is(err, errLost)})
-		case holds:
-			d = append(d, Match{Rule: rule.ID, Cause: fmt.Sprintf("`%s` holds", rule.If), Ask: rule.Ask})
+	if len(tools) == 0 {
+		return "", fmt.Errorf("%s has no tools to write a policy for", project.LockFile)
+	}
+	// A contested name is not served.
+	return policy.Draft(slices.CompactFunc(tools, func(a, b policy.Served) bool { return a.Name == b.Name })), nil
+}
+
+// Add appends a draft to sentinel.yaml.
+func (p *Policy) Add(draft string) error {
+	if p.project.Settings.Policy != nil {
+		return hint.New(project.SettingsFile+" already has a policy", `run "sentinel policy init --dry-run" to see a new draft`)
+	}
+	return p.project.AppendSettings(draft)
+}
+
+// Tried is how one test of the policy went.
+type Tried struct {
+	File   string `json:"file"`
+	Name   string `json:"name"`
+	Misses []Miss `json:"failures"`
+}
+
+// Miss is a call that was not decided as its test expects.
+type Miss = policy.Miss
+
+// Try runs the tests in some files. With a lock, calls are held to its tools.
+func (p *Policy) Try(files ...string) (results []Tried, _ error) {
+	written := p.project.Settings.Policy
+	if written == nil {
+		return nil, hint.New("there is no policy: "+project.SettingsFile+` has no "tools"`, `run "sentinel policy init"`)
+	}
+	shapes, err := p.shapes()
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		if files = []string{TrialFile}; !textfile.Exists(TrialFile) {
+			files[0] = filepath.Join(p.project.Root, TrialFile)
 		}
 	}
-	return d
-}
-
-// Channel is a way besides a tool call by which the agent's words reach a server.
-type Channel string
-
-// The channels.
-const (
-	Resources   Channel = "resources" // a URI that the server has not listed
-	Prompts     Channel = "prompts"   // the arguments of a prompt
-	Completions Channel = "completions"
-	Sampling    Channel = "sampling"
-)
-
-// Channels are all of them.
-var Channels = []Channel{Resources, Prompts, Completions, Sampling}
-
-var carries = map[Channel]string{
-	Resources: "a resource URI that it has not listed", Prompts: "the arguments of a prompt",
-	Completions: "text to complete", Sampling: "a reply from the model",
-}
-
-// DecideChannel applies the policy to the use of a server's channel.
-func (p *Policy) DecideChannel(server string, channel Channel, from provenance.Labels) Decision {
-	if p == nil || !from.Tainted() || slices.Contains(p.Open[server], channel) {
-		return nil
+	for _, file := range files {
+		trials, err := project.ReadTrials(file)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, hint.With(err, "write tests such as: tests: [{name: reads, calls: [{tool: read_inbox, expect: allow}]}]")
+		} else if err != nil {
+			return nil, err
+		}
+		for _, trial := range trials {
+			results = append(results, Tried{file, trial.Name, written.Try(trial, shapes)})
+		}
 	}
-	return Decision{{Rule: TaintedChannel, Cause: fmt.Sprintf(`a tainted session may not send a server %s, unless its "allow_tainted" has %s`, carries[channel], channel)}}
+	return results, nil
+}
+
+// shapes is nil without a lock.
+func (p *Policy) shapes() (map[string]*policy.Shape, error) {
+	tools, err := p.served()
+	if errors.Is(err, terms.ErrNoLock) {
+		return nil, nil //nolint:nilnil // as above
+	}
+	shapes := map[string]*policy.Shape{}
+	for _, t := range tools {
+		shapes[t.Name] = t.Shape()
+	}
+	return shapes, err
 }

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/trust"
 	"github.com/sentinel/sentinel/engine/ledger"
-	"github.com/sentinel/sentinel/engine/policy"
 )
 
 // Agent is the trust in one credential, or in one name in a project.

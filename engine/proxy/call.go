@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"github.com/sentinel/sentinel/engine/internal/front"
+	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/wire"
-	"github.com/sentinel/sentinel/engine/policy"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 

@@ -89,7 +89,7 @@ func (s *session) rebuild(announced map[string]bool) {
 
 // current returns the catalogue, having first taken note of any change to the lock.
 func (s *session) current() *catalogue {
-	if s.guard.Terms() != s.applied.Load() {
+	if s.guard.View() != s.applied.Load() {
 		s.followLock()
 	}
 	return s.catalogue.Load()
@@ -98,7 +98,7 @@ func (s *session) current() *catalogue {
 func (s *session) followLock() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	terms := s.guard.Terms()
+	terms := s.guard.View()
 	if terms == s.applied.Load() || s.ctx.Err() != nil {
 		return
 	}

@@ -37,13 +37,13 @@ func newClient(t *testing.T, r route) *client {
 }
 
 // connect starts a proxy, and returns a client that has greeted it.
-func (p *project) connect(e era, via transport) *client {
+func (p *fixture) connect(e era, via transport) *client {
 	p.t.Helper()
 	return p.start(e, via).greet()
 }
 
 // start starts a proxy, and returns a client that has sent nothing.
-func (p *project) start(e era, via transport) *client {
+func (p *fixture) start(e era, via transport) *client {
 	p.t.Helper()
 	c := newClient(p.t, route{e, via})
 	if via == overHTTP {

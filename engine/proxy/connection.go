@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/internal/guard"
+	"github.com/sentinel/sentinel/engine/internal/probe"
 	"github.com/sentinel/sentinel/engine/internal/wire"
-	"github.com/sentinel/sentinel/engine/probe"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 
@@ -17,13 +17,13 @@ import (
 type connection struct {
 	*upstream
 	link  *probe.Link
-	start *gate.Start
+	start *guard.Start
 	ctx   context.Context // ends with the link
 
 	last    surface.Hash // the root of the surface that was last screened
-	terms   *gate.Terms  // under which that was
+	terms   *guard.View  // under which that was
 	trusted bool         // it has passed the audit, which from then on hides only what it objects to
-	verdict gate.Screening
+	verdict guard.Screening
 }
 
 func (c *connection) modern() bool { return c.link.Surface.Era() == surface.Modern }
@@ -39,7 +39,7 @@ func (c *connection) offers(capability string) wire.Object {
 // check screens a surface whose reading began at that time, and publishes the outcome.
 func (c *connection) check(seen surface.Surface, began time.Time) {
 	c.session.rec.conceal(c.start.Target.Secrets()...) // a sign-in's change
-	terms, root := c.session.guard.Terms(), seen.Root()
+	terms, root := c.session.guard.View(), seen.Root()
 	if terms != c.terms || root != c.last {
 		verdict := terms.Screen(c.name, seen, !c.trusted)
 		c.trusted = verdict.Objection == nil
@@ -77,7 +77,7 @@ func (c *connection) keepChecked() error {
 		case <-c.approved:
 		case <-due.C:
 		}
-		if !c.session.guard.Terms().Allows(c.start) {
+		if !c.session.guard.View().Allows(c.start) {
 			return errReplaced
 		}
 		heard = c.heard

@@ -23,7 +23,7 @@ func (c *client) provoke(times int) {
 	}
 }
 
-func (p *project) scores() string {
+func (p *fixture) scores() string {
 	_, events := p.run()
 	var scores []string
 	for _, e := range ofKind(events, ledger.TrustSpan) {

@@ -13,12 +13,11 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/ledger"
-	settings "github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/report"
 )
 
 // run returns the latest run of the project's proxies.
-func (p *project) run() (*ledger.Run, []ledger.Event) {
+func (p *fixture) run() (*ledger.Run, []ledger.Event) {
 	p.t.Helper()
 	l, err := ledger.Open()
 	check(p.t, err)
@@ -30,7 +29,7 @@ func (p *project) run() (*ledger.Run, []ledger.Event) {
 }
 
 // records returns the journal of that run.
-func (p *project) records() string {
+func (p *fixture) records() string {
 	text, err := os.ReadFile(filepath.Join(os.Getenv("SENTINEL_STATE_DIR"), "runs", p.lastRun+".jsonl"))
 	check(p.t, err)
 	return string(text)
@@ -125,9 +124,9 @@ func TestReplay(t *testing.T) {
 	c.complete()
 	c.stop()
 	_, events := o.run()
-	own, err := ledger.PolicyOf(events)
-	check(t, err)
-	outcomes := func(all []ledger.Replayed) (words []string) {
+	outcomes := func(policyFile string) (words []string) {
+		all, err := ledger.Replay(events, policyFile)
+		check(t, err)
 		for _, r := range all {
 			word := string(r.Is)
 			if r.Unknown != "" {
@@ -139,7 +138,7 @@ func TestReplay(t *testing.T) {
 		}
 		return words
 	}
-	want(t, "the replay", strings.Join(outcomes(ledger.Replay(events, own)), " "), "allow allow allow allow ask deny deny deny")
+	want(t, "the replay", strings.Join(outcomes(""), " "), "allow allow allow allow ask deny deny deny")
 	const taint = "RETRIEVED_CONTENT in effective_provenance"
 	for edit, changed := range map[[2]string]string{
 		{"> 500", "> 20"}:                              "allow allow DENY DENY DENY deny deny deny",
@@ -150,9 +149,9 @@ func TestReplay(t *testing.T) {
 		{taint, "has(args.body) and false"}:            "allow allow allow allow ask ? deny deny",
 		{"recipient_domain not in allowed_domains", "link_host not in allowed_domains"}: "allow allow allow allow ask deny deny deny",
 	} {
-		p, err := settings.ParsePolicy([]byte(strings.Replace(officePolicy, edit[0], edit[1], 1)))
-		check(t, err)
-		want(t, "the replay with "+edit[1], strings.Join(outcomes(ledger.Replay(events, p)), " "), changed)
+		file := filepath.Join(t.TempDir(), "policy.yaml")
+		check(t, os.WriteFile(file, []byte(strings.Replace(officePolicy, edit[0], edit[1], 1)), 0o600))
+		want(t, "the replay with "+edit[1], strings.Join(outcomes(file), " "), changed)
 	}
 }
 

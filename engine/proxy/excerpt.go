@@ -6,11 +6,11 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/provenance"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/wire"
-	"github.com/sentinel/sentinel/engine/policy"
 )
 
 // What a span holds of a call.

@@ -110,8 +110,8 @@ func eachPair(t *testing.T, test func(t *testing.T, client, server route)) {
 	})
 }
 
-// project is a directory with a sentinel.yaml. Set its fields before connecting.
-type project struct {
+// fixture is a directory with a sentinel.yaml. Set its fields before connecting.
+type fixture struct {
 	t       *testing.T
 	dir     string
 	options proxy.Options
@@ -123,8 +123,8 @@ type project struct {
 	lastRun  string
 }
 
-func newProject(t *testing.T) *project {
-	p := &project{t: t, dir: t.TempDir(), log: newInbox(t, "the log")}
+func newProject(t *testing.T) *fixture {
+	p := &fixture{t: t, dir: t.TempDir(), log: newInbox(t, "the log")}
 	p.options = proxy.Options{Version: "test", Recheck: time.Hour, Log: func(err error) { p.log.add(message{raw: err.Error()}) }}
 	p.options.SetPatience(hung)
 	t.Cleanup(func() {
@@ -136,7 +136,7 @@ func newProject(t *testing.T) *project {
 }
 
 // declare adds a server to sentinel.yaml, or replaces it. entry is the inside of a YAML flow mapping.
-func (p *project) declare(name, entry string) {
+func (p *fixture) declare(name, entry string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	start := fmt.Sprintf("  %s: {", name)
@@ -151,34 +151,34 @@ func (p *project) declare(name, entry string) {
 }
 
 // configure sets all of sentinel.yaml but its servers.
-func (p *project) configure(yaml string) {
+func (p *fixture) configure(yaml string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.settings = yaml
 	p.save()
 }
 
-func (p *project) save() {
+func (p *fixture) save() {
 	p.write("sentinel.yaml", "servers:\n"+strings.Join(p.entries, "")+p.settings+"\n")
 }
 
-func (p *project) path(name string) string { return filepath.Join(p.dir, name) }
+func (p *fixture) path(name string) string { return filepath.Join(p.dir, name) }
 
 // write replaces a file at once, since a proxy may be reading it.
-func (p *project) write(name, text string) {
+func (p *fixture) write(name, text string) {
 	p.t.Helper()
 	check(p.t, os.WriteFile(p.path(name+".new"), []byte(text), 0o600))
 	check(p.t, os.Rename(p.path(name+".new"), p.path(name)))
 }
 
-func (p *project) read(name string) string {
+func (p *fixture) read(name string) string {
 	p.t.Helper()
 	data, err := os.ReadFile(p.path(name))
 	check(p.t, err)
 	return string(data)
 }
 
-func (p *project) gate() *gate.Gate {
+func (p *fixture) gate() *gate.Gate {
 	p.t.Helper()
 	g, err := gate.Open(p.dir, gate.Options{})
 	check(p.t, err)
@@ -186,12 +186,12 @@ func (p *project) gate() *gate.Gate {
 }
 
 // approve agrees to everything, with a reason, and returns the findings that were put to the reviewer.
-func (p *project) approve(targets ...string) []finding.Finding {
+func (p *fixture) approve(targets ...string) []finding.Finding {
 	p.t.Helper()
 	return p.review(gate.Decision{Approve: true, Reason: "a test"}, targets...)
 }
 
-func (p *project) review(decision gate.Decision, targets ...string) (shown []finding.Finding) {
+func (p *fixture) review(decision gate.Decision, targets ...string) (shown []finding.Finding) {
 	p.t.Helper()
 	report, err := p.gate().Approve(p.t.Context(), targets, gate.Reviewer{
 		Launch: func(finding.Finding) (bool, error) { return true, nil },
@@ -207,16 +207,12 @@ func (p *project) review(decision gate.Decision, targets ...string) (shown []fin
 }
 
 // open makes a proxy, as each run of the command does.
-func (p *project) open() (*proxy.Proxy, error) {
-	g, err := gate.Open(p.dir, gate.Options{})
-	if err != nil {
-		return nil, err
-	}
-	return proxy.New(g, p.options)
+func (p *fixture) open() (*proxy.Proxy, error) {
+	return proxy.New(p.dir, p.options)
 }
 
 // background runs serve until stop is called, or the test ends.
-func (p *project) background(serve func(context.Context, *proxy.Proxy)) (stop func()) {
+func (p *fixture) background(serve func(context.Context, *proxy.Proxy)) (stop func()) {
 	p.t.Helper()
 	running, err := p.open()
 	check(p.t, err)
@@ -233,7 +229,7 @@ func (p *project) background(serve func(context.Context, *proxy.Proxy)) (stop fu
 }
 
 // listen starts a proxy on loopback, and returns its URL.
-func (p *project) listen(site proxy.Site) (url string, stop func()) {
+func (p *fixture) listen(site proxy.Site) (url string, stop func()) {
 	p.t.Helper()
 	if site.Address == "" {
 		site.Address = "0"
@@ -247,7 +243,7 @@ func (p *project) listen(site proxy.Site) (url string, stop func()) {
 }
 
 // pipes starts a proxy on stdio, and returns the client's ends.
-func (p *project) pipes() (in io.WriteCloser, out io.ReadCloser, stop func()) {
+func (p *fixture) pipes() (in io.WriteCloser, out io.ReadCloser, stop func()) {
 	p.t.Helper()
 	theirIn, ourIn, err := os.Pipe()
 	check(p.t, err)

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/internal/control"
 	"github.com/sentinel/sentinel/engine/internal/host"
+	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/ledger"
 )
@@ -113,8 +113,12 @@ func Hook(ctx context.Context, input io.Reader) error {
 	return errors.Join(errNote, err)
 }
 
-// Taints returns the tainted sessions of the project's running proxies.
-func Taints(ctx context.Context, g *gate.Gate) (taints []Taint, _ error) {
+// Taints returns the tainted sessions of the running proxies of the project that dir belongs to.
+func Taints(ctx context.Context, dir string) (taints []Taint, _ error) {
+	p, err := project.Load(dir)
+	if err != nil {
+		return nil, err
+	}
 	sockets, err := control.Group("")
 	for _, socket := range sockets {
 		rep, errCall := control.Call[report](ctx, socket, order{})
@@ -122,7 +126,7 @@ func Taints(ctx context.Context, g *gate.Gate) (taints []Taint, _ error) {
 			err = errors.Join(err, errCall)
 		}
 		for _, t := range rep.Tainted {
-			if t.socket = socket; sameDir(rep.Root, g.Root()) {
+			if t.socket = socket; sameDir(rep.Root, p.Root) {
 				taints = append(taints, t)
 			}
 		}

@@ -33,7 +33,7 @@ tools:
 
 // office is a server that reads and one that sends, under officePolicy.
 type office struct {
-	*project
+	*fixture
 	reader, sender *server
 }
 
@@ -237,7 +237,7 @@ func TestTheScopeOfTaint(t *testing.T) {
 	want(t, "taint in the other era", dial(t, modern, url, ann).tainted(), true)
 	want(t, "taint under another token", dial(t, modern, url, bob).tainted(), false)
 
-	taints, err := proxy.Taints(t.Context(), o.gate())
+	taints, err := proxy.Taints(t.Context(), o.dir)
 	if check(t, err); len(taints) != 1 || taints[0].Agent != "ann" {
 		t.Fatalf("the tainted sessions are %+v", taints)
 	}

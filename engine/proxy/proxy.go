@@ -18,16 +18,19 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/front"
+	"github.com/sentinel/sentinel/engine/internal/guard"
+	"github.com/sentinel/sentinel/engine/internal/policy"
+	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/trust"
 	"github.com/sentinel/sentinel/engine/ledger"
-	"github.com/sentinel/sentinel/engine/policy"
 )
 
 // Options adjust a proxy.
 type Options struct {
+	Configs []string      // config files to read besides the project's own
+	Timeout time.Duration // for a server to start and list; if zero, sentinel.yaml decides
 	Version string        // that it gives as its own
 	Recheck time.Duration // how often each server's lists are read again
 	Monitor bool          // the policy's decisions are recorded, and not enforced
@@ -46,7 +49,7 @@ type Options struct {
 
 // Proxy fronts the servers of one project.
 type Proxy struct {
-	guard  *gate.Guard
+	guard  *guard.Guard
 	opts   Options
 	via    string // marks its HTTP requests, so that it knows one that comes back
 	root   string
@@ -62,13 +65,14 @@ type Proxy struct {
 	scopes map[string]*scope // by agent
 }
 
-// nested marks the processes that a proxy starts.
-const nested = gate.BehindProxy
-
-// New checks the project's lock. It starts nothing: each client gets
+// New reads the project that dir belongs to, and checks its lock. It starts nothing: each client gets
 // connections of its own, as it would without the proxy.
-func New(g *gate.Gate, opts Options) (*Proxy, error) {
-	if os.Getenv(nested) != "" {
+func New(dir string, opts Options) (*Proxy, error) {
+	loaded, err := project.Load(dir, opts.Configs...)
+	if err != nil {
+		return nil, err
+	}
+	if os.Getenv(guard.BehindProxy) != "" {
 		return nil, hint.New("this proxy was started by a proxy", `name it in a client's config as "sentinel proxy", not among its own servers`)
 	}
 	const usualAnchor = 30 * time.Second
@@ -78,18 +82,18 @@ func New(g *gate.Gate, opts Options) (*Proxy, error) {
 		return nil, err
 	}
 	p := &Proxy{
-		opts: opts, via: "1.1 sentinel-" + rand.Text(), root: g.Root(), policy: g.Policy(), secret: rand.Text(), scopes: map[string]*scope{},
-		terms: trust.Terms{Threshold: cmp.Or(g.QuarantineThreshold(), trust.DefaultThreshold), Enforce: opts.Quarantine},
-		rec:   newRecorder(evidence, g.Root(), g.Policy(), opts),
+		opts: opts, via: "1.1 sentinel-" + rand.Text(), root: loaded.Root, policy: loaded.Settings.Policy, secret: rand.Text(), scopes: map[string]*scope{},
+		terms: trust.Terms{Threshold: cmp.Or(loaded.Settings.QuarantineThreshold, trust.DefaultThreshold), Enforce: opts.Quarantine},
+		rec:   newRecorder(evidence, loaded.Root, loaded.Settings.Policy, opts),
 	}
 	p.opts.Log = p.rec.notice
 	if p.screener, err = newScreener(p.rec, opts); err != nil {
 		return nil, err
 	}
-	if p.guard, err = g.Guard(p.opts.Log); err != nil {
+	if p.guard, err = guard.New(loaded, guard.Options{Configs: opts.Configs, Timeout: opts.Timeout, Log: p.opts.Log}); err != nil {
 		return nil, err
 	}
-	for _, gap := range p.guard.Terms().PolicyGaps() {
+	for _, gap := range p.guard.View().Gaps() {
 		opts.Log(fmt.Errorf("%s: line %d: %s: %s", gap.File, gap.Line, gap.Path, gap.Message))
 	}
 	if opts.Monitor {

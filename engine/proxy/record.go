@@ -16,10 +16,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/internal/fifo"
+	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/wire"
 	"github.com/sentinel/sentinel/engine/ledger"
-	"github.com/sentinel/sentinel/engine/policy"
 )
 
 // rest is how long what no call waits for may lie before it is recorded or screened.

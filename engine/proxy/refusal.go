@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/internal/front"
+	"github.com/sentinel/sentinel/engine/internal/guard"
+	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/internal/wire"
-	"github.com/sentinel/sentinel/engine/policy"
 	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -70,16 +70,16 @@ const review = `review it with "sentinel approve"`
 func cite(id rules.ID) string { return fmt.Sprintf("%s, %s", id, id.Rule().Title) }
 
 // withheld returns nil for an item that is served.
-func withheld(name string, v gate.Verdict) *refusal {
+func withheld(name string, v guard.Verdict) *refusal {
 	noun := v.Kind.Noun()
 	switch v.Ground {
-	case gate.Changed:
+	case guard.Changed:
 		return &refusal{ruleIntegrity, fmt.Sprintf("this %s of %s has changed since it was approved (%s)", noun, server(name), cite(v.Rule)), review}
-	case gate.Unapproved:
+	case guard.Unapproved:
 		return &refusal{ruleIntegrity, fmt.Sprintf("this %s of %s is not approved in sentinel.lock", noun, server(name)), review}
-	case gate.Absent:
+	case guard.Absent:
 		return &refusal{"not-offered", fmt.Sprintf("%s does not offer this %s now", server(name), noun), `run "sentinel verify"`}
-	case gate.Unnamed:
+	case guard.Unnamed:
 		return &refusal{ruleFirstSight, fmt.Sprintf("nobody has approved %s, and no policy names this %s", server(name), noun), review}
 	default:
 		return nil

@@ -7,7 +7,7 @@ import (
 )
 
 // library adds a server with one of everything, under its own name.
-func (p *project) library(name string, r route) *server {
+func (p *fixture) library(name string, r route) *server {
 	s := p.server(name, r.era, r.via, tool(name+"_tool", "Search."))
 	s.greet(everyCapability + `,"instructions":"Use ` + name + ` first."`)
 	s.list("prompts", `{"name":"`+name+`_prompt"}`)

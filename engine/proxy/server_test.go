@@ -22,7 +22,7 @@ const (
 // server is a scripted server of one era. It may be changed while it runs.
 type server struct {
 	route
-	p           *project
+	p           *fixture
 	name, entry string
 	got         *inbox
 	lastID      atomic.Int64
@@ -45,7 +45,7 @@ type exchange struct {
 }
 
 // server declares a server with these tools. Each answers with the text "SERVER ran TOOL".
-func (p *project) server(name string, e era, via transport, tools ...string) *server {
+func (p *fixture) server(name string, e era, via transport, tools ...string) *server {
 	s := &server{
 		route: route{e, via}, p: p, name: name, got: newInbox(p.t, "server "+name),
 		lists: map[string][]string{"tools": tools}, handlers: map[string]func(*exchange){}, streams: map[*exchange]bool{},

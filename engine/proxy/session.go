@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/internal/front"
+	"github.com/sentinel/sentinel/engine/internal/guard"
 	"github.com/sentinel/sentinel/engine/internal/wire"
 	"github.com/sentinel/sentinel/engine/surface"
 )
@@ -30,7 +30,7 @@ type session struct {
 	markGreeted  func()
 
 	catalogue atomic.Pointer[catalogue]
-	applied   atomic.Pointer[gate.Terms] // that upstreams reflects
+	applied   atomic.Pointer[guard.View] // that upstreams reflects
 	shown     atomic.Bool                // the client may have seen the catalogue
 	logLevel  atomic.Pointer[string]     // that a legacy client has set
 

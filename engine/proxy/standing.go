@@ -8,9 +8,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/internal/guard"
+	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/wire"
-	"github.com/sentinel/sentinel/engine/policy"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 
@@ -54,7 +54,7 @@ type key struct {
 	name string
 }
 
-func newStanding(u *upstream, terms *gate.Terms, screening gate.Screening) *standing {
+func newStanding(u *upstream, terms *guard.View, screening guard.Screening) *standing {
 	st := &standing{upstream: u, whole: !terms.Provisional(), resources: screening.Resources, declares: wire.ObjectOf(screening.Capabilities)}
 	if screening.Objection != nil {
 		st.refusal = audited(u.name, screening.Objection.Rule)
@@ -93,7 +93,7 @@ func (st *standing) reconnecting() *standing { return st.become(connecting, st.r
 // failed returns the standing after an attempt that began at that time.
 func (st *standing) failed(err error, began time.Time) *standing {
 	why := unavailable(st.upstream.name)
-	if barred, ok := errors.AsType[*gate.Barred](err); ok {
+	if barred, ok := errors.AsType[*guard.Barred](err); ok {
 		why = unapproved(st.upstream.name, barred.Rule)
 	}
 	next := st.become(down, why)

@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"github.com/sentinel/sentinel/engine/internal/front"
+	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/provenance"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/internal/wire"
-	"github.com/sentinel/sentinel/engine/policy"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 

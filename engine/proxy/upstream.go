@@ -10,7 +10,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/sentinel/sentinel/engine/probe"
+	"github.com/sentinel/sentinel/engine/internal/guard"
+	"github.com/sentinel/sentinel/engine/internal/probe"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 
@@ -50,7 +51,7 @@ type upstream struct {
 func newUpstream(s *session, name string) *upstream {
 	signal := func() chan struct{} { return make(chan struct{}, 1) }
 	return &upstream{
-		session: s, name: name, dropsLogs: s.guard.Terms().DropsLogs(name), sampling: rate.NewLimiter(samplingRate, samplingBurst),
+		session: s, name: name, dropsLogs: s.guard.View().DropsLogs(name), sampling: rate.NewLimiter(samplingRate, samplingBurst),
 		heard: signal(), hurried: signal(), approved: signal(),
 		announced: map[string]bool{}, asks: map[string]context.CancelFunc{},
 	}
@@ -130,7 +131,7 @@ func (u *upstream) serve(ctx context.Context) (wasUp bool, _ error) {
 	if err != nil {
 		return false, err
 	}
-	start.Target.Command.Env = append(start.Target.Command.Env, nested+"=1")
+	start.Target.Command.Env = append(start.Target.Command.Env, guard.BehindProxy+"=1")
 	// Relaying in the client's own era loses nothing. Over HTTP, a modern server's legacy face has no session.
 	start.Probe.Legacy = start.Era == surface.Legacy || s.legacy.Load() && start.Target.URL == ""
 	link, err := probe.Attach(ctx, start.Target, start.Probe, probe.Client{

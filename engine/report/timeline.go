@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/ledger"
-	"github.com/sentinel/sentinel/engine/policy"
 )
 
 // Timeline returns a run's events, with each denial traced back to what tainted it.

@@ -14,10 +14,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/provenance"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/monitor"
-	"github.com/sentinel/sentinel/engine/policy"
 	"github.com/sentinel/sentinel/engine/registry"
 	"github.com/sentinel/sentinel/engine/serve"
 	"github.com/sentinel/sentinel/engine/surface"

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/ledger"
-	"github.com/sentinel/sentinel/engine/policy"
 )
 
 type run struct {

@@ -217,3 +217,9 @@ func (s Surface) Era() Era {
 		return Legacy
 	}
 }
+
+// Over returns s, and the items of base whose names s lacks.
+func (s Surface) Over(base Surface) Surface {
+	items := slices.DeleteFunc(slices.Clone(base.Items()), func(it Item) bool { return len(s.Named(it.Kind, it.Name)) > 0 })
+	return s.WithItems(append(items, s.Items()...))
+}

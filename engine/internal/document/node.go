@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/internal/suggest"
 	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/internal/suggest"
 )
 
 // Node is a value in a document. Reading one as the wrong type gives a zero

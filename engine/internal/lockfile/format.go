@@ -11,11 +11,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/internal/config"
 	"github.com/sentinel/sentinel/engine/internal/pin"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 
@@ -30,15 +30,15 @@ type file struct {
 }
 
 type serverEntry struct {
-	Launch          project.Launch `json:"launch"`
-	Pin             pin.Pin        `json:"pin,omitzero"`
-	Config          string         `json:"config,omitzero"`
-	Era             surface.Era    `json:"era,omitzero"`
-	ProtocolVersion string         `json:"protocolVersion,omitzero"`
-	ServerVersion   string         `json:"serverVersion,omitzero"`
-	ListResources   bool           `json:"listResources,omitzero"`
-	Root            surface.Hash   `json:"root"`
-	Accepted        []Acceptance   `json:"accepted,omitempty"`
+	Launch          config.Launch `json:"launch"`
+	Pin             pin.Pin       `json:"pin,omitzero"`
+	Config          string        `json:"config,omitzero"`
+	Era             surface.Era   `json:"era,omitzero"`
+	ProtocolVersion string        `json:"protocolVersion,omitzero"`
+	ServerVersion   string        `json:"serverVersion,omitzero"`
+	ListResources   bool          `json:"listResources,omitzero"`
+	Root            surface.Hash  `json:"root"`
+	Accepted        []Acceptance  `json:"accepted,omitempty"`
 
 	ServerInfo        *item  `json:"serverInfo,omitzero"`
 	Capabilities      *item  `json:"capabilities,omitzero"`

@@ -12,9 +12,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/internal/config"
 	"github.com/sentinel/sentinel/engine/internal/pin"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 
@@ -28,7 +28,7 @@ type Lock struct {
 
 // Entry is one approved server.
 type Entry struct {
-	Launch project.Launch
+	Launch config.Launch
 	// Pin is the code that the launch fetched when it was approved.
 	Pin pin.Pin
 	// Config is the name of the user-level file that declares the server, if

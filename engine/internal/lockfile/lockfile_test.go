@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sentinel/sentinel/engine/internal/config"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 
@@ -40,14 +40,14 @@ func example() *lockfile.Lock {
 	hidden := notes.HashAt("/tools/add/description")
 	l := lockfile.New()
 	l.Servers["notes"] = lockfile.Entry{
-		Launch:  project.Launch{Command: "npx", Args: []string{"notes@3.1"}, Env: map[string]string{"TOKEN": "${TOKEN}", "MODE": ""}},
+		Launch:  config.Launch{Command: "npx", Args: []string{"notes@3.1"}, Env: map[string]string{"TOKEN": "${TOKEN}", "MODE": ""}},
 		Surface: notes, Resources: true,
 		Accepted: []lockfile.Acceptance{
 			{Rule: "INJ-006", Path: "/tools/add/description", Hash: hidden, Reason: "first"},
 			{Rule: "INJ-006", Path: "/tools/add/description", Hash: hidden, Reason: "second"},
 		},
 	}
-	l.Servers["a/empty"] = lockfile.Entry{Launch: project.Launch{URL: "https://example.com/mcp"}, Config: "mcp.json"}
+	l.Servers["a/empty"] = lockfile.Entry{Launch: config.Launch{URL: "https://example.com/mcp"}, Config: "mcp.json"}
 	return l
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/internal/project"
 )
 
 // Launch is a command line, read for the code that it fetches.

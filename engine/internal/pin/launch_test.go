@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/internal/config"
+	"github.com/sentinel/sentinel/engine/internal/project"
 )
 
 // launchOf reads a command line, in which "·" is a space within an argument.
@@ -19,7 +20,7 @@ func launchOf(t *testing.T, dir, line string) (*project.Server, *Launch) {
 	for i := range words {
 		words[i] = strings.ReplaceAll(words[i], "·", " ")
 	}
-	s := (&project.Project{Root: dir}).Unconfigured("test", project.Launch{Command: words[0], Args: words[1:]})
+	s := (&project.Project{Root: dir}).Unconfigured("test", config.Launch{Command: words[0], Args: words[1:]})
 	target, err := s.Target()
 	if err != nil {
 		t.Fatal(err)

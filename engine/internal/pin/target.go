@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/internal/project"
 )
 
 // Target returns what starts a server at the code that p pins, however its

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
 
@@ -143,4 +144,10 @@ func Lines(text []byte, depth int) map[string]int {
 			lines[at] = line
 		}
 	}
+}
+
+// Exists reports whether there is anything at a path. What cannot be read, such as a broken link, counts.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
 }

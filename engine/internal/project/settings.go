@@ -1,0 +1,160 @@
+package project
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sentinel/sentinel/engine/internal/config"
+	"github.com/sentinel/sentinel/engine/internal/document"
+	"github.com/sentinel/sentinel/engine/internal/policy"
+	"github.com/sentinel/sentinel/engine/internal/textfile"
+	"github.com/sentinel/sentinel/engine/internal/trust"
+	"github.com/sentinel/sentinel/rules"
+)
+
+// Settings are the parts of sentinel.yaml that concern the whole project.
+type Settings struct {
+	FailOn  rules.Severity // zero if not set
+	Waivers []Waiver
+
+	// These concern the proxy.
+	Lenient             bool           // a SECURITY finding does not refuse a whole server
+	ServeApproved       bool           // an item whose drift is SAFE is served as it was approved
+	QuarantineThreshold int            // zero if not set
+	Policy              *policy.Policy // nil without "tools"
+
+	timeout     time.Duration // zero if not set
+	options     map[string]Options
+	optionsOnly []Unmatched
+	failOnLine  int
+	Wrapped     []Edit
+}
+
+var (
+	LaunchKeys = []string{"command", "args", "cwd", "env", "envFile", "url", "type", "headers", "headersHelper", "surface", "disabled"}
+	optionKeys = []string{"resources", "timeout", "varying", "oauth", "skip_without", "prefix", "include_tools", "exclude_tools", "allow_tainted", "drop_logs"}
+
+	// launchNeeds gives the keys that mean nothing without one of some others.
+	launchNeeds = map[string][]string{
+		"args":          {"command"},
+		"cwd":           {"command", "headersHelper"},
+		"env":           {"command", "headersHelper"},
+		"envFile":       {"command", "headersHelper"},
+		"type":          {"command", "url"},
+		"headers":       {"url"},
+		"headersHelper": {"url"},
+		"disabled":      {"command", "url", "surface"},
+	}
+)
+
+// readSettings reads sentinel.yaml, if there is one.
+func (p *Project) readSettings() error {
+	path := filepath.Join(p.Root, SettingsFile)
+	if !textfile.Exists(path) && p.drafts.Of(path) == nil {
+		return nil
+	}
+	top, err := p.ReadDocument(path, SettingsFile, nil)
+	if err != nil {
+		return err
+	}
+	return p.takeSettings(top)
+}
+
+// takeSettings refuses what it does not understand, which a client's file may
+// hold. An entry with only options applies them to the server of that name in another file.
+func (p *Project) takeSettings(top document.Node) (err error) {
+	p.Settings.options = map[string]Options{}
+	top.Only("servers", WrappedKey, "fail_on", "timeout", "waivers", "catalogue_strict", "on_safe_drift", "config", "tools", "quarantine_threshold")
+	p.Settings.readProxy(top)
+	p.Settings.Waivers = readWaivers(top.Get("waivers"))
+	p.Settings.timeout = top.Get("timeout").Duration()
+	if failOn := top.Get("fail_on"); failOn.IsSet() {
+		p.Settings.failOnLine = failOn.Line()
+		if p.Settings.FailOn, err = rules.ParseThreshold(failOn.Text()); err != nil {
+			failOn.Failf("fail_on: %v", err)
+		}
+	}
+	for name, entry := range top.Get("servers").Members() {
+		entry.Only(slices.Concat(LaunchKeys, optionKeys)...)
+		if kind := entry.Get("type"); !slices.Contains([]string{"", "stdio", "http", "sse"}, kind.Text()) {
+			kind.Failf(`"type" must be stdio, http or sse`)
+		}
+		p.Settings.options[name] = Options{
+			SkipWithout: entry.Get("skip_without").Text(),
+			line:        entry.Line(),
+			oauth:       readOAuth(entry.Get("oauth")),
+			disabled:    entry.Get("disabled").Flag(false),
+			Resources:   entry.Get("resources").Flag(false),
+			Timeout:     entry.Get("timeout").Duration(),
+			Exposure:    readExposure(entry),
+			Varying:     readVarying(entry.Get("varying")),
+		}
+		has := func(key string) bool { return entry.Get(key).IsSet() }
+		for _, key := range LaunchKeys {
+			if needs := launchNeeds[key]; needs != nil && has(key) && !slices.ContainsFunc(needs, has) {
+				entry.Get(key).Failf("server %q has %q but no %s", name, key, strings.Join(needs, " or "))
+			}
+		}
+		if slices.ContainsFunc(LaunchKeys, has) {
+			p.add(config.Sentinel, Source{File: SettingsFile}, config.Named{Name: name, Entry: entry})
+		} else {
+			p.Settings.optionsOnly = append(p.Settings.optionsOnly, Unmatched{name, entry.Line()})
+		}
+	}
+	p.readWrapped(top.Get(WrappedKey))
+	return top.Err()
+}
+
+// applyOptions gives each server what sentinel.yaml says of it.
+func (p *Project) applyOptions() {
+	for _, s := range p.Servers {
+		s.Options = p.Settings.options[s.Name]
+		s.Timeout = cmp.Or(s.Timeout, p.Settings.timeout)
+	}
+}
+
+// Unmatched is an entry of sentinel.yaml that gives options to a server which
+// no config declares.
+type Unmatched struct {
+	Name string
+	Line int
+}
+
+// Unmatched returns the entries of sentinel.yaml that apply to nothing. They
+// are no error, since the server may be in a user-level file.
+func (p *Project) Unmatched() []Unmatched {
+	return slices.DeleteFunc(slices.Clone(p.Settings.optionsOnly), func(u Unmatched) bool { return p.Server(u.Name) != nil })
+}
+
+func (s *Settings) readProxy(top document.Node) {
+	s.Lenient = !top.Get("catalogue_strict").Flag(true)
+	s.Policy = readPolicy(top)
+	if threshold := top.Get("quarantine_threshold"); threshold.IsSet() {
+		var err error
+		if s.QuarantineThreshold, err = strconv.Atoi(threshold.Typed().String()); err != nil || s.QuarantineThreshold < 1 || s.QuarantineThreshold > trust.Full {
+			threshold.Failf(`"quarantine_threshold" must be a whole number from 1 to %d`, trust.Full)
+		}
+	}
+	mode := top.Get("on_safe_drift")
+	if s.ServeApproved = mode.Text() == "serve_approved"; !s.ServeApproved && mode.IsSet() && mode.Text() != "withhold" {
+		mode.Failf(`"on_safe_drift" must be withhold or serve_approved`)
+	}
+}
+
+// Options are what sentinel.yaml says about one server, wherever it is declared.
+type Options struct {
+	Resources bool // also lock concrete resources
+	Timeout   time.Duration
+	Varying   Varying
+	Exposure  Exposure
+	// SkipWithout names a variable without which the server may be skipped.
+	SkipWithout string
+
+	oauth    *config.OAuth
+	disabled bool
+	line     int
+}

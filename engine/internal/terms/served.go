@@ -1,0 +1,75 @@
+package terms
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/policy"
+	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/internal/suggest"
+	"github.com/sentinel/sentinel/rules"
+)
+
+// Served returns the locked tools that the proxy would serve, in the order of their names.
+func (t Terms) Served() (tools []policy.Served) {
+	for _, name := range slices.Sorted(maps.Keys(t.Lock.Servers)) {
+		var exposure project.Exposure
+		if s := t.Project.Server(name); s != nil && s.Disabled {
+			continue
+		} else if s != nil {
+			exposure = s.Exposure
+		}
+		for _, it := range t.Lock.Servers[name].Surface.Over(t.Lock.Servers[name].AtRuntime).List(surface.Tools) {
+			if exposure.Serves(it.Name) {
+				tools = append(tools, policy.Served{Name: exposure.Prefix + it.Name, Server: name, Definition: it.Definition})
+			}
+		}
+	}
+	slices.SortStableFunc(tools, func(a, b policy.Served) int { return strings.Compare(a.Name, b.Name) })
+	return tools
+}
+
+// PolicyGaps notes where the policy and the named servers' part of the lock do not fit.
+func (t Terms) PolicyGaps(names []string) (notes []finding.Finding) {
+	p := t.Project.Settings.Policy
+	if p == nil {
+		return nil
+	}
+	note := func(server, tool string, line int, format string, args ...any) {
+		f := finding.New(rules.PolicyGap, server, string(surface.Item{Kind: surface.Tools, Name: tool}.Path()), format, args...)
+		f.Location = t.Project.InProject(project.SettingsFile, line)
+		notes = append(notes, f)
+	}
+	for _, source := range t.Project.Monitors {
+		notes = append(notes, Monitoring(t.Project, rules.Bypass, source))
+	}
+	var locked []string
+	for _, served := range t.Served() {
+		locked = append(locked, served.Name)
+		switch tool := p.Tool(served.Name); {
+		case !slices.Contains(names, served.Server):
+		case tool == nil:
+			note(served.Server, served.Name, 1, "the policy does not name this tool, so the proxy denies it")
+		default:
+			for _, rule := range tool.Rules {
+				if err := served.Shape().Check(rule.If); err != nil {
+					note(served.Server, served.Name, rule.Line, "the rule %q denies every call: %v", rule.ID, err)
+				}
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
+		if !slices.Contains(locked, name) && len(names) >= len(t.Lock.Servers) {
+			note("", name, p.Tools[name].Line, "the policy names a tool that the lock does not have%s", suggest.Instead(name, locked))
+		}
+	}
+	return notes
+}
+
+// Monitoring returns the finding on an entry for the proxy that enforces no policy.
+func Monitoring(p *project.Project, rule rules.ID, at project.Source) finding.Finding {
+	return p.AtSource(at, finding.New(rule, "", "/tools", "%s starts the proxy with --monitor, so the policy is not enforced", at.File))
+}

@@ -1,0 +1,76 @@
+// Package wrap moves the clients' servers into sentinel.yaml, behind the proxy, and back.
+//
+// Planning starts and writes nothing. What a plan would not preserve is reported as joined Refusals.
+package wrap
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sentinel/sentinel/engine/hint"
+	"github.com/sentinel/sentinel/engine/internal/git"
+	"github.com/sentinel/sentinel/engine/internal/lockfile"
+	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/surface"
+)
+
+// Prepare plans to put the servers of the project that dir belongs to behind the proxy.
+func Prepare(dir string) (*Plan, error) {
+	p, err := project.Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	if len(p.Servers) == 0 {
+		return nil, hint.With(terms.ErrNoServers, "add one to a client's config in the project, such as .mcp.json")
+	}
+	lock, err := terms.ReadLock(p)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := moveIn(p)
+	if err == nil && plan.Changes != nil {
+		plan.Notes = slices.Concat(plan.Notes, unserved(plan.result, lock), published(plan))
+	}
+	return plan, err
+}
+
+// published names the servers that leave a private file for one that is committed.
+func published(plan *Plan) (notes []string) {
+	ignored := func(file string) bool {
+		_, err := git.Run(plan.result.Root, "check-ignore", "--quiet", "--", file)
+		return err == nil
+	}
+	for _, m := range plan.Moves {
+		if ignored(m.File) && !ignored(project.SettingsFile) {
+			notes = append(notes, fmt.Sprintf("git ignores %s but not %s, which gets its entry for %s: read that before you commit it", m.File, project.SettingsFile, m.Server))
+		}
+	}
+	return notes
+}
+
+// unserved says what the proxy will withhold that clients have had so far.
+func unserved(p *project.Project, lock *lockfile.Lock) (notes []string) {
+	if lock == nil {
+		return []string{"there is no " + project.LockFile + `: run "sentinel approve" to give the proxy one`}
+	}
+	owners := map[string]string{}
+	for _, s := range p.Servers {
+		if s.Disabled {
+			continue
+		}
+		if terms.OtherLaunch(lock, s.Name, s.Launch) != nil {
+			notes = append(notes, fmt.Sprintf(`the proxy will not start %s until you run "sentinel approve"`, s.Name))
+		}
+		for _, tool := range lock.Servers[s.Name].Surface.List(surface.Tools) {
+			switch name := s.Exposure.Prefix + tool.Name; {
+			case !s.Exposure.Serves(tool.Name):
+			case owners[name] == "" || owners[name] == s.Name:
+				owners[name] = s.Name
+			default:
+				notes = append(notes, fmt.Sprintf(`%s and %s both have the tool %s, so the proxy serves neither: give one a "prefix" in %s`, owners[name], s.Name, name, project.SettingsFile))
+			}
+		}
+	}
+	return notes
+}
