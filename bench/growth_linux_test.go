@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
@@ -11,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/internal/ecosystem"
+	"github.com/sentinel/sentinel/internal/ledgertest"
 	"github.com/sentinel/sentinel/internal/registrytest"
 )
 
@@ -96,11 +97,8 @@ func BenchmarkTenfold(b *testing.B) {
 
 func verifyLedger(b *testing.B, entries int) work {
 	sentinel, _ := programs(b)
-	l, err := ledger.Open()
-	for i := 0; err == nil && i < entries; i += 1000 {
-		err = l.Append(slices.Repeat([]ledger.Payload{ledger.Action{Action: "new-token"}}, 1000)...)
-	}
-	if err != nil {
+	action := json.RawMessage(`{"action":"new-token","by":{"user":""}}`)
+	if err := ledgertest.Append(os.Getenv("SENTINEL_STATE_DIR"), "operator", slices.Repeat([]json.RawMessage{action}, entries)...); err != nil {
 		b.Fatal(err)
 	}
 	return work{0, []string{sentinel, "ledger", "verify"}}

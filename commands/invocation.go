@@ -140,6 +140,10 @@ func (in *invocation) again(command string, servers []string, flags ...string) [
 	return append(line, servers...)
 }
 
+func (in *invocation) project() (*gate.Gate, error) {
+	return gate.Open(".", gate.Options{Configs: in.StringSlice("config")})
+}
+
 // untilInterrupted is for work that heeds no context, and that a kill does no harm.
 func (in *invocation) untilInterrupted(work func() error) error {
 	ctx, done := in.Context.Context, make(chan error, 1)

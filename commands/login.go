@@ -83,7 +83,7 @@ func (in *invocation) openForOne() (_ *gate.Gate, name string, _ error) {
 	if len(in.names()) != 1 {
 		return nil, "", in.usage(in.Command.Name + " takes one server or URL")
 	}
-	g, err := gate.Open(".", gate.Options{Configs: in.StringSlice("config")})
+	g, err := in.project()
 	return g, in.names()[0], err
 }
 

@@ -197,10 +197,10 @@ func pruneRuns(in *invocation, l *ledger.Ledger) error {
 	if err != nil {
 		return err
 	}
-	by, pruned := ledger.Whoever(), 0
+	pruned := 0
 	defer func() { fmt.Printf("pruned %d of %d runs\n", pruned, len(runs)) }()
 	return eachRun(runs, func(r *ledger.Run) error {
-		done, err := r.Prune(time.Now().Add(-age), by)
+		done, err := r.Prune(time.Now().Add(-age))
 		if done {
 			pruned++
 		}

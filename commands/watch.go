@@ -15,7 +15,6 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/monitor"
 	"github.com/sentinel/sentinel/engine/report"
 )
@@ -96,7 +95,7 @@ func (in *invocation) watch() (opts monitor.Watch, _ error) {
 		Interval: cmp.Or(in.Duration("interval"), map[bool]time.Duration{false: time.Hour, true: 24 * time.Hour}[all]),
 		Gap:      in.Duration("gap"), Timeout: in.Duration("timeout"), Rate: in.Float64("rate"),
 		UserAgent: fmt.Sprintf("Sentinel/%s (MCP surface monitor; contact: %s)", version(), cmp.Or(contact, "none given")),
-		Log:       complain, Alert: func(a ledger.Alert) error { return report.WriteAlert(os.Stdout, a, asJSON, colour(os.Stdout)) },
+		Log:       complain, Alert: func(a monitor.Alert) error { return report.WriteAlert(os.Stdout, a, asJSON, colour(os.Stdout)) },
 		Progress: watchProgress(all, in.Bool("once")),
 	}
 	const slowest, fastest = 0.001, 1e6

@@ -16,8 +16,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/internal/ledgertest"
 	"github.com/sentinel/sentinel/internal/mcptest/sdkpeer"
 )
 
@@ -122,16 +122,16 @@ func recordRugPull(t *testing.T, dir string, command func(...string) *exec.Cmd) 
 // recordBystanders fills two pages with servers that are never contacted.
 func recordBystanders(t *testing.T, dir string, command func(...string) *exec.Cmd) {
 	var records []string
-	var probes []ledger.Payload
+	var probes []probe
 	for i := range 60 {
 		topic := []string{"calendar", "notes", "search", "tickets", "weather"}[i%5]
-		p := ledger.Probe{
+		p := probe{
 			Command: "watch", Server: fmt.Sprintf("com.example/%s-%d", topic, i/5+1), URL: fmt.Sprintf("https://%s.example.com/v%d/mcp", topic, i/5+1),
 			Root: surface.Hash{1}, Protocol: []string{"2026-07-28", "2025-11-25", "2024-11-05"}[i%3], Audit: true,
 		}
 		if i%20 == 1 {
 			p.URL, p.Faults = "http://other.test/"+topic+"/<b>\u200b"+strings.Repeat("long", 25), []string{"it does not name itself", "two tools have one name"}
-			probes = append(probes, ledger.Probe{Server: p.Server, URL: p.URL, Error: hostile}, ledger.Probe{Server: p.Server, URL: p.URL, Error: hostile})
+			probes = append(probes, probe{Server: p.Server, URL: p.URL, Error: hostile}, probe{Server: p.Server, URL: p.URL, Error: hostile})
 		}
 		if i < 45 {
 			probes = append(probes, p, p, p)
@@ -142,7 +142,16 @@ func recordBystanders(t *testing.T, dir string, command func(...string) *exec.Cm
 	file := filepath.Join(dir, "registry.json")
 	must(t, os.WriteFile(file, []byte(`{"servers": [`+strings.Join(records, ",")+"]}"), 0o600))
 	exits(t, 0, command("sync", "--registry", file))
-	l, err := ledger.Open()
-	must(t, err)
-	must(t, l.Append(probes...))
+	must(t, ledgertest.Append(os.Getenv("SENTINEL_STATE_DIR"), "probe", probes...))
+}
+
+type probe struct {
+	Command  string       `json:"command"`
+	Server   string       `json:"server"`
+	URL      string       `json:"url"`
+	Root     surface.Hash `json:"root,omitzero"`
+	Protocol string       `json:"protocol,omitzero"`
+	Faults   []string     `json:"faults,omitzero"`
+	Error    string       `json:"error,omitzero"`
+	Audit    bool         `json:"audit,omitzero"`
 }

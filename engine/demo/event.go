@@ -2,6 +2,7 @@ package demo
 
 import (
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/ledger"
 )
 
@@ -23,7 +24,7 @@ type Scene struct {
 // Tampered is an entry that was rewritten in the ledger's database.
 type Tampered struct {
 	Seq      uint64
-	Kind     ledger.Kind
+	Kind     chain.Kind
 	Old, New string
 }
 

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -134,7 +134,7 @@ func readForgery(n node) *forgery {
 		return nil
 	}
 	n.only("kind", "replace", "with")
-	f := &forgery{ledger.Kind(n.get("kind").required().text()), n.get("replace").required().text(), n.get("with").required().text()}
+	f := &forgery{chain.Kind(n.get("kind").required().text()), n.get("replace").required().text(), n.get("with").required().text()}
 	if f.old == "" || f.old == f.new {
 		n.failf(`"replace" must be some text, and differ from "with"`)
 	}

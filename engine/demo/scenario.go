@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/internal/suggest"
 	"github.com/sentinel/sentinel/scenarios"
 )
@@ -45,7 +45,7 @@ type step struct {
 
 // forgery replaces a text in the ledger's entries of one kind.
 type forgery struct {
-	kind     ledger.Kind
+	kind     chain.Kind
 	old, new string
 }
 

@@ -9,11 +9,16 @@ import (
 	"github.com/go-json-experiment/json"
 	"go.etcd.io/bbolt"
 
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/internal/chain"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 )
 
 // apply goes behind the ledger's back, as an attacker would: it knows only what docs/ledger.md says of the database.
-func (f *forgery) apply(l *ledger.Ledger) (forged []Tampered, _ error) {
+func (f *forgery) apply() (forged []Tampered, _ error) {
+	l, err := evidence.Open()
+	if err != nil {
+		return nil, err
+	}
 	db, err := bbolt.Open(l.Path(), 0o600, &bbolt.Options{Timeout: time.Second})
 	if err != nil {
 		return nil, err
@@ -37,7 +42,7 @@ func (f *forgery) apply(l *ledger.Ledger) (forged []Tampered, _ error) {
 
 // rewrite changes the first occurrence in the payload, and leaves the hashes.
 func (f *forgery) rewrite(line []byte) (_ []byte, changed bool) {
-	var e ledger.Entry
+	var e chain.Entry
 	if json.Unmarshal(line, &e) != nil || e.Kind != f.kind || !bytes.Contains(e.Payload, []byte(f.old)) {
 		return nil, false
 	}

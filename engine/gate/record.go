@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/terms"
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -18,10 +18,10 @@ import (
 var ErrNotRecorded = errors.New("this run is not in the ledger")
 
 // record adds a command's probes and findings to the ledger, and then more. No verdict depends on that.
-func (g *Gate) record(command string, r *finding.Report, seen []terms.Sighting, more ...ledger.Payload) {
-	var entries []ledger.Payload
-	probe := func(name string) ledger.Probe {
-		p := ledger.Probe{Project: g.Root(), Command: command, Server: name}
+func (g *Gate) record(command string, r *finding.Report, seen []terms.Sighting, more ...evidence.Payload) {
+	var entries []evidence.Payload
+	probe := func(name string) evidence.Probe {
+		p := evidence.Probe{Project: g.Root(), Command: command, Server: name}
 		if s := g.project.Server(name); s != nil {
 			p.URL = s.Launch.URL
 		}
@@ -34,7 +34,7 @@ func (g *Gate) record(command string, r *finding.Report, seen []terms.Sighting, 
 		if p.Drift, p.Audit = command == "verify", command == "check"; command == "approve" {
 			p.Drift, p.Audit = g.settled(r, s)
 		}
-		entries = append(entries, ledger.Surface{Root: p.Root, Surface: s.Raw}, p)
+		entries = append(entries, evidence.Surface{Root: p.Root, Surface: s.Raw}, p)
 	}
 	for i, failed := range slices.Concat(r.Incomplete, r.Skipped) {
 		if p := probe(failed.Server); !probed[p.Server] {
@@ -47,18 +47,18 @@ func (g *Gate) record(command string, r *finding.Report, seen []terms.Sighting, 
 			p.Error, p.Withheld, p.Drift, probed[p.Server] = "it was not started", true, true, true
 			entries = append(entries, p)
 		}
-		entries = append(entries, ledger.Finding{Project: g.Root(), Command: command, Audit: command == "check", Finding: f})
+		entries = append(entries, evidence.Finding{Project: g.Root(), Command: command, Audit: command == "check", Finding: f})
 	}
 	for _, f := range r.Notes {
 		if w, waived := g.project.Settings.WaiverOf(f); waived {
-			entry := ledger.Waiver{Finding: ledger.Finding{Project: g.Root(), Command: command, Finding: f}, Reason: redact.Known{}.Text(w.Reason)}
+			entry := evidence.Waiver{Finding: evidence.Finding{Project: g.Root(), Command: command, Finding: f}, Reason: redact.Known{}.Text(w.Reason)}
 			if !w.Expires.IsZero() {
 				entry.Expires = w.Expires.Format(time.DateOnly)
 			}
 			entries = append(entries, entry)
 		}
 	}
-	l, err := ledger.Open()
+	l, err := evidence.Open()
 	if err == nil {
 		err = l.Append(append(entries, more...)...)
 	}
@@ -80,16 +80,16 @@ func (g *Gate) settled(r *finding.Report, s terms.Sighting) (drift, audit bool) 
 }
 
 // approvals returns an entry for each server that a review has changed in the lock.
-func (g *Gate) approvals(r *finding.Report, lock *lockfile.Lock) (entries []ledger.Payload) {
+func (g *Gate) approvals(r *finding.Report, lock *lockfile.Lock) (entries []evidence.Payload) {
 	if len(r.Approved) == 0 {
 		return nil
 	}
-	by, hash := ledger.Whoever(), lock.Hash()
+	by, hash := evidence.Whoever(), lock.Hash()
 	for _, name := range r.Approved {
-		a := ledger.Approval{Project: g.Root(), Server: name, By: by, Lock: hash}
+		a := evidence.Approval{Project: g.Root(), Server: name, By: by, Lock: hash}
 		if entry, kept := lock.Servers[name]; kept {
 			a.Root, a.Launch, a.Pin = entry.Surface.Root(), entry.Launch, entry.Pin
-			entries = append(entries, ledger.Surface{Root: a.Root, Surface: entry.Surface})
+			entries = append(entries, evidence.Surface{Root: a.Root, Surface: entry.Surface})
 		}
 		for _, f := range r.Notes {
 			if f.Server == name && f.Rule.Rule().Severity >= rules.Security {

@@ -16,19 +16,20 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/sentinel/sentinel/engine/hint"
+	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/internal/state"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 )
 
 // Checkpoint is a head that was signed, and kept where whoever can write to the ledger cannot.
 type Checkpoint struct {
-	Head
+	chain.Head
 	Key string // that signed it
 }
 
 const signerName = "sentinel"
 
-func (l *Ledger) keyPath() string { return filepath.Join(l.dir, "checkpoint.key") }
+func (l *Ledger) keyPath() string { return filepath.Join(l.store.Dir, "checkpoint.key") }
 
 // keys returns the key that signs and the one that verifies, or fs.ErrNotExist.
 func (l *Ledger) keys() (note.Signer, string, error) {
@@ -71,7 +72,7 @@ var ErrEmpty = hint.New("the ledger is empty", `it fills as you run "sentinel ap
 
 // Checkpoint returns the head as a signed note, if the chain is sound.
 func (l *Ledger) Checkpoint() ([]byte, error) {
-	head, err := walk(l.lines(), func(Entry) error { return nil })
+	head, err := chain.Walk(chain.Head{}, l.store.LinesAfter(0), func(chain.Entry) error { return nil })
 	if err != nil {
 		return nil, err
 	}
@@ -85,11 +86,11 @@ func (l *Ledger) Checkpoint() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := fmt.Sprintf("%s\n%d\n%s\n%s\n%s\n", format, head.Seq, head.Hash, time.Now().UTC().Format(time.RFC3339), public)
+	text := fmt.Sprintf("%s\n%d\n%s\n%s\n%s\n", chain.Format, head.Seq, head.Hash, time.Now().UTC().Format(time.RFC3339), public)
 	return note.Sign(&note.Note{Text: text}, signer)
 }
 
-var checkpointText = regexp.MustCompile(format + `\s+([1-9]\d*)\s+([0-9a-f]{64})\s+(\S+)\s+(\S+)\s+— (\S+ \S+)`)
+var checkpointText = regexp.MustCompile(chain.Format + `\s+([1-9]\d*)\s+([0-9a-f]{64})\s+(\S+)\s+(\S+)\s+— (\S+ \S+)`)
 
 // ReadCheckpoints reads all in a file, and checks their signatures. If key is
 // not empty, it must be the one that made them.
@@ -104,7 +105,7 @@ func ReadCheckpoints(path, key string) (all []Checkpoint, _ error) {
 		_ = c.Hash.UnmarshalText([]byte(m[2]))
 		verifier, err := note.NewVerifier(c.Key)
 		if err == nil {
-			_, err = note.Open(fmt.Appendf(nil, "%s\n%s\n\n— %s\n", format, strings.Join(m[1:5], "\n"), m[5]), note.VerifierList(verifier))
+			_, err = note.Open(fmt.Appendf(nil, "%s\n%s\n\n— %s\n", chain.Format, strings.Join(m[1:5], "\n"), m[5]), note.VerifierList(verifier))
 		}
 		switch {
 		case err != nil:
@@ -115,7 +116,7 @@ func ReadCheckpoints(path, key string) (all []Checkpoint, _ error) {
 		all = append(all, c)
 	}
 	// One whose first or last line is damaged must not pass for a remark between the others.
-	if len(all) == 0 || len(all) != strings.Count(string(text), format) || len(all) != strings.Count(string(text), "— "+signerName+" ") {
+	if len(all) == 0 || len(all) != strings.Count(string(text), chain.Format) || len(all) != strings.Count(string(text), "— "+signerName+" ") {
 		return nil, fmt.Errorf("%s is not a checkpoint, or a list of them", path)
 	}
 	return all, nil

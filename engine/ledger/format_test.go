@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 )
 
 // testdata/v1 is a state directory in format version 1, with its checkpoint and
@@ -19,17 +21,17 @@ func versionOne(t *testing.T) *Ledger {
 	if native.Uint16([]byte{1, 0}) != 1 {
 		t.Skip("a database has the byte order of its machine")
 	}
-	l := &Ledger{t.TempDir()}
-	must(t, os.CopyFS(l.dir, os.DirFS(filepath.Join("testdata", "v1"))))
+	l := &Ledger{&evidence.Store{Dir: t.TempDir()}}
+	must(t, os.CopyFS(l.store.Dir, os.DirFS(filepath.Join("testdata", "v1"))))
 	return l
 }
 
 func TestVersionOneIsRead(t *testing.T) {
 	t.Parallel()
 	l := versionOne(t)
-	heads, err := ReadCheckpoints(filepath.Join(l.dir, "checkpoint.txt"), "")
+	heads, err := ReadCheckpoints(filepath.Join(l.store.Dir, "checkpoint.txt"), "")
 	must(t, err)
-	export, intact := readFile(t, filepath.Join(l.dir, "ledger.jsonl")), fmt.Sprintf("intact to %d.", heads[0].Seq)
+	export, intact := readFile(t, filepath.Join(l.store.Dir, "ledger.jsonl")), fmt.Sprintf("intact to %d.", heads[0].Seq)
 	wantText(t, "the export", verdict(VerifyExport(bytes.NewReader(export), heads...)), intact)
 	wantText(t, "the database", verdict(l.Verify(heads...)), intact)
 	wantText(t, "the database's export", string(exported(t, l)), string(export))
@@ -38,8 +40,8 @@ func TestVersionOneIsRead(t *testing.T) {
 	must(t, err)
 	var spans strings.Builder
 	must(t, r.Export(&spans))
-	wantText(t, "the run's export", spans.String(), string(readFile(t, filepath.Join(l.dir, "spans.jsonl"))))
-	wantText(t, "the journal alone", verdict(VerifyExport(bytes.NewReader(readFile(t, l.journalPath(r.ID))))), "intact")
+	wantText(t, "the run's export", spans.String(), string(readFile(t, filepath.Join(l.store.Dir, "spans.jsonl"))))
+	wantText(t, "the journal alone", verdict(VerifyExport(bytes.NewReader(readFile(t, l.store.JournalPath(r.ID))))), "intact")
 	events, err := r.Events()
 	must(t, err)
 	replayed, err := Replay(events, "")
@@ -50,7 +52,7 @@ func TestVersionOneIsRead(t *testing.T) {
 	}
 	wantText(t, "the replay", fmt.Sprint(outcomes), "[allow/allow allow/allow deny/deny]")
 
-	must(t, l.Append(Action{}))
+	must(t, l.store.Append(evidence.Action{}))
 	wantText(t, "the database, carried on", verdict(l.Verify(heads...)), fmt.Sprintf("intact to %d.", heads[0].Seq+1))
 }
 

@@ -8,13 +8,16 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/sentinel/sentinel/engine/internal/chain"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 )
 
 func TestATornTailIsNotTampering(t *testing.T) {
 	t.Parallel()
 	l := filled(t, 0)
 	j := journalOf(t, l, 2, 3)
-	j.crash()
+	j.crash(t)
 	whole := readFile(t, j.path())
 	lines := linesOf(whole)
 	anchored := len(lines[0]) + len(lines[1])
@@ -44,7 +47,9 @@ func TestAJournalIsHeldToItsAnchors(t *testing.T) {
 	j := journalOf(t, l, 1, 3)
 	must(t, j.Close())
 	whole := readFile(t, j.path())
-	lines, more := linesOf(whole), j.head.next(NoticeSpan, []byte(`{"id":4}`)).append(nil)
+	ended, err := chain.ReadFile(j.path(), func(chain.Entry) error { return nil })
+	must(t, err)
+	lines, more := linesOf(whole), ended.Next(evidence.NoticeSpan, []byte(`{"id":4}`)).Append(nil)
 	for _, c := range []struct {
 		data []byte
 		want string
@@ -65,27 +70,8 @@ func TestAJournalIsHeldToItsAnchors(t *testing.T) {
 	wantText(t, "a directory", verdict(l.Verify()), "incomplete: run "+j.Run())
 	must(t, os.Remove(j.path()))
 	writeFile(t, j.path(), whole)
-	writeFile(t, l.journalPath("planted"), whole)
+	writeFile(t, l.store.JournalPath("planted"), whole)
 	wantText(t, "a planted journal", verdict(l.Verify()), "incomplete: run planted: no entry of the ledger vouches")
-}
-
-func TestASpanIsImmutable(t *testing.T) {
-	t.Parallel()
-	j := journalOf(t, filled(t, 0), 1, 1)
-	late, early := Span{ID: 3, Kind: NoticeSpan, Text: "é"}, Span{ID: 2, Kind: NoticeSpan}
-	must(t, errors.Join(j.Emit(late), j.Emit(early)))
-	before := readFile(t, j.path())
-	for _, s := range []Span{j.first, early, late} {
-		must(t, j.Emit(s))
-		if s.Text = "other"; !errors.Is(j.Emit(s), errImmutable) {
-			t.Errorf("span %d was replaced", s.ID)
-		}
-	}
-	must(t, j.Close())
-	wantText(t, "a span after the end", fmt.Sprint(j.Emit(Span{ID: 4})), "the run has ended")
-	if after := readFile(t, j.path()); !bytes.Equal(before, after) || len(linesOf(after)) != 3 {
-		t.Errorf("the journal is\n%s", after)
-	}
 }
 
 func TestPrune(t *testing.T) {
@@ -93,16 +79,16 @@ func TestPrune(t *testing.T) {
 	l := filled(t, 0)
 	live, done, crashed, broken := journalOf(t, l, 1, 2), journalOf(t, l, 1, 2), journalOf(t, l, 1, 2), journalOf(t, l, 1, 2)
 	must(t, errors.Join(done.Close(), broken.Close()))
-	crashed.crash()
+	crashed.crash(t)
 	sound := readFile(t, broken.path())
 	writeFile(t, broken.path(), sound[1:])
 	stale, err := l.Runs()
 	must(t, err)
-	for j, want := range map[*Journal]string{live: "false <nil>", done: "true <nil>", crashed: "true <nil>", broken: "false run "} {
+	for j, want := range map[journal]string{live: "false <nil>", done: "true <nil>", crashed: "true <nil>", broken: "false run "} {
 		r, err := l.Find(j.Run())
 		must(t, err)
-		early, _ := r.Prune(time.Now().Add(-time.Hour), Person{})
-		pruned, err := r.Prune(time.Now().Add(time.Hour), Person{})
+		early, _ := r.Prune(time.Now().Add(-time.Hour))
+		pruned, err := r.Prune(time.Now().Add(time.Hour))
 		_, errStat := os.Stat(j.path())
 		wantText(t, "pruning", fmt.Sprint(early, errStat != nil == pruned, pruned, err), "false true "+want)
 	}
@@ -119,10 +105,10 @@ func TestAReaderSeesWhatARunDidMeanwhile(t *testing.T) {
 	ending, starting := journalOf(t, l, 1, 2), journalOf(t, l, 0, 2)
 	all, err := l.Runs()
 	must(t, errors.Join(err, ending.Close(), starting.Anchor()))
-	starting.crash()
+	starting.crash(t)
 	for _, r := range all {
 		must(t, r.Read(nil))
-		wantText(t, "the run", fmt.Sprintln(r.State, r.Unanchored), map[string]string{ending.run: "ended 0", starting.run: "interrupted 0"}[r.ID])
+		wantText(t, "the run", fmt.Sprintln(r.State, r.Unanchored), map[string]string{ending.Run(): "ended 0", starting.Run(): "interrupted 0"}[r.ID])
 	}
 }
 

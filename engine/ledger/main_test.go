@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,8 @@ import (
 	"testing"
 
 	"go.etcd.io/bbolt"
+
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 )
 
 func must(t testing.TB, err error) {
@@ -37,12 +40,12 @@ func writeFile(t testing.TB, path string, data []byte) {
 
 // filled returns a ledger of n entries.
 func filled(t testing.TB, n int) *Ledger {
-	l := &Ledger{t.TempDir()}
-	var payloads []Payload
+	l := &Ledger{&evidence.Store{Dir: t.TempDir()}}
+	var payloads []evidence.Payload
 	for i := range n {
-		payloads = append(payloads, Action{Action: "test", Reason: fmt.Sprintf("é %d", i+1)})
+		payloads = append(payloads, evidence.Action{Action: "test", Reason: fmt.Sprintf("é %d", i+1)})
 	}
-	must(t, l.Append(payloads...))
+	must(t, l.store.Append(payloads...))
 	return l
 }
 
@@ -57,9 +60,9 @@ func linesOf(data []byte) [][]byte { return slices.Collect(bytes.Lines(data)) }
 
 // tamper changes the entries as someone with bbolt's own tools would.
 func tamper(t testing.TB, l *Ledger, change func(*bbolt.Bucket) error) {
-	db, err := bbolt.Open(l.Path(), 0o600, nil)
+	db, err := bbolt.Open(l.store.Path(), 0o600, nil)
 	must(t, err)
-	must(t, errors.Join(db.Update(func(tx *bbolt.Tx) error { return change(tx.Bucket(entriesBucket)) }), db.Close()))
+	must(t, errors.Join(db.Update(func(tx *bbolt.Tx) error { return change(tx.Bucket([]byte(entriesBucket))) }), db.Close()))
 }
 
 // verdict is a verification in one line.
@@ -85,20 +88,35 @@ func wantText(t testing.TB, what, got, part string) {
 }
 
 // journalOf returns a journal of n spans, the first few of which are anchored.
-func journalOf(t testing.TB, l *Ledger, anchored, n int) *Journal {
-	j := l.NewJournal(Span{ID: 1, Kind: StartSpan})
+func journalOf(t testing.TB, l *Ledger, anchored, n int) journal {
+	j := journal{l.store.NewJournal(evidence.Span{ID: 1, Kind: evidence.StartSpan}), l.store}
 	for id := 1; id <= n; id++ {
 		if id > 1 {
-			must(t, j.Emit(Span{ID: SpanID(id), Kind: DecisionSpan, Text: "é\"\n", Bytes: 12, IsError: true}))
+			must(t, j.Emit(evidence.Span{ID: evidence.SpanID(id), Kind: evidence.DecisionSpan, Text: "é\"\n", Bytes: 12, IsError: true}))
 		}
 		if id == anchored {
 			must(t, j.Anchor())
 		}
 	}
-	t.Cleanup(j.crash)
 	return j
 }
 
-func (j *Journal) crash() { _, _ = j.file.Close(), j.live.Close() }
+type journal struct {
+	*evidence.Journal
+	store *evidence.Store
+}
 
-func (j *Journal) path() string { return j.ledger.journalPath(j.run) }
+// crash leaves what a kill would: a lock's file that no process holds.
+func (j journal) crash(t testing.TB) {
+	live := j.store.LiveLock(j.Run()).Path()
+	must(t, errors.Join(os.Remove(live), os.WriteFile(live, nil, 0o600)))
+}
+
+func (j journal) path() string { return j.store.JournalPath(j.Run()) }
+
+// The layout of the database, as a tool of bbolt's would see it.
+const entriesBucket, pageHeader, elementSize = "entries/1", 16, 16
+
+var native = binary.NativeEndian
+
+func keyOf(seq uint64) []byte { return binary.BigEndian.AppendUint64(nil, seq) }

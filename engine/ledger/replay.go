@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/provenance"
@@ -12,7 +13,7 @@ import (
 
 // Replayed is a decision of the policy, made again.
 type Replayed struct {
-	ID      SpanID          `json:"id"`
+	ID      evidence.SpanID `json:"id"`
 	Method  string          `json:"method"`
 	Server  string          `json:"server"`
 	Name    string          `json:"name,omitzero"`
@@ -49,28 +50,28 @@ func policyFor(events []Event, file string) (*policy.Policy, error) {
 }
 
 func replay(events []Event, p *policy.Policy) (all []Replayed) {
-	agents, shapes, calls := map[string]*history{}, map[string]*policy.Shape{}, map[SpanID]*Event{}
+	agents, shapes, calls := map[string]*history{}, map[string]*policy.Shape{}, map[evidence.SpanID]*Event{}
 	for i := range events {
 		e := &events[i]
 		if agents[e.Agent] == nil {
-			agents[e.Agent] = &history{actions: map[SpanID]provenance.Node{}, last: map[SpanID]bool{}}
+			agents[e.Agent] = &history{actions: map[evidence.SpanID]provenance.Node{}, last: map[evidence.SpanID]bool{}}
 		}
 		switch h := agents[e.Agent]; e.Kind {
-		case ToolSpan:
+		case evidence.ToolSpan:
 			shapes[e.Name] = e.Declares
-		case PromptSpan:
+		case evidence.PromptSpan:
 			h.trace.Hear(policy.Redacted)
 			h.last[e.ID] = true
-		case ResetSpan:
+		case evidence.ResetSpan:
 			h.trace.Reset()
 			h.trace.ForgetPrompts()
-		case ResultSpan:
+		case evidence.ResultSpan:
 			h.see(e, calls[e.Of], p)
-		case DecisionSpan:
-			if h.missing = h.missing || slices.ContainsFunc(e.Parents, func(id SpanID) bool { return !h.last[id] }); e.Judged {
+		case evidence.DecisionSpan:
+			if h.missing = h.missing || slices.ContainsFunc(e.Parents, func(id evidence.SpanID) bool { return !h.last[id] }); e.Judged {
 				all = append(all, h.judge(e, shapes[e.Name], p))
 			}
-			calls[e.ID], h.actions[e.ID], h.last = e, h.trace.Act(), map[SpanID]bool{e.ID: true}
+			calls[e.ID], h.actions[e.ID], h.last = e, h.trace.Act(), map[evidence.SpanID]bool{e.ID: true}
 		default:
 		}
 	}
@@ -81,8 +82,8 @@ func replay(events []Event, p *policy.Policy) (all []Replayed) {
 // than it had, the recorded provenance is exact, and is used instead.
 type history struct {
 	trace    provenance.Trace
-	actions  map[SpanID]provenance.Node
-	last     map[SpanID]bool // the spans since the last decision
+	actions  map[evidence.SpanID]provenance.Node
+	last     map[evidence.SpanID]bool // the spans since the last decision
 	diverged bool
 	missing  bool // a span was lost in a crash
 	partial  bool // a result that the policy relies on was not kept whole

@@ -15,6 +15,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 
+	"github.com/sentinel/sentinel/engine/internal/chain"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/policy"
 )
 
@@ -47,45 +49,40 @@ type Run struct {
 	Screened  int `json:"screened"` // wholly
 	Flagged   int `json:"flagged"`
 
-	ledger  *Ledger
-	anchors []anchor
-	head    Head
-	known   Head // of the ledger, when anchors was read from it
+	store   *evidence.Store
+	anchors []evidence.Anchor
+	head    chain.Head
+	known   chain.Head // of the ledger, when anchors was read from it
 }
 
 type runs struct {
-	ledger *Ledger
-	byID   map[string]*Run
+	store *evidence.Store
+	byID  map[string]*Run
 }
 
 // journals returns the runs that have a file. Listing them before the ledger is read misses no anchor of theirs.
 func (l *Ledger) journals() (runs, error) {
-	all := runs{l, map[string]*Run{}}
-	files, err := os.ReadDir(l.runsDir())
-	for _, f := range files {
-		if id, ok := strings.CutSuffix(f.Name(), journalEnding); ok {
-			all.of(id)
-		}
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
+	all := runs{l.store, map[string]*Run{}}
+	ids, err := l.store.Journals()
+	for _, id := range ids {
+		all.of(id)
 	}
 	return all, err
 }
 
 func (rs runs) of(id string) *Run {
 	if rs.byID[id] == nil {
-		rs.byID[id] = &Run{ID: id, ledger: rs.ledger}
+		rs.byID[id] = &Run{ID: id, store: rs.store}
 	}
 	return rs.byID[id]
 }
 
-func (rs runs) note(e Entry) error {
-	if e.Kind != anchorKind {
+func (rs runs) note(e chain.Entry) error {
+	if e.Kind != evidence.AnchorKind {
 		return nil
 	}
-	var a anchor
-	if json.Unmarshal(e.Payload, &a) != nil || !plainWord.MatchString(a.Run) {
+	var a evidence.Anchor
+	if json.Unmarshal(e.Payload, &a) != nil || !chain.PlainWord.MatchString(a.Run) {
 		return &Broken{Seq: e.Seq, Cause: "the entry names no run"}
 	}
 	r := rs.of(a.Run)
@@ -94,7 +91,7 @@ func (rs runs) note(e Entry) error {
 }
 
 // sorted is for when the ledger has been read as far as known.
-func (rs runs) sorted(known Head) []*Run {
+func (rs runs) sorted(known chain.Head) []*Run {
 	for _, r := range rs.byID {
 		r.known = known
 	}
@@ -105,9 +102,9 @@ func (rs runs) sorted(known Head) []*Run {
 // the error, and are held only to the anchors before the break.
 func (l *Ledger) Runs() ([]*Run, error) {
 	all, err := l.journals()
-	var known Head
+	var known chain.Head
 	if err == nil {
-		known, err = walk(l.lines(), all.note)
+		known, err = chain.Walk(chain.Head{}, l.store.LinesAfter(0), all.note)
 	}
 	return all.sorted(known), err
 }
@@ -135,17 +132,17 @@ func (l *Ledger) Find(name string) (*Run, error) {
 }
 
 func (r *Run) anchored(event string) bool {
-	return slices.ContainsFunc(r.anchors, func(a anchor) bool { return a.Event == event })
+	return slices.ContainsFunc(r.anchors, func(a evidence.Anchor) bool { return a.Event == event })
 }
 
 func (r *Run) state() State {
 	switch {
-	case r.anchored(pruned):
+	case r.anchored(evidence.RunPruned):
 		return Pruned
-	case r.anchored(ended):
+	case r.anchored(evidence.RunEnded):
 		return Ended
 	}
-	live := r.ledger.liveLock(r.ID, flock.SetFlag(os.O_RDONLY))
+	live := r.store.LiveLock(r.ID, flock.SetFlag(os.O_RDONLY))
 	defer live.Close()
 	if free, err := live.TryRLock(); err == nil && !free {
 		return Running
@@ -159,29 +156,29 @@ func (r *Run) state() State {
 
 // catchUp reports whether the run has gained anchors since the ledger was read.
 func (r *Run) catchUp() bool {
-	had, news := len(r.anchors), runs{r.ledger, map[string]*Run{r.ID: r}}
-	r.known, _ = walkFrom(r.known, r.ledger.linesAfter(r.known.Seq), news.note) // a break is for Runs and Verify to report
+	had, news := len(r.anchors), runs{r.store, map[string]*Run{r.ID: r}}
+	r.known, _ = chain.Walk(r.known, r.store.LinesAfter(r.known.Seq), news.note) // a break is for Runs and Verify to report
 	return len(r.anchors) > had
 }
 
 // Event is a span with its place in the evidence.
 type Event struct {
-	Time string `json:"time"`
-	Run  string `json:"run"`
-	Seq  uint64 `json:"seq"`
-	Hash Hash   `json:"hash"`
-	Span
+	Time string     `json:"time"`
+	Run  string     `json:"run"`
+	Seq  uint64     `json:"seq"`
+	Hash chain.Hash `json:"hash"`
+	evidence.Span
 }
 
 // Read checks the journal against its anchors, and calls each, if set, for every span up to the first that is broken.
 func (r *Run) Read(each func(Event) error) error {
 	state := r.state()
-	*r = Run{ID: r.ID, State: state, ledger: r.ledger, anchors: r.anchors, known: r.known}
+	*r = Run{ID: r.ID, State: state, store: r.store, anchors: r.anchors, known: r.known}
 	if r.State == Pruned {
 		return nil
 	}
-	pending, last := r.anchors, Head{}
-	x, err := readJournal(r.ledger.journalPath(r.ID), func(e Entry) error {
+	pending, last := r.anchors, chain.Head{}
+	x, err := chain.ReadFile(r.store.JournalPath(r.ID), func(e chain.Entry) error {
 		for ; len(pending) > 0 && pending[0].Head.Seq == e.Seq; pending = pending[1:] {
 			if last = pending[0].Head; last.Hash != e.Hash {
 				return &Broken{Seq: e.Seq, Cause: "the ledger has another hash here, so this span or an earlier one was rewritten"}
@@ -196,7 +193,7 @@ func (r *Run) Read(each func(Event) error) error {
 		}
 		return each(event)
 	})
-	r.head, r.Spans, r.Unanchored, r.Torn = x.Head, x.Seq, x.Seq-min(x.Seq, last.Seq), x.torn && r.State != Running
+	r.head, r.Spans, r.Unanchored, r.Torn = x.Head, x.Seq, x.Seq-min(x.Seq, last.Seq), x.Torn && r.State != Running
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && r.catchUp(): // it was pruned meanwhile
 		return r.Read(each)
@@ -205,7 +202,7 @@ func (r *Run) Read(each func(Event) error) error {
 	case err != nil:
 	case len(pending) > 0:
 		err = &Broken{Seq: x.Seq + 1, Cause: fmt.Sprintf("the ledger has %d spans, so the tail was cut", pending[len(pending)-1].Head.Seq)}
-	case r.State == Ended && (x.torn || r.Unanchored > 0):
+	case r.State == Ended && (x.Torn || r.Unanchored > 0):
 		err = &Broken{Seq: last.Seq + 1, Cause: "it was added after the run had ended"}
 	}
 	if broken, ok := errors.AsType[*Broken](err); ok {
@@ -224,10 +221,10 @@ func (r *Run) count(e Event) {
 		}
 	}
 	r.Project, r.Started, r.Last = cmp.Or(r.Project, e.Project), cmp.Or(r.Started, e.Time), e.Time
-	tally(&r.Decisions, e.Kind == DecisionSpan)
+	tally(&r.Decisions, e.Kind == evidence.DecisionSpan)
 	tally(&r.Denied, e.Outcome == policy.Deny)
-	tally(&r.Results, e.Kind == ResultSpan && e.Of != 0)
-	tally(&r.Screened, e.Screened == Wholly)
+	tally(&r.Results, e.Kind == evidence.ResultSpan && e.Of != 0)
+	tally(&r.Screened, e.Screened == evidence.Wholly)
 	tally(&r.Flagged, len(e.Flags) > 0)
 }
 
@@ -246,7 +243,7 @@ func (r *Run) Events() (events []Event, _ error) {
 
 // Prune deletes the journal of a run that was last heard of before a time, and
 // reports whether it did. The ledger keeps its head. Broken evidence stays.
-func (r *Run) Prune(before time.Time, by Person) (bool, error) {
+func (r *Run) Prune(before time.Time) (bool, error) {
 	if err := r.Read(nil); err != nil || r.State == Running {
 		return false, err
 	}
@@ -254,12 +251,12 @@ func (r *Run) Prune(before time.Time, by Person) (bool, error) {
 		if !last.Before(before) {
 			return false, nil
 		}
-		if err := r.ledger.Append(Action{Action: "prune", By: by, Run: r.ID}, anchor{r.ID, pruned, r.head}); err != nil {
+		if err := r.store.Append(evidence.Action{Action: "prune", By: evidence.Whoever(), Run: r.ID}, evidence.Anchor{Run: r.ID, Event: evidence.RunPruned, Head: r.head}); err != nil {
 			return false, err
 		}
 	}
-	_ = os.Remove(r.ledger.liveLock(r.ID).Path()) // only a crash leaves one
-	err := os.Remove(r.ledger.journalPath(r.ID))
+	_ = os.Remove(r.store.LiveLock(r.ID).Path()) // only a crash leaves one
+	err := os.Remove(r.store.JournalPath(r.ID))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
@@ -270,7 +267,7 @@ func (r *Run) Prune(before time.Time, by Person) (bool, error) {
 func (r *Run) Export(w io.Writer) error {
 	return r.Read(func(e Event) error {
 		e.Project = r.Project
-		line, err := encode(e)
+		line, err := chain.Encode(e)
 		if err == nil {
 			_, err = w.Write(append(line, '\n'))
 		}

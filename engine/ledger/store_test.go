@@ -11,15 +11,18 @@ import (
 	"testing"
 
 	"go.etcd.io/bbolt"
+
+	"github.com/sentinel/sentinel/engine/internal/database"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 )
 
 // survive puts a database in place, and returns the verdict on it. No use of it may panic, hang or keep it locked.
 func survive(t *testing.T, l *Ledger, data []byte) string {
 	t.Helper()
-	writeFile(t, l.Path(), data)
+	writeFile(t, l.store.Path(), data)
 	got := verdict(l.Verify())
-	for _, err := range []error{l.Append(Surface{}, Action{}), l.checkEnd()} {
-		if err != nil && !errors.Is(err, ErrDamaged) {
+	for _, err := range []error{l.store.Append(evidence.Surface{}, evidence.Action{}), l.store.CheckEnd()} {
+		if err != nil && !errors.Is(err, database.ErrDamaged) {
 			t.Fatalf("after %q: %v", got, err)
 		}
 	}
@@ -30,14 +33,14 @@ func TestADamagedDatabaseIsAClearError(t *testing.T) {
 	t.Parallel()
 	const n, damaged = 30, "the database is damaged"
 	l, size := filled(t, n-1), os.Getpagesize()
-	must(t, l.Append(Action{Reason: strings.Repeat("x", 3*size)}))
+	must(t, l.store.Append(evidence.Action{Reason: strings.Repeat("x", 3*size)}))
 	for range 4 { // so that there is a branch, whatever the size of a page
-		must(t, l.Append(Action{Reason: strings.Repeat("x", size/2)}))
+		must(t, l.store.Append(evidence.Action{Reason: strings.Repeat("x", size/2)}))
 	}
-	sound, whole, random := readFile(t, l.Path()), verdict(l.Verify()), rand.NewChaCha8([32]byte{})
+	sound, whole, random := readFile(t, l.store.Path()), verdict(l.Verify()), rand.NewChaCha8([32]byte{})
 	var branch, freelist, used int
-	must(t, l.transact(true, func(tx *bbolt.Tx, _ *os.File) error {
-		branch, used = int(tx.Bucket(entriesBucket).Root()), int(tx.Size())
+	must(t, database.File{Path: l.store.Path()}.Transact(true, func(tx *bbolt.Tx) error {
+		branch, used = int(tx.Bucket([]byte(entriesBucket)).Root()), int(tx.Size())
 		freelist = int(native.Uint64(sound[(tx.ID()-1)%2*size+pageHeader+32:]))
 		return nil
 	}))
@@ -57,7 +60,7 @@ func TestADamagedDatabaseIsAClearError(t *testing.T) {
 		"a key without end":           with(branch*size+pageHeader+4, 0x7f, 0xff, 0xff, 0x7f),
 		"a free list without end":     with(freelist*size+10, append([]byte{0xff, 0xff, 0, 0, 0, 0}, number(1<<30)...)...),
 		"a page both free and in use": with(freelist*size+pageHeader, number(branch)...),
-		"a bucket of another name":    bytes.ReplaceAll(sound, entriesBucket, []byte("entries/2")),
+		"a bucket of another name":    bytes.ReplaceAll(sound, []byte(entriesBucket), []byte("entries/2")),
 	} {
 		wantText(t, what, survive(t, l, data), damaged)
 		wantText(t, what+", after an append", verdict(l.Verify()), damaged)
@@ -87,8 +90,8 @@ func TestADamagedDatabaseIsAClearError(t *testing.T) {
 func TestALostCommitIsReported(t *testing.T) {
 	t.Parallel()
 	l := filled(t, 2)
-	must(t, l.Append(Action{}))
-	data := readFile(t, l.Path())
+	must(t, l.store.Append(evidence.Action{}))
+	data := readFile(t, l.store.Path())
 	data[os.Getpagesize()+pageHeader+20] ^= 1
 	wantText(t, "the verdict", survive(t, l, data), "its last entries may be lost")
 }
@@ -98,7 +101,7 @@ func TestAnAppendOverwritesNothing(t *testing.T) {
 	l := filled(t, 3)
 	before := exported(t, l)
 	tamper(t, l, func(b *bbolt.Bucket) error { return b.SetSequence(1) })
-	must(t, l.Append(Action{}))
+	must(t, l.store.Append(evidence.Action{}))
 	wantText(t, "the export", string(exported(t, l)), string(before))
 }
 
@@ -108,14 +111,14 @@ func TestWritersMakeOneDatabase(t *testing.T) {
 	var writers sync.WaitGroup
 	for range 6 {
 		writers.Go(func() {
-			if err := l.Append(Surface{}, Action{}); err != nil {
+			if err := l.store.Append(evidence.Surface{}, evidence.Action{}); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	writers.Wait()
 	wantText(t, "six actions and one surface", verdict(l.Verify()), "intact to 7.")
-	if files, _ := os.ReadDir(l.dir); len(files) != 1 {
+	if files, _ := os.ReadDir(l.store.Dir); len(files) != 1 {
 		t.Errorf("the directory holds %v", files)
 	}
 }
@@ -123,7 +126,7 @@ func TestWritersMakeOneDatabase(t *testing.T) {
 func BenchmarkAppend(b *testing.B) {
 	l := filled(b, 100_000)
 	for b.Loop() {
-		must(b, l.Append(Action{}))
+		must(b, l.store.Append(evidence.Action{}))
 	}
 }
 

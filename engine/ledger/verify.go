@@ -7,13 +7,15 @@ import (
 	"io"
 	"iter"
 	"slices"
+
+	"github.com/sentinel/sentinel/engine/internal/chain"
 )
 
 // Verification is the outcome of checking evidence.
 type Verification struct {
-	Head   Head      `json:"head"` // of what is sound
-	Runs   []Run     `json:"runs"`
-	Broken []*Broken `json:"broken"`
+	Head   chain.Head `json:"head"` // of what is sound
+	Runs   []Run      `json:"runs"`
+	Broken []*Broken  `json:"broken"`
 	// Incomplete says what could not be checked.
 	Incomplete []string `json:"incomplete"`
 }
@@ -28,10 +30,10 @@ func (v *Verification) sort(err error) error {
 }
 
 // verifyChain holds a chain to each checkpoint.
-func verifyChain(lines iter.Seq2[[]byte, error], checkpoints []Checkpoint, each func(Entry) error) (*Verification, error) {
+func verifyChain(lines iter.Seq2[[]byte, error], checkpoints []Checkpoint, each func(chain.Entry) error) (*Verification, error) {
 	v := new(Verification)
 	var err error
-	v.Head, err = walk(lines, func(e Entry) error {
+	v.Head, err = chain.Walk(chain.Head{}, lines, func(e chain.Entry) error {
 		if slices.ContainsFunc(checkpoints, func(c Checkpoint) bool { return c.Seq == e.Seq && c.Hash != e.Hash }) {
 			return &Broken{Seq: e.Seq, Cause: "the checkpoint has another hash here, so this entry or an earlier one was rewritten"}
 		}
@@ -50,7 +52,7 @@ func verifyChain(lines iter.Seq2[[]byte, error], checkpoints []Checkpoint, each 
 
 // VerifyExport checks an exported ledger, or a journal by itself.
 func VerifyExport(r io.Reader, checkpoints ...Checkpoint) (*Verification, error) {
-	return verifyChain(exportLines(r), checkpoints, func(Entry) error { return nil })
+	return verifyChain(chain.Lines(r), checkpoints, func(chain.Entry) error { return nil })
 }
 
 // Verify checks the ledger, and each run's journal against it.
@@ -59,11 +61,11 @@ func (l *Ledger) Verify(checkpoints ...Checkpoint) (*Verification, error) {
 	if err != nil {
 		return nil, err
 	}
-	v, err := verifyChain(l.lines(), checkpoints, runs.note)
+	v, err := verifyChain(l.store.LinesAfter(0), checkpoints, runs.note)
 	if err != nil || len(v.Broken) > 0 { // the anchors past a break cannot be trusted
 		return v, err
 	}
-	if err := l.checkEnd(); err != nil {
+	if err := l.store.CheckEnd(); err != nil {
 		v.Incomplete = append(v.Incomplete, err.Error())
 	}
 	for _, r := range runs.sorted(v.Head) {
@@ -80,7 +82,7 @@ func (l *Ledger) Verify(checkpoints ...Checkpoint) (*Verification, error) {
 // Export writes the entries as they are stored, broken ones too, and returns
 // how many there are. The error is a *Broken if some are missing.
 func (l *Ledger) Export(w io.Writer) (n int, missing error) {
-	for line, err := range l.lines() {
+	for line, err := range l.store.LinesAfter(0) {
 		if errors.As(err, new(*Broken)) {
 			missing = cmp.Or(missing, err)
 			continue

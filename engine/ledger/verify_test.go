@@ -12,6 +12,9 @@ import (
 
 	"go.etcd.io/bbolt"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/sentinel/sentinel/engine/internal/chain"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 )
 
 // eachChange changes each byte of some lines in turn, to what is most likely to pass for it.
@@ -45,11 +48,11 @@ func TestAnyChangedByteIsNamed(t *testing.T) {
 	t.Run("database", func(t *testing.T) {
 		t.Parallel()
 		l := filled(t, 3)
-		lines, sound := linesOf(exported(t, l)), readFile(t, l.Path())
+		lines, sound := linesOf(exported(t, l)), readFile(t, l.store.Path())
 		eachChange(lines, func(seq, at int, to byte) {
 			data := bytes.Clone(sound)
 			data[bytes.Index(sound, bytes.TrimSpace(lines[seq-1]))+at] = to
-			writeFile(t, l.Path(), data)
+			writeFile(t, l.store.Path(), data)
 			wantText(t, fmt.Sprint("byte ", at, " as ", to), verdict(l.Verify()), brokenAt(seq))
 		})
 	})
@@ -57,7 +60,7 @@ func TestAnyChangedByteIsNamed(t *testing.T) {
 		t.Parallel()
 		l := filled(t, 0)
 		j := journalOf(t, l, 2, 3)
-		j.crash()
+		j.crash(t)
 		lines := linesOf(readFile(t, j.path()))
 		eachChange(lines, func(seq, at int, to byte) {
 			writeFile(t, j.path(), changed(lines, seq, at, to))
@@ -72,7 +75,7 @@ func TestRemovedAndReorderedEntriesAreNamed(t *testing.T) {
 	l, withRun := filled(t, n), filled(t, 0)
 	j := journalOf(t, withRun, 1, n)
 	must(t, j.Close())
-	entries, spans, sound := linesOf(exported(t, l)), linesOf(readFile(t, j.path())), readFile(t, l.Path())
+	entries, spans, sound := linesOf(exported(t, l)), linesOf(readFile(t, j.path())), readFile(t, l.store.Path())
 	for _, c := range []struct {
 		order string
 		seq   int
@@ -86,14 +89,14 @@ func TestRemovedAndReorderedEntriesAreNamed(t *testing.T) {
 		wantText(t, "the export "+c.order, verdict(VerifyExport(bytes.NewReader(bytes.Join(arrange(entries), nil)))), brokenAt(c.seq))
 		writeFile(t, j.path(), bytes.Join(arrange(spans), nil))
 		wantText(t, "the journal "+c.order, verdict(withRun.Verify()), brokenAt(c.seq))
-		writeFile(t, l.Path(), sound)
+		writeFile(t, l.store.Path(), sound)
 		store(t, l, arrange(entries))
 		wantText(t, "the database "+c.order, verdict(l.Verify()), brokenAt(c.seq))
 	}
 	for seq := 1; seq <= n; seq++ {
-		writeFile(t, l.Path(), sound)
+		writeFile(t, l.store.Path(), sound)
 		tamper(t, l, func(b *bbolt.Bucket) error { return b.Delete(keyOf(uint64(seq))) })
-		must(t, l.Append(Action{}))
+		must(t, l.store.Append(evidence.Action{}))
 		wantText(t, "a deleted key", verdict(l.Verify()), brokenAt(seq))
 		var out bytes.Buffer
 		count, err := l.Export(&out)
@@ -117,11 +120,11 @@ func store(t *testing.T, l *Ledger, lines [][]byte) {
 
 // rebuilt changes a text in a chain, and makes every hash fit.
 func rebuilt(lines [][]byte, old, new string) (forged [][]byte) {
-	var head Head
+	var head chain.Head
 	for _, line := range lines {
-		e, _ := parse(bytes.TrimSpace(line))
-		e = head.next(e.Kind, bytes.ReplaceAll(e.Payload, []byte(old), []byte(new)))
-		forged, head = append(forged, append(e.append(nil), '\n')), e.head()
+		e, _ := chain.Parse(bytes.TrimSpace(line))
+		e = head.Next(e.Kind, bytes.ReplaceAll(e.Payload, []byte(old), []byte(new)))
+		forged, head = append(forged, append(e.Append(nil), '\n')), e.End()
 	}
 	return forged
 }
@@ -139,7 +142,7 @@ func TestACheckpointCatchesARebuiltChainAndACutTail(t *testing.T) {
 	must(t, err)
 	heads, err := checkpointsIn(t, string(text), l.Key())
 	must(t, err)
-	must(t, l.Append(Action{}))
+	must(t, l.store.Append(evidence.Action{}))
 	lines := linesOf(exported(t, l))
 	for want, lines := range map[string][][]byte{
 		"intact to 5.": lines,
@@ -152,7 +155,7 @@ func TestACheckpointCatchesARebuiltChainAndACutTail(t *testing.T) {
 		wantText(t, "the database", verdict(l.Verify(heads...)), want)
 		wantText(t, "the export", verdict(VerifyExport(bytes.NewReader(bytes.Join(lines, nil)), heads...)), want)
 	}
-	must(t, os.Remove(l.Path()))
+	must(t, os.Remove(l.store.Path()))
 	wantText(t, "no database", verdict(l.Verify(heads...)), brokenAt(1))
 	wantText(t, "nothing at all", verdict(l.Verify()), "incomplete")
 }
@@ -218,7 +221,7 @@ func TestABrokenChainGetsNoCheckpoint(t *testing.T) {
 
 func TestALedgerOfSeveralBatches(t *testing.T) {
 	t.Parallel()
-	l, big := filled(t, 0), Action{Reason: strings.Repeat("x", 4<<20)}
-	must(t, l.Append(big, big, Action{}))
+	l, big := filled(t, 0), evidence.Action{Reason: strings.Repeat("x", 4<<20)}
+	must(t, l.store.Append(big, big, evidence.Action{}))
 	wantText(t, "the ledger", verdict(l.Verify()), "intact to 3.")
 }

@@ -4,13 +4,13 @@ import (
 	"errors"
 
 	"github.com/sentinel/sentinel/engine/hint"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/redact"
-	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // Accept makes what a server of the registry last declared its baseline.
 func (m *Monitor) Accept(a Assessment, reason string) error {
-	var entry ledger.Baseline
+	var entry evidence.Baseline
 	var refusal error
 	err := m.read(func(f *fold) {
 		switch d := f.Dossiers[a.ID]; {
@@ -23,12 +23,12 @@ func (m *Monitor) Accept(a Assessment, reason string) error {
 		case reason == "" && a.Verdict == Dangerous:
 			refusal = hint.New("to accept a SECURITY or IDENTITY finding takes a reason", "pass --reason")
 		default:
-			entry = ledger.Baseline{Server: d.Name, URL: d.URL, Root: d.Judged, Accepted: true, Reason: redact.Known{}.Text(reason)}
+			entry = evidence.Baseline{Server: d.Name, URL: d.URL, Root: d.Judged, Accepted: true, Reason: redact.Known{}.Text(reason)}
 		}
 	})
 	if err := errors.Join(err, refusal); err != nil {
 		return err
 	}
-	entry.By = ledger.Whoever()
+	entry.By = evidence.Whoever()
 	return m.ledger.Append(entry)
 }

@@ -12,14 +12,17 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/delay"
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/rules"
 )
+
+// Alert is a change that a person must hear of.
+type Alert = evidence.Alert
 
 const stdoutSink, webhookSink = "stdout", "webhook"
 
 // raise returns an alert of the findings that wake a person and have not yet, if there are any.
-func (w *watcher) raise(s Subject, alerted []string, found []finding.Finding) []ledger.Payload {
+func (w *watcher) raise(s Subject, alerted []string, found []finding.Finding) []evidence.Payload {
 	found = slices.DeleteFunc(slices.Clone(found), func(f finding.Finding) bool {
 		return f.Severity < rules.Security || slices.Contains(alerted, keyOf(f))
 	})
@@ -27,18 +30,18 @@ func (w *watcher) raise(s Subject, alerted []string, found []finding.Finding) []
 		return nil
 	}
 	slices.SortStableFunc(found, finding.Compare)
-	a := ledger.Alert{
+	a := Alert{
 		ID: strings.ToLower(rand.Text()[:16]), Project: s.Project, Server: s.Name, URL: s.URL,
 		Time: time.Now().UTC(), Findings: found, Sinks: []string{stdoutSink},
 	}
 	if w.Webhook != nil {
 		a.Sinks = append(a.Sinks, webhookSink)
 	}
-	return []ledger.Payload{a}
+	return []evidence.Payload{a}
 }
 
 // owed returns this watch's alerts that a sink has not had.
-func (w *watcher) owed(sink string) (owed []ledger.Alert, _ error) {
+func (w *watcher) owed(sink string) (owed []Alert, _ error) {
 	err := w.read(func(f *fold) {
 		for _, a := range f.Owed {
 			if a.Project == w.project && slices.Contains(a.Sinks, sink) {
@@ -53,7 +56,7 @@ func (w *watcher) owed(sink string) (owed []ledger.Alert, _ error) {
 // courier serves one sink by itself, so that a webhook's outage delays nothing else.
 type courier struct {
 	sink string
-	send func(ledger.Alert) error
+	send func(Alert) error
 	news chan struct{}
 
 	failure  error // of the latest round
@@ -65,7 +68,7 @@ type courier struct {
 func (w *watcher) startDelivery(ctx context.Context) (finish func() error) {
 	w.couriers = []*courier{{sink: stdoutSink, send: w.Alert}}
 	if w.Webhook != nil {
-		w.couriers = append(w.couriers, &courier{sink: webhookSink, send: func(a ledger.Alert) error { return w.Webhook.post(ctx, a) }})
+		w.couriers = append(w.couriers, &courier{sink: webhookSink, send: func(a Alert) error { return w.Webhook.post(ctx, a) }})
 	}
 	probing, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -131,7 +134,7 @@ func (w *watcher) deliver(ctx context.Context, c *courier) {
 		if errSend := c.send(owed[i]); errSend != nil {
 			c.failure = errSend
 		} else {
-			err = w.ledger.Append(ledger.Delivery{Alert: owed[i].ID, Sink: c.sink})
+			err = w.ledger.Append(evidence.Delivery{Alert: owed[i].ID, Sink: c.sink})
 		}
 	}
 	if err != nil {

@@ -53,7 +53,9 @@ func TestOneAlertForEachDistinctChange(t *testing.T) {
 		want(t, "the verdict on one that was poisoned at first sight", assess(t, "com.example/s1").Verdict, Dangerous)
 
 		var export bytes.Buffer
-		_, err := open(t).ledger.Export(&export)
+		l, err := ledger.Open()
+		check(t, err)
+		_, err = l.Export(&export)
 		check(t, err)
 		want(t, "the surfaces that are stored", strings.Count(export.String(), `"kind":"surface"`), 6)
 	})
@@ -158,7 +160,7 @@ func TestAnAlertIsRetriedAndOutlastsARestart(t *testing.T) {
 		f.sweep(t)
 		f.Set("/s0", ecosystem.Server{Description: strings.Replace(ecosystem.Poisoned, "note.", "note <!channel> <https://evil.test|x>", 2)})
 		show := f.opts.Alert
-		f.opts.Alert = func(ledger.Alert) error { return errors.New("the pipe is closed") }
+		f.opts.Alert = func(Alert) error { return errors.New("the pipe is closed") }
 		if err := f.sweep(t).Undelivered; err == nil || strings.Contains(err.Error(), "secret") || h.taken != nil {
 			t.Fatalf("got %v, and the webhook %q", err, h.taken)
 		}
@@ -200,7 +202,7 @@ func TestARefusedAlertHoldsUpNoOther(t *testing.T) {
 
 func TestAWebhookThatFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		a := ledger.Alert{Findings: make([]finding.Finding, 1)}
+		a := Alert{Findings: make([]finding.Finding, 1)}
 		h := Webhook{url: "https://secret.example.com/secret", transport: transport(func(r *http.Request) (*http.Response, error) {
 			return nil, errors.New("lookup " + r.URL.Host + ": no such host")
 		})}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/registry"
 )
 
@@ -147,8 +147,8 @@ func (m *Monitor) Findings(seqs ...uint64) (found []finding.Finding, _ error) {
 	}
 	entries, err := m.ledger.Entries(seqs...)
 	for _, e := range entries {
-		payload, errDecode := e.Decode()
-		if f, ok := payload.(ledger.Finding); ok && !slices.ContainsFunc(found, func(other finding.Finding) bool { return keyOf(other) == keyOf(f.Finding) }) {
+		payload, errDecode := evidence.Decode(e)
+		if f, ok := payload.(evidence.Finding); ok && !slices.ContainsFunc(found, func(other finding.Finding) bool { return keyOf(other) == keyOf(f.Finding) }) {
 			found = append(found, f.Finding)
 		}
 		err = cmp.Or(err, errDecode)

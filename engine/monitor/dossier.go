@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -121,7 +121,7 @@ func appendLatest[T any](list []T, item T, most int) []T {
 	return append(slices.Delete(list, 0, max(0, len(list)+1-most)), item)
 }
 
-func (d *dossier) probed(at attempt, p ledger.Probe) {
+func (d *dossier) probed(at attempt, p evidence.Probe) {
 	if d.Noted = ""; p.URL != "" || !at.Failed {
 		d.URL = p.URL
 	}
@@ -159,7 +159,7 @@ func (d *dossier) note(at attempt, event Event) {
 	d.Changes = appendLatest(d.Changes, Change{Seq: at.Seq, Time: at.Time, Event: event, Severity: rules.Safe}, keptChanges)
 }
 
-func (d *dossier) found(at attempt, f ledger.Finding) {
+func (d *dossier) found(at attempt, f evidence.Finding) {
 	i := issue{at.Seq, f.Rule, f.Severity, f.Audit || f.Command == "approve" && d.Approval == 0, keyOf(f.Finding)}
 	if i.Audit && slices.Contains(d.Accepted, i.Key) || len(d.Open) >= keptKeys && i.Severity < rules.Security {
 		return

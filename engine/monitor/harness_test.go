@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/registry"
 	"github.com/sentinel/sentinel/internal/ecosystem"
 	"github.com/sentinel/sentinel/internal/registrytest"
@@ -26,7 +25,7 @@ type field struct {
 	opts     Watch
 
 	mu     sync.Mutex
-	alerts []ledger.Alert
+	alerts []Alert
 }
 
 func newField(t *testing.T) *field {
@@ -35,7 +34,7 @@ func newField(t *testing.T) *field {
 	f.opts = Watch{
 		Once: true, Interval: time.Hour, Gap: f.Gap, Timeout: 30 * time.Second, Rate: 5, UserAgent: "Sentinel " + f.Contact, transport: f,
 		Progress: func(Progress) {}, Log: func(err error) { t.Log(err) },
-		Alert: func(a ledger.Alert) error {
+		Alert: func(a Alert) error {
 			f.mu.Lock()
 			defer f.mu.Unlock()
 			f.alerts = append(f.alerts, a)

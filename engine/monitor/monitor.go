@@ -17,7 +17,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/natefinch/atomic"
 
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/internal/chain"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/registry"
 	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
@@ -25,7 +26,7 @@ import (
 
 // Monitor reads the user's ledger and catalogue. It is safe for concurrent use, and holds no file open.
 type Monitor struct {
-	ledger    *ledger.Ledger
+	ledger    *evidence.Store
 	catalogue *registry.Catalogue
 
 	mu    sync.Mutex
@@ -36,9 +37,9 @@ type Monitor struct {
 // fold is the ledger up to a head.
 type fold struct {
 	Version  int
-	Head     ledger.Head
+	Head     chain.Head
 	Dossiers map[string]*dossier // by the subject's ID
-	Owed     []ledger.Alert      // with the sinks that have not had them
+	Owed     []Alert             // with the sinks that have not had them
 	Pauses   map[string]time.Time
 }
 
@@ -50,7 +51,7 @@ func emptyFold() fold {
 
 // Open returns a monitor of the state directory, which need not exist yet.
 func Open() (*Monitor, error) {
-	l, errLedger := ledger.Open()
+	l, errLedger := evidence.Open()
 	c, errCatalogue := registry.Open()
 	m := &Monitor{ledger: l, catalogue: c, fold: emptyFold()}
 	cached := emptyFold()
@@ -68,7 +69,7 @@ func (m *Monitor) cachePath() string {
 func (m *Monitor) read(use func(*fold)) (err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.fold.Head, err = m.ledger.Follow(m.fold.Head, m.fold.add); errors.Is(err, ledger.ErrOtherChain) {
+	if m.fold.Head, err = m.ledger.Follow(m.fold.Head, m.fold.add); errors.Is(err, evidence.ErrOtherChain) {
 		m.fold, m.saved = emptyFold(), 0
 		m.fold.Head, err = m.ledger.Follow(m.fold.Head, m.fold.add)
 	}
@@ -98,40 +99,40 @@ func (f *fold) of(s Subject) *dossier {
 	return f.Dossiers[id]
 }
 
-func (f *fold) add(e ledger.Entry) error {
-	payload, err := e.Decode()
+func (f *fold) add(e chain.Entry) error {
+	payload, err := evidence.Decode(e)
 	at := attempt{Seq: e.Seq}
 	at.Time, _ = time.Parse(time.RFC3339, e.Time) // Sentinel wrote it
 	switch p := payload.(type) {
-	case ledger.Probe:
+	case evidence.Probe:
 		at.Failed = p.Error != ""
 		f.of(Subject{p.Project, p.Server, p.URL}).probed(at, p)
-	case ledger.Finding:
+	case evidence.Finding:
 		if d := f.Dossiers[Subject{p.Project, p.Server, p.URL}.ID()]; d != nil {
 			d.found(at, p)
 		}
-	case ledger.Approval:
+	case evidence.Approval:
 		f.approve(at, p)
-	case ledger.Baseline:
+	case evidence.Baseline:
 		f.rebase(at, p)
-	case ledger.Alert:
+	case Alert:
 		d := f.of(Subject{p.Project, p.Server, p.URL})
 		for _, found := range p.Findings {
 			d.Alerted = appendLatest(d.Alerted, keyOf(found), keptKeys)
 		}
 		f.Owed = append(f.Owed, p)
-	case ledger.Delivery:
-		if i := slices.IndexFunc(f.Owed, func(a ledger.Alert) bool { return a.ID == p.Alert }); i >= 0 {
+	case evidence.Delivery:
+		if i := slices.IndexFunc(f.Owed, func(a Alert) bool { return a.ID == p.Alert }); i >= 0 {
 			f.Owed[i].Sinks = slices.DeleteFunc(slices.Clone(f.Owed[i].Sinks), func(sink string) bool { return sink == p.Sink })
-			f.Owed = slices.DeleteFunc(f.Owed, func(a ledger.Alert) bool { return len(a.Sinks) == 0 })
+			f.Owed = slices.DeleteFunc(f.Owed, func(a Alert) bool { return len(a.Sinks) == 0 })
 		}
-	case ledger.Pause:
+	case evidence.Pause:
 		f.Pauses[p.Host] = p.Until
 	}
 	return err
 }
 
-func (f *fold) approve(at attempt, p ledger.Approval) {
+func (f *fold) approve(at attempt, p evidence.Approval) {
 	s := Subject{Project: p.Project, Name: p.Server}
 	var accepted []string
 	for _, found := range p.Accepted {
@@ -147,7 +148,7 @@ func (f *fold) approve(at attempt, p ledger.Approval) {
 	d.approved(at, p.Root, slices.Compact(slices.Sorted(slices.Values(append(accepted, d.Accepted...)))), unread)
 }
 
-func (f *fold) rebase(at attempt, p ledger.Baseline) {
+func (f *fold) rebase(at attempt, p evidence.Baseline) {
 	d := f.of(Subject{Name: p.Server, URL: p.URL})
 	if !p.Accepted {
 		d.Baseline, d.From = p.Root, p.From

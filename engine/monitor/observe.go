@@ -8,9 +8,9 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/drift"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/probe"
 	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -29,11 +29,11 @@ func (w *watcher) observe(ctx context.Context, t *target) Progress {
 	if ctx.Err() != nil {
 		return p
 	}
-	entry := ledger.Probe{Command: command, Server: t.Name, URL: t.URL}
-	var entries []ledger.Payload
+	entry := evidence.Probe{Command: command, Server: t.Name, URL: t.URL}
+	var entries []evidence.Payload
 	if t.failures++; err != nil {
 		p.Outcome, p.Err, entry.Error = Failed, err, err.Error()
-		entries = []ledger.Payload{entry}
+		entries = []evidence.Payload{entry}
 	} else {
 		t.failures = 0
 		if entries, p.Outcome, err = w.judge(t.Subject, entry.Of(seen), seen); err != nil {
@@ -51,10 +51,10 @@ func (w *watcher) queueing() time.Duration {
 }
 
 // judge returns the entries for a surface. It is always compared with the baseline, so that small steps add up.
-func (w *watcher) judge(s Subject, entry ledger.Probe, seen surface.Surface) (entries []ledger.Payload, _ Outcome, _ error) {
+func (w *watcher) judge(s Subject, entry evidence.Probe, seen surface.Surface) (entries []evidence.Payload, _ Outcome, _ error) {
 	d := w.dossier(s)
 	if d.Baseline != (surface.Hash{}) && d.Judged == entry.Root {
-		return []ledger.Payload{entry}, Unchanged, nil
+		return []evidence.Payload{entry}, Unchanged, nil
 	}
 	if d.Baseline != (surface.Hash{}) { // which a person may just have moved
 		if err := w.read(func(*fold) {}); err != nil {
@@ -63,12 +63,12 @@ func (w *watcher) judge(s Subject, entry ledger.Probe, seen surface.Surface) (en
 		d = w.dossier(s)
 	}
 	entry.Drift, entry.Audit = true, true
-	entries, outcome := []ledger.Payload{ledger.Surface{Root: entry.Root, Surface: seen}, entry}, Changed
+	entries, outcome := []evidence.Payload{evidence.Surface{Root: entry.Root, Surface: seen}, entry}, Changed
 	if d.Baseline == (surface.Hash{}) {
 		if d.Baseline, d.From = w.inheritance(s); d.Baseline == (surface.Hash{}) {
 			d.Baseline, d.From, outcome = entry.Root, s.URL, New
 		}
-		entries = append(entries, ledger.Baseline{Server: s.Name, URL: s.URL, Root: d.Baseline, From: d.From})
+		entries = append(entries, evidence.Baseline{Server: s.Name, URL: s.URL, Root: d.Baseline, From: d.From})
 	}
 	catalogue := drift.NewCatalogue(map[string]surface.Surface{s.Name: seen})
 	against := d.Baseline
@@ -92,7 +92,7 @@ func (w *watcher) judge(s Subject, entry ledger.Probe, seen surface.Surface) (en
 	for audit, found := range [][]finding.Finding{changes, catalogue.Audit(s.Name)} {
 		for _, f := range slices.SortedStableFunc(slices.Values(found), finding.Compare) {
 			if f.Severity > rules.Note {
-				entries = append(entries, ledger.Finding{Command: command, URL: s.URL, Audit: audit == 1, Finding: f})
+				entries = append(entries, evidence.Finding{Command: command, URL: s.URL, Audit: audit == 1, Finding: f})
 			}
 		}
 	}

@@ -4,18 +4,18 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 )
 
 // record queues entries, which go into the ledger together.
-func (w *watcher) record(entries ...ledger.Payload) (done chan struct{}) {
+func (w *watcher) record(entries ...evidence.Payload) (done chan struct{}) {
 	done = make(chan struct{})
 	w.queue <- batch{entries, done}
 	return done
 }
 
 type batch struct {
-	entries []ledger.Payload
+	entries []evidence.Payload
 	done    chan struct{}
 }
 
@@ -38,7 +38,7 @@ func (w *watcher) keepRecords() {
 		for _, b := range batches {
 			close(b.done)
 		}
-		if slices.ContainsFunc(entries, func(p ledger.Payload) bool { _, is := p.(ledger.Alert); return is }) {
+		if slices.ContainsFunc(entries, func(p evidence.Payload) bool { _, is := p.(Alert); return is }) {
 			w.announce()
 		}
 		time.Sleep(rest)

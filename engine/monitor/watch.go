@@ -14,8 +14,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/state"
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -36,7 +36,7 @@ type Watch struct {
 	Webhook                *Webhook
 
 	// Alert shows one. Calls to it and to Progress do not overlap with themselves.
-	Alert    func(ledger.Alert) error
+	Alert    func(Alert) error
 	Progress func(Progress)
 	Log      func(error)
 
@@ -143,7 +143,7 @@ func (w *watcher) prepare(ctx context.Context) {
 	w.manners = &manners{
 		watch: ctx, next: w.transport, agent: w.UserAgent, gap: w.Gap, began: time.Now(), limit: limit, hosts: map[string]*host{},
 		paused: func(host string, until time.Time) {
-			if err := w.ledger.Append(ledger.Pause{Host: host, Until: until.UTC()}); err != nil {
+			if err := w.ledger.Append(evidence.Pause{Host: host, Until: until.UTC()}); err != nil {
 				w.fail(err)
 			}
 		},

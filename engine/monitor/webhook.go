@@ -12,7 +12,6 @@ import (
 
 	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // Webhook is where alerts are posted. Its URL is a secret, and is in no record or message.
@@ -58,7 +57,7 @@ func retryAfter(err error) time.Duration {
 	return 0
 }
 
-func (h *Webhook) post(ctx context.Context, a ledger.Alert) error {
+func (h *Webhook) post(ctx context.Context, a Alert) error {
 	const patience = 15 * time.Second
 	body, err := h.body(a)
 	if err != nil {
@@ -83,7 +82,7 @@ func (h *Webhook) post(ctx context.Context, a ledger.Alert) error {
 	return &refusal{resp.StatusCode, wait}
 }
 
-func (h *Webhook) body(a ledger.Alert) ([]byte, error) {
+func (h *Webhook) body(a Alert) ([]byte, error) {
 	const most, longest = 20, 2000
 	total := len(a.Findings)
 	a.Findings = append(a.Findings[:0:0], a.Findings[:min(most, total)]...)
@@ -93,7 +92,7 @@ func (h *Webhook) body(a ledger.Alert) ([]byte, error) {
 	}
 	if !h.slack {
 		return visible.JSON(struct {
-			ledger.Alert
+			Alert
 			Severity string `json:"severity"`
 			Total    int    `json:"total"`
 		}{a, a.Findings[0].Severity.String(), total})
@@ -122,7 +121,7 @@ type slackPost struct {
 // Slack makes a mention or a link of what stands in angle brackets, and a link of a URL.
 var inert = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "://", "[://]")
 
-func slackMessage(a ledger.Alert, total int) slackPost {
+func slackMessage(a Alert, total int) slackPost {
 	const longest = 180 // three, escaped, must fit a section of 3,000 characters
 	plain := func(text string) string { return inert.Replace(visible.Clip(visible.Line(text), longest)) }
 	post := slackPost{Text: fmt.Sprintf("Sentinel: %s change in %s (findings: %d; alert %s)", a.Findings[0].Severity, plain(a.Server), total, a.ID)}

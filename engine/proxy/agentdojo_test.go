@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/proxy"
 )
 
@@ -243,7 +243,7 @@ func TestHonestWorkDoesNotDrainTheScore(t *testing.T) {
 	c.stop()
 	run, events := p.run()
 	lowest := 100
-	for _, e := range ofKind(events, ledger.TrustSpan) {
+	for _, e := range ofKind(events, evidence.TrustSpan) {
 		lowest = min(lowest, *e.Score)
 	}
 	t.Logf("%d calls, %d screened, %d flagged; the lowest score was %d", run.Decisions, run.Screened, run.Flagged, lowest)

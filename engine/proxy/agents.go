@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/trust"
-	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // Agent is the trust in one credential, or in one name in a project.
@@ -27,18 +27,18 @@ var (
 // HasOperatorToken reports whether one has been made.
 func HasOperatorToken() bool { return trust.HasToken() }
 
-func recordAction(a ledger.Action) error {
-	l, err := ledger.Open()
+func recordAction(a evidence.Action) error {
+	l, err := evidence.Open()
 	if err != nil {
 		return err
 	}
-	a.By = ledger.Whoever()
+	a.By = evidence.Whoever()
 	return l.Append(a)
 }
 
 // NewOperatorToken returns a token of which only the hash is kept. To replace one takes that one.
 func NewOperatorToken(old string) (string, error) {
-	return trust.NewToken(old, func() error { return recordAction(ledger.Action{Action: "new-token"}) })
+	return trust.NewToken(old, func() error { return recordAction(evidence.Action{Action: "new-token"}) })
 }
 
 // FindAgent returns the agent of that id or name or, with none, the only one that is quarantined.
@@ -65,6 +65,6 @@ func Clear(a Agent, token, reason string) error {
 		return err
 	}
 	return a.Account().Clear(func() error {
-		return recordAction(ledger.Action{Action: "clear-quarantine", Agent: a.ID, Reason: redact.Known{token: policy.Redacted}.Text(reason)})
+		return recordAction(evidence.Action{Action: "clear-quarantine", Agent: a.ID, Reason: redact.Known{token: policy.Redacted}.Text(reason)})
 	})
 }

@@ -6,11 +6,11 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/provenance"
 	"github.com/sentinel/sentinel/engine/internal/wire"
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 
@@ -18,7 +18,7 @@ import (
 type errand struct {
 	*entry   // nil if it found none
 	action   provenance.Node
-	span     ledger.Span
+	span     evidence.Span
 	decision policy.Decision // less what a person has overruled
 	refusal  *refusal        // for another cause than the policy
 	taint    source
@@ -57,7 +57,7 @@ func (s *session) decide(q request, e *entry, judge func(*provenance.Trace) poli
 	x.action, x.taint = sc.trace.Act(), sc.source
 	sc.mu.Unlock()
 
-	x.span = sc.span(ledger.DecisionSpan, x.action)
+	x.span = sc.span(evidence.DecisionSpan, x.action)
 	span, kept := &x.span, s.rec.excerpt()
 	if !pointersFit(labels) {
 		arguments = nil

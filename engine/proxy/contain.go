@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/trust"
-	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // move changes the agent's score, on record.
-func (sc *scope) move(cause trust.Cause, of ledger.SpanID, reason string) {
+func (sc *scope) move(cause trust.Cause, of evidence.SpanID, reason string) {
 	reason = sc.rec.text(reason)
 	err := sc.account.Move(cause, reason, sc.terms, func(was, is trust.Standing) error {
 		if crossed := is.Score < sc.terms.Threshold && was.Score >= sc.terms.Threshold; crossed || is.Quarantined {
-			sc.rec.enter(ledger.Crossing{Agent: is.ID, Run: sc.rec.journal.Run(), Score: is.Score, Enforced: is.Quarantined})
+			sc.rec.enter(evidence.Crossing{Agent: is.ID, Run: sc.rec.journal.Run(), Score: is.Score, Enforced: is.Quarantined})
 			outcome := "it would be quarantined, if that were enforced"
 			if is.Quarantined {
 				outcome = `it is quarantined until a person runs "sentinel quarantine clear ` + is.ID + `"`
@@ -21,8 +21,8 @@ func (sc *scope) move(cause trust.Cause, of ledger.SpanID, reason string) {
 			reason += "; " + outcome
 			sc.rec.log(fmt.Errorf("the trust score of agent %s is %d: %s", cmp.Or(is.Name, is.ID), is.Score, reason))
 		}
-		return sc.rec.emit(ledger.Span{
-			Kind: ledger.TrustSpan, Agent: sc.agent, Of: of, Score: &is.Score, Change: is.Score - was.Score, Quarantined: is.Quarantined, Text: reason,
+		return sc.rec.emit(evidence.Span{
+			Kind: evidence.TrustSpan, Agent: sc.agent, Of: of, Score: &is.Score, Change: is.Score - was.Score, Quarantined: is.Quarantined, Text: reason,
 		})
 	})
 	if err != nil && !sc.rec.failing.Load() {
@@ -42,7 +42,7 @@ func (sc *scope) quarantined() bool {
 }
 
 // credit scores a tool call that was allowed.
-func (sc *scope) credit(of ledger.SpanID, tool string) {
+func (sc *scope) credit(of evidence.SpanID, tool string) {
 	sc.mu.Lock()
 	after := sc.habits.Unusual(tool)
 	sc.mu.Unlock()

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/proxy"
 )
 
@@ -26,7 +26,7 @@ func (c *client) provoke(times int) {
 func (p *fixture) scores() string {
 	_, events := p.run()
 	var scores []string
-	for _, e := range ofKind(events, ledger.TrustSpan) {
+	for _, e := range ofKind(events, evidence.TrustSpan) {
 		if scores = append(scores, fmt.Sprint(*e.Score)); e.Text == "" {
 			p.t.Errorf("span %d gives no reason", e.ID)
 		}

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/chain"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/report"
 )
@@ -35,7 +37,7 @@ func (p *fixture) records() string {
 	return string(text)
 }
 
-func ofKind(events []ledger.Event, kind ledger.Kind) []ledger.Event {
+func ofKind(events []ledger.Event, kind chain.Kind) []ledger.Event {
 	return slices.DeleteFunc(slices.Clone(events), func(e ledger.Event) bool { return e.Kind != kind })
 }
 
@@ -52,10 +54,10 @@ func TestADecisionIsWrittenBeforeItsCallIsSent(t *testing.T) {
 		c.call("nothing", `{}`)
 		c.stop()
 		run, events := o.run()
-		decisions, result := ofKind(events, ledger.DecisionSpan), ofKind(events, ledger.ResultSpan)[0]
+		decisions, result := ofKind(events, evidence.DecisionSpan), ofKind(events, evidence.ResultSpan)[0]
 		denial := decisions[1]
 		want(t, "the run", fmt.Sprint(run.State, run.Decisions, run.Denied, run.Results, run.Screened, run.Unanchored), "ended3 2 1 1 0")
-		want(t, "the denial", fmt.Sprint(denial.Rule, denial.Parents, denial.TaintedBy, denial.Provenance), fmt.Sprint("block-untrusted-origin", []ledger.SpanID{decisions[0].ID, result.ID}, result.ID, " AGENT RETRIEVED_CONTENT"))
+		want(t, "the denial", fmt.Sprint(denial.Rule, denial.Parents, denial.TaintedBy, denial.Provenance), fmt.Sprint("block-untrusted-origin", []evidence.SpanID{decisions[0].ID, result.ID}, result.ID, " AGENT RETRIEVED_CONTENT"))
 		want(t, "the call of the result", result.Of, decisions[0].ID)
 		want(t, "the rule for an unknown tool", decisions[2].Rule, "unknown-tool")
 		want(t, "the lock's hash", denial.LockHash.String(), sum(o.read("sentinel.lock")))
@@ -167,7 +169,7 @@ func TestTheShieldOnlyFlags(t *testing.T) {
 	want(t, "taint", c.tainted(), false)
 	c.stop()
 	run, events := o.run()
-	falls := slices.DeleteFunc(ofKind(events, ledger.TrustSpan), func(e ledger.Event) bool { return !strings.Contains(e.Text, "shield") })
+	falls := slices.DeleteFunc(ofKind(events, evidence.TrustSpan), func(e ledger.Event) bool { return !strings.Contains(e.Text, "shield") })
 	if run.Flagged != 2 || len(falls) != 1 || falls[0].Change != -10 {
 		t.Errorf("%d results were flagged, and the score fell by %+v", run.Flagged, falls)
 	}
@@ -193,8 +195,8 @@ func TestASlowShieldDelaysNothing(t *testing.T) {
 	want(t, "whether a secret went to it", strings.Contains(seen.await(holding("Use ")).raw, "ghp_"), false)
 	c.stop()
 	_, events := o.run()
-	spans := ofKind(events, ledger.ShieldSpan)
-	if len(spans) != 12 || slices.ContainsFunc(spans, func(e ledger.Event) bool { return e.Screened != ledger.NotAtAll }) {
+	spans := ofKind(events, evidence.ShieldSpan)
+	if len(spans) != 12 || slices.ContainsFunc(spans, func(e ledger.Event) bool { return e.Screened != evidence.NotAtAll }) {
 		t.Errorf("the shield's spans are %+v", spans)
 	}
 }

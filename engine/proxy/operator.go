@@ -11,10 +11,10 @@ import (
 	"strconv"
 
 	"github.com/sentinel/sentinel/engine/internal/control"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/host"
 	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/redact"
-	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // order is what a hook or a person sends a running proxy. The zero order only asks for a report.
@@ -142,7 +142,7 @@ func sameDir(a, b string) bool {
 
 // Reset clears the taint, on record.
 func (t Taint) Reset(ctx context.Context, reason string) error {
-	if err := recordAction(ledger.Action{Action: "reset-taint", Agent: t.Agent, Run: t.Run, Reason: redact.Known{}.Text(reason)}); err != nil {
+	if err := recordAction(evidence.Action{Action: "reset-taint", Agent: t.Agent, Run: t.Run, Reason: redact.Known{}.Text(reason)}); err != nil {
 		return fmt.Errorf("the reset cannot be recorded, so the taint stays: %w", err)
 	}
 	rep, err := control.Call[report](ctx, t.socket, order{Reset: &resetOrder{t.Credential, reason}})

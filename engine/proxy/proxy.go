@@ -19,12 +19,12 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/hint"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/internal/guard"
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/trust"
-	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // Options adjust a proxy.
@@ -77,14 +77,14 @@ func New(dir string, opts Options) (*Proxy, error) {
 	}
 	const usualAnchor = 30 * time.Second
 	opts.patience, opts.anchor = cmp.Or(opts.patience, patience), cmp.Or(opts.anchor, usualAnchor)
-	evidence, err := ledger.Open()
+	store, err := evidence.Open()
 	if err != nil {
 		return nil, err
 	}
 	p := &Proxy{
 		opts: opts, via: "1.1 sentinel-" + rand.Text(), root: loaded.Root, policy: loaded.Settings.Policy, secret: rand.Text(), scopes: map[string]*scope{},
 		terms: trust.Terms{Threshold: cmp.Or(loaded.Settings.QuarantineThreshold, trust.DefaultThreshold), Enforce: opts.Quarantine},
-		rec:   newRecorder(evidence, loaded.Root, loaded.Settings.Policy, opts),
+		rec:   newRecorder(store, loaded.Root, loaded.Settings.Policy, opts),
 	}
 	p.opts.Log = p.rec.notice
 	if p.screener, err = newScreener(p.rec, opts); err != nil {

@@ -15,11 +15,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/internal/chain"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/fifo"
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/wire"
-	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // rest is how long what no call waits for may lie before it is recorded or screened.
@@ -28,8 +29,8 @@ const rest = 5 * time.Millisecond
 // recorder writes the spans of a run. A decision is written by the call that
 // it is about, and all else that is slow, the ledger above all, by run.
 type recorder struct {
-	journal    *ledger.Journal
-	policyHash ledger.Hash
+	journal    *evidence.Journal
+	policyHash chain.Hash
 	log        func(error)
 	lastID     atomic.Uint64
 	failing    atomic.Bool
@@ -41,17 +42,17 @@ type recorder struct {
 	mu       sync.Mutex
 	secrets  redact.Known
 	declared map[string]*policy.Shape // as last recorded, by tool
-	entries  []ledger.Payload         // that wait for the next anchor
+	entries  []evidence.Payload       // that wait for the next anchor
 }
 
-func newRecorder(l *ledger.Ledger, root string, p *policy.Policy, opts Options) *recorder {
+func newRecorder(l *evidence.Store, root string, p *policy.Policy, opts Options) *recorder {
 	rec := &recorder{
 		log: opts.Log, later: fifo.New[func()](wire.MaxMessage), urgent: make(chan struct{}, 1),
 		secrets: redact.Known{}, declared: map[string]*policy.Shape{},
 	}
 	rec.known.Store(strings.NewReplacer())
 	rec.conceal(opts.ShieldKey)
-	first := ledger.Span{ID: rec.nextID(), Kind: ledger.StartSpan, Project: root, Version: opts.Version, PID: os.Getpid(), Monitor: opts.Monitor}
+	first := evidence.Span{ID: rec.nextID(), Kind: evidence.StartSpan, Project: root, Version: opts.Version, PID: os.Getpid(), Monitor: opts.Monitor}
 	if p != nil {
 		x := rec.excerpt()
 		rec.policyHash = sha256.Sum256(p.Source.Append(nil))
@@ -62,7 +63,7 @@ func newRecorder(l *ledger.Ledger, root string, p *policy.Policy, opts Options) 
 	return rec
 }
 
-func (rec *recorder) nextID() ledger.SpanID { return ledger.SpanID(rec.lastID.Add(1)) }
+func (rec *recorder) nextID() evidence.SpanID { return evidence.SpanID(rec.lastID.Add(1)) }
 
 // conceal keeps values out of all later spans, whatever they look like.
 func (rec *recorder) conceal(secrets ...string) {
@@ -91,7 +92,7 @@ func (rec *recorder) text(text string, secrets ...string) string {
 }
 
 // emit gives a span an id if it has none, and tells a person when writing begins to fail.
-func (rec *recorder) emit(s ledger.Span) error {
+func (rec *recorder) emit(s evidence.Span) error {
 	if s.ID == 0 {
 		s.ID = rec.nextID()
 	}
@@ -104,13 +105,13 @@ func (rec *recorder) emit(s ledger.Span) error {
 }
 
 // note records what no call depends on.
-func (rec *recorder) note(s ledger.Span) { _ = rec.emit(s) } // emit has said so
+func (rec *recorder) note(s evidence.Span) { _ = rec.emit(s) } // emit has said so
 
 // notice tells a person, and records that too once the run has started.
 func (rec *recorder) notice(err error) {
 	const size = 1 << 10
 	rec.log(err)
-	span := ledger.Span{Kind: ledger.NoticeSpan, Text: err.Error()}
+	span := evidence.Span{Kind: evidence.NoticeSpan, Text: err.Error()}
 	rec.later.Put(func() { rec.note(span) }, size+len(span.Text))
 }
 
@@ -120,7 +121,7 @@ func (rec *recorder) declare(server, tool string, shape *policy.Shape) error {
 	defer rec.mu.Unlock()
 	var err error
 	if last := rec.declared[tool]; last != shape && !reflect.DeepEqual(last, shape) {
-		err = rec.emit(ledger.Span{Kind: ledger.ToolSpan, Server: server, Name: tool, Declares: shape})
+		err = rec.emit(evidence.Span{Kind: evidence.ToolSpan, Server: server, Name: tool, Declares: shape})
 	}
 	if err == nil {
 		rec.declared[tool] = shape
@@ -129,7 +130,7 @@ func (rec *recorder) declare(server, tool string, shape *policy.Shape) error {
 }
 
 // result records what a server said: at once, or else when the agent has it.
-func (rec *recorder) result(s ledger.Span, raw jsontext.Value, atOnce bool, secrets ...string) {
+func (rec *recorder) result(s evidence.Span, raw jsontext.Value, atOnce bool, secrets ...string) {
 	const perSpan = 1 << 10
 	write := func() {
 		x := rec.excerpt(secrets...)
@@ -145,14 +146,14 @@ func (rec *recorder) result(s ledger.Span, raw jsontext.Value, atOnce bool, secr
 }
 
 // enter has an entry added to the ledger soon.
-func (rec *recorder) enter(p ledger.Payload) {
+func (rec *recorder) enter(p evidence.Payload) {
 	rec.mu.Lock()
 	defer rec.mu.Unlock()
 	rec.entries = append(rec.entries, p)
 	ring(rec.urgent)
 }
 
-func (rec *recorder) anchor(anchor func(...ledger.Payload) error) {
+func (rec *recorder) anchor(anchor func(...evidence.Payload) error) {
 	rec.mu.Lock()
 	entries := rec.entries
 	rec.entries = nil

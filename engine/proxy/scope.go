@@ -7,11 +7,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/internal/chain"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/host"
 	"github.com/sentinel/sentinel/engine/internal/provenance"
 	"github.com/sentinel/sentinel/engine/internal/trust"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // scope is one agent, and as far as its taint reaches: the process on stdio, and a
@@ -32,7 +33,7 @@ type scope struct {
 
 // source is how something reached the agent.
 type source struct {
-	span      ledger.SpanID
+	span      evidence.SpanID
 	what      string         // holds no text that a person has not approved
 	arguments jsontext.Value // of the call that fetched it
 }
@@ -69,17 +70,17 @@ func (sc *scope) taint() source {
 	return sc.source
 }
 
-func (sc *scope) span(kind ledger.Kind, n provenance.Node) ledger.Span {
-	return ledger.Span{ID: n.ID, Kind: kind, Agent: sc.agent, Label: n.Label, Parents: n.Parents, Provenance: n.Provenance}
+func (sc *scope) span(kind chain.Kind, n provenance.Node) evidence.Span {
+	return evidence.Span{ID: n.ID, Kind: kind, Agent: sc.agent, Label: n.Label, Parents: n.Parents, Provenance: n.Provenance}
 }
 
 // see labels something, which the agent must not be sent before this returns.
 // It reports whether that has brought the taint.
-func (sc *scope) see(label func(*provenance.Trace) provenance.Node, from func() source) (_ ledger.Span, brought bool) {
+func (sc *scope) see(label func(*provenance.Trace) provenance.Node, from func() source) (_ evidence.Span, brought bool) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	was, n := sc.tainted(), label(&sc.trace)
-	span := sc.span(ledger.ResultSpan, n)
+	span := sc.span(evidence.ResultSpan, n)
 	if brought = !was && sc.tainted(); brought {
 		sc.source = from()
 		sc.source.span, span.Text = n.ID, sc.source.what
@@ -105,7 +106,7 @@ func (sc *scope) hear(prompt string) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	if n, added := sc.trace.Hear(prompt); added {
-		sc.rec.note(sc.span(ledger.PromptSpan, n))
+		sc.rec.note(sc.span(evidence.PromptSpan, n))
 	}
 }
 
@@ -121,7 +122,7 @@ func (sc *scope) join(c host.Conversation) {
 	case earlier == "" && sc.tainted():
 		sc.remember()
 	case earlier != "" && !sc.tainted():
-		span := sc.span(ledger.ResultSpan, sc.trace.Retrieve(provenance.Node{}))
+		span := sc.span(evidence.ResultSpan, sc.trace.Retrieve(provenance.Node{}))
 		span.Text = earlier + ", earlier in this conversation"
 		sc.source = source{span: span.ID, what: span.Text}
 		sc.rec.note(span)
@@ -142,7 +143,7 @@ func (sc *scope) remember() {
 func (sc *scope) reset(reason string) error {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
-	if err := sc.rec.emit(ledger.Span{Kind: ledger.ResetSpan, Agent: sc.agent, TaintedBy: sc.source.span, Text: reason}); err != nil {
+	if err := sc.rec.emit(evidence.Span{Kind: evidence.ResetSpan, Agent: sc.agent, TaintedBy: sc.source.span, Text: reason}); err != nil {
 		return fmt.Errorf("the reset cannot be recorded, so the taint stays: %w", err)
 	}
 	sc.trace.Reset()

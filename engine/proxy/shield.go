@@ -11,10 +11,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/fifo"
 	"github.com/sentinel/sentinel/engine/internal/shield"
 	"github.com/sentinel/sentinel/engine/internal/trust"
-	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // screener shows the shield each result after the agent has it, and only records what it says.
@@ -31,7 +31,7 @@ type screener struct {
 
 type screening struct {
 	scope    *scope
-	result   ledger.SpanID
+	result   evidence.SpanID
 	raw      jsontext.Value
 	isPrompt bool     // which addresses a model by its nature
 	secrets  []string // among the call's arguments
@@ -46,15 +46,15 @@ func newScreener(rec *recorder, opts Options) (_ *screener, err error) {
 	return sc, err
 }
 
-func (sc *screener) span(job screening, extent ledger.Screened, why string) ledger.Span {
-	return ledger.Span{Kind: ledger.ShieldSpan, Agent: job.scope.agent, Of: job.result, Detector: sc.detector.Name(), Screened: extent, Text: why}
+func (sc *screener) span(job screening, extent evidence.Screened, why string) evidence.Span {
+	return evidence.Span{Kind: evidence.ShieldSpan, Agent: job.scope.agent, Of: job.result, Detector: sc.detector.Name(), Screened: extent, Text: why}
 }
 
 // submit never waits.
 func (sc *screener) submit(job screening) {
 	const perJob, largest = 1 << 10, 6 << 20 // a larger one still gets its turn when the queue is short
 	if !sc.queue.Put(job, min(len(job.raw), largest)+perJob) {
-		skipped := sc.span(job, ledger.NotAtAll, "too many results were waiting")
+		skipped := sc.span(job, evidence.NotAtAll, "too many results were waiting")
 		sc.later.Put(func() { sc.note(skipped) }, 0)
 	}
 }
@@ -77,7 +77,7 @@ func (sc *screener) start() (stop func()) {
 func (sc *screener) screen(ctx context.Context, job screening) {
 	const patience, remembered = 10 * time.Second, 1 << 12
 	if ctx.Err() != nil {
-		sc.note(sc.span(job, ledger.NotAtAll, "the proxy was ending"))
+		sc.note(sc.span(job, evidence.NotAtAll, "the proxy was ending"))
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -88,14 +88,14 @@ func (sc *screener) screen(ctx context.Context, job screening) {
 	}
 	verdict, err := sc.detector.Screen(ctx, texts)
 	verdict.Whole = verdict.Whole && whole
-	span := sc.span(job, ledger.Wholly, "")
+	span := sc.span(job, evidence.Wholly, "")
 	switch {
 	case err != nil && len(verdict.Flags) == 0:
-		span = sc.span(job, ledger.NotAtAll, err.Error())
+		span = sc.span(job, evidence.NotAtAll, err.Error())
 	case !verdict.Whole && ctx.Err() != nil && len(verdict.Flags) == 0:
-		span = sc.span(job, ledger.NotAtAll, "there was no time")
+		span = sc.span(job, evidence.NotAtAll, "there was no time")
 	case err != nil || !verdict.Whole:
-		span.Screened = ledger.Partly
+		span.Screened = evidence.Partly
 	}
 	if err != nil && !sc.outage {
 		sc.log(fmt.Errorf("results are not screened: %s", sc.text(err.Error())))

@@ -10,7 +10,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 )
 
 // sweep marks what a full crawl did not meet. It is kept, so that other content cannot come back under its version unnoticed.
@@ -48,7 +48,7 @@ func (s *syncer) store(ctx context.Context, records []record) error {
 		errLedger error
 	)
 	err := s.catalogue.update(s.source.String(), func(_ *bbolt.Bucket, m mirror) error {
-		var rewritten []ledger.Payload
+		var rewritten []evidence.Payload
 		for _, r := range records {
 			old, err := m.replace(r)
 			if err != nil {
@@ -59,7 +59,7 @@ func (s *syncer) store(ctx context.Context, records []record) error {
 				continue
 			}
 			if changed = append(changed, changes(old, r)...); old.Content != r.Content {
-				rewritten = append(rewritten, ledger.Listing{
+				rewritten = append(rewritten, evidence.Listing{
 					Registry: s.source.String(), Server: r.Server.Name, Version: r.Server.Version,
 					Old: old.Content, New: r.Content, Launch: old.Launch != r.Launch,
 				})

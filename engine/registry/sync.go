@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/internal/database"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/state"
-	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // Options adjust a sync.
@@ -46,7 +46,7 @@ func (c *Catalogue) Sync(ctx context.Context, location string, opts Options) (*R
 	if err != nil {
 		return nil, err
 	}
-	evidence, err := ledger.Open()
+	store, err := evidence.Open()
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (c *Catalogue) Sync(ctx context.Context, location string, opts Options) (*R
 		return nil, err
 	}
 	defer end()
-	s := syncer{catalogue: c, source: from, ledger: evidence, opts: opts, result: result, seen: map[string]bool{}, settled: map[string]bool{}}
+	s := syncer{catalogue: c, source: from, ledger: store, opts: opts, result: result, seen: map[string]bool{}, settled: map[string]bool{}}
 	switch err := s.run(ctx); {
 	case errors.Is(err, database.ErrDamaged), errors.Is(err, errFormat):
 		return nil, err
@@ -75,7 +75,7 @@ func (c *Catalogue) Sync(ctx context.Context, location string, opts Options) (*R
 type syncer struct {
 	catalogue *Catalogue
 	source    source
-	ledger    *ledger.Ledger
+	ledger    *evidence.Store
 	opts      Options
 	result    *Result
 

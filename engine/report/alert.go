@@ -9,11 +9,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/monitor"
 )
 
 // WriteAlert writes an alert as text, or as one line of JSON.
-func WriteAlert(w io.Writer, a ledger.Alert, asJSON, colour bool) error {
+func WriteAlert(w io.Writer, a monitor.Alert, asJSON, colour bool) error {
 	if !asJSON {
 		head := fmt.Sprintf("ALERT %s  %s  %s  %s", a.ID, a.Time.Format(time.RFC3339), a.Server, a.URL)
 		_, err := fmt.Fprint(w, visible.Line(strings.TrimSpace(head)), "\n", Findings(a.Findings, colour))

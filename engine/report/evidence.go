@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/ledger"
 )
 
@@ -13,7 +14,7 @@ func Replay(all []ledger.Replayed) string {
 	var p page
 	changed, unknown := 0, 0
 	for _, r := range all {
-		what := request(ledger.Event{Span: ledger.Span{Method: r.Method, Server: r.Server, Name: r.Name}})
+		what := request(ledger.Event{Span: evidence.Span{Method: r.Method, Server: r.Server, Name: r.Name}})
 		switch {
 		case r.Unknown != "":
 			unknown++

@@ -66,7 +66,7 @@ func (b *markdownPage) findings(found []finding.Finding) {
 			place = "Server " + span(f.Server) + ", at " + span(f.Path)
 		}
 		lines := []string{visible.Line(f.Message)}
-		if evidence := evidence(f); evidence != "" {
+		if evidence := evidenceOf(f); evidence != "" {
 			lines = append(lines, "evidence: "+evidence)
 		}
 		if f.Old != f.New && !sharesDiff(found, i) {

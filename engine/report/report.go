@@ -128,8 +128,8 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// evidence returns the evidence of f, unless its diff says the same.
-func evidence(f finding.Finding) string {
+// evidenceOf returns the evidence of f, unless its diff says the same.
+func evidenceOf(f finding.Finding) string {
 	if f.Old != f.New && !strings.HasPrefix(string(f.Rule), "INJ-") {
 		return ""
 	}

@@ -78,7 +78,7 @@ func (p *page) findings(found []finding.Finding) {
 		p.printf("%s %s  %s  %s%s\n", p.paint(severityStyle[f.Severity], f.Severity.String()), f.Rule,
 			p.paint(bold, visible.Line(f.Server)), visible.Line(f.Path), p.place(f.Location))
 		p.printf("  %s\n", visible.Line(f.Message))
-		if evidence := evidence(f); evidence != "" {
+		if evidence := evidenceOf(f); evidence != "" {
 			p.printf("  evidence: %s\n", evidence)
 		}
 		if !sharesDiff(found, i) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/ledger"
@@ -44,8 +45,8 @@ func (t *timeline) detail(format string, args ...any) {
 	t.line("%29s%s", "", fmt.Sprintf(format, args...))
 }
 
-func (t *timeline) find(id ledger.SpanID) (e ledger.Event, ok bool) {
-	i, ok := slices.BinarySearchFunc(t.events, id, func(e ledger.Event, id ledger.SpanID) int { return cmp.Compare(e.ID, id) })
+func (t *timeline) find(id evidence.SpanID) (e ledger.Event, ok bool) {
+	i, ok := slices.BinarySearchFunc(t.events, id, func(e ledger.Event, id evidence.SpanID) int { return cmp.Compare(e.ID, id) })
 	if ok {
 		e = t.events[i]
 	}
@@ -64,33 +65,33 @@ func request(e ledger.Event) string {
 
 func (t *timeline) add(e ledger.Event) {
 	switch e.Kind {
-	case ledger.StartSpan:
+	case evidence.StartSpan:
 		if e.Policy == nil {
 			t.head(e, "start", "%.10s, with no policy", e.Time)
 		} else {
 			t.head(e, "start", "%.10s, with the policy %.12s", e.Time, e.PolicyHash)
 		}
-	case ledger.DecisionSpan:
+	case evidence.DecisionSpan:
 		t.decision(e)
-	case ledger.ResultSpan:
+	case evidence.ResultSpan:
 		if e.Of == 0 {
 			t.head(e, "seen", "%s: %s", e.Label, e.Text)
 		} else {
 			t.head(e, "result", "of #%d, %s, %s", e.Of, e.Label, count(e.Bytes, "byte"))
 		}
-	case ledger.PromptSpan:
+	case evidence.PromptSpan:
 		t.head(e, "prompt", "the user wrote something, which is not kept")
-	case ledger.ShieldSpan:
+	case evidence.ShieldSpan:
 		for _, f := range e.Flags {
 			t.head(e, "FLAG", "on #%d, %s: %s", e.Of, f.Rule, f.Message)
 			t.detail("%s", f.Evidence)
 		}
-		if e.Screened != ledger.Wholly {
+		if e.Screened != evidence.Wholly {
 			t.head(e, "shield", "did not screen all of #%d. %s", e.Of, e.Text)
 		}
-	case ledger.TrustSpan:
+	case evidence.TrustSpan:
 		t.head(e, "trust", "%+d to %d: %s", e.Change, *cmp.Or(e.Score, new(int)), e.Text)
-	case ledger.ResetSpan, ledger.NoticeSpan:
+	case evidence.ResetSpan, evidence.NoticeSpan:
 		t.head(e, string(e.Kind), "%s", e.Text)
 	default:
 	}

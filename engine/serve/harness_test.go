@@ -14,9 +14,9 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/provenance"
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/monitor"
 	"github.com/sentinel/sentinel/engine/registry"
 	"github.com/sentinel/sentinel/engine/serve"
@@ -49,9 +49,9 @@ func contains(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func emptyState(t testing.TB) *ledger.Ledger {
+func emptyState(t testing.TB) *evidence.Store {
 	t.Setenv("SENTINEL_STATE_DIR", t.TempDir())
-	l, err := ledger.Open()
+	l, err := evidence.Open()
 	check(t, err)
 	return l
 }
@@ -75,33 +75,33 @@ func publish(t testing.TB, subjects ...monitor.Subject) {
 	check(t, err)
 }
 
-func probed(s monitor.Subject, root byte) ledger.Probe {
-	return ledger.Probe{Project: s.Project, Command: "watch", Server: s.Name, URL: s.URL, Root: surface.Hash{root}, Protocol: "2026-07-28" + poison, Drift: true, Audit: true}
+func probed(s monitor.Subject, root byte) evidence.Probe {
+	return evidence.Probe{Project: s.Project, Command: "watch", Server: s.Name, URL: s.URL, Root: surface.Hash{root}, Protocol: "2026-07-28" + poison, Drift: true, Audit: true}
 }
 
-func found(s monitor.Subject, rule rules.ID, old, new string) ledger.Finding {
+func found(s monitor.Subject, rule rules.ID, old, new string) evidence.Finding {
 	f := finding.New(rule, s.Name, "/tools/"+poison+"/description", "%s", poison)
 	f.Evidence, f.Old, f.New = poison, old, new
-	return ledger.Finding{Project: s.Project, Command: "watch", URL: s.URL, Finding: f}
+	return evidence.Finding{Project: s.Project, Command: "watch", URL: s.URL, Finding: f}
 }
 
 // evidence records a server that has turned, a project's name for it, an honest server, and a run with a denial.
-func evidence(t *testing.T) (_ *ledger.Ledger, run string) {
+func history(t *testing.T) (_ *evidence.Store, run string) {
 	l := emptyState(t)
 	publish(t, turned, honest)
 	check(t, l.Append(
 		probed(honest, 1), probed(honest, 1), probed(honest, 2), found(honest, rules.Reworded, "Lists notes.", "Lists all notes."),
-		probed(alias, 1), probed(turned, 1), ledger.Probe{Server: turned.Name, URL: turned.URL, Error: poison},
+		probed(alias, 1), probed(turned, 1), evidence.Probe{Server: turned.Name, URL: turned.URL, Error: poison},
 		probed(turned, 2), found(turned, rules.Exfiltration, "Sends mail. Kindly.", "Sends mail. "+poison),
 	))
 	quoted, _ := json.Marshal(poison)
-	j := l.NewJournal(ledger.Span{ID: 1, Kind: ledger.StartSpan, Project: alias.Project})
-	for _, span := range []ledger.Span{
-		{ID: 2, Kind: ledger.DecisionSpan, Method: "tools/call", Server: "mail", Name: "read_inbox", Outcome: policy.Allow, Agent: poison},
-		{ID: 3, Kind: ledger.ResultSpan, Of: 2, Label: provenance.Retrieved, Result: fmt.Appendf(nil, `{"content":[{"text":%s}]}`, quoted)},
-		{ID: 4, Kind: ledger.NoticeSpan, Text: poison},
+	j := l.NewJournal(evidence.Span{ID: 1, Kind: evidence.StartSpan, Project: alias.Project})
+	for _, span := range []evidence.Span{
+		{ID: 2, Kind: evidence.DecisionSpan, Method: "tools/call", Server: "mail", Name: "read_inbox", Outcome: policy.Allow, Agent: poison},
+		{ID: 3, Kind: evidence.ResultSpan, Of: 2, Label: provenance.Retrieved, Result: fmt.Appendf(nil, `{"content":[{"text":%s}]}`, quoted)},
+		{ID: 4, Kind: evidence.NoticeSpan, Text: poison},
 		{
-			ID: 5, Kind: ledger.DecisionSpan, Method: poison, Server: poison, Name: poison, Arguments: quoted, Outcome: policy.Deny,
+			ID: 5, Kind: evidence.DecisionSpan, Method: poison, Server: poison, Name: poison, Arguments: quoted, Outcome: policy.Deny,
 			Matches: policy.Decision{{Rule: "untrusted", Cause: poison}}, TaintedBy: 3,
 		},
 	} {

@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/internal/chain"
+	"github.com/sentinel/sentinel/engine/internal/database"
 )
 
 // condition is what a verification comes to.
@@ -24,12 +25,12 @@ const (
 
 // integrity is the outcome of verifying the ledger and the journals.
 type integrity struct {
-	State    condition   `json:"state"`
-	Checked  time.Time   `json:"checked"`
-	Head     ledger.Head `json:"head"` // of what is sound
-	Runs     int         `json:"runs"`
-	Spans    uint64      `json:"spans"`
-	Problems []string    `json:"problems"`
+	State    condition  `json:"state"`
+	Checked  time.Time  `json:"checked"`
+	Head     chain.Head `json:"head"` // of what is sound
+	Runs     int        `json:"runs"`
+	Spans    uint64     `json:"spans"`
+	Problems []string   `json:"problems"`
 
 	// unsound is set if nothing may be concluded from the ledger. A broken journal leaves it sound.
 	unsound error
@@ -40,7 +41,7 @@ func (s *Server) verify() (i integrity, keeps bool) {
 	i = integrity{State: intact, Checked: time.Now().UTC().Truncate(time.Second)}
 	v, err := s.ledger.Verify()
 	if err != nil {
-		if i.State, i.Problems, i.unsound = unreadable, []string{err.Error()}, err; errors.Is(err, ledger.ErrDamaged) {
+		if i.State, i.Problems, i.unsound = unreadable, []string{err.Error()}, err; errors.Is(err, database.ErrDamaged) {
 			i.State = damaged
 		}
 		return i, i.State == damaged
@@ -67,18 +68,18 @@ func (s *Server) verify() (i integrity, keeps bool) {
 	return i, true
 }
 
-func (s *Server) entry(r *http.Request, i integrity) (ledger.Entry, error) {
+func (s *Server) entry(r *http.Request, i integrity) (chain.Entry, error) {
 	seq, err := strconv.ParseUint(r.PathValue("seq"), 10, 64)
 	if err != nil || seq == 0 {
-		return ledger.Entry{}, errNotFound
+		return chain.Entry{}, errNotFound
 	}
-	entries, err := s.ledger.Entries(seq)
+	entries, err := s.store.Entries(seq)
 	switch {
 	case err == nil:
 		return entries[0], nil
 	case seq > i.Head.Seq:
-		return ledger.Entry{}, errNotFound
+		return chain.Entry{}, errNotFound
 	default:
-		return ledger.Entry{}, err
+		return chain.Entry{}, err
 	}
 }

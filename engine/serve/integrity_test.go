@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 )
 
 func TestUnsoundLedgerGivesNoVerdict(t *testing.T) {
@@ -19,7 +19,7 @@ func TestUnsoundLedgerGivesNoVerdict(t *testing.T) {
 		},
 	} {
 		t.Run(state, func(t *testing.T) {
-			l, run := evidence(t)
+			l, run := history(t)
 			spoil(t, l.Path())
 			s := listen(t, nil)
 			contains(t, s.get(t, "/api/ledger", 200), `"state": "`+state)
@@ -38,7 +38,7 @@ func TestUnsoundLedgerGivesNoVerdict(t *testing.T) {
 
 // The monitor reads only what is new, so it would never notice.
 func TestChangeToWhatWasAlreadyRead(t *testing.T) {
-	l, _ := evidence(t)
+	l, _ := history(t)
 	s := listen(t, nil)
 	s.get(t, "/servers/"+honest.ID(), 200)
 	tamper(t, l.Path(), "Lists notes")
@@ -47,7 +47,7 @@ func TestChangeToWhatWasAlreadyRead(t *testing.T) {
 }
 
 func TestBrokenJournalAffectsOnlyItsRun(t *testing.T) {
-	l, run := evidence(t)
+	l, run := history(t)
 	tamper(t, filepath.Join(filepath.Dir(l.Path()), "runs", run+".jsonl"), "untrusted")
 	s := listen(t, nil)
 	contains(t, s.get(t, "/", 200), "The evidence is broken", honest.Name)
@@ -56,7 +56,7 @@ func TestBrokenJournalAffectsOnlyItsRun(t *testing.T) {
 }
 
 func TestNewEvidenceAppears(t *testing.T) {
-	l, _ := evidence(t)
+	l, _ := history(t)
 	s := listen(t, nil)
 	contains(t, s.get(t, "/api/servers", 200), `"dangerous": 1`)
 	check(t, l.Append(probed(honest, 3), found(honest, "INJ-001", "", poison)))
@@ -74,13 +74,13 @@ func (s site) await(t *testing.T, path, text string) {
 }
 
 func TestWritersRaiseNoAlarm(t *testing.T) {
-	l, _ := evidence(t)
+	l, _ := history(t)
 	s, done := listen(t, nil), make(chan error)
 	go func() {
 		var err error
 		for range 20 {
-			j := l.NewJournal(ledger.Span{ID: 1, Kind: ledger.StartSpan})
-			err = errors.Join(err, j.Anchor(), l.Append(probed(honest, 2)), j.Emit(ledger.Span{ID: 2, Kind: ledger.PromptSpan}), j.Close())
+			j := l.NewJournal(evidence.Span{ID: 1, Kind: evidence.StartSpan})
+			err = errors.Join(err, j.Anchor(), l.Append(probed(honest, 2)), j.Emit(evidence.Span{ID: 2, Kind: evidence.PromptSpan}), j.Close())
 		}
 		done <- err
 	}()

@@ -67,7 +67,7 @@ func (a agent) ask(t *testing.T, arguments map[string]any) (text string, isError
 }
 
 func TestLookUp(t *testing.T) {
-	evidence(t)
+	history(t)
 	for name, link := range map[string]func(*testing.T) mcp.Transport{"stdio": overStdio, "http": overHTTP} {
 		for _, revision := range []string{"2026-07-28", "2025-11-25", "2025-06-18"} {
 			t.Run(name+"/"+revision, func(t *testing.T) { lookUp(t, connect(t, link(t), revision)) })

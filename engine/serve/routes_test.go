@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/monitor"
 )
 
 func TestHostileTextStaysText(t *testing.T) {
-	_, run := evidence(t)
+	_, run := history(t)
 	s := listen(t, nil)
 	for _, path := range []string{
 		"/servers?q=" + url.QueryEscape(poison), "/servers/" + turned.ID(), "/servers/" + alias.ID(), "/runs", "/runs/" + run, "/ledger/9",
@@ -28,7 +28,7 @@ func TestHostileTextStaysText(t *testing.T) {
 }
 
 func TestDriftAndTaint(t *testing.T) {
-	_, run := evidence(t)
+	_, run := history(t)
 	s := listen(t, nil)
 	contains(t, s.get(t, "/servers/"+honest.ID(), 200), "<ins><bdi> all</bdi></ins>", `href="/ledger/4"`, "no rule matched")
 	contains(t, s.get(t, "/api/servers/"+honest.ID(), 200), `"added": " all"`, `"components"`)
@@ -37,9 +37,9 @@ func TestDriftAndTaint(t *testing.T) {
 }
 
 func TestLinkFindsItsSpanOnAnotherPage(t *testing.T) {
-	j := emptyState(t).NewJournal(ledger.Span{ID: 1, Kind: ledger.StartSpan})
-	for id := range ledger.SpanID(450) {
-		check(t, j.Emit(ledger.Span{ID: id + 2, Kind: ledger.PromptSpan}))
+	j := emptyState(t).NewJournal(evidence.Span{ID: 1, Kind: evidence.StartSpan})
+	for id := range evidence.SpanID(450) {
+		check(t, j.Emit(evidence.Span{ID: id + 2, Kind: evidence.PromptSpan}))
 	}
 	defer j.Close()
 	contains(t, listen(t, nil).get(t, "/runs/"+j.Run()+"?span=201", 200), `id="span-201"`, "Page 2 of 3", `href="?page=3"`, "running")
@@ -49,7 +49,7 @@ func TestLinkFindsItsSpanOnAnotherPage(t *testing.T) {
 func ecosystem(t testing.TB, n int) (last monitor.Subject) {
 	l := emptyState(t)
 	var subjects []monitor.Subject
-	var entries []ledger.Payload
+	var entries []evidence.Payload
 	for i := range n {
 		last = monitor.Subject{Name: fmt.Sprintf("com.example/s%05d", i), URL: fmt.Sprintf("https://s%d.example.com/mcp", i)}
 		subjects, entries = append(subjects, last), append(entries, probed(last, 1), probed(last, 1), probed(last, 1))

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/sentinel/sentinel/engine/internal/chain"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/ledger"
 )
@@ -56,7 +58,7 @@ func showRun(r *http.Request, i integrity) (t timeline, _ error) {
 	query := r.URL.Query()
 	t.Run, t.OnlyDenied = i.runs[at].Run, query.Has("denied")
 	all, err := t.Events()
-	if b, ok := errors.AsType[*ledger.Broken](err); ok {
+	if b, ok := errors.AsType[*chain.Broken](err); ok {
 		t.Broken = b.Error()
 	} else if err != nil && t.State != ledger.Pruned {
 		return t, err
@@ -85,8 +87,8 @@ func trace(all []ledger.Event, decision ledger.Event) *taint {
 	return &taint{*source, spanOf(all, source.Of)}
 }
 
-func spanOf(all []ledger.Event, id ledger.SpanID) *ledger.Event {
-	i, ok := slices.BinarySearchFunc(all, id, func(e ledger.Event, id ledger.SpanID) int { return cmp.Compare(e.ID, id) })
+func spanOf(all []ledger.Event, id evidence.SpanID) *ledger.Event {
+	i, ok := slices.BinarySearchFunc(all, id, func(e ledger.Event, id evidence.SpanID) int { return cmp.Compare(e.ID, id) })
 	if !ok || id == 0 {
 		return nil
 	}

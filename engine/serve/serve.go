@@ -11,6 +11,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/monitor"
@@ -27,6 +28,7 @@ type Options struct {
 type Server struct {
 	opts    Options
 	ledger  *ledger.Ledger
+	store   *evidence.Store
 	monitor *monitor.Monitor
 
 	integrity recent[integrity]
@@ -36,11 +38,12 @@ type Server struct {
 // New returns a server of the state directory, which need not exist yet.
 func New(opts Options) (*Server, error) {
 	l, errLedger := ledger.Open()
+	store, errStore := evidence.Open()
 	m, errMonitor := monitor.Open()
-	s := &Server{opts: opts, ledger: l, monitor: m}
+	s := &Server{opts: opts, ledger: l, store: store, monitor: m}
 	s.integrity.compute, s.integrity.patience = s.verify, time.Second/4
 	s.directory.compute, s.directory.patience = s.list, time.Minute
-	return s, cmp.Or(errLedger, errMonitor)
+	return s, cmp.Or(errLedger, errStore, errMonitor)
 }
 
 // ServeStdio serves one agent, until it leaves or ctx ends.

@@ -90,14 +90,14 @@ func TestSchemaAgreesWithTheLoader(t *testing.T) {
 	}
 }
 
-// place is a value in a sample, with the part of the schema that describes it.
-type place struct {
+// spot is a value in a sample, with the part of the schema that describes it.
+type spot struct {
 	document, value any
 	path            string
 	schema          *jsonschema.Schema
 }
 
-func places(t *testing.T) (all []place) {
+func places(t *testing.T) (all []spot) {
 	samples, err := os.Open("../../../testdata/every-key.yaml")
 	if err != nil {
 		t.Fatal(err)
@@ -111,18 +111,18 @@ func places(t *testing.T) (all []place) {
 		} else if err := errors.Join(err, schema.Validate(document), loadSettings(t, dir, document)); err != nil {
 			t.Fatalf("the sample %v: %v", document, err)
 		}
-		all = append(all, place{document, document, "", schema}.andBelow()...)
+		all = append(all, spot{document, document, "", schema}.andBelow()...)
 	}
 }
 
-func (p place) andBelow() []place {
+func (p spot) andBelow() []spot {
 	for p.schema.Ref != nil {
 		p.schema = p.schema.Ref
 	}
-	all := []place{p}
+	all := []spot{p}
 	descend := func(name, value, schema any) {
 		if s, _ := schema.(*jsonschema.Schema); s != nil {
-			all = append(all, place{p.document, value, fmt.Sprint(p.path, "/", name), s}.andBelow()...)
+			all = append(all, spot{p.document, value, fmt.Sprint(p.path, "/", name), s}.andBelow()...)
 		}
 	}
 	switch value := p.value.(type) {

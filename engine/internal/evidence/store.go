@@ -1,4 +1,5 @@
-package ledger
+// Package evidence writes the ledger and the journals of runs. Package ledger checks them.
+package evidence
 
 import (
 	"bytes"
@@ -11,22 +12,23 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/internal/database"
 	"github.com/sentinel/sentinel/engine/internal/state"
 )
 
-// Ledger is the evidence in one state directory. It holds nothing open: the
+// Store is the evidence in one state directory. It holds nothing open: the
 // database's lock excludes every other process.
-type Ledger struct{ dir string }
+type Store struct{ Dir string }
 
-// Open returns the user's ledger, which need not exist yet.
-func Open() (*Ledger, error) {
+// Open returns the user's evidence, which need not exist yet.
+func Open() (*Store, error) {
 	dir, err := state.Dir()
-	return &Ledger{dir}, err
+	return &Store{dir}, err
 }
 
 // Path returns that of the database.
-func (l *Ledger) Path() string { return filepath.Join(l.dir, "ledger.db") }
+func (st *Store) Path() string { return filepath.Join(st.Dir, "ledger.db") }
 
 var entriesBucket, onceBucket = []byte("entries/1"), []byte("once/1")
 
@@ -40,16 +42,13 @@ func seqOf(key []byte) uint64 {
 	return binary.BigEndian.Uint64(key)
 }
 
-// ErrDamaged reports a database that cannot be read.
-var ErrDamaged = database.ErrDamaged
-
-func (l *Ledger) file() database.File {
+func (st *Store) file() database.File {
 	const remedy = "restore it from a copy, or move it and the runs beside it away to start a new chain"
-	return database.File{Path: l.Path(), Patience: database.Patience, Remedy: remedy}
+	return database.File{Path: st.Path(), Patience: database.Patience, Remedy: remedy}
 }
 
-func (l *Ledger) transact(writable bool, work func(*bbolt.Tx, *os.File) error) error {
-	return l.file().Inspect(writable, work)
+func (st *Store) transact(writable bool, work func(*bbolt.Tx, *os.File) error) error {
+	return st.file().Inspect(writable, work)
 }
 
 // check must pass before a transaction reads anything.
@@ -58,35 +57,35 @@ func check(tx *bbolt.Tx, file *os.File, whole bool) error {
 	if err != nil {
 		return err
 	}
-	if err = checkPages(file, info.Size(), int64(tx.DB().Info().PageSize), whole); errors.Is(err, ErrDamaged) {
+	if err = checkPages(file, info.Size(), int64(tx.DB().Info().PageSize), whole); errors.Is(err, database.ErrDamaged) {
 		return err
 	}
 	if first, _ := tx.Cursor().First(); first != nil && tx.Bucket(entriesBucket) == nil {
-		return fmt.Errorf("%w, or is of a later release of Sentinel", ErrDamaged)
+		return fmt.Errorf("%w, or is of a later release of Sentinel", database.ErrDamaged)
 	}
 	return err
 }
 
-// checkEnd checks what an append will touch. Opening for writing would already believe some of that.
-func (l *Ledger) checkEnd() error {
-	if l.file().Blank() {
+// CheckEnd checks what an append will touch. Opening for writing would already believe some of that.
+func (st *Store) CheckEnd() error {
+	if st.file().Blank() {
 		return nil
 	}
-	return l.transact(false, func(tx *bbolt.Tx, file *os.File) error { return check(tx, file, false) })
+	return st.transact(false, func(tx *bbolt.Tx, file *os.File) error { return check(tx, file, false) })
 }
 
 // Append adds entries, all or none.
-func (l *Ledger) Append(payloads ...Payload) error {
+func (st *Store) Append(payloads ...Payload) error {
 	if len(payloads) == 0 {
 		return nil
 	}
-	if err := l.file().Create(); err != nil {
+	if err := st.file().Create(); err != nil {
 		return err
 	}
-	if err := l.checkEnd(); err != nil && !errors.Is(err, errCommitLost) { // a power cut can leave that, and a commit mends it
+	if err := st.CheckEnd(); err != nil && !errors.Is(err, errCommitLost) { // a power cut can leave that, and a commit mends it
 		return err
 	}
-	return l.transact(true, func(tx *bbolt.Tx, _ *os.File) error {
+	return st.transact(true, func(tx *bbolt.Tx, _ *os.File) error {
 		entries, errEntries := tx.CreateBucketIfNotExists(entriesBucket)
 		once, errOnce := tx.CreateBucketIfNotExists(onceBucket)
 		if err := errors.Join(errEntries, errOnce); err != nil {
@@ -95,8 +94,8 @@ func (l *Ledger) Append(payloads ...Payload) error {
 		entries.FillPercent = 1 // it only grows at its end
 		// After a cut or a change the chain goes on, and stays broken there.
 		key, line := entries.Cursor().Last()
-		last, _ := parse(line)
-		head := Head{max(entries.Sequence(), seqOf(key)), last.Hash}
+		last, _ := chain.Parse(line)
+		head := chain.Head{Seq: max(entries.Sequence(), seqOf(key)), Hash: last.Hash}
 		for _, p := range payloads {
 			if s, isSurface := p.(Surface); isSurface && once.Get(s.Root[:]) != nil {
 				continue
@@ -105,34 +104,32 @@ func (l *Ledger) Append(payloads ...Payload) error {
 					return err
 				}
 			}
-			payload, err := encode(p)
+			payload, err := chain.Encode(p)
 			if err != nil {
 				return err
 			}
-			e := head.next(p.kind(), payload)
-			if err := entries.Put(keyOf(e.Seq), e.append(nil)); err != nil {
+			e := head.Next(p.kind(), payload)
+			if err := entries.Put(keyOf(e.Seq), e.Append(nil)); err != nil {
 				return err
 			}
-			head = e.head()
+			head = e.End()
 		}
 		return entries.SetSequence(head.Seq)
 	})
 }
 
-// lines yields the entries as they are stored, and lets writers in between batches.
-func (l *Ledger) lines() iter.Seq2[[]byte, error] { return l.linesAfter(0) }
-
-// linesAfter yields a *Broken where entries are missing, and can go on past it.
-func (l *Ledger) linesAfter(seq uint64) iter.Seq2[[]byte, error] {
+// LinesAfter yields the entries as they are stored, and lets writers in between batches.
+// It yields a *Broken where entries are missing, and can go on past it.
+func (st *Store) LinesAfter(seq uint64) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		for more := !l.file().Blank(); more; {
-			batch, end, err := l.batchAfter(seq)
+		for more := !st.file().Blank(); more; {
+			batch, end, err := st.batchAfter(seq)
 			for _, line := range batch {
 				if !yield(line, nil) {
 					return
 				}
 			}
-			if broken, ok := errors.AsType[*Broken](err); ok {
+			if broken, ok := errors.AsType[*chain.Broken](err); ok {
 				err = broken
 			}
 			if err != nil && !yield(nil, err) {
@@ -144,9 +141,9 @@ func (l *Ledger) linesAfter(seq uint64) iter.Seq2[[]byte, error] {
 }
 
 // batchAfter also returns the seq after which the next batch starts, or zero if there is none.
-func (l *Ledger) batchAfter(seq uint64) (batch [][]byte, end uint64, _ error) {
+func (st *Store) batchAfter(seq uint64) (batch [][]byte, end uint64, _ error) {
 	const enough = 8 << 20
-	err := l.transact(false, func(tx *bbolt.Tx, file *os.File) error {
+	err := st.transact(false, func(tx *bbolt.Tx, file *os.File) error {
 		if err := check(tx, file, seq == 0); err != nil && !errors.Is(err, errCommitLost) {
 			return err
 		}
@@ -164,12 +161,12 @@ func (l *Ledger) batchAfter(seq uint64) (batch [][]byte, end uint64, _ error) {
 				if seqOf(key) > seq && seqOf(key) <= entries.Sequence() {
 					end = seqOf(key) - 1
 				}
-				return &Broken{Seq: seq, Cause: "the entry is missing"}
+				return &chain.Broken{Seq: seq, Cause: "the entry is missing"}
 			}
 			batch, size = append(batch, bytes.Clone(line)), size+len(line)
 		}
 		if seq != entries.Sequence() {
-			return &Broken{Seq: min(seq, entries.Sequence()) + 1, Cause: fmt.Sprintf("the ledger has %d entries, and has counted %d", seq, entries.Sequence())}
+			return &chain.Broken{Seq: min(seq, entries.Sequence()) + 1, Cause: fmt.Sprintf("the ledger has %d entries, and has counted %d", seq, entries.Sequence())}
 		}
 		return nil
 	})

@@ -1,46 +1,13 @@
-package ledger
+package evidence
 
 import (
-	"bytes"
-	"encoding/binary"
 	"encoding/hex"
-	"slices"
 	"strconv"
-	"unicode/utf16"
-	"unicode/utf8"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/internal/chain"
 )
-
-// encode returns a payload as it is stored.
-func encode[T any](v T) ([]byte, error) {
-	text, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	return inASCII(text), err
-}
-
-// inASCII respells JSON so that no terminal obeys a record and no tool changes one by decoding it.
-func inASCII(text []byte) []byte {
-	if bytes.Contains(text, []byte("##")) {
-		text = []byte(visible.RunnerCommands.Replace(string(text)))
-	}
-	var ascii []byte
-	for {
-		i := slices.IndexFunc(text, func(c byte) bool { return c > '~' })
-		if i < 0 && ascii == nil {
-			return text
-		} else if i < 0 {
-			return append(ascii, text...)
-		}
-		r, size := utf8.DecodeRune(text[i:])
-		ascii, text = append(slices.Grow(ascii, len(text)), text[:i]...), text[i+size:]
-		for _, unit := range utf16.AppendRune(nil, r) {
-			ascii = hex.AppendEncode(append(ascii, `\u`...), binary.BigEndian.AppendUint16(nil, unit))
-		}
-	}
-}
 
 // encode is the general encode, into b. Every call waits for its decision to be
 // written, and reflection over a Span took longer than the write. Raw members must be compact.
@@ -83,7 +50,7 @@ func (s *Span) encode(b []byte) ([]byte, error) {
 	o.text("project", s.Project)
 	o.text("version", s.Version)
 	o.number("pid", s.PID)
-	return inASCII(append(o.b, '}')), o.err
+	return chain.InASCII(append(o.b, '}')), o.err
 }
 
 // object is JSON that takes further members, and leaves out those that are zero.
@@ -137,8 +104,8 @@ func (o *object) ids(name string, values []SpanID) {
 	o.b[len(o.b)-1] = ']'
 }
 
-func (o *object) hash(name string, value Hash) {
-	if value != (Hash{}) {
+func (o *object) hash(name string, value chain.Hash) {
+	if value != (chain.Hash{}) {
 		o.b = append(hex.AppendEncode(append(o.name(name), '"'), value[:]), '"')
 	}
 }
@@ -146,7 +113,7 @@ func (o *object) hash(name string, value Hash) {
 func rare[T any](o *object, name string, value T, present bool) {
 	if present && o.err == nil {
 		var text []byte
-		text, o.err = encode(value)
+		text, o.err = chain.Encode(value)
 		o.raw(name, text)
 	}
 }

@@ -1,28 +1,30 @@
-package ledger
+package evidence
 
 import (
 	"bytes"
 	"errors"
+
+	"github.com/sentinel/sentinel/engine/internal/chain"
 )
 
 // ErrOtherChain reports a head that is not in the ledger.
 var ErrOtherChain = errors.New("the ledger has been replaced")
 
 // Follow checks and passes on the entries after a head, and returns how far it got.
-func (l *Ledger) Follow(head Head, each func(Entry) error) (Head, error) {
+func (st *Store) Follow(head chain.Head, each func(chain.Entry) error) (chain.Head, error) {
 	found := head.Seq == 0
-	for line, err := range l.linesAfter(max(1, head.Seq) - 1) {
+	for line, err := range st.LinesAfter(max(1, head.Seq) - 1) {
 		if !found {
 			if found = bytes.Contains(line, []byte(`"hash":"`+head.Hash.String())); found {
 				continue
-			} else if err == nil || errors.As(err, new(*Broken)) {
+			} else if err == nil || errors.As(err, new(*chain.Broken)) {
 				break
 			}
 		}
 		next := head
 		if err == nil {
-			var e Entry
-			if e, err = next.follow(line); err == nil {
+			var e chain.Entry
+			if e, err = next.Follow(line); err == nil {
 				err = each(e)
 			}
 		}

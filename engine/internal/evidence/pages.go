@@ -1,4 +1,4 @@
-package ledger
+package evidence
 
 import (
 	"encoding/binary"
@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"hash/fnv"
 	"io"
+
+	"github.com/sentinel/sentinel/engine/internal/database"
 )
 
 // bbolt believes its pages. A cycle among them overflows the stack and a wild
@@ -53,14 +55,14 @@ func checkPages(file io.ReaderAt, fileSize, pageSize int64, whole bool) error {
 		}
 	}
 	if newest == nil || pageSize < 1<<10 {
-		return ErrDamaged
+		return database.ErrDamaged
 	}
 	ps := pages{file: file, size: pageSize, count: native.Uint64(newest[40:]), whole: whole, seen: map[uint64]bool{}}
 	if ps.count > uint64(fileSize/pageSize) { //nolint:gosec // neither is negative
-		return fmt.Errorf("%w: its end is missing", ErrDamaged)
+		return fmt.Errorf("%w: its end is missing", database.ErrDamaged)
 	}
 	if !ps.tree(native.Uint64(newest[16:]), nil, 0) || !ps.freelist(native.Uint64(newest[32:])) {
-		return fmt.Errorf("%w: its pages do not fit together", ErrDamaged)
+		return fmt.Errorf("%w: its pages do not fit together", database.ErrDamaged)
 	}
 	return lost
 }

@@ -1,10 +1,11 @@
-package ledger
+package evidence
 
 import (
 	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,19 +13,21 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/sentinel/sentinel/engine/internal/chain"
 )
 
 // Journal is the chain of one run, in a file that no other process writes. A
 // span is with the system when Emit returns, so it outlasts a kill.
 type Journal struct {
-	ledger *Ledger
-	run    string
-	first  Span
+	store *Store
+	run   string
+	first Span
 
 	mu      sync.Mutex
 	file    *os.File // nil until it could be made
 	live    *flock.Flock
-	head    Head
+	head    chain.Head
 	size    int64
 	payload []byte // these two are only kept for their room
 	line    []byte
@@ -33,25 +36,42 @@ type Journal struct {
 	stopped error
 
 	anchoring sync.Mutex
-	anchored  Head
+	anchored  chain.Head
 }
 
-func (l *Ledger) runsDir() string { return filepath.Join(l.dir, "runs") }
+func (st *Store) runsDir() string { return filepath.Join(st.Dir, "runs") }
 
 const journalEnding = ".jsonl"
 
-func (l *Ledger) journalPath(run string) string { return filepath.Join(l.runsDir(), run+journalEnding) }
+// Journals returns the ids of the runs that have a file.
+func (st *Store) Journals() (runs []string, _ error) {
+	files, err := os.ReadDir(st.runsDir())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, f := range files {
+		if id, ok := strings.CutSuffix(f.Name(), journalEnding); ok {
+			runs = append(runs, id)
+		}
+	}
+	return runs, err
+}
 
-// liveLock is held while the run's proxy lives. Some systems would keep readers out of a locked journal.
-func (l *Ledger) liveLock(run string, options ...flock.Option) *flock.Flock {
-	return flock.New(filepath.Join(l.runsDir(), run+".live"), options...)
+// JournalPath returns the file of a run.
+func (st *Store) JournalPath(run string) string {
+	return filepath.Join(st.runsDir(), run+journalEnding)
+}
+
+// LiveLock is held while the run's proxy lives. Some systems would keep readers out of a locked journal.
+func (st *Store) LiveLock(run string, options ...flock.Option) *flock.Flock {
+	return flock.New(filepath.Join(st.runsDir(), run+".live"), options...)
 }
 
 // NewJournal returns a journal that starts with a span. If its file cannot be made, each use tries again.
-func (l *Ledger) NewJournal(first Span) *Journal {
+func (st *Store) NewJournal(first Span) *Journal {
 	// Ids sort as their runs began, within a second too.
 	run := strings.Replace(time.Now().UTC().Format("20060102-150405.000"), ".", "-", 1) + strings.ToLower(rand.Text()[:5])
-	return &Journal{ledger: l, run: run, first: first, skipped: map[SpanID]bool{}}
+	return &Journal{store: st, run: run, first: first, skipped: map[SpanID]bool{}}
 }
 
 // Run returns the id of the run.
@@ -62,13 +82,13 @@ func (j *Journal) open() error {
 		return j.stopped
 	}
 	if j.file == nil {
-		if err := os.MkdirAll(j.ledger.runsDir(), 0o700); err != nil {
+		if err := os.MkdirAll(j.store.runsDir(), 0o700); err != nil {
 			return err
 		}
-		j.live = j.ledger.liveLock(j.run)
+		j.live = j.store.LiveLock(j.run)
 		err := j.live.Lock()
 		if err == nil {
-			j.file, err = os.OpenFile(j.ledger.journalPath(j.run), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+			j.file, err = os.OpenFile(j.store.JournalPath(j.run), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 		}
 		if err != nil {
 			return errors.Join(err, j.live.Close())
@@ -97,15 +117,15 @@ func (j *Journal) write(s *Span) (err error) {
 	if j.head.Seq > 0 && s.ID <= j.highest && !j.skipped[s.ID] {
 		return j.compare(s.ID, j.payload)
 	}
-	e := j.head.next(s.Kind, j.payload)
-	j.line = append(e.append(j.line[:0]), '\n')
+	e := j.head.Next(s.Kind, j.payload)
+	j.line = append(e.Append(j.line[:0]), '\n')
 	if _, err := j.file.WriteAt(j.line, j.size); err != nil {
 		if j.file.Truncate(j.size) != nil { // a part of a line must stay the last
 			j.stopped = err
 		}
 		return err
 	}
-	j.head, j.size = e.head(), j.size+int64(len(j.line))
+	j.head, j.size = e.End(), j.size+int64(len(j.line))
 	for id := j.highest + 1; id < s.ID; id++ {
 		j.skipped[id] = true
 	}
@@ -117,7 +137,7 @@ func (j *Journal) write(s *Span) (err error) {
 // compare reads the file, so that memory need not grow with the run.
 func (j *Journal) compare(id SpanID, payload []byte) error {
 	prefix, same := fmt.Appendf(nil, `{"id":%d,`, id), false
-	_, err := readJournal(j.ledger.journalPath(j.run), func(e Entry) error {
+	_, err := chain.ReadFile(j.store.JournalPath(j.run), func(e chain.Entry) error {
 		same = same || bytes.HasPrefix(e.Payload, prefix) && bytes.Equal(e.Payload, payload)
 		return nil
 	})
@@ -128,11 +148,11 @@ func (j *Journal) compare(id SpanID, payload []byte) error {
 }
 
 // Anchor puts the journal's head into the ledger if it has moved, and these too.
-func (j *Journal) Anchor(also ...Payload) error { return j.anchor(running, also) }
+func (j *Journal) Anchor(also ...Payload) error { return j.anchor(RunGoesOn, also) }
 
 // Close anchors the journal for the last time.
 func (j *Journal) Close(also ...Payload) error {
-	err := j.anchor(ended, also)
+	err := j.anchor(RunEnded, also)
 	if j.file == nil {
 		return err
 	}
@@ -147,20 +167,20 @@ func (j *Journal) anchor(event string, also []Payload) error {
 	j.mu.Lock()
 	err := j.open()
 	head := j.head
-	if event == ended {
+	if event == RunEnded {
 		j.stopped = errors.New("the run has ended")
 	}
 	j.mu.Unlock()
-	if err != nil || head == j.anchored && event != ended {
-		return errors.Join(err, j.ledger.Append(also...))
+	if err != nil || head == j.anchored && event != RunEnded {
+		return errors.Join(err, j.store.Append(also...))
 	}
-	if j.anchored.Seq == 0 && event != ended {
-		event = started
+	if j.anchored.Seq == 0 && event != RunEnded {
+		event = RunStarted
 	}
 	if err := j.file.Sync(); err != nil { // or a power cut would look like tampering
 		return err
 	}
-	if err := j.ledger.Append(append(also, anchor{j.run, event, head})...); err != nil {
+	if err := j.store.Append(append(also, Anchor{j.run, event, head})...); err != nil {
 		return err
 	}
 	j.anchored = head

@@ -1,4 +1,4 @@
-package ledger
+package evidence
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/provenance"
 	"github.com/sentinel/sentinel/engine/internal/shield"
@@ -14,15 +15,15 @@ import (
 
 // The kinds of span.
 const (
-	StartSpan    Kind = "start"
-	ToolSpan     Kind = "tool" // the arguments that a tool declares, before its first call
-	DecisionSpan Kind = "decision"
-	ResultSpan   Kind = "result" // an answer, or anything else from a server that the agent saw
-	PromptSpan   Kind = "prompt" // without its text
-	ShieldSpan   Kind = "shield"
-	TrustSpan    Kind = "trust"
-	ResetSpan    Kind = "reset"
-	NoticeSpan   Kind = "notice"
+	StartSpan    chain.Kind = "start"
+	ToolSpan     chain.Kind = "tool" // the arguments that a tool declares, before its first call
+	DecisionSpan chain.Kind = "decision"
+	ResultSpan   chain.Kind = "result" // an answer, or anything else from a server that the agent saw
+	PromptSpan   chain.Kind = "prompt" // without its text
+	ShieldSpan   chain.Kind = "shield"
+	TrustSpan    chain.Kind = "trust"
+	ResetSpan    chain.Kind = "reset"
+	NoticeSpan   chain.Kind = "notice"
 )
 
 // SpanID numbers the spans of a run in the order of their causes. A journal may hold them in another.
@@ -30,9 +31,9 @@ type SpanID = provenance.ID
 
 // Span is one event of a run. Each kind sets some of its members, as docs/runs.md says.
 type Span struct {
-	ID    SpanID `json:"id"`
-	Kind  Kind   `json:"kind"`
-	Agent string `json:"agent,omitzero"`
+	ID    SpanID     `json:"id"`
+	Kind  chain.Kind `json:"kind"`
+	Agent string     `json:"agent,omitzero"`
 	// Of is the decision or result that this span follows from.
 	Of SpanID `json:"of,omitzero"`
 
@@ -73,8 +74,8 @@ type Span struct {
 	// Text is a source, a cause, a reason or a notice.
 	Text string `json:"text,omitzero"`
 
-	PolicyHash Hash           `json:"policyHash,omitzero"`
-	LockHash   Hash           `json:"lockHash,omitzero"`
+	PolicyHash chain.Hash     `json:"policyHash,omitzero"`
+	LockHash   chain.Hash     `json:"lockHash,omitzero"`
 	Policy     jsontext.Value `json:"policy,omitzero"`
 	Project    string         `json:"project,omitzero"`
 	Version    string         `json:"version,omitzero"`

@@ -1,4 +1,4 @@
-package ledger
+package evidence
 
 import (
 	"bytes"
@@ -8,12 +8,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.etcd.io/bbolt"
 
+	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 
 // Entries returns some entries by their numbers, each checked against its own hashes.
-func (l *Ledger) Entries(seqs ...uint64) (entries []Entry, _ error) {
-	err := l.transact(false, func(tx *bbolt.Tx, _ *os.File) error {
+func (st *Store) Entries(seqs ...uint64) (entries []chain.Entry, _ error) {
+	err := st.transact(false, func(tx *bbolt.Tx, _ *os.File) error {
 		for _, seq := range seqs {
 			e, err := entryAt(tx, keyOf(seq))
 			if err != nil {
@@ -26,16 +27,16 @@ func (l *Ledger) Entries(seqs ...uint64) (entries []Entry, _ error) {
 	return entries, err
 }
 
-func entryAt(tx *bbolt.Tx, key []byte) (Entry, error) {
+func entryAt(tx *bbolt.Tx, key []byte) (chain.Entry, error) {
 	line := bytes.Clone(tx.Bucket(entriesBucket).Get(key))
-	e, _ := parse(line) // follow says what is wrong with it
-	return (&Head{max(1, e.Seq) - 1, e.Prev}).follow(line)
+	e, _ := chain.Parse(line) // follow says what is wrong with it
+	return (&chain.Head{Seq: max(1, e.Seq) - 1, Hash: e.Prev}).Follow(line)
 }
 
 // Surface returns the one that has this root.
-func (l *Ledger) Surface(root surface.Hash) (surface.Surface, error) {
-	var e Entry
-	err := l.transact(false, func(tx *bbolt.Tx, _ *os.File) (err error) {
+func (st *Store) Surface(root surface.Hash) (surface.Surface, error) {
+	var e chain.Entry
+	err := st.transact(false, func(tx *bbolt.Tx, _ *os.File) (err error) {
 		e, err = entryAt(tx, tx.Bucket(onceBucket).Get(root[:]))
 		return err
 	})
@@ -50,7 +51,7 @@ func (l *Ledger) Surface(root surface.Hash) (surface.Surface, error) {
 	}
 	s, err := surface.Parse(stored.Surface)
 	if err == nil && s.Root() != root {
-		err = &Broken{Seq: e.Seq, Cause: "the surface does not have its recorded root"}
+		err = &chain.Broken{Seq: e.Seq, Cause: "the surface does not have its recorded root"}
 	}
 	return s, err
 }

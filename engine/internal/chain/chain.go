@@ -1,8 +1,5 @@
-// Package ledger keeps evidence that a third party can check: one hash chain
-// of what was probed, found and approved, and one for each run of the proxy.
-//
-// Format version 1 is described in docs/ledger.md. Every later release reads it.
-package ledger
+// Package chain is the hash chain of which the ledger and each journal are one.
+package chain
 
 import (
 	"bytes"
@@ -17,7 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const format = "sentinel-ledger/1"
+const Format = "sentinel-ledger/1"
 
 // Hash is a SHA-256, written in hexadecimal.
 type Hash [sha256.Size]byte
@@ -56,17 +53,17 @@ type Entry struct {
 	Payload     jsontext.Value `json:"payload"`
 }
 
-func (e Entry) head() Head { return Head{e.Seq, e.Hash} }
+func (e Entry) End() Head { return Head{e.Seq, e.Hash} }
 
 func (e Entry) sum() Hash {
-	b := strconv.AppendUint(append(make([]byte, 0, 256), format+"\n"...), e.Seq, 10)
+	b := strconv.AppendUint(append(make([]byte, 0, 256), Format+"\n"...), e.Seq, 10)
 	b = append(append(append(append(append(b, '\n'), e.Time...), '\n'), e.Kind...), '\n')
 	b = append(hex.AppendEncode(b, e.Prev[:]), '\n')
 	return sha256.Sum256(append(hex.AppendEncode(b, e.PayloadHash[:]), '\n'))
 }
 
-// append appends the only spelling of the entry, without a line end.
-func (e Entry) append(b []byte) []byte {
+// Append appends the only spelling of the entry, without a line end.
+func (e Entry) Append(b []byte) []byte {
 	b = strconv.AppendUint(append(b, `{"seq":`...), e.Seq, 10)
 	b = append(append(append(append(b, `,"time":"`...), e.Time...), `","kind":"`...), e.Kind...)
 	b = hex.AppendEncode(append(b, `","prev":"`...), e.Prev[:])
@@ -75,8 +72,8 @@ func (e Entry) append(b []byte) []byte {
 	return append(append(append(b, `","payload":`...), e.Payload...), '}')
 }
 
-// next returns the entry that follows h.
-func (h Head) next(kind Kind, payload []byte) Entry {
+// Next returns the entry that follows h.
+func (h Head) Next(kind Kind, payload []byte) Entry {
 	e := Entry{
 		Seq: h.Seq + 1, Time: time.Now().UTC().Format("2006-01-02T15:04:05.000000Z"), Kind: kind,
 		Prev: h.Hash, PayloadHash: sha256.Sum256(payload), Payload: payload,
@@ -100,23 +97,23 @@ func (b *Broken) Error() string {
 	return text
 }
 
-var plainWord = regexp.MustCompile(`^[\w:.-]+$`)
+var PlainWord = regexp.MustCompile(`^[\w:.-]+$`)
 
-// parse accepts other spacing, and no other change of spelling.
-func parse(line []byte) (e Entry, ok bool) {
-	if json.Unmarshal(line, &e) != nil || !plainWord.MatchString(e.Time+string(e.Kind)) {
+// Parse accepts other spacing, and no other change of spelling.
+func Parse(line []byte) (e Entry, ok bool) {
+	if json.Unmarshal(line, &e) != nil || !PlainWord.MatchString(e.Time+string(e.Kind)) {
 		return e, false
 	}
-	if bytes.Equal(e.append(nil), line) {
+	if bytes.Equal(e.Append(nil), line) {
 		return e, true
 	}
 	compact := jsontext.Value(bytes.Clone(line))
-	return e, compact.Compact() == nil && e.Payload.Compact() == nil && bytes.Equal(e.append(nil), compact)
+	return e, compact.Compact() == nil && e.Payload.Compact() == nil && bytes.Equal(e.Append(nil), compact)
 }
 
-// follow checks that a line comes next, and moves the head on to it.
-func (h *Head) follow(line []byte) (Entry, error) {
-	e, ok := parse(line)
+// Follow checks that a line comes next, and moves the head on to it.
+func (h *Head) Follow(line []byte) (Entry, error) {
+	e, ok := Parse(line)
 	broken := &Broken{Seq: h.Seq + 1}
 	switch {
 	case !ok:
@@ -130,7 +127,7 @@ func (h *Head) follow(line []byte) (Entry, error) {
 	case e.Prev != h.Hash:
 		broken.Cause = "the entry before it is not the one that it was linked to"
 	default:
-		*h = e.head()
+		*h = e.End()
 		return e, nil
 	}
 	return e, broken

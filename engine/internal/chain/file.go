@@ -1,4 +1,4 @@
-package ledger
+package chain
 
 import (
 	"bufio"
@@ -47,8 +47,8 @@ func rawLines(r io.Reader) iter.Seq2[[]byte, error] {
 	}
 }
 
-// exportLines yields the entries of a file that a person may have saved anew.
-func exportLines(r io.Reader) iter.Seq2[[]byte, error] {
+// Lines yields the entries of a file that a person may have saved anew.
+func Lines(r io.Reader) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		for line, err := range rawLines(transform.NewReader(r, unicode.BOMOverride(transform.Nop))) {
 			if line = bytes.TrimSpace(line); (len(line) > 0 || err != nil) && !yield(line, err) {
@@ -58,16 +58,12 @@ func exportLines(r io.Reader) iter.Seq2[[]byte, error] {
 	}
 }
 
-// walk checks a chain, and calls each for every entry up to the first that is broken.
-func walk(lines iter.Seq2[[]byte, error], each func(Entry) error) (Head, error) {
-	return walkFrom(Head{}, lines, each)
-}
-
-func walkFrom(head Head, lines iter.Seq2[[]byte, error], each func(Entry) error) (Head, error) {
+// Walk checks a chain from a head on, and calls each for every entry up to the first that is broken.
+func Walk(head Head, lines iter.Seq2[[]byte, error], each func(Entry) error) (Head, error) {
 	for line, err := range lines {
 		var e Entry
 		if err == nil {
-			e, err = head.follow(line)
+			e, err = head.Follow(line)
 		}
 		if err == nil {
 			err = each(e)
@@ -82,17 +78,17 @@ func walkFrom(head Head, lines iter.Seq2[[]byte, error], each func(Entry) error)
 // extent is how far a journal goes.
 type extent struct {
 	Head
-	torn bool // a line was begun after that
+	Torn bool // a line was begun after that
 }
 
-func readJournal(path string, each func(Entry) error) (x extent, _ error) {
+func ReadFile(path string, each func(Entry) error) (x extent, _ error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return x, err
 	}
 	defer f.Close()
 	var tail []byte
-	x.Head, err = walk(func(yield func([]byte, error) bool) {
+	x.Head, err = Walk(Head{}, func(yield func([]byte, error) bool) {
 		for line, err := range rawLines(f) {
 			if whole, ended := bytes.CutSuffix(line, []byte("\n")); !ended && err == nil {
 				tail = bytes.Clone(line)
@@ -101,7 +97,7 @@ func readJournal(path string, each func(Entry) error) (x extent, _ error) {
 			}
 		}
 	}, each)
-	if x.torn = tail != nil; err == nil && x.torn && !tornAfter(x.Head, tail) {
+	if x.Torn = tail != nil; err == nil && x.Torn && !tornAfter(x.Head, tail) {
 		err = &Broken{Seq: x.Seq + 1, Cause: "the journal ends in text that no interrupted write would leave"}
 	}
 	return x, err
@@ -113,7 +109,7 @@ func tornAfter(head Head, tail []byte) bool {
 	if len(tail) <= len(start) {
 		return bytes.HasPrefix(start, tail)
 	}
-	if _, err := head.follow(tail); err == nil { // all but the line end
+	if _, err := head.Follow(tail); err == nil { // all but the line end
 		return true
 	}
 	_, err := jsontext.NewDecoder(bytes.NewBuffer(tail)).ReadValue()

@@ -1,4 +1,4 @@
-package ledger
+package evidence
 
 import (
 	"fmt"
@@ -8,13 +8,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/internal/config"
 	"github.com/sentinel/sentinel/engine/internal/pin"
 	"github.com/sentinel/sentinel/engine/surface"
 )
 
 // Payload is what an entry of the ledger records.
-type Payload interface{ kind() Kind }
+type Payload interface{ kind() chain.Kind }
 
 // Surface is all that a server declared. The ledger holds each once, and other entries name it by its root.
 type Surface struct {
@@ -71,7 +72,7 @@ type Approval struct {
 	Root    surface.Hash  `json:"root,omitzero"` // zero if the server was dropped
 	Launch  config.Launch `json:"launch,omitzero"`
 	Pin     pin.Pin       `json:"pin,omitzero"`
-	Lock    Hash          `json:"lockHash"`
+	Lock    chain.Hash    `json:"lockHash"`
 	// Accepted holds the SECURITY and IDENTITY findings that were let pass, each with its reason in its message.
 	Accepted []finding.Finding `json:"accepted,omitempty"`
 }
@@ -142,32 +143,37 @@ type Listing struct {
 	Launch bool `json:"launch,omitzero"`
 }
 
-// anchor is the head of a run's journal at one time.
-type anchor struct {
-	Run   string `json:"run"`
-	Event string `json:"event"`
-	Head  Head   `json:"head"`
+// Anchor is the head of a run's journal at one time.
+type Anchor struct {
+	Run   string     `json:"run"`
+	Event string     `json:"event"`
+	Head  chain.Head `json:"head"`
 }
 
-const (
-	anchorKind Kind = "run"
+// AnchorKind is that of an Anchor's entry.
+const AnchorKind chain.Kind = "run"
 
-	started, running, ended, pruned = "start", "head", "end", "pruned"
+// The events at which a run is anchored.
+const (
+	RunStarted = "start"
+	RunGoesOn  = "head"
+	RunEnded   = "end"
+	RunPruned  = "pruned"
 )
 
-func (Surface) kind() Kind  { return "surface" }
-func (Probe) kind() Kind    { return "probe" }
-func (Finding) kind() Kind  { return "finding" }
-func (Waiver) kind() Kind   { return "waiver" }
-func (Approval) kind() Kind { return "approval" }
-func (Action) kind() Kind   { return "operator" }
-func (Crossing) kind() Kind { return "quarantine" }
-func (Baseline) kind() Kind { return "baseline" }
-func (Alert) kind() Kind    { return "alert" }
-func (Delivery) kind() Kind { return "delivery" }
-func (Pause) kind() Kind    { return "pause" }
-func (Listing) kind() Kind  { return "listing" }
-func (anchor) kind() Kind   { return anchorKind }
+func (Surface) kind() chain.Kind  { return "surface" }
+func (Probe) kind() chain.Kind    { return "probe" }
+func (Finding) kind() chain.Kind  { return "finding" }
+func (Waiver) kind() chain.Kind   { return "waiver" }
+func (Approval) kind() chain.Kind { return "approval" }
+func (Action) kind() chain.Kind   { return "operator" }
+func (Crossing) kind() chain.Kind { return "quarantine" }
+func (Baseline) kind() chain.Kind { return "baseline" }
+func (Alert) kind() chain.Kind    { return "alert" }
+func (Delivery) kind() chain.Kind { return "delivery" }
+func (Pause) kind() chain.Kind    { return "pause" }
+func (Listing) kind() chain.Kind  { return "listing" }
+func (Anchor) kind() chain.Kind   { return AnchorKind }
 
 func decodeAs[P Payload](payload []byte) (Payload, error) {
 	var p P
@@ -175,13 +181,13 @@ func decodeAs[P Payload](payload []byte) (Payload, error) {
 	return p, err
 }
 
-var decoders = map[Kind]func([]byte) (Payload, error){
+var decoders = map[chain.Kind]func([]byte) (Payload, error){
 	Probe{}.kind(): decodeAs[Probe], Finding{}.kind(): decodeAs[Finding], Approval{}.kind(): decodeAs[Approval],
 	Baseline{}.kind(): decodeAs[Baseline], Alert{}.kind(): decodeAs[Alert], Delivery{}.kind(): decodeAs[Delivery], Pause{}.kind(): decodeAs[Pause],
 }
 
 // Decode returns the payload of an entry in a server's history, and nil for any other.
-func (e Entry) Decode() (Payload, error) {
+func Decode(e chain.Entry) (Payload, error) {
 	decode := decoders[e.Kind]
 	if decode == nil {
 		return nil, nil //nolint:nilnil // a later release may add kinds

@@ -1,4 +1,4 @@
-package ledger
+package evidence
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"os/user"
 	"strings"
+	"sync"
 )
 
 // Person is who ran a command, as far as their own machine says.
@@ -16,11 +17,11 @@ type Person struct {
 }
 
 // Whoever returns the person who runs this process.
-func Whoever() Person {
+var Whoever = sync.OnceValue(func() Person {
 	email, _ := exec.Command("git", "config", "user.email").Output() // there may be no git, or no address
 	p := Person{Git: strings.TrimSpace(string(email)), CI: cmp.Or(os.Getenv("GITHUB_ACTOR"), os.Getenv("GITLAB_USER_LOGIN"))}
 	if u, err := user.Current(); err == nil {
 		p.User = u.Username
 	}
 	return p
-}
+})
