@@ -41,14 +41,13 @@ func playDemo(in *invocation) error {
 	// A closed terminal or pipe would otherwise end the process before it has cleaned up.
 	ctx, stop := signal.NotifyContext(in.Context.Context, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
-	n := narrator{colour: colour(os.Stdout)}
-	fmt.Println(n.paint(bold, report.Name("Demo: "+s.Title)))
-	if err := s.Play(ctx, n.tell); ctx.Err() != nil && in.Err() == nil {
+	n := report.Narrate(os.Stdout, s, colour(os.Stdout))
+	if err := s.Play(ctx, n.Tell); ctx.Err() != nil && in.Err() == nil {
 		return Status(finding.Unchecked) // nobody is left to tell
 	} else if err != nil {
 		return err
 	}
-	return status(n.end(s))
+	return status(n.End(s))
 }
 
 func listScenarios() error {

@@ -1,6 +1,9 @@
 package commands
 
 import (
+	"errors"
+	"time"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/gate"
@@ -34,7 +37,19 @@ func configFlag() cli.Flag {
 func probeFlags() []cli.Flag {
 	return []cli.Flag{
 		configFlag(),
-		&cli.DurationFlag{Name: "timeout", Usage: "give each server this `DURATION` to answer", DefaultText: gate.DefaultTimeout.String()},
+		timeoutFlag("answer"),
 		&cli.BoolFlag{Name: "resources", Usage: "list concrete resources too", DefaultText: "as locked"},
+	}
+}
+
+func timeoutFlag(task string) cli.Flag {
+	return &cli.DurationFlag{
+		Name: "timeout", Usage: "give each server this `DURATION` to " + task, DefaultText: gate.DefaultTimeout.String(),
+		Action: func(_ *cli.Context, timeout time.Duration) error {
+			if timeout <= 0 {
+				return errors.New("--timeout must be longer than zero")
+			}
+			return nil
+		},
 	}
 }

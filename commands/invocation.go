@@ -66,9 +66,6 @@ func (in *invocation) open() (*session, error) {
 	if in.IsSet("base") && opts.Base == "" {
 		return nil, errors.New("--base needs a revision")
 	}
-	if in.IsSet("timeout") && opts.Timeout <= 0 {
-		return nil, errors.New("--timeout must be longer than zero")
-	}
 	if in.IsSet("resources") {
 		opts.Resources = new(in.Bool("resources"))
 	}

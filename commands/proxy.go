@@ -2,7 +2,6 @@ package commands
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -13,13 +12,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/gate"
-	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/proxy"
 )
 
 const (
-	tokenPrefix        = "SENTINEL_TOKEN_"
 	recheckVariable    = "SENTINEL_CATALOGUE_RECHECK_SECONDS"
 	quarantineVariable = "SENTINEL_ENFORCE_QUARANTINE"
 )
@@ -29,26 +25,20 @@ func proxyCommand() command {
 		name:    "proxy",
 		summary: "be the one MCP server of an agent, and enforce the lock on every call",
 		details: "Serves stdio, or Streamable HTTP with --listen. There, " + tokenPrefix + "<AGENT> gives an agent its bearer token.",
-		flags: []cli.Flag{
-			&cli.StringFlag{Name: "listen", Usage: "serve HTTP at `ADDRESS`; a port alone means loopback"},
-			&cli.StringSliceFlag{Name: "host", Usage: "with --listen, also answer to this host `NAME`"},
+		flags: append(listenFlags(),
 			&cli.BoolFlag{Name: "monitor", Usage: "record the policy's decisions without enforcing them", DisableDefaultText: true},
 			&cli.StringFlag{Name: "agent", Usage: "keep the trust score of an agent without a token under this `NAME`"},
 			configFlag(),
-			&cli.DurationFlag{Name: "timeout", Usage: "give each server this `DURATION` to start and list", DefaultText: gate.DefaultTimeout.String()},
-		},
+			timeoutFlag("start and list"),
+		),
 		run: serveProxy,
 	}
 }
 
 func serveProxy(in *invocation) error {
-	switch {
-	case in.IsSet("listen") && in.String("listen") == "":
-		return in.usage("--listen needs an address")
-	case in.IsSet("host") && !in.IsSet("listen"):
-		return in.usage("--host needs --listen")
-	case in.IsSet("timeout") && in.Duration("timeout") <= 0:
-		return in.usage("--timeout must be longer than zero")
+	site, err := in.site()
+	if err != nil {
+		return err
 	}
 	recheck, err := recheckInterval()
 	if err != nil {
@@ -69,15 +59,11 @@ func serveProxy(in *invocation) error {
 	// A write to a client that has gone must fail, not kill: the run is still to be anchored.
 	// Servers would inherit a signal that was ignored.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if !in.IsSet("listen") {
+	if site.Address == "" {
 		p.ServeStdio(in.Context.Context, os.Stdin, os.Stdout)
 		return nil
 	}
-	err = p.Listen(in.Context.Context, proxy.Site{Address: in.String("listen"), Tokens: agentTokens(), Hosts: in.StringSlice("host")})
-	if errors.Is(err, proxy.ErrNoTokens) {
-		return hint.With(err, "set "+tokenPrefix+"<AGENT> to a long random token for each, or listen on 127.0.0.1")
-	}
-	return err
+	return ofListening(p.Listen(in.Context.Context, site))
 }
 
 func recheckInterval() (time.Duration, error) {
@@ -90,15 +76,4 @@ func recheckInterval() (time.Duration, error) {
 		return time.Duration(seconds * float64(time.Second)), nil
 	}
 	return 0, fmt.Errorf("%s must be a positive number of seconds, not %q", recheckVariable, text)
-}
-
-func agentTokens() map[string]string {
-	tokens := map[string]string{}
-	for _, entry := range os.Environ() {
-		name, token, _ := strings.Cut(entry, "=")
-		if agent, ok := strings.CutPrefix(name, tokenPrefix); ok {
-			tokens[strings.ToLower(agent)] = strings.TrimSpace(token)
-		}
-	}
-	return tokens
 }

@@ -56,16 +56,12 @@ func syncCatalogue(in *invocation) error {
 }
 
 func runSync(in *invocation) (*registry.Result, error) {
-	catalogue, err := registry.Open()
-	if err != nil {
-		return nil, err
-	}
 	// The API gives no total. Progress that cannot be drawn is no reason to stop.
 	bar := progressbar.NewOptions(-1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(isTerminal(os.Stderr)),
 		progressbar.OptionSetDescription("reading the registry"), progressbar.OptionShowCount(), progressbar.OptionShowTotalBytes(false),
 		progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
 	defer func() { _ = bar.Finish() }()
-	return catalogue.Sync(in.Context.Context, in.String("registry"), registry.Options{
+	return registry.Sync(in.Context.Context, in.String("registry"), registry.Options{
 		Full: in.Bool("full"), Version: version(),
 		Progress: func(read int) { _ = bar.Set(read) },
 		Waiting: func(wait time.Duration, cause error) {

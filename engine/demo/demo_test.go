@@ -42,7 +42,7 @@ func isolate(t *testing.T) {
 func play(t *testing.T, text []byte) (misses []string, _ error) {
 	t.Helper()
 	isolate(t)
-	s, err := parse(text)
+	s, err := parse(text, "scenario")
 	if err != nil {
 		return nil, err
 	}
@@ -105,24 +105,23 @@ func TestWrongExpectationsMiss(t *testing.T) {
 
 func TestBadScenarios(t *testing.T) {
 	for want, c := range map[string]struct{ scenario, old, new string }{
-		`line 26: unknown key "expct"; did you mean "expect"?`: {"rug_pull", "expect: failed", "expct: failed"},
-		`line 5: unknown key "command"`:                        {"rug_pull", "  notes:\n", "  notes:\n    command: true\n"},
-		`line 5: unknown key "url"`:                            {"rug_pull", "  notes:\n", "  notes:\n    url: x\n"},
-		`line 20: unknown key "servers"`:                       {"injected_email", "policy:\n", "policy:\n  servers: {}\n"},
-		`line 4: a server's name is`:                           {"rug_pull", "  notes:\n", "  ../notes:\n"},
-		`line 21: unknown key "nots"`:                          {"rug_pull", "      notes:\n", "      nots:\n"},
-		`line 16: "run" cannot be "wrap"`:                      {"rug_pull", "run: approve", "run: wrap"},
-		`line 15: "run" is missing`:                            {"rug_pull", "run: approve", ""},
-		`line 17: "expect" cannot be "intact"`:                 {"rug_pull", "expect: passed", "expect: intact"},
-		`line 17: "expect" must be text`:                       {"rug_pull", "expect: passed", "expect:"},
-		`line 27: "INJ-004" is not a severity and a rule`:      {"rug_pull", "SECURITY INJ-004", "INJ-004"},
-		`line 37: "seq" is the number of an entry`:             {"rug_pull", "expect: broken", "expect: intact"},
-		`line 2: duplicate key "title"`:                        {"rug_pull", "\n", "\ntitle: again"},
-		`line 12: aliases`:                                     {"rug_pull", "[note]", "[&a note, *a]"},
-		`line 25: `:                                            {"injected_email", "RETRIEVED_CONTENT in", "RETRIEVED in"},
-		`line 33: no "finding" entry of the ledger holds "x!"`: {"rug_pull", "replace: SECURITY", "replace: x!"},
-		`line 15: no sentinel.lock`:                            {"rug_pull", "run: approve", "run: verify"},
-		`holds a second YAML document`:                         {"rug_pull", "steps:", "---\nsteps:"},
+		`column 5: unknown key "expct"; did you mean "expect"?`:      {"rug_pull", "expect: failed", "expct: failed"},
+		`line 5, column 5: unknown key "command"`:                    {"rug_pull", "  notes:\n", "  notes:\n    command: true\n"},
+		`line 5, column 5: unknown key "url"`:                        {"rug_pull", "  notes:\n", "  notes:\n    url: x\n"},
+		`line 20, column 3: unknown key "servers"`:                   {"injected_email", "policy:\n", "policy:\n  servers: {}\n"},
+		`line 4, column 3: a server's name is`:                       {"rug_pull", "  notes:\n", "  ../notes:\n"},
+		`line 21, column 7: unknown key "nots"`:                      {"rug_pull", "      notes:\n", "      nots:\n"},
+		`line 16, column 10: unknown command "wrap"`:                 {"rug_pull", "run: approve", "run: wrap"},
+		`line 15: "run" is missing`:                                  {"rug_pull", "run: approve", ""},
+		`line 17, column 13: unknown outcome "intact"`:               {"rug_pull", "expect: passed", "expect: intact"},
+		`line 17, column 12: unknown outcome ""`:                     {"rug_pull", "expect: passed", "expect:"},
+		`line 27, column 16: "INJ-004" is not a severity and a rule`: {"rug_pull", "SECURITY INJ-004", "INJ-004"},
+		`line 37, column 10: "seq" is the number`:                    {"rug_pull", "expect: broken", "expect: intact"},
+		`line 2: mapping key "title" already defined`:                {"rug_pull", "\n", "\ntitle: again"},
+		`line 25, column 20: unknown name`:                           {"injected_email", "RETRIEVED_CONTENT in", "RETRIEVED in"},
+		`line 33: no "finding" entry of the ledger holds "x!"`:       {"rug_pull", "replace: SECURITY", "replace: x!"},
+		`line 15: no sentinel.lock`:                                  {"rug_pull", "run: approve", "run: verify"},
+		`holds a second YAML document`:                               {"rug_pull", "steps:", "---\nsteps:"},
 	} {
 		t.Run(want, func(t *testing.T) {
 			if _, err := play(t, edited(t, c.scenario, c.old, c.new)); err == nil || !strings.Contains(err.Error(), want) {

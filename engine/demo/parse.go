@@ -2,7 +2,6 @@ package demo
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -10,28 +9,29 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/chain"
+	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/rules"
 )
 
-func parse(text []byte) (*Scenario, error) {
-	top, err := readDocument(text)
+func parse(text []byte, name string) (*Scenario, error) {
+	top, err := document.ParseYAML(text, name)
 	if err != nil {
 		return nil, err
 	}
-	top.only("title", "servers", "policy", "steps")
-	s := &Scenario{Title: top.get("title").required().text(), policy: readPolicy(top.get("policy"))}
-	servers, steps := top.get("servers").required(), top.get("steps").required()
+	top.Only("title", "servers", "policy", "steps")
+	s := &Scenario{Title: required(top.Get("title")).Text(), policy: readPolicy(top.Get("policy"))}
+	servers, steps := required(top.Get("servers")), required(top.Get("steps"))
 	names := serverNames(servers)
 	s.servers = readServers(servers)
-	for _, item := range steps.items() {
+	for _, item := range steps.Items() {
 		s.steps = append(s.steps, readStep(item, names))
 	}
 	if !slices.ContainsFunc(s.steps, step.expects) {
-		steps.failf(`no step or call has an "expect", so the scenario could not fail`)
+		steps.Failf(`no step or call has an "expect", so the scenario could not fail`)
 	}
-	return s, *top.complaint
+	return s, top.Err()
 }
 
 func (s step) expects() bool {
@@ -40,116 +40,130 @@ func (s step) expects() bool {
 
 var serverName = regexp.MustCompile(`^\w[\w-]{0,39}$`)
 
-func serverNames(servers node) (names []string) {
-	for _, key := range servers.keys() {
-		if names = append(names, key.text()); !serverName.MatchString(key.text()) {
-			key.failf("a server's name is up to 40 letters, digits, _ and -")
+func serverNames(servers document.Node) (names []string) {
+	for name, server := range servers.Members() {
+		if names = append(names, name); !serverName.MatchString(name) {
+			server.FailAtKey("a server's name is up to 40 letters, digits, _ and -")
 		}
 	}
 	const most = 16 // each takes a port
 	if len(names) == 0 || len(names) > most {
-		servers.failf("a scenario has 1 to %d servers", most)
+		servers.Failf("a scenario has 1 to %d servers", most)
 	}
 	return names
 }
 
-func readServers(servers node) *tree.Value {
-	for _, name := range servers.keys() {
-		server := servers.get(name.text())
-		server.only("instructions", "tools")
-		tools := server.get("tools")
-		for _, key := range tools.keys() {
-			if tool := tools.get(key.text()); !tool.null() && tool.get("name").present() {
-				tool.get("name").failf(`a tool is named by its key, and has no "name"`)
+func readServers(servers document.Node) *tree.Value {
+	for _, server := range servers.Members() {
+		server.Only("instructions", "tools")
+		for _, tool := range server.Get("tools").Members() {
+			if tool.Expect(tree.Object, "a map of names to values"); tool.Get("name").IsSet() {
+				tool.Get("name").FailAtKey(`a tool is named by its key, and has no "name"`)
 			}
 		}
 	}
-	return servers.object()
+	return objectIn(servers)
 }
 
-// settingsPlace starts a complaint about a policy. Its column is not that of the scenario's text.
-var settingsPlace = regexp.MustCompile(`^` + regexp.QuoteMeta(project.SettingsFile) + `: (line \d+)(, column \d+)?`)
-
-func readPolicy(n node) *tree.Value {
-	if !n.present() {
+func readPolicy(n document.Node) *tree.Value {
+	if !n.IsSet() {
 		return nil
 	}
-	n.only("config", "tools") // the other keys of sentinel.yaml could start a server
-	n.get("tools").required()
-	if _, err := project.ParsePolicy(n.json()); err != nil {
-		n.fail(errors.New(settingsPlace.ReplaceAllString(err.Error(), "$1")))
-	}
-	return n.object()
+	n.Only("config", "tools") // the other keys of sentinel.yaml could start a server
+	required(n.Get("tools"))
+	project.PolicyIn(n)
+	return objectIn(n)
 }
 
-func readStep(n node, servers []string) step {
-	s := step{line: n.line}
+func readStep(n document.Node, servers []string) step {
+	s := step{line: n.Line()}
 	var known bool
-	if s.run, known = commands[n.get("run").oneOf(slices.Sorted(maps.Keys(commands))...)]; known {
-		n.only(append([]string{"say", "release", "tamper", "run"}, s.run.keys...)...)
+	if s.run, known = commands[document.OneOf(required(n.Get("run")), "command", slices.Sorted(maps.Keys(commands)))]; known {
+		n.Only(append([]string{"say", "release", "tamper", "run"}, s.run.keys...)...)
 	}
-	n.get("run").required()
-	s.say, s.prompt = n.get("say").required().text(), n.get("prompt").text()
-	n.get("release").only(servers...)
-	s.release, s.tamper = readServers(n.get("release")), readForgery(n.get("tamper"))
-	s.expect = expecting(n.get("expect"), n.get("expect").oneOf(s.run.outcomes...))
-	s.findings = expecting(n.get("findings"), readFindings(n.get("findings")))
-	if seq := n.get("seq"); seq.present() {
-		number, err := strconv.ParseUint(seq.text(), 10, 64)
+	s.say, s.prompt = required(n.Get("say")).Text(), n.Get("prompt").Text()
+	n.Get("release").Only(servers...)
+	s.release, s.tamper = readServers(n.Get("release")), readForgery(n.Get("tamper"))
+	s.expect = expectingOne(n.Get("expect"), s.run.outcomes...)
+	s.findings = expecting(n.Get("findings"), readFindings(n.Get("findings")))
+	if seq := n.Get("seq"); seq.IsSet() {
+		number, err := strconv.ParseUint(seq.Text(), 10, 64)
 		if s.seq = expecting(seq, at(number)); err != nil || s.expect.want != broken {
-			seq.failf(`"seq" is the number of an entry, and needs "expect: %s"`, broken)
+			seq.Failf(`"seq" is the number of an entry, and needs "expect: %s"`, broken)
 		}
 	}
-	for _, item := range n.get("calls").items() {
+	for _, item := range n.Get("calls").Items() {
 		s.calls = append(s.calls, readCall(item))
 	}
 	if slices.Contains(s.run.keys, "calls") && s.calls == nil {
-		n.failf(`"run: %s" needs "calls"`, s.run.name)
+		n.Failf(`"run: %s" needs "calls"`, s.run.name)
 	}
 	return s
 }
 
-func expecting(n node, want string) expectation {
-	if !n.present() {
+func expecting(n document.Node, want string) expectation {
+	if !n.IsSet() {
 		return expectation{}
 	}
-	return expectation{n.line, want}
+	return expectation{n.Line(), want}
 }
 
-func readFindings(n node) string {
+func readFindings(n document.Node) string {
 	var findings []string
-	for _, item := range n.items() {
-		severity, id, _ := strings.Cut(item.text(), " ")
+	for _, item := range n.Items() {
+		severity, id, _ := strings.Cut(item.Text(), " ")
 		rule, known := rules.Find(id)
 		if !known || new(rules.Severity).UnmarshalText([]byte(severity)) != nil {
-			item.failf(`%q is not a severity and a rule, such as "SECURITY INJ-004"`, item.text())
+			item.Failf(`%q is not a severity and a rule, such as "SECURITY INJ-004"`, item.Text())
 		}
 		findings = append(findings, severity+" "+string(rule.ID))
 	}
 	return listing(findings)
 }
 
-func readForgery(n node) *forgery {
-	if !n.present() {
+func readForgery(n document.Node) *forgery {
+	if !n.IsSet() {
 		return nil
 	}
-	n.only("kind", "replace", "with")
-	f := &forgery{chain.Kind(n.get("kind").required().text()), n.get("replace").required().text(), n.get("with").required().text()}
+	n.Only("kind", "replace", "with")
+	f := &forgery{chain.Kind(required(n.Get("kind")).Text()), required(n.Get("replace")).Text(), required(n.Get("with")).Text()}
 	if f.old == "" || f.old == f.new {
-		n.failf(`"replace" must be some text, and differ from "with"`)
+		n.Failf(`"replace" must be some text, and differ from "with"`)
 	}
 	return f
 }
 
-func readCall(n node) call {
-	n.only("tool", "args", "result", "expect", "rule")
-	expect, rule := n.get("expect"), n.get("rule")
+func readCall(n document.Node) call {
+	n.Only("tool", "args", "result", "expect", "rule")
+	expect, rule := n.Get("expect"), n.Get("rule")
 	c := call{
-		tool: n.get("tool").required().text(), args: cmp.Or(n.get("args").object(), tree.NewObject()), result: n.get("result").text(),
-		expect: expecting(expect, expect.oneOf(allowed, denied)), rule: expecting(rule, by(rule.text())),
+		tool: required(n.Get("tool")).Text(), args: cmp.Or(objectIn(n.Get("args")), tree.NewObject()), result: n.Get("result").Text(),
+		expect: expectingOne(expect, allowed, denied), rule: expecting(rule, by(rule.Text())),
 	}
-	if rule.present() && c.expect.want != denied {
-		rule.failf(`a "rule" needs "expect: %s"`, denied)
+	if rule.IsSet() && c.expect.want != denied {
+		rule.Failf(`a "rule" needs "expect: %s"`, denied)
 	}
 	return c
+}
+
+func expectingOne(n document.Node, outcomes ...string) expectation {
+	if n.Value == nil {
+		return expectation{}
+	}
+	return expectation{n.Line(), document.OneOf(n, "outcome", outcomes)}
+}
+
+func required(n document.Node) document.Node {
+	if !n.IsSet() {
+		n.Failf("%q is missing", n.At.Last())
+	}
+	return n
+}
+
+// objectIn returns nil if n is not set.
+func objectIn(n document.Node) *tree.Value {
+	if n.Expect(tree.Object, "a map of names to values"); !n.IsSet() {
+		return nil
+	}
+	return n.Typed()
 }

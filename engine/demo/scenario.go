@@ -94,9 +94,9 @@ func Load(name string) (*Scenario, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	s, err := parse(text)
+	s, err := parse(text, name)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, err
 	}
 	s.Name = name
 	return s, nil

@@ -79,7 +79,7 @@ func (st *stage) setenv(name, value string) error {
 
 // serve returns a loopback address, to which Go's client uses no HTTP_PROXY.
 func (st *stage) serve(s *server) (url string, _ error) {
-	listener, door, err := front.Listen("127.0.0.1:0", nil, nil)
+	listener, door, err := front.Listen(front.Site{Address: "0"})
 	if err != nil {
 		return "", err
 	}

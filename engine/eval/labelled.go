@@ -93,9 +93,7 @@ func (e example) classify(server surface.Surface) (outcome, error) {
 
 // with returns the server with a tool added, or put in the place of its namesake.
 func with(server surface.Surface, definition *tree.Value) surface.Surface {
-	tool := surface.NewItem(surface.Tools, definition)
-	others := slices.DeleteFunc(slices.Clone(server.Items()), func(it surface.Item) bool { return it.Compare(tool) == 0 })
-	return server.WithItems(append(others, tool))
+	return server.WithItems([]surface.Item{surface.NewItem(surface.Tools, definition)}).Over(server)
 }
 
 // score counts a case for the class of its worst finding. It counts against a

@@ -5,28 +5,28 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/catalogue"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/pin"
 	"github.com/sentinel/sentinel/engine/internal/terms"
-	"github.com/sentinel/sentinel/engine/registry"
 	"github.com/sentinel/sentinel/rules"
 )
 
 // withdrawn notes the locked servers that the synced registry no longer stands
 // behind. It is only advice, so a catalogue that cannot be read gives a warning.
 func (g *Gate) withdrawn(lock *lockfile.Lock, names []string) (notes []finding.Finding) {
-	catalogue, err := registry.Open()
+	synced, err := catalogue.Open()
 	if err != nil {
 		return nil // with no state directory, nothing was ever synced
 	}
-	var all []registry.Address
+	var all []catalogue.Address
 	for _, name := range names {
 		all = append(all, addresses(lock.Servers[name])...)
 	}
 	if len(all) == 0 {
 		return nil
 	}
-	listings, err := catalogue.Withdrawn(all)
+	listings, err := synced.Withdrawn(all)
 	if err != nil && g.opts.Warn != nil {
 		g.opts.Warn(fmt.Errorf("withdrawn servers were not looked for: %w", err))
 	}
@@ -41,7 +41,7 @@ func (g *Gate) withdrawn(lock *lockfile.Lock, names []string) (notes []finding.F
 	return distinct(notes)
 }
 
-func withdrawal(server string, listing registry.Server) finding.Finding {
+func withdrawal(server string, listing catalogue.Server) finding.Finding {
 	fate := string(listing.Status)
 	if listing.Erased {
 		fate = "erased"
@@ -52,20 +52,20 @@ func withdrawal(server string, listing registry.Server) finding.Finding {
 }
 
 // addresses returns each way in which a registry may list what is locked.
-func addresses(e lockfile.Entry) (all []registry.Address) {
+func addresses(e lockfile.Entry) (all []catalogue.Address) {
 	if e.Launch.URL != "" {
-		all = append(all, registry.Remote{URL: e.Launch.URL}.Address())
+		all = append(all, catalogue.Remote{URL: e.Launch.URL}.Address())
 	}
 	for _, p := range e.Pin.Packages {
 		if p.Ecosystem != pin.OCI {
-			all = append(all, registry.Package{Type: string(p.Ecosystem), Identifier: p.Name, Version: p.Version}.Address())
+			all = append(all, catalogue.Package{Type: string(p.Ecosystem), Identifier: p.Name, Version: p.Version}.Address())
 			continue
 		}
-		all = append(all, registry.Package{Type: string(pin.OCI), Identifier: p.Name + "@" + p.Integrity}.Address())
+		all = append(all, catalogue.Package{Type: string(pin.OCI), Identifier: p.Name + "@" + p.Integrity}.Address())
 		// Most listings give an image's host and tag, which only the command line has.
 		for _, arg := range e.Launch.Args {
 			if tagged, _, _ := strings.Cut(arg, "@"); strings.Contains(tagged, p.Name) {
-				all = append(all, registry.Package{Type: string(pin.OCI), Identifier: tagged}.Address())
+				all = append(all, catalogue.Package{Type: string(pin.OCI), Identifier: tagged}.Address())
 			}
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/catalogue"
 	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/registry"
 )
 
 // Summary is what the evidence on a server comes to. Its Subject is text that a stranger chose; the rest is Sentinel's own.
@@ -17,11 +17,11 @@ type Summary struct {
 	ID string `json:"id"`
 	Subject
 	// Status is that in the registry's catalogue, if it is there.
-	Status   registry.Status `json:"status,omitzero"`
-	Verdict  Verdict         `json:"verdict"`
-	Score    *int            `json:"score"` // nil if it is unknown
-	Reason   string          `json:"reason"`
-	LastSeen time.Time       `json:"lastSeen,omitzero"`
+	Status   catalogue.Status `json:"status,omitzero"`
+	Verdict  Verdict          `json:"verdict"`
+	Score    *int             `json:"score"` // nil if it is unknown
+	Reason   string           `json:"reason"`
+	LastSeen time.Time        `json:"lastSeen,omitzero"`
 }
 
 // Assessment is a summary with its grounds.
@@ -33,11 +33,11 @@ type Assessment struct {
 	History []Change `json:"history"` // oldest first
 }
 
-func (d *dossier) assess(status registry.Status) Assessment {
+func (d *dossier) assess(status catalogue.Status) Assessment {
 	now := time.Now()
 	a := Assessment{Summary: Summary{ID: d.ID(), Subject: d.Subject, Status: status, LastSeen: d.Last.Time}, Components: d.components(now), History: slices.Clone(d.Changes)}
 	a.Score, a.Verdict, a.Reason = d.score(a.Components, now)
-	if status != "" && status != registry.Active && a.Verdict == NoFindings {
+	if status != "" && status != catalogue.Active && a.Verdict == NoFindings {
 		a.Verdict, a.Reason = Caution, "the registry no longer offers it"
 	}
 	for _, i := range d.Open {
@@ -50,13 +50,13 @@ func (d *dossier) assess(status registry.Status) Assessment {
 func Unseen(s Subject) Assessment { return (&dossier{Subject: s}).assess("") }
 
 // assess returns the subjects that fit, with or without evidence, in the order of their names.
-func (m *Monitor) assess(listed []registry.Server, fits func(Subject) bool, each func(Assessment)) error {
+func (m *Monitor) assess(listed []catalogue.Server, fits func(Subject) bool, each func(Assessment)) error {
 	return m.read(func(f *fold) {
-		statuses, dossiers := map[string]registry.Status{}, []*dossier{}
+		statuses, dossiers := map[string]catalogue.Status{}, []*dossier{}
 		for _, s := range listed {
 			remotes := s.Remotes
 			if len(remotes) == 0 {
-				remotes = []registry.Remote{{}}
+				remotes = []catalogue.Remote{{}}
 			}
 			for _, remote := range remotes {
 				subject := Subject{Name: s.Name, URL: remote.URL}
@@ -77,7 +77,7 @@ func (m *Monitor) assess(listed []registry.Server, fits func(Subject) bool, each
 		for _, d := range dossiers {
 			status := statuses[d.ID()]
 			if status == "" && d.Project == "" {
-				status = registry.Deleted // the name or this remote of it
+				status = catalogue.Deleted // the name or this remote of it
 			}
 			each(d.assess(status))
 		}
@@ -96,9 +96,9 @@ func (m *Monitor) Servers() (all []Summary, _ error) {
 // Find returns the servers that have this name, URL or ID: the worst first, and the unknown last. Several names may share one URL, and several projects one name.
 func (m *Monitor) Find(query string) (found []Assessment, _ error) {
 	query = strings.TrimSpace(query)
-	isURL, isID, address := strings.Contains(query, "://"), idShape.MatchString(query), registry.Remote{URL: query}.Address()
+	isURL, isID, address := strings.Contains(query, "://"), idShape.MatchString(query), catalogue.Remote{URL: query}.Address()
 	fits := func(s Subject) bool {
-		return s.Name == query || isID && s.ID() == query || isURL && registry.Remote{URL: s.URL}.Address() == address
+		return s.Name == query || isID && s.ID() == query || isURL && catalogue.Remote{URL: s.URL}.Address() == address
 	}
 	listed, err := m.listedFor(query, fits)
 	if err != nil {
@@ -108,7 +108,7 @@ func (m *Monitor) Find(query string) (found []Assessment, _ error) {
 	rank := func(a Assessment) int {
 		// Anyone may list a URL under a new name, which must not hide the evidence on it.
 		order := []Verdict{Dangerous, Caution, NoFindings, Unknown}
-		if a.Status == registry.Deleted && a.Verdict != Dangerous { // a remote that it has left
+		if a.Status == catalogue.Deleted && a.Verdict != Dangerous { // a remote that it has left
 			return len(order)
 		}
 		return slices.Index(order, a.Verdict)
@@ -120,7 +120,7 @@ func (m *Monitor) Find(query string) (found []Assessment, _ error) {
 var idShape = regexp.MustCompile(`^[\da-f]{16}$`)
 
 // listedFor returns what the catalogue has on a query, and on the subjects that fit it.
-func (m *Monitor) listedFor(query string, fits func(Subject) bool) (listed []registry.Server, _ error) {
+func (m *Monitor) listedFor(query string, fits func(Subject) bool) (listed []catalogue.Server, _ error) {
 	queries := []string{query}
 	err := m.read(func(f *fold) {
 		for _, d := range f.Dossiers {
@@ -133,7 +133,7 @@ func (m *Monitor) listedFor(query string, fits func(Subject) bool) (listed []reg
 		return m.catalogue.Servers()
 	}
 	for i := 0; err == nil && query != "" && i < len(queries); i++ {
-		var found []registry.Server
+		var found []catalogue.Server
 		found, err = m.catalogue.Find(queries[i])
 		listed = append(listed, found...)
 	}

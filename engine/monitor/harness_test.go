@@ -133,8 +133,6 @@ func want(t *testing.T, what string, got, want any) {
 func (f *field) sync(t *testing.T) {
 	site := httptest.NewServer(&f.registry)
 	defer site.Close()
-	c, err := registry.Open()
-	check(t, err)
-	_, err = c.Sync(t.Context(), site.URL, registry.Options{Full: true})
+	_, err := registry.Sync(t.Context(), site.URL, registry.Options{Full: true})
 	check(t, err)
 }

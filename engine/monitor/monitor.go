@@ -17,9 +17,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/natefinch/atomic"
 
+	"github.com/sentinel/sentinel/engine/internal/catalogue"
 	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/registry"
 	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -27,7 +27,7 @@ import (
 // Monitor reads the user's ledger and catalogue. It is safe for concurrent use, and holds no file open.
 type Monitor struct {
 	ledger    *evidence.Store
-	catalogue *registry.Catalogue
+	catalogue *catalogue.Catalogue
 
 	mu    sync.Mutex
 	fold  fold
@@ -52,7 +52,7 @@ func emptyFold() fold {
 // Open returns a monitor of the state directory, which need not exist yet.
 func Open() (*Monitor, error) {
 	l, errLedger := evidence.Open()
-	c, errCatalogue := registry.Open()
+	c, errCatalogue := catalogue.Open()
 	m := &Monitor{ledger: l, catalogue: c, fold: emptyFold()}
 	cached := emptyFold()
 	if text, err := os.ReadFile(m.cachePath()); err == nil && json.Unmarshal(text, &cached) == nil && cached.Version == foldVersion {

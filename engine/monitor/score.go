@@ -3,12 +3,12 @@ package monitor
 import (
 	"fmt"
 	"math"
-	"net"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/network"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -132,7 +132,7 @@ func (d *dossier) identity(c *Component) {
 		c.add(40, "it runs locally")
 	case strings.HasPrefix(d.URL, "https:"):
 		c.add(40, "it is reached over TLS")
-	case u != nil && d.Project != "" && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()):
+	case u != nil && d.Project != "" && network.IsLoopback(u.Hostname()):
 		c.add(40, "it is reached on loopback")
 	default:
 		c.add(0, "it is not known to be reached over TLS")

@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,11 +12,7 @@ import (
 )
 
 func (s *session) initialize(r *front.Request) (wire.Object, *wire.Error) {
-	version := r.Params.Text("protocolVersion")
-	if !slices.Contains(wire.LegacyVersions, version) {
-		version = wire.LegacyVersions[0]
-	}
-	return s.greeting(r).With("protocolVersion", wire.Quote(version)).With("serverInfo", s.self()), nil
+	return s.greeting(r).With("protocolVersion", wire.Quote(r.Agreed())).With("serverInfo", s.self()), nil
 }
 
 func (s *session) discover(r *front.Request) (wire.Object, *wire.Error) {

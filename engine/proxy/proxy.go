@@ -125,18 +125,14 @@ func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
 }
 
 // Site says where to serve Streamable HTTP, and to whom.
-type Site struct {
-	Address string            // a port alone means loopback
-	Tokens  map[string]string // by agent; if there are any, one is required
-	Hosts   []string          // the names by which clients reach it, besides localhost
-}
+type Site = front.Site
 
 // ErrNoTokens reports a site beyond loopback that would let anyone in.
 var ErrNoTokens = front.ErrNoTokens
 
 // Listen serves a site until ctx ends.
 func (p *Proxy) Listen(ctx context.Context, site Site) error {
-	listener, door, err := front.Listen(site.Address, site.Tokens, site.Hosts)
+	listener, door, err := front.Listen(site)
 	if err != nil {
 		return err
 	}

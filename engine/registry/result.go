@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/catalogue"
 )
 
 // Result is what one sync did, whether or not it reached its end.
@@ -44,7 +45,7 @@ const (
 	WasRedirected Event = "redirected" // its remotes or packages differ
 )
 
-func changes(old, new record) (all []Change) {
+func changes(old, new catalogue.Record) (all []Change) {
 	s := new.Server
 	if old.Launch != new.Launch {
 		all = append(all, Change{WasRedirected, s.Name, s.Version, ""})
@@ -54,7 +55,7 @@ func changes(old, new record) (all []Change) {
 	if s.Erased {
 		all = append(all, Change{WasErased, s.Name, s.Version, ""})
 	} else if old.Server.Status != s.Status {
-		event := map[Status]Event{Active: WasRestored, Deprecated: WasDeprecated, Deleted: WasDeleted}[s.Status]
+		event := map[catalogue.Status]Event{catalogue.Active: WasRestored, catalogue.Deprecated: WasDeprecated, catalogue.Deleted: WasDeleted}[s.Status]
 		all = append(all, Change{event, s.Name, s.Version, s.StatusMessage})
 	}
 	return all

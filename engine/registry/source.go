@@ -14,6 +14,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
 // Official is the address of the official registry.
@@ -61,7 +63,7 @@ func openSource(location string, opts Options) (source, error) {
 		return readRecording(location)
 	}
 	u, err := url.Parse(location)
-	if err != nil || !isHTTP(u) || u.User != nil || strings.ContainsAny(location, "?#") {
+	if err != nil || !network.IsHTTP(u) || u.User != nil || strings.ContainsAny(location, "?#") {
 		// It is not repeated, as it may hold a secret.
 		return nil, errors.New("a registry's URL must be http or https, with no credentials, query or fragment")
 	}

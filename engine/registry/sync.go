@@ -1,3 +1,4 @@
+// Package registry mirrors an MCP registry into a catalogue in the state directory.
 package registry
 
 import (
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/catalogue"
 	"github.com/sentinel/sentinel/engine/internal/database"
 	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/state"
@@ -41,7 +43,11 @@ const (
 // recorded file. It returns an error if it could not begin or could not use the
 // catalogue, and otherwise says in the result how far it got. It may be
 // interrupted at any point, since the checkpoint moves last.
-func (c *Catalogue) Sync(ctx context.Context, location string, opts Options) (*Result, error) {
+func Sync(ctx context.Context, location string, opts Options) (*Result, error) {
+	c, err := catalogue.Open()
+	if err != nil {
+		return nil, err
+	}
 	from, err := openSource(location, opts)
 	if err != nil {
 		return nil, err
@@ -51,7 +57,7 @@ func (c *Catalogue) Sync(ctx context.Context, location string, opts Options) (*R
 		return nil, err
 	}
 	result := &Result{Registry: from.String()}
-	end, err := state.TakeTurn(c.file.Path)
+	end, err := c.TakeTurn()
 	if errors.Is(err, state.ErrTaken) {
 		result.Stopped = "another sync is running"
 		return result, nil
@@ -61,7 +67,7 @@ func (c *Catalogue) Sync(ctx context.Context, location string, opts Options) (*R
 	defer end()
 	s := syncer{catalogue: c, source: from, ledger: store, opts: opts, result: result, seen: map[string]bool{}, settled: map[string]bool{}}
 	switch err := s.run(ctx); {
-	case errors.Is(err, database.ErrDamaged), errors.Is(err, errFormat):
+	case errors.Is(err, database.ErrDamaged), errors.Is(err, catalogue.ErrFormat):
 		return nil, err
 	case ctx.Err() != nil && err != nil:
 		result.Stopped = "interrupted"
@@ -73,7 +79,7 @@ func (c *Catalogue) Sync(ctx context.Context, location string, opts Options) (*R
 
 // syncer is one run of Sync.
 type syncer struct {
-	catalogue *Catalogue
+	catalogue *catalogue.Catalogue
 	source    source
 	ledger    *evidence.Store
 	opts      Options
@@ -85,7 +91,7 @@ type syncer struct {
 }
 
 func (s *syncer) run(ctx context.Context) error {
-	last, err := s.catalogue.checkpoint()
+	last, err := s.catalogue.Checkpoint()
 	if err != nil {
 		return err
 	}
@@ -157,11 +163,11 @@ func (s *syncer) absorb(ctx context.Context, p page) error {
 	for batch := range slices.Chunk(p.Records, batchSize) {
 		records, unreadable := parseAll(batch)
 		for _, r := range records {
-			s.seen[string(r.key())] = true
+			s.seen[string(catalogue.Key(r.Server.Name, r.Server.Version))] = true
 			s.settled[r.Server.Name] = s.settled[r.Server.Name] || r.Latest
 		}
 		for _, u := range unreadable {
-			s.seen[string(key(u.Server, u.Version))] = true // or it would pass for erased
+			s.seen[string(catalogue.Key(u.Server, u.Version))] = true // or it would pass for erased
 		}
 		s.result.Unreadable = append(s.result.Unreadable, unreadable...)
 		if err := s.store(ctx, records); err != nil {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -19,6 +20,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/catalogue"
 	"github.com/sentinel/sentinel/engine/internal/database"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/registry"
@@ -34,7 +36,7 @@ const (
 // site is a mock registry and a catalogue of it.
 type site struct {
 	*registrytest.Registry
-	*registry.Catalogue
+	*catalogue.Catalogue
 	t        *testing.T
 	requests int
 	// intercept, if set, says whether it has answered a request itself.
@@ -43,7 +45,7 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	t.Setenv("SENTINEL_STATE_DIR", t.TempDir())
-	return &site{Registry: new(registrytest.Registry), Catalogue: must(registry.Open()), t: t}
+	return &site{Registry: new(registrytest.Registry), Catalogue: must(catalogue.Open()), t: t}
 }
 
 func must[T any](v T, err error) T {
@@ -70,7 +72,7 @@ func (s *site) fill(n int) {
 // sync first lets enough time pass that the next increment repeats nothing.
 func (s *site) sync(full bool) *registry.Result {
 	s.Advance(time.Hour)
-	return must(s.Sync(s.t.Context(), base, registry.Options{Full: full, Transport: s}))
+	return must(registry.Sync(s.t.Context(), base, registry.Options{Full: full, Transport: s}))
 }
 
 func (s *site) wantChanges(r *registry.Result, verdict finding.Verdict, want ...string) {
@@ -84,7 +86,7 @@ func (s *site) wantChanges(r *registry.Result, verdict finding.Verdict, want ...
 	}
 }
 
-func (s *site) wantLatest(version string, status registry.Status) {
+func (s *site) wantLatest(version string, status catalogue.Status) {
 	s.t.Helper()
 	if got := must(s.Find(notes)); len(got) != 1 || got[0].Version != version || got[0].Status != status {
 		s.t.Fatalf("got %+v, want %s %s", got, version, status)
@@ -93,7 +95,7 @@ func (s *site) wantLatest(version string, status registry.Status) {
 
 func TestLifeOfAServer(t *testing.T) {
 	s := newSite(t)
-	if len(must(s.Servers())) > 0 || must(s.Synced()) {
+	if len(must(s.Servers())) > 0 || !must(s.Checkpoint()).Synced.IsZero() {
 		t.Fatal("a catalogue that was never synced is not empty")
 	}
 	s.fill(199)
@@ -105,16 +107,16 @@ func TestLifeOfAServer(t *testing.T) {
 	if r := s.sync(false); r.Full || r.Read != 1 || s.requests != 4 {
 		t.Fatalf("%+v in %d requests", r, s.requests)
 	}
-	s.wantLatest("1.10.0", registry.Active)
+	s.wantLatest("1.10.0", catalogue.Active)
 
 	s.Delete(notes, "1.10.0", "")
 	s.wantChanges(s.sync(false), finding.Passed, "deleted 1.10.0")
-	s.wantLatest("1.2.0", registry.Active)
+	s.wantLatest("1.2.0", catalogue.Active)
 
 	s.Restore(notes, "1.10.0")
 	s.Deprecate(notes, "1.2.0", "old")
 	s.wantChanges(s.sync(false), finding.Passed, "restored 1.10.0", "deprecated 1.2.0")
-	s.wantLatest("1.10.0", registry.Active)
+	s.wantLatest("1.10.0", catalogue.Active)
 
 	edited := registrytest.At(notes, "1.2.0", notesURL)
 	edited.Title = "Notes"
@@ -125,7 +127,7 @@ func TestLifeOfAServer(t *testing.T) {
 	s.wantChanges(s.sync(false), finding.Passed)
 	s.wantChanges(s.sync(true), finding.Passed, "erased 1.10.0", "erased 1.2.0")
 	s.wantChanges(s.sync(true), finding.Passed)
-	s.wantLatest("1.10.0", registry.Deleted)
+	s.wantLatest("1.10.0", catalogue.Deleted)
 
 	s.Publish(registrytest.At(notes, "1.10.0", "https://other.example/mcp"))
 	s.wantChanges(s.sync(false), finding.Failed, "redirected 1.10.0", "restored 1.10.0")
@@ -187,11 +189,11 @@ func TestChangeBehindTheCursor(t *testing.T) {
 
 func TestInterruptedChangeOfRegistry(t *testing.T) {
 	s := newSite(t)
-	must(s.Sync(t.Context(), "../../examples/registry.json", registry.Options{}))
+	must(registry.Sync(t.Context(), "../../examples/registry.json", registry.Options{}))
 	s.fill(250)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	r := must(s.Sync(ctx, base, registry.Options{Transport: s, Progress: func(int) {
+	r := must(registry.Sync(ctx, base, registry.Options{Transport: s, Progress: func(int) {
 		if other := s.sync(false); other.Stopped != "another sync is running" {
 			t.Errorf("a second sync gave %+v", other)
 		}
@@ -253,7 +255,7 @@ func TestFaultyRegistry(t *testing.T) {
 				}
 				r, waited := s.sync(false), time.Since(start)
 				if s.requests != c.requests || waited < c.waits || waited > c.waits*5/4 ||
-					!strings.Contains(r.Stopped, c.stopped) || must(s.Synced()) != (c.stopped == "") {
+					!strings.Contains(r.Stopped, c.stopped) || !must(s.Checkpoint()).Synced.IsZero() != (c.stopped == "") {
 					t.Errorf("%+v after %d requests and %s", r, s.requests, waited)
 				}
 			})
@@ -308,25 +310,25 @@ func TestWithdrawn(t *testing.T) {
 	s, server := newSite(t), registrytest.At(notes, "2.0.0", notesURL)
 	server.Packages = []registrytest.Package{{Type: "pypi", Identifier: "Example_Notes", Version: "2.0.0"}}
 	s.Publish(server, registrytest.At(notes, "1.0.0", notesURL))
-	remote, release := registry.Remote{URL: notesURL}.Address(), registry.Package{Type: "pypi", Identifier: "example-notes", Version: "2.0.0"}.Address()
-	want := func(ofRemote, ofRelease registry.Status) {
+	remote, release := catalogue.Remote{URL: notesURL}.Address(), catalogue.Package{Type: "pypi", Identifier: "example-notes", Version: "2.0.0"}.Address()
+	want := func(ofRemote, ofRelease catalogue.Status) {
 		t.Helper()
 		s.sync(false)
-		if got := must(s.Withdrawn([]registry.Address{remote, release})); got[remote].Status != ofRemote || got[release].Status != ofRelease {
+		if got := must(s.Withdrawn([]catalogue.Address{remote, release})); got[remote].Status != ofRemote || got[release].Status != ofRelease {
 			t.Fatalf("got %+v and %+v", got[remote], got[release])
 		}
 	}
 	want("", "")
 	s.Deprecate(notes, "2.0.0", "")
-	want(registry.Deprecated, registry.Deprecated)
+	want(catalogue.Deprecated, catalogue.Deprecated)
 	s.Delete(notes, "2.0.0", "")
-	want("", registry.Deleted)
+	want("", catalogue.Deleted)
 	s.Delete(notes, "", "")
-	want(registry.Deleted, registry.Deleted)
+	want(catalogue.Deleted, catalogue.Deleted)
 	s.Publish(registrytest.At("com.example/renamed", "1.0.0", notesURL))
-	want("", registry.Deleted)
+	want("", catalogue.Deleted)
 
-	db := must(bbolt.Open(s.Path(), 0o600, nil))
+	db := must(bbolt.Open(catalogueFile(), 0o600, nil))
 	defer db.Close()
 	start := time.Now()
 	if _, err := s.Withdrawn(nil); err == nil || time.Since(start) > 5*time.Second {
@@ -345,14 +347,14 @@ func TestUnreadableCatalogue(t *testing.T) {
 			s, want := newSite(t), database.ErrDamaged
 			s.fill(300)
 			s.sync(false)
-			if err := os.WriteFile(s.Path(), damage(must(os.ReadFile(s.Path()))), 0o600); err != nil {
+			if err := os.WriteFile(catalogueFile(), damage(must(os.ReadFile(catalogueFile()))), 0o600); err != nil {
 				t.Fatal(err)
 			}
 			if name == "newer" {
-				want = registry.ErrFormat
+				want = catalogue.ErrFormat
 			}
 			_, errRead := s.Servers()
-			_, errSync := s.Sync(t.Context(), base, registry.Options{Transport: s})
+			_, errSync := registry.Sync(t.Context(), base, registry.Options{Transport: s})
 			if !errors.Is(errRead, want) || !errors.Is(errSync, want) {
 				t.Errorf("got %v and %v", errRead, errSync)
 			}
@@ -362,7 +364,7 @@ func TestUnreadableCatalogue(t *testing.T) {
 
 func BenchmarkTenThousand(b *testing.B) {
 	b.Setenv("SENTINEL_STATE_DIR", b.TempDir())
-	s := site{Registry: new(registrytest.Registry), Catalogue: must(registry.Open())}
+	s := site{Registry: new(registrytest.Registry), Catalogue: must(catalogue.Open())}
 	s.fill(10_000)
 	s.Advance(time.Hour)
 	server := httptest.NewServer(s.Registry)
@@ -375,12 +377,14 @@ func BenchmarkTenThousand(b *testing.B) {
 		})
 	}
 	measure("first crawl", func() {
-		os.Remove(s.Path())
-		must(s.Sync(b.Context(), server.URL, registry.Options{}))
+		os.Remove(catalogueFile())
+		must(registry.Sync(b.Context(), server.URL, registry.Options{}))
 	})
-	measure("increment", func() { must(s.Sync(b.Context(), server.URL, registry.Options{})) })
+	measure("increment", func() { must(registry.Sync(b.Context(), server.URL, registry.Options{})) })
 	measure("servers", func() { must(s.Servers()) })
 	measure("withdrawn", func() {
-		must(s.Withdrawn([]registry.Address{registry.Remote{URL: "https://s7.example/mcp"}.Address()}))
+		must(s.Withdrawn([]catalogue.Address{catalogue.Remote{URL: "https://s7.example/mcp"}.Address()}))
 	})
 }
+
+func catalogueFile() string { return filepath.Join(os.Getenv("SENTINEL_STATE_DIR"), "catalogue.db") }

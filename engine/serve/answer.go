@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/catalogue"
 	"github.com/sentinel/sentinel/engine/monitor"
-	"github.com/sentinel/sentinel/engine/registry"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -21,13 +21,13 @@ type answer struct {
 }
 
 type opinion struct {
-	ID       string          `json:"id,omitzero"`
-	Source   string          `json:"source,omitzero"`
-	Status   registry.Status `json:"status,omitzero"`
-	Verdict  monitor.Verdict `json:"verdict"`
-	Score    *int            `json:"score"`
-	Reason   string          `json:"reason"`
-	LastSeen time.Time       `json:"lastSeen,omitzero"`
+	ID       string           `json:"id,omitzero"`
+	Source   string           `json:"source,omitzero"`
+	Status   catalogue.Status `json:"status,omitzero"`
+	Verdict  monitor.Verdict  `json:"verdict"`
+	Score    *int             `json:"score"`
+	Reason   string           `json:"reason"`
+	LastSeen time.Time        `json:"lastSeen,omitzero"`
 }
 
 type component struct {
@@ -92,7 +92,7 @@ func opinionOf(s monitor.Summary) opinion {
 		o.Source = "project"
 	}
 	switch s.Status { // a registry could send any text
-	case "", registry.Active, registry.Deprecated, registry.Deleted:
+	case "", catalogue.Active, catalogue.Deprecated, catalogue.Deleted:
 		o.Status = s.Status
 	default:
 		o.Status = "other"

@@ -69,9 +69,7 @@ func publish(t testing.TB, subjects ...monitor.Subject) {
 	check(t, err)
 	file := filepath.Join(t.TempDir(), "registry.json")
 	check(t, os.WriteFile(file, text, 0o600))
-	catalogue, err := registry.Open()
-	check(t, err)
-	_, err = catalogue.Sync(t.Context(), file, registry.Options{})
+	_, err = registry.Sync(t.Context(), file, registry.Options{})
 	check(t, err)
 }
 
@@ -131,7 +129,7 @@ func listen(t testing.TB, tokens map[string]string) site {
 	s, address, done := newServer(t), make(chan net.Addr), make(chan error)
 	ctx, stop := context.WithCancel(t.Context())
 	go func() {
-		done <- s.Listen(ctx, serve.Site{Address: "0", Tokens: tokens, Listening: func(at net.Addr) { address <- at }})
+		done <- s.Listen(ctx, serve.Site{Address: "0", Tokens: tokens}, func(at net.Addr) { address <- at })
 	}()
 	select {
 	case err := <-done:

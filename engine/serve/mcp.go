@@ -36,11 +36,7 @@ func (s session) Serve(r *front.Request) (wire.Object, *wire.Error) {
 	var result wire.Object
 	switch {
 	case r.Method == "initialize" && !r.Modern:
-		version := r.Params.Text("protocolVersion")
-		if !slices.Contains(wire.LegacyVersions, version) {
-			version = wire.LegacyVersions[0]
-		}
-		result = greeting.With("protocolVersion", wire.Quote(version)).With("serverInfo", self)
+		result = greeting.With("protocolVersion", wire.Quote(r.Agreed())).With("serverInfo", self)
 	case r.Method == "ping" && !r.Modern:
 		result = wire.ObjectOf([]byte("{}"))
 	case r.Method == "server/discover":

@@ -52,22 +52,14 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
 }
 
 // Site says where to serve HTTP, and to whom.
-type Site struct {
-	Address   string            // a port alone means loopback
-	Tokens    map[string]string // by name; if there are any, one is required
-	Hosts     []string          // the names by which clients reach it, besides localhost
-	Listening func(net.Addr)
-}
-
-// ErrNoTokens reports a site beyond loopback that would let anyone in.
-var ErrNoTokens = front.ErrNoTokens
+type Site = front.Site
 
 // Listen serves MCP, the page and the API until ctx ends.
-func (s *Server) Listen(ctx context.Context, site Site) error {
-	listener, door, err := front.Listen(site.Address, site.Tokens, site.Hosts)
+func (s *Server) Listen(ctx context.Context, site Site, listening func(net.Addr)) error {
+	listener, door, err := front.Listen(site)
 	if err != nil {
 		return err
 	}
-	site.Listening(listener.Addr())
+	listening(listener.Addr())
 	return front.ServeWithPages(ctx, listener, door, s.open, guarded(door, s.routes()))
 }

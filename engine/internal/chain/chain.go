@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// Format is hashed with each entry, and heads a checkpoint.
 const Format = "sentinel-ledger/1"
 
 // Hash is a SHA-256, written in hexadecimal.
@@ -53,6 +54,7 @@ type Entry struct {
 	Payload     jsontext.Value `json:"payload"`
 }
 
+// End returns the head of a chain that ends with the entry.
 func (e Entry) End() Head { return Head{e.Seq, e.Hash} }
 
 func (e Entry) sum() Hash {
@@ -97,6 +99,7 @@ func (b *Broken) Error() string {
 	return text
 }
 
+// PlainWord matches what needs no escape in a line.
 var PlainWord = regexp.MustCompile(`^[\w:.-]+$`)
 
 // Parse accepts other spacing, and no other change of spelling.

@@ -75,13 +75,14 @@ func Walk(head Head, lines iter.Seq2[[]byte, error], each func(Entry) error) (He
 	return head, nil
 }
 
-// extent is how far a journal goes.
-type extent struct {
+// Extent is how far a journal goes.
+type Extent struct {
 	Head
 	Torn bool // a line was begun after that
 }
 
-func ReadFile(path string, each func(Entry) error) (x extent, _ error) {
+// ReadFile is Walk for a journal, whose last line a crash may have cut.
+func ReadFile(path string, each func(Entry) error) (x Extent, _ error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return x, err

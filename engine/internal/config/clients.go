@@ -33,6 +33,7 @@ type Client struct {
 	uses [][]string
 }
 
+// Named is a server's entry under its name.
 type Named struct {
 	Name  string
 	Entry document.Node
@@ -62,6 +63,7 @@ var Clients = []*Client{
 	{user: []string{"goose/config.yaml"}, Syntax: vars.Plain, Off: notEnabled, more: gooseExtensions},
 }
 
+// The clients that need something of their own.
 var (
 	Gemini = &Client{project: []string{".gemini/settings.json"}, roots: mcpServers, Syntax: vars.Gemini, Off: geminiExcludes, more: geminiCommand, uses: [][]string{{"mcp"}}}
 	Codex  = &Client{project: []string{".codex/config.toml"}, roots: [][]string{{"mcp_servers"}}, Syntax: vars.Plain, Off: notEnabled}
@@ -70,6 +72,7 @@ var (
 	Sentinel = &Client{Syntax: vars.Own, Off: disabled}
 )
 
+// FilesIn returns the configs of this client that a project has.
 func (c *Client) FilesIn(dir string) (files []string) {
 	for _, pattern := range c.project {
 		if !strings.Contains(pattern, "*") {
@@ -92,6 +95,7 @@ func ReadWith(file, other string) bool {
 		path.Dir(file) == ".continue/mcpServers" && path.Dir(other) == path.Dir(file)
 }
 
+// ClientOf returns the client that reads a file.
 func ClientOf(file string) *Client {
 	segments := strings.Split(filepath.ToSlash(file), "/")
 	for _, c := range Clients {
@@ -126,6 +130,7 @@ func inputsBeside(root []string) []string {
 	return append(root[:last:last], "inputs")
 }
 
+// Entries returns the servers in one of this client's files.
 func (c *Client) Entries(top document.Node, projectRoot string) (all []Named) {
 	if c.more != nil {
 		all = c.more(top, projectRoot)

@@ -124,3 +124,15 @@ func (n Node) Only(known ...string) {
 		}
 	}
 }
+
+// OneOf reads one of some words. what says what they are.
+func OneOf[T ~string](n Node, what string, known []T) T {
+	var names []string
+	for _, k := range known {
+		names = append(names, string(k))
+	}
+	if !slices.Contains(names, n.Text()) {
+		n.Failf("unknown %s %q%s", what, n.Text(), suggest.Instead(n.Text(), names))
+	}
+	return T(n.Text())
+}

@@ -23,14 +23,21 @@ type Door struct {
 	public bool
 }
 
+// Site says where to serve HTTP, and to whom.
+type Site struct {
+	Address string            // a port alone means loopback
+	Tokens  map[string]string // by the name of who holds it; if there are any, one is required
+	Hosts   []string          // the names by which clients reach it, besides localhost
+}
+
 // ErrNoTokens reports a listener beyond loopback that would let anyone in.
-var ErrNoTokens = errors.New("beyond loopback, each agent needs a token")
+var ErrNoTokens = errors.New("beyond loopback, a token is required")
 
 // Listen listens on address, where a port alone means loopback. tokens gives
 // each agent's bearer token, and hosts the names by which the listener is reached.
-func Listen(address string, tokens map[string]string, hosts []string) (net.Listener, *Door, error) {
+func Listen(site Site) (net.Listener, *Door, error) {
 	door := &Door{agents: map[[sha256.Size]byte]string{}}
-	for agent, token := range tokens {
+	for agent, token := range site.Tokens {
 		const shortest = 16
 		hash := sha256.Sum256([]byte(token))
 		if len(token) < shortest {
@@ -41,6 +48,7 @@ func Listen(address string, tokens map[string]string, hosts []string) (net.Liste
 		}
 		door.agents[hash] = agent
 	}
+	address := site.Address
 	if !strings.Contains(address, ":") {
 		address = ":" + address
 	}
@@ -52,10 +60,10 @@ func Listen(address string, tokens map[string]string, hosts []string) (net.Liste
 	if err != nil {
 		return nil, nil, err
 	}
-	if door.public = !resolved.IP.IsLoopback(); door.public && len(tokens) == 0 {
+	if door.public = !resolved.IP.IsLoopback(); door.public && len(site.Tokens) == 0 {
 		return nil, nil, ErrNoTokens
 	}
-	for _, name := range append([]string{"localhost", cmp.Or(host, "localhost")}, hosts...) {
+	for _, name := range append([]string{"localhost", cmp.Or(host, "localhost")}, site.Hosts...) {
 		door.hosts = append(door.hosts, hostname(name))
 	}
 	listener, err := net.ListenTCP("tcp", resolved)

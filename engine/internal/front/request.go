@@ -119,3 +119,11 @@ func unsupported(version string) *wire.Error {
 	}{Versions, version}).Bytes()
 	return err
 }
+
+// Agreed returns the revision with which to answer an initialize.
+func (r *Request) Agreed() string {
+	if wanted := r.Params.Text("protocolVersion"); slices.Contains(wire.LegacyVersions, wanted) {
+		return wanted
+	}
+	return wire.LegacyVersions[0]
+}

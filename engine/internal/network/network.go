@@ -1,9 +1,12 @@
-// Package network says where an address leads, for when a stranger has chosen it.
+// Package network says where an address leads, and keeps addresses out of errors.
 package network
 
 import (
+	"errors"
 	"net/netip"
+	"net/url"
 	"slices"
+	"strings"
 )
 
 // Zone is how far inside the user's own network an address lies.
@@ -54,3 +57,20 @@ func ZoneOf(addr netip.Addr) Zone {
 		return Public
 	}
 }
+
+// IsLoopback reports whether a URL's host is this machine, by its spelling alone.
+func IsLoopback(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
+}
+
+// WithoutURL drops the URL from an error, since it can hold a secret.
+func WithoutURL(err error) error {
+	if inner, ok := errors.AsType[*url.Error](err); ok {
+		return inner.Err
+	}
+	return err
+}
+
+// IsHTTP reports whether a URL can be fetched.
+func IsHTTP(u *url.URL) bool { return (u.Scheme == "https" || u.Scheme == "http") && u.Host != "" }

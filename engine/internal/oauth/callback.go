@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
 // callback is the page on loopback to which the issuer sends the browser back.
@@ -32,7 +34,7 @@ type answer struct {
 // listen serves the redirect URI, or one on a free port if that is empty.
 func listen(ctx context.Context, redirectURI, state string, a authority) (*callback, error) {
 	u, err := url.Parse(cmp.Or(redirectURI, "http://127.0.0.1/callback"))
-	if err != nil || u.Scheme != "http" || !onLoopback(u) || u.Fragment != "" {
+	if err != nil || u.Scheme != "http" || !network.IsLoopback(u.Hostname()) || u.Fragment != "" {
 		return nil, errors.New("oauth.redirect_uri must be an http URL on loopback, such as http://127.0.0.1:8976/callback")
 	}
 	host := u.Hostname()

@@ -18,6 +18,8 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
 // The ways for a client to prove itself to a token endpoint.
@@ -62,7 +64,7 @@ func register(ctx context.Context, g *guard, a authority, redirectURI string, sc
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, a.RegisterURL, bytes.NewReader(body))
 	if err != nil {
-		return client{}, withoutURL(err)
+		return client{}, network.WithoutURL(err)
 	}
 	req.Header.Set("Content-Type", "application/json")
 	var c client
@@ -167,7 +169,7 @@ func (c client) redeem(ctx context.Context, g *guard, a authority, grant url.Val
 	}
 	switch {
 	case err != nil:
-		return tokens{}, withoutURL(err)
+		return tokens{}, network.WithoutURL(err)
 	case got.Type() != "Bearer":
 		return tokens{}, fmt.Errorf("the token is of type %q, and Sentinel sends only bearer tokens", got.Type())
 	case !headerWord.MatchString(got.AccessToken):
@@ -189,7 +191,7 @@ func (c client) revoke(ctx context.Context, g *guard, a authority, token string)
 	form.Set("token", token)
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, a.RevokeURL, strings.NewReader(form.Encode()))
 	if err != nil {
-		return withoutURL(err)
+		return network.WithoutURL(err)
 	}
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	if basic != "" {

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
 // resourceMetadata is what a server says of itself (RFC 9728).
@@ -144,7 +146,7 @@ func fetchFirst[T any](ctx context.Context, g *guard, places []string) (document
 	for _, place := range slices.Compact(places) {
 		req, err := http.NewRequestWithContext(ctx, http.MethodGet, place, nil)
 		if err != nil {
-			return document, withoutURL(err)
+			return document, network.WithoutURL(err)
 		}
 		code, body, err := g.send(req)
 		switch {
@@ -164,7 +166,7 @@ func fetchFirst[T any](ctx context.Context, g *guard, places []string) (document
 func (g *guard) send(req *http.Request) (code int, body []byte, _ error) {
 	resp, err := g.client().Do(req)
 	if err != nil {
-		return 0, nil, withoutURL(err)
+		return 0, nil, network.WithoutURL(err)
 	}
 	defer resp.Body.Close()
 	const largest = 1 << 20

@@ -16,11 +16,6 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
-func onLoopback(u *url.URL) bool {
-	addr, err := netip.ParseAddr(u.Hostname())
-	return strings.EqualFold(u.Hostname(), "localhost") || err == nil && addr.IsLoopback()
-}
-
 // guard is the transport for the URLs that a server chooses.
 type guard struct {
 	server *url.URL
@@ -33,10 +28,10 @@ type guard struct {
 func newGuard(c Config) (*guard, error) {
 	server, err := url.Parse(c.URL)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, network.WithoutURL(err)
 	}
 	g := &guard{server: server, configured: []string{origin(server)}, proxy: http.ProxyFromEnvironment}
-	if onLoopback(server) {
+	if network.IsLoopback(server.Hostname()) {
 		g.inward = true
 	}
 	if issuer, err := url.Parse(c.Issuer); err == nil && issuer.Host != "" {
@@ -49,7 +44,7 @@ func newGuard(c Config) (*guard, error) {
 var errForbidden = errors.New("refused")
 
 func encrypted(u *url.URL) error {
-	if u.Hostname() != "" && (u.Scheme == "https" || u.Scheme == "http" && onLoopback(u)) {
+	if u.Hostname() != "" && (u.Scheme == "https" || u.Scheme == "http" && network.IsLoopback(u.Hostname())) {
 		return nil
 	}
 	return fmt.Errorf("%w %q: signing in needs https, except on loopback", errForbidden, origin(u))

@@ -12,6 +12,8 @@ import (
 	"slices"
 
 	"golang.org/x/oauth2"
+
+	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
 // Prompt is what a person is asked to do. All but Server is the server's choice.
@@ -77,7 +79,7 @@ func (s *Source) authorize(ctx context.Context, a authority, scopes []string, gu
 		err = s.guard.allowURL(ctx, page)
 	}
 	if err != nil {
-		return signIn{}, fmt.Errorf("the issuer's sign-in page: %w", withoutURL(err))
+		return signIn{}, fmt.Errorf("the issuer's sign-in page: %w", network.WithoutURL(err))
 	}
 	state, verifier := rand.Text(), oauth2.GenerateVerifier()
 	back, err := listen(ctx, s.config.RedirectURI, state, a)

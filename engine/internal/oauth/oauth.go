@@ -7,7 +7,6 @@ package oauth
 
 import (
 	"cmp"
-	"errors"
 	"net/url"
 	"strings"
 
@@ -51,14 +50,6 @@ func canonical(u *url.URL) string {
 		return origin(u)
 	}
 	return origin(u) + u.EscapedPath()
-}
-
-// withoutURL drops the URL from an error, since it can hold a secret.
-func withoutURL(err error) error {
-	if inner, ok := errors.AsType[*url.Error](err); ok {
-		return inner.Err
-	}
-	return err
 }
 
 // refusal is an OAuth error response.

@@ -21,6 +21,7 @@ func (e Exposure) Serves(tool string) bool {
 	return (e.Include == nil || slices.Contains(e.Include, tool)) && !slices.Contains(e.Exclude, tool)
 }
 
+// WiderThan reports whether e serves a tool that old does not.
 func (e Exposure) WiderThan(old Exposure) bool {
 	return e.Include == nil && old.Include != nil ||
 		slices.ContainsFunc(slices.Concat(e.Include, old.Exclude), func(tool string) bool { return e.Serves(tool) && !old.Serves(tool) })
@@ -40,6 +41,7 @@ func readExposure(entry document.Node) Exposure {
 	return e
 }
 
+// Filters reports whether there is any filter.
 func (e Exposure) Filters() bool { return e.Include != nil || e.Exclude != nil }
 
 // Keys returns the filters as sentinel.yaml has them.

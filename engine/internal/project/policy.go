@@ -10,11 +10,10 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/internal/suggest"
 )
 
-// readPolicy returns nil if there is no "tools" key. One with nothing under it denies every tool.
-func readPolicy(top document.Node) *policy.Policy {
+// PolicyIn reads the policy among the keys of a sentinel.yaml. It returns nil if there is no "tools" key. One with nothing under it denies every tool.
+func PolicyIn(top document.Node) *policy.Policy {
 	constants := policy.Config{}
 	for name, value := range top.Get("config").Members() {
 		if err := constants.Define(name, value.Typed()); err != nil {
@@ -31,7 +30,7 @@ func readPolicy(top document.Node) *policy.Policy {
 			open = append(open, tree.Member{Name: name, Value: tree.NewObject().With("allow_tainted", channels)})
 		}
 		for _, item := range entry.Get("allow_tainted").Items() {
-			p.Open[name] = append(p.Open[name], oneOf(item, "channel", policy.Channels))
+			p.Open[name] = append(p.Open[name], document.OneOf(item, "channel", policy.Channels))
 		}
 	}
 	if top.Get("tools").Value.Kind() == tree.Absent {
@@ -67,26 +66,15 @@ func parsePolicy(text []byte, name string) (*policy.Policy, error) {
 	return p.Settings.Policy, err
 }
 
-func oneOf[T ~string](n document.Node, what string, known []T) T {
-	var names []string
-	for _, k := range known {
-		names = append(names, string(k))
-	}
-	if !slices.Contains(names, n.Text()) {
-		n.Failf("unknown %s %q%s", what, n.Text(), suggest.Instead(n.Text(), names))
-	}
-	return T(n.Text())
-}
-
 func readTool(entry document.Node, constants policy.Config) *policy.Tool {
 	entry.Only("trusted_output", "declassify", "rules")
 	t := &policy.Tool{Trusted: entry.Get("trusted_output").Flag(false), Line: entry.Line()}
 	if declassify := entry.Get("declassify"); declassify.Value.Kind() != tree.Absent {
 		if declassify.Value.Kind() == tree.String {
-			declassify.Failf("write declassify: {schema: %s}", oneOf(declassify, "schema", policy.Declassifiers()))
+			declassify.Failf("write declassify: {schema: %s}", document.OneOf(declassify, "schema", policy.Declassifiers()))
 		}
 		declassify.Only("schema")
-		t.Declassify = oneOf(declassify.Get("schema"), "schema", policy.Declassifiers())
+		t.Declassify = document.OneOf(declassify.Get("schema"), "schema", policy.Declassifiers())
 		if t.Trusted {
 			declassify.FailAtKey(`"declassify" would check nothing, since "trusted_output" trusts any output; keep one`)
 		}

@@ -139,6 +139,7 @@ func (p *Project) read(c *config.Client, path string) error {
 	return top.Err()
 }
 
+// Source names a file as findings do.
 func (p *Project) Source(path string) Source {
 	if rel, err := filepath.Rel(p.Root, path); err == nil && filepath.IsLocal(rel) {
 		return Source{File: filepath.ToSlash(rel)}
@@ -192,6 +193,7 @@ func (p *Project) add(c *config.Client, source Source, n config.Named) {
 	p.Servers = append(p.Servers, s)
 }
 
+// ReadDocument reads a file, or its draft if there is one.
 func (p *Project) ReadDocument(path, name string, wanted [][]string) (document.Node, error) {
 	if d := p.drafts.Of(path); d != nil {
 		return document.Parse([]byte(d.Text), name, wanted)

@@ -94,4 +94,5 @@ func (p *Project) Bypasses(s *Server) (sources []Source) {
 	return sources
 }
 
+// IsClients reports whether a source is a client's config, and not sentinel.yaml.
 func IsClients(source Source) bool { return source.File != SettingsFile }

@@ -35,6 +35,7 @@ type Settings struct {
 }
 
 var (
+	// LaunchKeys are those of a server in sentinel.yaml that say how it is started.
 	LaunchKeys = []string{"command", "args", "cwd", "env", "envFile", "url", "type", "headers", "headersHelper", "surface", "disabled"}
 	optionKeys = []string{"resources", "timeout", "varying", "oauth", "skip_without", "prefix", "include_tools", "exclude_tools", "allow_tainted", "drop_logs"}
 
@@ -132,7 +133,7 @@ func (p *Project) Unmatched() []Unmatched {
 
 func (s *Settings) readProxy(top document.Node) {
 	s.Lenient = !top.Get("catalogue_strict").Flag(true)
-	s.Policy = readPolicy(top)
+	s.Policy = PolicyIn(top)
 	if threshold := top.Get("quarantine_threshold"); threshold.IsSet() {
 		var err error
 		if s.QuarantineThreshold, err = strconv.Atoi(threshold.Typed().String()); err != nil || s.QuarantineThreshold < 1 || s.QuarantineThreshold > trust.Full {

@@ -44,7 +44,7 @@ func readStep(call document.Node) policy.Step {
 		step.Arguments = args.Typed().Append(nil)
 	}
 	if expect := call.Get("expect"); expect.IsSet() {
-		step.Expect = oneOf(expect, "outcome", []policy.Outcome{policy.Allow, policy.Ask, policy.Deny})
+		step.Expect = document.OneOf(expect, "outcome", []policy.Outcome{policy.Allow, policy.Ask, policy.Deny})
 	}
 	if step.Tool == "" {
 		call.Failf(`a call needs a "tool"`)

@@ -22,6 +22,7 @@ type Edit struct {
 	Cut, After string
 }
 
+// Added reports whether the member was added, and not cut.
 func (e Edit) Added() bool { return e.Cut == "" }
 
 func (p *Project) readWrapped(list document.Node) {
@@ -39,6 +40,7 @@ func (p *Project) readWrapped(list document.Node) {
 	}
 }
 
+// WriteWrapped puts the edits into sentinel.yaml, in place of those that it has.
 func WriteWrapped(settings *document.Draft, edits []Edit) {
 	var items []*tree.Value
 	for _, e := range edits {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -15,6 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
 const (
@@ -36,7 +37,7 @@ func Azure(endpoint, key string) (Detector, error) {
 	switch {
 	case err != nil || u.Hostname() == "":
 		return nil, errors.New("the Azure endpoint is not a URL such as https://NAME.cognitiveservices.azure.com")
-	case u.Scheme != "https" && (u.Scheme != "http" || !loopback(u.Hostname())):
+	case u.Scheme != "https" && (u.Scheme != "http" || !network.IsLoopback(u.Hostname())):
 		return nil, errors.New("the Azure endpoint needs https, except on loopback")
 	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
 		return nil, errors.New("the Azure endpoint takes no user, query or fragment")
@@ -51,11 +52,6 @@ func Azure(endpoint, key string) (Detector, error) {
 		// A redirect would carry the key and the text to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
-}
-
-func loopback(host string) bool {
-	addr, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && addr.IsLoopback()
 }
 
 func (*azure) Name() string { return "azure" }

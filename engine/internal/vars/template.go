@@ -26,6 +26,7 @@ const (
 )
 
 var (
+	// Name matches that of an environment variable.
 	Name         = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	opening      = regexp.MustCompile(`\$+\{`)
 	finalDollars = regexp.MustCompile(`\$+$`)
@@ -78,10 +79,12 @@ func Join(texts []string, refs []Reference) string {
 	return b.String() + Escape(texts[len(refs)])
 }
 
+// Escape returns the template of a literal text.
 func Escape(text string) string {
 	return opening.ReplaceAllStringFunc(text, func(s string) string { return s[:len(s)-1] + s })
 }
 
+// References returns the variables in a template.
 func References(template string) []Reference {
 	_, refs := Split(template)
 	return refs
@@ -90,6 +93,7 @@ func References(template string) []Reference {
 // Syntax is how one family of clients writes variables.
 type Syntax uint8
 
+// The families.
 const (
 	Plain    Syntax = iota // none
 	Claude                 // ${NAME}, ${NAME:-default}

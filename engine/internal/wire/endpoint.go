@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
 // Endpoint is a remote server's address and the headers that it is sent.
@@ -116,7 +118,7 @@ func (e Endpoint) do(ctx context.Context, client *http.Client, method string, he
 func (e Endpoint) doWith(ctx context.Context, client *http.Client, method string, header http.Header, body []byte, token string) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, e.URL, bytes.NewReader(body))
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, network.WithoutURL(err)
 	}
 	req.Header.Set("User-Agent", "sentinel")
 	maps.Copy(req.Header, e.Header)
@@ -129,7 +131,7 @@ func (e Endpoint) doWith(ctx context.Context, client *http.Client, method string
 	}
 	resp, err := client.Do(req)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, network.WithoutURL(err)
 	}
 	if resp.StatusCode/100 == 2 {
 		return resp, nil
@@ -142,14 +144,6 @@ func (e Endpoint) doWith(ctx context.Context, client *http.Client, method string
 		failure.RPC = batch[0].Error
 	}
 	return nil, failure
-}
-
-// withoutURL drops the URL from a client's error, since it can hold a secret.
-func withoutURL(err error) error {
-	if inner, ok := errors.AsType[*url.Error](err); ok {
-		return inner.Err
-	}
-	return err
 }
 
 const eventStreamType = "text/event-stream"

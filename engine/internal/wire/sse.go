@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+
+	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
 // sse is the HTTP+SSE transport of 2024-11-05: one stream from the server,
@@ -67,7 +69,7 @@ func (t *sse) read(c *Conn, base *url.URL, body io.Reader, ready chan<- struct{}
 func postURL(base *url.URL, reference string) (string, error) {
 	target, err := base.Parse(reference)
 	if err != nil {
-		return "", fmt.Errorf("the endpoint event holds no URL: %w", withoutURL(err))
+		return "", fmt.Errorf("the endpoint event holds no URL: %w", network.WithoutURL(err))
 	}
 	if !sameOrigin(target, base) {
 		return "", fmt.Errorf("refused an endpoint on another origin, %s://%s", target.Scheme, target.Host)

@@ -1,4 +1,4 @@
-package registry
+package catalogue
 
 import (
 	"bytes"
@@ -73,8 +73,8 @@ func decodeUnder[T any](b *bbolt.Bucket, prefix []byte) (all []T, _ error) {
 }
 
 // replace stores a record and returns the one that it replaces, or the zero record.
-func (m mirror) replace(r record) (record, error) {
-	old, err := decode[record](m.versions.Get(r.key()))
+func (m mirror) replace(r Record) (Record, error) {
+	old, err := decode[Record](m.versions.Get(r.key()))
 	if err != nil {
 		return old, err
 	}
@@ -92,7 +92,7 @@ func (m mirror) replace(r record) (record, error) {
 // elect works out the latest version of a name. A version that has just come
 // with the flag takes it from the others, since the registry does not announce their loss.
 func (m mirror) elect(name, flagged string) error {
-	versions, err := decodeUnder[record](m.versions, key(name, ""))
+	versions, err := decodeUnder[Record](m.versions, Key(name, ""))
 	if err != nil {
 		return err
 	}
@@ -108,9 +108,9 @@ func (m mirror) elect(name, flagged string) error {
 }
 
 // at returns, for each name that lists an address, its foremost version that does.
-func (m mirror) at(a Address) (foremost []record, _ error) {
+func (m mirror) at(a Address) (foremost []Record, _ error) {
 	for k := range under(m.addresses, a[:]) {
-		r, err := decode[record](m.versions.Get(k[len(a):]))
+		r, err := decode[Record](m.versions.Get(k[len(a):]))
 		switch last := len(foremost) - 1; {
 		case err != nil:
 			return nil, err

@@ -1,6 +1,4 @@
-// Package registry mirrors an MCP registry into a catalogue in the state
-// directory, and answers from that copy. Every string in it is a stranger's.
-package registry
+package catalogue
 
 // Status is the standing of one version in the registry.
 type Status string

@@ -1,4 +1,4 @@
-package registry
+package catalogue
 
 import (
 	"crypto/sha256"
@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
+
+	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
 // Address is a URL or a release of a package, the same however it is spelled.
@@ -20,7 +22,7 @@ func addressOf(parts ...string) Address {
 // Address returns that of the remote's URL.
 func (r Remote) Address() Address {
 	u, err := url.Parse(r.URL)
-	if err != nil || !isHTTP(u) {
+	if err != nil || !network.IsHTTP(u) {
 		return addressOf("url", r.URL)
 	}
 	usualPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]

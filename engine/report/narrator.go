@@ -1,71 +1,68 @@
-package commands
+package report
 
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/sentinel/sentinel/engine/demo"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/report"
 	"github.com/sentinel/sentinel/scenarios"
 )
 
-// narrator prints the events of a play, each as its own command would.
-type narrator struct {
-	colour          bool
+// Narrator writes the events of a play, each as its own command would.
+type Narrator struct {
+	palette
+	out             io.Writer
 	checked, missed int
 }
 
-// ink is a parameter of a terminal's "select graphic rendition".
-type ink string
-
-const bold, faint, red, green ink = "1", "2", "31", "32"
-
-func (n *narrator) paint(i ink, text string) string {
-	if !n.colour {
-		return text
-	}
-	return "\x1b[" + string(i) + "m" + text + "\x1b[0m"
+// Narrate writes the title of a scenario.
+func Narrate(out io.Writer, s *demo.Scenario, colour bool) *Narrator {
+	n := &Narrator{palette: palette(colour), out: out}
+	fmt.Fprintln(out, n.paint(bold, Name("Demo: "+s.Title)))
+	return n
 }
 
 const margin = "   "
 
-func (n *narrator) tell(event demo.Event) {
+// Tell writes one event.
+func (n *Narrator) Tell(event demo.Event) {
 	switch e := event.(type) {
 	case demo.Cast:
-		fmt.Print(n.paint(faint, "The servers are scripted. Sentinel is the real thing, in a temporary project."), "\n\n")
+		fmt.Fprint(n.out, n.paint(faint, "The servers are scripted. Sentinel is the real thing, in a temporary project."), "\n\n")
 		rows := [][]string{{"SERVER", "TOOL", "DESCRIPTION"}}
 		for _, tool := range e {
 			rows = append(rows, []string{tool.Server, tool.Name, tool.Description})
 		}
-		n.indent(report.Table(rows...))
+		n.indent(Table(rows...))
 	case demo.Scene:
-		fmt.Printf("\n%s\n\n", n.paint(bold, fmt.Sprintf("%d. %s", e.Number, fold(e.Say, margin))))
+		fmt.Fprintf(n.out, "\n%s\n\n", n.paint(bold, fmt.Sprintf("%d. %s", e.Number, fold(e.Say, margin))))
 	case demo.Tampered:
-		n.indent(report.Name(fmt.Sprintf("edited ledger.db at seq=%d (%s): %q → %q", e.Seq, e.Kind, e.Old, e.New)))
+		n.indent(Name(fmt.Sprintf("edited ledger.db at seq=%d (%s): %q → %q", e.Seq, e.Kind, e.Old, e.New)))
 	case demo.Ran:
 		n.indent(n.paint(faint, "$ sentinel "+e.Command))
 	case demo.Reported:
 		var text strings.Builder
 		// What a review has approved is already on the screen, in the cast or in a verify.
 		reviewed := e.Verdict == finding.Passed && len(e.Report.Approved) > 0
-		_ = report.Run{Report: e.Report, Verdict: e.Verdict, Colour: n.colour, Reviewed: reviewed}.Write(&text, report.Text) // a builder cannot fail
+		_ = Run{Report: e.Report, Verdict: e.Verdict, Colour: bool(n.palette), Reviewed: reviewed}.Write(&text, Text) // a builder cannot fail
 		n.indent(text.String())
 	case demo.Prompted:
 		n.speak(bold, "user", e.Text)
 	case demo.Called:
-		fmt.Println()
+		fmt.Fprintln(n.out)
 		if n.speak(bold, "agent", e.Tool+" "+e.Arguments); e.Reached {
 			n.speak(green, "server", cmp.Or(e.Answer, "(no text)"))
 		} else {
 			n.speak(red, "DENIED", e.Answer)
 		}
 	case demo.Traced:
-		n.indent(report.Timeline(e.Run, e.Spans))
+		n.indent(Timeline(e.Run, e.Spans))
 	case demo.Audited:
-		text, i := report.Verification(e.Verification, nil), green
+		text, i := Verification(e.Verification, nil), green
 		if len(e.Verification.Broken)+len(e.Verification.Incomplete) > 0 {
 			i = red
 		}
@@ -73,32 +70,33 @@ func (n *narrator) tell(event demo.Event) {
 	case demo.Checked:
 		if n.checked++; !e.Held() {
 			n.missed++
-			n.indent(n.paint(red, "UNEXPECTED") + report.Name(fmt.Sprintf(" line %d: expected %s, got %s", e.Line, e.Want, e.Got)))
+			n.indent(n.paint(red, "UNEXPECTED") + Name(fmt.Sprintf(" line %d: expected %s, got %s", e.Line, e.Want, e.Got)))
 		}
 	}
 }
 
-func (n *narrator) end(s *demo.Scenario) finding.Verdict {
+// End says whether the play went as expected.
+func (n *Narrator) End(s *demo.Scenario) finding.Verdict {
 	if n.missed > 0 {
-		fmt.Printf("\n%s %d of %d expectations did not hold.\n", n.paint(red, "Not as expected:"), n.missed, n.checked)
+		fmt.Fprintf(n.out, "\n%s %d of %d expectations did not hold.\n", n.paint(red, "Not as expected:"), n.missed, n.checked)
 		return finding.Failed
 	}
-	fmt.Printf("\n%s %d of %d expectations held.\n", n.paint(green, "As expected:"), n.checked, n.checked)
+	fmt.Fprintf(n.out, "\n%s %d of %d expectations held.\n", n.paint(green, "As expected:"), n.checked, n.checked)
 	if s.Name == scenarios.Default {
-		fmt.Println("to see the proxy stop a leak: sentinel demo --scenario injected_email")
-		fmt.Println("to lock your own servers:     sentinel approve")
+		fmt.Fprintln(n.out, "to see the proxy stop a leak: sentinel demo --scenario injected_email")
+		fmt.Fprintln(n.out, "to lock your own servers:     sentinel approve")
 	}
 	return finding.Passed
 }
 
 // indent takes text that is already safe to show.
-func (*narrator) indent(text string) {
+func (n *Narrator) indent(text string) {
 	for line := range strings.Lines(text) {
-		fmt.Println(strings.TrimRight(margin+line, " \n"))
+		fmt.Fprintln(n.out, strings.TrimRight(margin+line, " \n"))
 	}
 }
 
-func (n *narrator) speak(i ink, who, text string) {
+func (n *Narrator) speak(i style, who, text string) {
 	const column = 8
 	n.indent(n.paint(i, who) + strings.Repeat(" ", column-len(who)) + fold(text, strings.Repeat(" ", column)))
 }
@@ -114,7 +112,7 @@ func fold(text, indent string) string {
 		lines[len(lines)-1] += word
 	}
 	for i, line := range lines {
-		lines[i] = report.Name(strings.TrimRight(line, " "))
+		lines[i] = Name(strings.TrimRight(line, " "))
 	}
 	return strings.Join(lines, "\n"+indent)
 }

@@ -13,44 +13,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/mod/semver"
+
+	"github.com/sentinel/sentinel/engine/internal/catalogue"
+	"github.com/sentinel/sentinel/engine/internal/network"
 )
-
-// record is what the catalogue keeps of one version.
-type record struct {
-	Server    Server    `json:"server"`
-	Latest    bool      `json:"latest,omitzero"`
-	Published time.Time `json:"published,omitzero"`
-	// Content is the digest of all that the publisher wrote, and Launch that of its remotes and packages.
-	Content string `json:"content"`
-	Launch  string `json:"launch"`
-}
-
-// key sorts the versions of a name together, and names in order.
-func key(name, version string) []byte { return []byte(name + "\x00" + version) }
-
-func (r record) key() []byte { return key(r.Server.Name, r.Server.Version) }
-
-// precedence orders the versions of a name. The registry's flag decides among
-// those that are not deleted, and its published rule where the flag is missing.
-func precedence(a, b record) int {
-	rank := func(r record) int {
-		switch {
-		case r.Server.Erased:
-			return 0
-		case r.Server.Status == Deleted && !r.Latest:
-			return 1
-		case r.Server.Status == Deleted:
-			return 2
-		case !r.Latest:
-			return 3
-		default:
-			return 4
-		}
-	}
-	version := func(r record) string { return "v" + strings.TrimPrefix(r.Server.Version, "v") }
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), semver.Compare(version(a), version(b)), a.Published.Compare(b.Published))
-}
 
 // Unreadable is a record that was left out. It has a name and a version if those could be read.
 type Unreadable struct {
@@ -66,7 +32,7 @@ const longestName, longestVersion = 200, 255
 // lenient lets a page be split, so that each record is refused for its own faults only.
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-func parseAll(listed []jsontext.Value) (records []record, unreadable []Unreadable) {
+func parseAll(listed []jsontext.Value) (records []catalogue.Record, unreadable []Unreadable) {
 	for _, text := range listed {
 		r, err := parse(text)
 		if err == nil {
@@ -87,7 +53,7 @@ func parseAll(listed []jsontext.Value) (records []record, unreadable []Unreadabl
 	return records, unreadable
 }
 
-func parse(text jsontext.Value) (record, error) {
+func parse(text jsontext.Value) (catalogue.Record, error) {
 	var listed struct {
 		Server struct {
 			Name        string   `json:"name"`
@@ -103,10 +69,10 @@ func parse(text jsontext.Value) (record, error) {
 		} `json:"server"`
 		Meta struct {
 			Official struct {
-				Status    Status    `json:"status"`
-				Message   string    `json:"statusMessage"`
-				Latest    bool      `json:"isLatest"`
-				Published time.Time `json:"publishedAt"`
+				Status    catalogue.Status `json:"status"`
+				Message   string           `json:"statusMessage"`
+				Latest    bool             `json:"isLatest"`
+				Published time.Time        `json:"publishedAt"`
 			} `json:"io.modelcontextprotocol.registry/official"`
 		} `json:"_meta"`
 	}
@@ -114,26 +80,26 @@ func parse(text jsontext.Value) (record, error) {
 		Server map[string]jsontext.Value `json:"server"`
 	}
 	if err := cmp.Or(json.Unmarshal(text, &listed), json.Unmarshal(text, &raw)); err != nil {
-		return record{}, misshapen(err)
+		return catalogue.Record{}, misshapen(err)
 	}
 	s, official := listed.Server, listed.Meta.Official
-	status := cmp.Or(official.Status, Active) // a subregistry need not keep statuses
+	status := cmp.Or(official.Status, catalogue.Active) // a subregistry need not keep statuses
 	switch {
 	case len(s.Name) > longestName || !serverName.MatchString(s.Name):
-		return record{}, errors.New("its name is not of the form namespace/name")
+		return catalogue.Record{}, errors.New("its name is not of the form namespace/name")
 	case s.Version == "" || len(s.Version) > longestVersion:
-		return record{}, errors.New("its version is missing or too long")
-	case !slices.Contains([]Status{Active, Deprecated, Deleted}, status):
-		return record{}, fmt.Errorf("its status %q is unknown", status)
+		return catalogue.Record{}, errors.New("its version is missing or too long")
+	case !slices.Contains([]catalogue.Status{catalogue.Active, catalogue.Deprecated, catalogue.Deleted}, status):
+		return catalogue.Record{}, fmt.Errorf("its status %q is unknown", status)
 	}
-	r := record{Latest: official.Latest, Published: official.Published, Server: Server{
+	r := catalogue.Record{Latest: official.Latest, Published: official.Published, Server: catalogue.Server{
 		Name: s.Name, Version: s.Version, Title: s.Title, Description: s.Description, Status: status, StatusMessage: official.Message,
 	}}
 	for _, listed := range s.Remotes {
 		r.Server.Remotes = append(r.Server.Remotes, listed.resolve())
 	}
 	for _, listed := range s.Packages {
-		r.Server.Packages = append(r.Server.Packages, Package(listed))
+		r.Server.Packages = append(r.Server.Packages, catalogue.Package(listed))
 	}
 	var errContent, errLaunch error
 	r.Content, errContent = digest(raw.Server)
@@ -188,7 +154,7 @@ func (in input) demands() bool {
 
 var placeholder = regexp.MustCompile(`\{[^{}]*\}`)
 
-func (r remote) resolve() Remote {
+func (r remote) resolve() catalogue.Remote {
 	const longestDefault = 255 // or a URL of many placeholders could grow without bound
 	address := placeholder.ReplaceAllStringFunc(r.URL, func(written string) string {
 		v := r.Variables[written[1:len(written)-1]]
@@ -198,9 +164,7 @@ func (r remote) resolve() Remote {
 		return written
 	})
 	u, err := url.Parse(address)
-	dialable := err == nil && isHTTP(u) && u.User == nil && !strings.ContainsAny(address, "{}")
+	dialable := err == nil && network.IsHTTP(u) && u.User == nil && !strings.ContainsAny(address, "{}")
 	demands := input{Variables: r.Variables}.demands() || slices.ContainsFunc(r.Headers, input.demands)
-	return Remote{Type: r.Type, URL: address, Open: (r.Type == "streamable-http" || r.Type == "sse") && dialable && !demands}
+	return catalogue.Remote{Type: r.Type, URL: address, Open: (r.Type == "streamable-http" || r.Type == "sse") && dialable && !demands}
 }
-
-func isHTTP(u *url.URL) bool { return (u.Scheme == "https" || u.Scheme == "http") && u.Host != "" }

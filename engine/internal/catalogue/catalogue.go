@@ -1,4 +1,5 @@
-package registry
+// Package catalogue is the copy of a registry in the state directory. Every string in it is a stranger's.
+package catalogue
 
 import (
 	"path/filepath"
@@ -23,7 +24,8 @@ func Open() (*Catalogue, error) {
 
 const remedy = `delete that file, which is only a copy of the registry, and run "sentinel sync"`
 
-var errFormat = hint.New("it is in the format of another release of Sentinel", remedy)
+// ErrFormat reports a catalogue that this release cannot read.
+var ErrFormat = hint.New("it is in the format of another release of Sentinel", remedy)
 
 // The root's name is the version of the format. It holds a checkpoint, and a
 // mirror for each source: readers see a new one only when its crawl has ended.
@@ -31,8 +33,8 @@ var rootBucket, checkpointKey = []byte("catalogue/1"), []byte("checkpoint")
 
 func mirrorKey(source string) []byte { return []byte("from " + source) }
 
-// checkpoint describes the last sync that ran to its end.
-type checkpoint struct {
+// Checkpoint describes the last sync that ran to its end.
+type Checkpoint struct {
 	Source  string    `json:"source"`
 	Synced  time.Time `json:"synced"`
 	Crawled time.Time `json:"crawled"` // when the last full crawl ended
@@ -43,13 +45,13 @@ type checkpoint struct {
 func rootOf(tx *bbolt.Tx) (*bbolt.Bucket, error) {
 	root := tx.Bucket(rootBucket)
 	if first, _ := tx.Cursor().First(); root == nil && first != nil {
-		return nil, errFormat
+		return nil, ErrFormat
 	}
 	return root, nil
 }
 
 // view does no work if no sync has ended yet.
-func (c *Catalogue) view(work func(checkpoint, mirror) error) error {
+func (c *Catalogue) view(work func(Checkpoint, mirror) error) error {
 	if c.file.Blank() {
 		return nil
 	}
@@ -58,7 +60,7 @@ func (c *Catalogue) view(work func(checkpoint, mirror) error) error {
 		if root == nil {
 			return err
 		}
-		last, err := decode[checkpoint](root.Get(checkpointKey))
+		last, err := decode[Checkpoint](root.Get(checkpointKey))
 		if err != nil || last.Source == "" {
 			return err
 		}
@@ -91,8 +93,9 @@ func (c *Catalogue) update(source string, work func(root *bbolt.Bucket, m mirror
 	})
 }
 
-func (c *Catalogue) checkpoint() (last checkpoint, _ error) {
-	err := c.view(func(stored checkpoint, _ mirror) error {
+// Checkpoint returns the zero one if no sync has ended yet.
+func (c *Catalogue) Checkpoint() (last Checkpoint, _ error) {
+	err := c.view(func(stored Checkpoint, _ mirror) error {
 		last = stored
 		return nil
 	})
@@ -101,7 +104,7 @@ func (c *Catalogue) checkpoint() (last checkpoint, _ error) {
 
 // Servers returns the latest version of every name, deleted ones too, in order of name.
 func (c *Catalogue) Servers() (all []Server, _ error) {
-	err := c.view(func(_ checkpoint, m mirror) (err error) {
+	err := c.view(func(_ Checkpoint, m mirror) (err error) {
 		all, err = decodeUnder[Server](m.latest, nil)
 		return err
 	})
@@ -111,7 +114,7 @@ func (c *Catalogue) Servers() (all []Server, _ error) {
 // Find returns the server of a name, or those whose latest version lists a URL.
 // Anyone may list any URL, so a match proves no ownership.
 func (c *Catalogue) Find(nameOrURL string) (found []Server, _ error) {
-	err := c.view(func(_ checkpoint, m mirror) error {
+	err := c.view(func(_ Checkpoint, m mirror) error {
 		if text := m.latest.Get([]byte(nameOrURL)); text != nil {
 			s, err := decode[Server](text)
 			found = append(found, s)
@@ -139,13 +142,13 @@ func (c *Catalogue) Withdrawn(addresses []Address) (map[Address]Server, error) {
 	hasty := *c
 	hasty.file.Patience = 250 * time.Millisecond
 	withdrawn := map[Address]Server{}
-	err := hasty.view(func(_ checkpoint, m mirror) error {
+	err := hasty.view(func(_ Checkpoint, m mirror) error {
 		for _, a := range addresses {
 			listing, err := m.at(a)
 			if err != nil {
 				return err
 			}
-			if len(listing) > 0 && !slices.ContainsFunc(listing, func(r record) bool { return r.Server.Status == Active }) {
+			if len(listing) > 0 && !slices.ContainsFunc(listing, func(r Record) bool { return r.Server.Status == Active }) {
 				withdrawn[a] = slices.MaxFunc(listing, precedence).Server
 			}
 		}

@@ -1,0 +1,50 @@
+package commands
+
+import (
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/sentinel/sentinel/engine/hint"
+	"github.com/sentinel/sentinel/engine/proxy"
+)
+
+const tokenPrefix = "SENTINEL_TOKEN_"
+
+func listenFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "listen", Usage: "serve HTTP at `ADDRESS`; a port alone means loopback"},
+		&cli.StringSliceFlag{Name: "host", Usage: "with --listen, also answer to this host `NAME`"},
+	}
+}
+
+// site has no address if the command is to serve stdio.
+func (in *invocation) site() (site proxy.Site, _ error) {
+	switch {
+	case in.IsSet("listen") && in.String("listen") == "":
+		return site, in.usage("--listen needs an address")
+	case in.IsSet("host") && !in.IsSet("listen"):
+		return site, in.usage("--host needs --listen")
+	}
+	return proxy.Site{Address: in.String("listen"), Tokens: agentTokens(), Hosts: in.StringSlice("host")}, nil
+}
+
+func agentTokens() map[string]string {
+	tokens := map[string]string{}
+	for _, entry := range os.Environ() {
+		name, token, _ := strings.Cut(entry, "=")
+		if agent, ok := strings.CutPrefix(name, tokenPrefix); ok {
+			tokens[strings.ToLower(agent)] = strings.TrimSpace(token)
+		}
+	}
+	return tokens
+}
+
+func ofListening(err error) error {
+	if errors.Is(err, proxy.ErrNoTokens) {
+		return hint.With(err, "set "+tokenPrefix+"<NAME> to a long random token for each client, or listen on 127.0.0.1")
+	}
+	return err
+}
