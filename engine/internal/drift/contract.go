@@ -45,7 +45,7 @@ func (j *judge) inputs(old, new surface.Item) {
 			say(rules.NewRequired, "is now required")
 		case d.Kind == schema.Optional:
 			say(rules.SchemaEased, "is no longer required")
-		case d.Kind == schema.EnumRemoved && valueAt(new, root+d.Path.Parent()).Get("type").Text() != "boolean":
+		case d.Kind == schema.EnumRemoved:
 			say(rules.EnumRemoved, "took only listed values, and now takes any")
 		case loosensGuard(d, after.at(d.Trail).reach):
 			say(rules.GuardRemoved, "takes "+string(after.at(d.Trail).reach)+", and its "+d.Keyword+" no longer holds")

@@ -23,7 +23,7 @@ func Compare(old, new *tree.Value) Comparison {
 		work := &budget{}
 		for _, who := range []reader{validator, model} {
 			c := comparer{budget: work, old: newDocument(old, who, work), new: newDocument(new, who, work)}
-			r.walk(c.solve(), nil)
+			r.walk(view{pair: c.solve()}, nil)
 			if at := cmp.Or(c.new.undefined, c.old.undefined); at != nil {
 				r.giveUp("$ref", at)
 			}

@@ -113,7 +113,7 @@ var changes = []struct{ old, new, want string }{
 
 	// Removed enums.
 	{`{"type":"string","enum":["a"]}`, `{"type":"string"}`, "EnumRemoved widened /enum"},
-	{`{"const":true}`, `{"type":"boolean"}`, "EnumRemoved widened /const"},
+	{`{"const":true}`, `{"type":"boolean"}`, "const widened /const"},
 	{`{"enum":["a"]}`, `true`, "EnumRemoved widened /enum; type widened /enum"},
 	{`{"enum":[1]}`, `{"type":"string"}`, "EnumRemoved widened /enum; type narrowed /type"},
 	{`{"enum":["a"]}`, `{"type":"string","pattern":".*"}`, "EnumRemoved widened /enum; pattern narrowed /pattern"},
@@ -160,7 +160,7 @@ var changes = []struct{ old, new, want string }{
 	{`{}`, `{"patternProperties":{"^x":{"type":"string"}}}`, "patternProperties narrowed /patternProperties/^x"},
 	{`{"additionalProperties":false}`, `{"patternProperties":{"^x":{"type":"string"}},"additionalProperties":false}`,
 		"patternProperties widened /patternProperties/^x"},
-	{`{"propertyNames":{"enum":["a"]}}`, `{}`, "propertyNames widened /propertyNames"},
+	{`{"propertyNames":{"enum":["a"]}}`, `{}`, "propertyNames widened /propertyNames; EnumRemoved widened /propertyNames/enum"},
 	{`{}`, `{"dependentRequired":{"a":["b"]}}`, "dependentRequired narrowed /dependentRequired/a"},
 	{`{"type":"object"}`, `{"type":"object","anyOf":[{"required":["a"]},{"required":["b"]}]}`, "required narrowed /anyOf/0/required"},
 	{`{"type":"string"}`, `{"type":["string","array"],"items":{"properties":{"run":{}}}}`,
@@ -188,7 +188,7 @@ var changes = []struct{ old, new, want string }{
 	{
 		`{"oneOf":[` + tagged("a", ``) + `,` + tagged("b", ``) + `]}`,
 		`{"oneOf":[` + tagged("a", ``) + `,` + tagged("c", `,"run":{}`) + `,` + tagged("b", ``) + `]}`,
-		"oneOf widened /oneOf; added widened /oneOf/1/properties/run run",
+		"oneOf widened /oneOf; const widened /oneOf/1/properties/kind/const kind; added widened /oneOf/1/properties/run run",
 	},
 	{`{"anyOf":[{"pattern":"a"},{"pattern":"b"}]}`, `{"pattern":"a"}`, "anyOf narrowed /anyOf"},
 	{`{"type":"string","anyOf":[{"pattern":"a"},{"pattern":"b"}]}`, `{"type":"string","oneOf":[{"pattern":"a"},{"pattern":"b"}]}`, "oneOf narrowed /oneOf"},
@@ -198,6 +198,36 @@ var changes = []struct{ old, new, want string }{
 		`{"type":"object","anyOf":[{"minProperties":2},{"maxProperties":0}]}`, `{"type":"object","properties":{"a":{}}}`,
 		"minProperties widened /anyOf/0/minProperties; maxProperties widened /anyOf/1/maxProperties; added widened /properties/a a",
 	},
+
+	// Guards inside what is named as a whole.
+	{`{"pattern":"a"}`, `{"anyOf":[{"pattern":"a"},{"minLength":1}]}`, "anyOf widened /anyOf; pattern widened /pattern"},
+	{`{"pattern":"a"}`, `{"anyOf":[{"pattern":"a"},{"const":""}]}`, "anyOf widened /anyOf; const widened /anyOf/1/const"},
+	{`{"maximum":1}`, `{"anyOf":[{"maximum":1},{"minimum":1}]}`, "anyOf widened /anyOf; maximum widened /maximum"},
+	{
+		`{"properties":{"m":{"enum":["a"]}}}`,
+		`{"anyOf":[{"properties":{"m":{"enum":["a"]}}},{"properties":{"m":{"type":"string"}},"required":["m"]}]}`,
+		"anyOf widened /anyOf; EnumRemoved widened /properties/m/enum m",
+	},
+	{
+		`{"oneOf":[` + tagged("a", `,"x":{"pattern":"p"}`) + `,` + tagged("b", ``) + `]}`,
+		`{"oneOf":[` + tagged("a", `,"x":{"pattern":"p"}`) + `,` + tagged("b", `,"x":{}`) + `]}`,
+		"added widened /oneOf/1/properties/x x; pattern widened /oneOf/0/properties/x/pattern x",
+	},
+	{`{"additionalProperties":{"enum":["a"]}}`, `{}`, "additionalProperties widened /additionalProperties; EnumRemoved widened /additionalProperties/enum"},
+	{`{"additionalProperties":{"type":"string"}}`, `{}`, "additionalProperties widened /additionalProperties"},
+	{`{"patternProperties":{"x":{"maximum":1}}}`, `{}`, "patternProperties widened /patternProperties/x; maximum widened /patternProperties/x/maximum"},
+	{`{"allOf":[{}],"unevaluatedItems":{"maximum":1}}`, `{}`, "unevaluatedItems widened /unevaluatedItems; maximum widened /unevaluatedItems/maximum"},
+	{
+		`{"properties":{"n":{}},"if":{"required":["k"]},"then":{"properties":{"n":{"maximum":1}}}}`, `{"properties":{"n":{}}}`,
+		"if widened /if; maximum widened /then/properties/n/maximum n",
+	},
+	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"maximum":2}`, "if widened /if; maximum narrowed /maximum"},
+	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"if":{"minimum":9},"then":{"maximum":2}}`, "if incomparable /if; maximum widened /then/maximum"},
+	{
+		`{"properties":{"n":{}},"dependentSchemas":{"k":{"properties":{"n":{"maximum":1}}}}}`, `{"properties":{"n":{}}}`,
+		"dependentSchemas incomparable /dependentSchemas/k; maximum widened /dependentSchemas/k/properties/n/maximum n",
+	},
+	{`{"properties":{"c":{}},"not":{"properties":{"c":{"pattern":"a"}}}}`, `{"properties":{"c":{}}}`, "not widened /not; not widened /not c"},
 
 	// References.
 	{`{"properties":{"next":{"$ref":"#"},"n":{"maximum":1}}}`, `{"properties":{"next":{"$ref":"#"},"n":{"maximum":2}}}`,

@@ -9,23 +9,23 @@ import (
 )
 
 // conditions compares the keywords whose uses cannot be merged into one.
-func (c *comparer) conditions(o *outcome, class typeSet, old, new branch) {
+func (m matcher) conditions(o *outcome, old, new branch) {
 	each := func(keyword string, relate func(old, new *node) outcome) {
-		if keywords[keyword].concerns&class != 0 {
-			c.conjunction(o, old.term.all(keyword), new.term.all(keyword), relate)
+		if keywords[keyword].concerns&m.class != 0 {
+			m.conjunction(o, old.term.all(keyword), new.term.all(keyword), relate)
 		}
 	}
-	each("pattern", c.verbatim)
-	each("format", c.verbatim)
+	each("pattern", m.verbatim)
+	each("format", m.verbatim)
 	each("multipleOf", func(was, is *node) outcome { return multiples(old, new, was, is) })
-	each("not", func(was, is *node) outcome { return c.negations(class, was, is) })
-	each("if", func(was, is *node) outcome { return c.conditionals(class, was, is) })
-	each("contains", c.containments)
+	each("not", m.negations)
+	each("if", m.conditionals)
+	each("contains", m.containments)
 	each("$dynamicRef", dynamicReferences)
 	each("$recursiveRef", dynamicReferences)
-	c.conjunction(o, old.term.unevaluated(class), new.term.unevaluated(class), c.unevaluated)
-	c.conjunction(o, old.term.unresolved(), new.term.unresolved(), c.references)
-	c.conjunction(o, old.term.malformed(), new.term.malformed(), c.malformed)
+	m.conjunction(o, old.term.unevaluated(m.class), new.term.unevaluated(m.class), m.unevaluated)
+	m.conjunction(o, old.term.unresolved(), new.term.unresolved(), m.references)
+	m.conjunction(o, old.term.malformed(), new.term.malformed(), m.malformed)
 }
 
 // conjunction compares two lists of conditions that must all hold. It sets
@@ -146,37 +146,63 @@ func (b branch) multipleOf(own, other *node) bool {
 		b.enum.all(func(v *tree.Value) bool { return divides(v.Rat()) })
 }
 
-func (c *comparer) negations(class typeSet, old, new *node) outcome {
+func (m matcher) negations(old, new *node) outcome {
+	e := presence(old, new)
 	if old != nil && new != nil {
-		return changed(c.pair(conjoin(old), conjoin(new), class).effect.reversed(), old, new)
-	}
-	if n := cmp.Or(old, new); len(n.doc.expand(conjoin(n)).byClass[class]) == 0 {
+		e = m.pair(conjoin(old), conjoin(new), m.class).effect.reversed()
+	} else if n := cmp.Or(old, new); len(n.doc.expand(conjoin(n)).byClass[m.class]) == 0 {
 		return outcome{}
 	}
-	return changed(presence(old, new), old, new)
+	o := changed(e, old, new)
+	if m.class == objects {
+		o.permit(old, new)
+	}
+	return o
 }
 
 // conditionals compares the consequences of a test, if the test is unchanged.
-func (c *comparer) conditionals(class typeSet, old, new *node) outcome {
+func (m matcher) conditionals(old, new *node) outcome {
 	if old == nil || new == nil {
 		if len(conjoin(cmp.Or(old, new).parent.subschemas("then", "else")...)) == 0 {
 			return outcome{}
 		}
-		return changed(presence(old, new), old, new)
+		o := changed(presence(old, new), old, new)
+		m.lift(&o, old.consequence("then"), nil)
+		m.lift(&o, old.consequence("else"), nil)
+		return o
 	}
 	var o outcome
-	if c.pair(conjoin(old), conjoin(new), class).effect != 0 {
+	test := m.pair(conjoin(old), conjoin(new), m.class).effect.exact()
+	if test != 0 {
 		o.change(unknown, "if", old, new)
+	}
+	if test&narrows != 0 {
+		m.lift(&o, old.consequence("then"), new.consequence("else"))
+	}
+	if test&widens != 0 {
+		m.lift(&o, old.consequence("else"), new.consequence("then"))
 	}
 	for _, keyword := range []string{"then", "else"} {
 		was, is := old.parent.keyword(keyword), new.parent.keyword(keyword)
-		if p := c.pair(conjoin(was), conjoin(is), class); was != nil && is != nil {
+		p := m.pair(conjoin(was), conjoin(is), m.class)
+		if was != nil && is != nil {
 			o.include(p)
 		} else {
 			o.change(p.effect.exact(), keyword, was, is)
 		}
+		if p.effect&widens != 0 {
+			m.lift(&o, p.old.term, p.new.term)
+		}
 	}
 	return o
+}
+
+// consequence returns the "then" or "else" beside the test n, which may be absent.
+func (n *node) consequence(keyword string) term {
+	if n == nil {
+		return nil
+	}
+	return conjoin(n.parent.keyword(keyword))
 }
 
 func (c *comparer) containments(old, new *node) outcome {

@@ -68,14 +68,16 @@ func (t term) unevaluated(class typeSet) []*node {
 }
 
 func (c *comparer) unevaluated(old, new *node) outcome {
-	switch {
-	case len(conjoin(old))+len(conjoin(new)) == 0:
+	if len(conjoin(old))+len(conjoin(new)) == 0 {
 		return outcome{}
-	case old == nil || new == nil || !c.evaluateAlike(old.parent, new.parent):
-		return changed(presence(old, new), old, new)
-	default:
-		return changed(c.schemas(old, new).effect.exact(), old, new)
 	}
+	p, e := c.schemas(old, new), presence(old, new)
+	if old != nil && new != nil && c.evaluateAlike(old.parent, new.parent) {
+		e = p.effect.exact()
+	}
+	o := changed(e, old, new)
+	o.expose(p)
+	return o
 }
 
 // evaluateAlike reports whether two schemas evaluate the same members and items

@@ -48,11 +48,13 @@ func (m matcher) match(old, new []branch) outcome {
 		if wider, ok := m.extension(old, []branch{b}); ok {
 			o.merge(wider)
 		} else if b.enum == nil && finite(old) {
-			o.add(m.enumRemoval())
+			o.add(m.unlisted())
 		} else {
 			choice(widens)
+			m.bypass(&o, old, b)
 		}
 	}
+	m.spread(&o, old)
 	return o
 }
 
@@ -184,7 +186,7 @@ func (m matcher) branches(old, new branch) outcome {
 	m.values(&o, old, new)
 	if len(old.term)+len(new.term) > 0 {
 		m.bounds(&o, m.class, old, new)
-		m.conditions(&o, m.class, old, new)
+		m.conditions(&o, old, new)
 		switch m.class {
 		case arrays:
 			m.arrays(&o, old.term, new.term)
@@ -202,7 +204,7 @@ func (m matcher) branches(old, new branch) outcome {
 func (m matcher) values(o *outcome, old, new branch) {
 	switch was, is := old.bounded(), new.bounded(); {
 	case was != nil && is == nil && new.enum == nil:
-		o.add(m.enumRemoval())
+		o.add(m.unlisted())
 	case !is.within(was):
 		o.add(m.enumChange(widens))
 	}
@@ -217,6 +219,14 @@ func (m matcher) values(o *outcome, old, new branch) {
 	} else if was < is && old.enum == nil {
 		o.add(m.typeChange(widens))
 	}
+}
+
+// unlisted describes a class whose values were listed, and no longer are.
+func (m matcher) unlisted() note {
+	if m.class == booleans {
+		return m.enumChange(widens) // the type is a list of two
+	}
+	return m.enumRemoval()
 }
 
 // bounded returns the enum of a branch of one class, unless that lists the whole class.

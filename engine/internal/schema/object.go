@@ -55,14 +55,14 @@ func (r record) tangled() bool {
 	return len(r.patterns) > 0 && len(r.rest) > 0 && len(owners) > 1
 }
 
-func (c *comparer) objects(o *outcome, old, new term) {
+func (m matcher) objects(o *outcome, old, new term) {
 	was, is := old.record(), new.record()
 	if was.tangled() || is.tangled() {
 		for i := range max(len(old), len(new)) {
-			c.records(o, old.only(i).record(), new.only(i).record())
+			m.records(o, old.only(i).record(), new.only(i).record())
 		}
 	} else {
-		c.records(o, was, is)
+		m.records(o, was, is)
 	}
 
 	wasRequired, isRequired := old.required(), new.required()
@@ -72,11 +72,19 @@ func (c *comparer) objects(o *outcome, old, new term) {
 		}
 	}
 
-	if was, is := old.all("propertyNames"), new.all("propertyNames"); len(was)+len(is) > 0 {
-		p := c.pair(conjoin(was...), conjoin(is...), texts)
-		o.change(p.effect.exact(), "propertyNames", firstOf(was), firstOf(is))
+	if oldNames, newNames := old.all("propertyNames"), new.all("propertyNames"); len(oldNames)+len(newNames) > 0 {
+		p := m.pair(conjoin(oldNames...), conjoin(newNames...), texts)
+		o.change(p.effect.exact(), "propertyNames", firstOf(oldNames), firstOf(newNames))
+		if !is.closed() {
+			o.expose(p)
+		}
 	}
-	c.dependencies(o, old, new)
+	m.dependencies(o, old, new)
+}
+
+// closed reports whether r lists every name that it allows.
+func (r record) closed() bool {
+	return len(r.patterns) == 0 && slices.ContainsFunc(r.rest, (*node).rejectsAll)
 }
 
 // only returns the term of schema i alone, which is empty if t is shorter.
@@ -104,16 +112,19 @@ func (c *comparer) records(o *outcome, old, new record) {
 
 	for _, pattern := range allNames(old.patterns, new.patterns) {
 		was, is := old.patterns[pattern], new.patterns[pattern]
-		var change effect
+		var p *pair
+		var overlap effect
 		switch {
 		case was == nil:
-			change = c.pair(conjoin(old.rest...), conjoin(is...), allTypes).effect.exact() | new.overlap(is, narrows)
+			p, overlap = c.pair(conjoin(old.rest...), conjoin(is...), allTypes), new.overlap(is, narrows)
 		case is == nil:
-			change = c.pair(conjoin(was...), conjoin(new.rest...), allTypes).effect.exact() | old.overlap(was, widens)
+			p, overlap = c.pair(conjoin(was...), conjoin(new.rest...), allTypes), old.overlap(was, widens)
 		default:
 			o.include(c.pair(conjoin(was...), conjoin(is...), allTypes))
+			continue
 		}
-		o.change(change, "patternProperties", firstOf(was), firstOf(is))
+		o.change(p.effect.exact()|overlap, "patternProperties", firstOf(was), firstOf(is))
+		o.expose(p)
 	}
 
 	if len(old.rest)+len(new.rest) == 0 {
@@ -125,6 +136,7 @@ func (c *comparer) records(o *outcome, old, new record) {
 	} else {
 		was, is := firstOf(old.rest), firstOf(new.rest)
 		o.change(p.effect.exact(), cmp.Or(is, was).token, was, is)
+		o.expose(p)
 	}
 }
 
@@ -177,7 +189,7 @@ func (n *node) isOption() bool {
 }
 
 // dependencies compares what the presence of each member demands, in any draft's spelling.
-func (c *comparer) dependencies(o *outcome, old, new term) {
+func (m matcher) dependencies(o *outcome, old, new term) {
 	was, is := old.members(dependencyKeywords...), new.members(dependencyKeywords...)
 	for _, name := range allNames(was, is) {
 		oldNames, oldSchemas := demands(was[name])
@@ -188,13 +200,17 @@ func (c *comparer) dependencies(o *outcome, old, new term) {
 				change |= presence(oldNames[needed], newNames[needed])
 			}
 		}
-		if p := c.pair(oldSchemas, newSchemas, objects); len(oldSchemas) > 0 && len(newSchemas) > 0 {
+		p := m.pair(oldSchemas, newSchemas, objects)
+		if len(oldSchemas) > 0 && len(newSchemas) > 0 {
 			o.include(p)
 		} else {
 			change |= p.effect.exact()
 		}
 		a, b := firstOf(was[name]), firstOf(is[name])
 		o.change(change, cmp.Or(b, a).parent.token, a, b)
+		if p.effect&widens != 0 {
+			m.lift(o, oldSchemas, newSchemas)
+		}
 	}
 }
 

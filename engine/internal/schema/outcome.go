@@ -66,7 +66,13 @@ func (n note) at() *node { return cmp.Or(n.new.at, n.old.at) }
 
 type link struct {
 	name []string // the property that leads there, if any
-	to   *pair
+	to   view
+}
+
+// view is a pair as a report sees it.
+type view struct {
+	*pair
+	guardsOnly bool
 }
 
 func (o *outcome) add(n note) {
@@ -85,7 +91,7 @@ func (o *outcome) change(e effect, keyword string, old, new *node) {
 func (o *outcome) include(p *pair, name ...string) {
 	if p.effect != 0 {
 		o.effect |= p.effect
-		o.links = append(o.links, link{name, p})
+		o.links = append(o.links, link{name, view{pair: p}})
 	}
 }
 

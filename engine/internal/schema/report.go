@@ -12,7 +12,7 @@ import (
 // its own, since a small graph can unfold into a vast tree.
 type report struct {
 	budget
-	tour        tour[*pair]
+	tour        tour[view]
 	differences []Difference
 	backstops   []Difference
 	index       map[place]int // into differences
@@ -35,12 +35,20 @@ func placeOf(d Difference) place {
 	return place{d.Kind, trail.String(), d.Keyword, d.Path}
 }
 
-func (r *report) walk(p *pair, trail []string) {
-	r.tour.visit(p, func() {
-		for _, n := range p.notes {
+func (r *report) walk(v view, trail []string) {
+	r.tour.visit(v, func() {
+		r.spend(v.size())
+		for _, n := range v.notes {
+			if v.guardsOnly {
+				if !n.loosens() {
+					continue
+				}
+				n.effect = widens
+			}
 			r.note(n, slices.Concat(trail, n.name))
 		}
-		for _, l := range p.links {
+		for _, l := range v.links {
+			l.to.guardsOnly = l.to.guardsOnly || v.guardsOnly
 			r.descend(func() {
 				r.spend(len(trail))
 				r.walk(l.to, slices.Concat(trail, l.name))
