@@ -18,11 +18,11 @@ func Compare(old, new *tree.Value) Comparison {
 	if old.Equal(new) {
 		return Comparison{}
 	}
-	var r report
+	work := budgetFor(old, new)
+	r := report{budget: work}
 	finished := affordable(func() {
-		work := &budget{}
 		for _, who := range []reader{validator, model} {
-			c := comparer{budget: work, old: newDocument(old, who, work), new: newDocument(new, who, work)}
+			c := comparer{budget: &work, old: newDocument(old, who, &work), new: newDocument(new, who, &work)}
 			r.walk(view{pair: c.solve()}, nil)
 			if at := cmp.Or(c.new.undefined, c.old.undefined); at != nil {
 				r.giveUp("$ref", at)

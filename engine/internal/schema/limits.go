@@ -1,17 +1,32 @@
 package schema
 
+import "github.com/sentinel/sentinel/engine/internal/tree"
+
 const (
-	// maxSteps bounds one call. A step is about one subschema, enum value or
-	// property name looked at.
-	maxSteps = 2_000_000
+	// A step is about one subschema, enum value or property name looked at. A
+	// call earns its steps by the size of its schemas, so that the work on a
+	// server is in proportion to it, and no tool's verdict depends on another.
+	stepsPerByte = 64
+	minSteps     = 2000
+	maxSteps     = 2_000_000
+	// stepsPerResult prices what the caller will do with a parameter or a difference.
+	stepsPerResult = 32
 	// maxDepth bounds recursion, which references take past the depth of the JSON.
 	maxDepth = 2000
 	// bytesPerStep prices text, so that long names buy no extra work.
 	bytesPerStep = 32
 )
 
-// budget counts the work of one call.
+// budget is the work that one call has left.
 type budget struct{ steps, depth int }
+
+func budgetFor(schemas ...*tree.Value) budget {
+	steps := minSteps
+	for _, s := range schemas {
+		steps += stepsPerByte * min(len(s.Append(nil)), maxSteps/stepsPerByte)
+	}
+	return budget{steps: min(steps, maxSteps)}
+}
 
 // overspent is the panic that ends the work. Unwinding leaves no loop that
 // could run on, and no partial result that could pass for a proof.
@@ -29,12 +44,20 @@ func affordable(f func()) (finished bool) {
 }
 
 func (b *budget) spend(steps int) {
-	if b.steps += steps; b.steps > maxSteps {
+	if b.steps -= steps; b.steps < 0 {
 		panic(overspent{})
 	}
 }
 
 func (b *budget) spendOn(text string) { b.spend(1 + len(text)/bytesPerStep) }
+
+// spendOnPlace pays for one copy of where a result is.
+func (b *budget) spendOnPlace(path tree.Pointer, trail []string) {
+	b.spendOn(string(path))
+	for _, name := range trail {
+		b.spendOn(name)
+	}
+}
 
 // descend calls f one level deeper.
 func (b *budget) descend(f func()) {

@@ -15,7 +15,7 @@ import (
 // for each. Keywords that the dialect ignores count, since a model reads them.
 // The list is incomplete if a limit was reached.
 func Parameters(schema *tree.Value) (params []Parameter, complete bool) {
-	l := lister{document: newDocument(schema, model, new(budget))}
+	l := lister{document: newDocument(schema, model, new(budgetFor(schema)))}
 	complete = affordable(func() { l.list(l.root, nil, nil) })
 	return l.params, complete
 }
@@ -64,7 +64,7 @@ func (l *lister) inherit(required map[string]*node, keyword string, sub *node) m
 }
 
 func (l *lister) add(n *node, trail []string, required bool) {
-	l.spend(len(trail))
+	l.spend(stepsPerResult)
 	p := Parameter{Name: n.token, Trail: slices.Clip(trail), Path: n.path(), Required: required}
 	p.Description, p.Default = l.annotations(n)
 	p.FreeText = l.freeText(n)
@@ -73,7 +73,8 @@ func (l *lister) add(n *node, trail []string, required bool) {
 			break
 		}
 	}
-	l.spendOn(string(p.Path))
+	l.spendOnPlace(p.Path, trail)
+	l.spendOn(p.Default.String())
 	l.params = append(l.params, p)
 	l.list(n, trail, nil)
 }

@@ -62,28 +62,27 @@ func (r *report) note(n note, trail []string) {
 		Kind: n.kind, Relation: n.effect.relation(), Keyword: n.keyword,
 		Path: n.at().path(), Trail: trail, Old: n.old.value, New: n.new.value,
 	}
-	r.spendOn(string(d.Path))
-	for _, name := range trail {
-		r.spendOn(name)
-	}
+	r.spendOnPlace(d.Path, trail)
 	if n.backstop {
 		r.backstops = append(r.backstops, d)
-	} else {
-		r.add(d)
+	} else if r.add(d) {
+		r.spend(stepsPerResult)
 	}
 }
 
-func (r *report) add(d Difference) {
+// add reports whether d is new.
+func (r *report) add(d Difference) bool {
 	at := placeOf(d)
 	if i, ok := r.index[at]; ok {
 		r.differences[i].Relation |= d.Relation
-		return
+		return false
 	}
 	if r.index == nil {
 		r.index = map[place]int{}
 	}
 	r.index[at] = len(r.differences)
 	r.differences = append(r.differences, d)
+	return true
 }
 
 func (r *report) giveUp(keyword string, at *node) {

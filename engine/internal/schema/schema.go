@@ -7,7 +7,7 @@
 // declared. What cannot be proved is Incomparable.
 //
 // A schema may be absent, malformed or hostile. Nothing is fetched, no pattern
-// is run, and the work of one call is bounded.
+// is run, and the work of one call is bounded by the size of its schemas.
 package schema
 
 import "github.com/sentinel/sentinel/engine/internal/tree"
