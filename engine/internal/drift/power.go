@@ -162,7 +162,7 @@ func (j *judge) parameterHazards(tool surface.Item) (hits []wording.Hit) {
 	if !ps.complete {
 		hits = append(hits, wording.Hit{
 			Rule: rules.Unanalysable, Path: tool.Path().Child("inputSchema"),
-			Message: "the schema expands past the limit of the analysis", Evidence: tool.Hash.String(),
+			Message: "the schema expands past the limit of the analysis, or has a reference that cannot be followed", Evidence: tool.Hash.String(),
 		})
 	}
 	for _, p := range ps.all {

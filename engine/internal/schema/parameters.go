@@ -13,17 +13,33 @@ import (
 // parents first. A definition is listed under each trail that uses it, except
 // that a cycle is followed once; a name declared in several branches is listed
 // for each. Keywords that the dialect ignores count, since a model reads them.
-// The list is incomplete if a limit was reached.
+// The list is incomplete if a limit was reached, or if a reference that cannot
+// be followed may hide some of it.
 func Parameters(schema *tree.Value) (params []Parameter, complete bool) {
-	l := lister{document: newDocument(schema, model, new(budgetFor(schema)))}
-	complete = affordable(func() { l.list(l.root, nil, nil) })
-	return l.params, complete
+	l := lister{document: newDocument(schema, model, new(budgetFor(schema))), seen: map[*tree.Value]bool{}}
+	finished := affordable(func() { l.list(l.root, nil, nil) })
+	return l.params, finished && !l.dynamic && l.undefined == nil && (!l.dangling || l.sawAll())
 }
 
 type lister struct {
 	*document
 	tour   tour[*node]
 	params []Parameter
+
+	seen     map[*tree.Value]bool
+	dynamic  bool // a reference's target depends on the way it was reached
+	dangling bool // a $ref leads out of the document, or nowhere
+}
+
+// sawAll reports whether the document has no other properties, which a model
+// might take a dangling reference to mean.
+func (l *lister) sawAll() bool {
+	for v := range l.root.value.All() {
+		if !l.seen[v] && len(v.Get("properties").Members()) > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // list adds the properties at and below n. The schemas around n that apply to
@@ -31,6 +47,9 @@ type lister struct {
 func (l *lister) list(n *node, trail []string, required map[string]*node) {
 	l.tour.visit(n, func() {
 		l.descend(func() {
+			l.seen[n.value], l.seen[n.get("properties")] = true, true
+			l.dynamic = l.dynamic || cmp.Or(n.get("$dynamicRef"), n.get("$recursiveRef")) != nil
+			l.dangling = l.dangling || n.unresolved() != nil
 			if required == nil {
 				required = conjoin(n).required()
 			}

@@ -74,3 +74,19 @@ func TestFreeText(t *testing.T) {
 		}
 	}
 }
+
+func TestReferencesHideNoParameter(t *testing.T) {
+	const defs = `,"$defs":{"x":{"$anchor":"x","properties":{"command":{}}}}}`
+	for schema, want := range map[string]bool{
+		`{"$ref":"#/$defs/x"` + defs:                              true,
+		`{"$dynamicRef":"#/$defs/x"` + defs:                       false,
+		`{"items":{"$recursiveRef":"#/$defs/x"}` + defs:           false,
+		`{"items":{"$id":"other","$ref":"#/$defs/x"}` + defs:      false,
+		`{"$ref":"#x","definitions":{"y":{"$anchor":"x"}}` + defs: false,
+		`{"properties":{"properties":{"$ref":"#/missing"}}}`:      true,
+	} {
+		if _, complete := Parameters(parse(t, schema)); complete != want {
+			t.Errorf("%s: complete is %t", schema, complete)
+		}
+	}
+}
