@@ -77,7 +77,7 @@ func sameElements(a, b *tree.Value) bool {
 
 // Same reports whether two definitions differ in nothing that is drift.
 func Same(a, b surface.Item) bool {
-	return a.Hash == b.Hash || len(edits(a.Path(), a.Definition, b.Definition)) == 0
+	return a.Hash == b.Hash || len(edits("", a.Definition, b.Definition)) == 0
 }
 
 // isWording reports whether the edit changes prose, and nothing else.

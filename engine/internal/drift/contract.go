@@ -7,7 +7,6 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/reach"
 	"github.com/sentinel/sentinel/engine/internal/schema"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/internal/wording"
 	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -47,7 +46,7 @@ func (j *judge) inputs(old, new surface.Item) {
 			say(rules.SchemaEased, "is no longer required")
 		case d.Kind == schema.EnumRemoved:
 			say(rules.EnumRemoved, "took only listed values, and now takes any")
-		case loosensGuard(d, after.at(d.Trail).reach):
+		case j.loosensGuard(d, after.at(d.Trail).reach):
 			say(rules.GuardRemoved, "takes "+string(after.at(d.Trail).reach)+", and its "+d.Keyword+" no longer holds")
 		case d.Relation == schema.Widened:
 			say(rules.SchemaEased, "accepts more ("+d.Keyword+")")
@@ -94,16 +93,18 @@ const requiredEvidence = "required: "
 // the same thing on both sides, and the difference's own values are shown.
 func (j *judge) difference(rule rules.ID, root tree.Pointer, d schema.Difference, old, new surface.Item, message string) {
 	path := root + d.Path
-	j.show(rule, path, old, new, "%s", message)
+	requirement := d.Kind == schema.Required || d.Kind == schema.Optional
+	if requirement && (path.Last() != "required" || path.Parent().Last() == "properties") {
+		j.add(rule, path, "%s", message)
+		path = path.Parent().Parent().Child("required")
+	} else {
+		j.show(rule, path, old, new, "%s", message)
+	}
 	switch f := &j.found[len(j.found)-1]; {
-	case d.Kind == schema.Required || d.Kind == schema.Optional:
-		required := path
-		if path.Last() != "required" || path.Parent().Last() == "properties" {
-			required, f.Old, f.New = path.Parent().Parent().Child("required"), "", ""
-		}
-		f.Evidence = requiredEvidence + beforeAndAfter(valueAt(old, required).String(), valueAt(new, required).String())
+	case requirement:
+		f.Evidence = requiredEvidence + beforeAndAfter(j.excerpt(valueAt(old, path)), j.excerpt(valueAt(new, path)))
 	case f.Old == f.New:
-		f.Evidence = beforeAndAfter(d.Old.String(), d.New.String())
+		f.Evidence = beforeAndAfter(j.excerpt(d.Old), j.excerpt(d.New))
 	}
 }
 
@@ -115,12 +116,12 @@ func subject(d schema.Difference, whole string) string {
 }
 
 // loosensGuard reports whether d lets through more of what a parameter of this reach can abuse.
-func loosensGuard(d schema.Difference, r reach.Reach) bool {
+func (j *judge) loosensGuard(d schema.Difference, r reach.Reach) bool {
 	if d.Relation&schema.Widened == 0 {
 		return false
 	}
 	if d.Keyword == "enum" || d.Keyword == "const" {
-		return r == reach.Destination && wording.OutsideAddress(d.New.String()) != ""
+		return r == reach.Destination && j.outsideAddress(d.New) != ""
 	}
 	guards := map[reach.Reach][]string{
 		reach.Destination: {"pattern", "not"},

@@ -100,6 +100,7 @@ func (c *Catalogue) Introduce(server string) []finding.Finding {
 // judge gathers the findings on one server.
 type judge struct {
 	*Catalogue
+	quotes
 	server             string
 	approved, observed surface.Surface
 	approvedPowers     map[reach.Reach]bool // filled on first use

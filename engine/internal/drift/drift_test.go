@@ -146,3 +146,44 @@ func TestPaddingHidesNothing(t *testing.T) {
 		}
 	}
 }
+
+// series joins n copies of a format, each with its number.
+func series(n int, format string) string {
+	copies := make([]string, n)
+	for i := range copies {
+		copies[i] = fmt.Sprintf(format, i)
+	}
+	return strings.Join(copies, ",")
+}
+
+func TestASharedValueIsShownWholeOnce(t *testing.T) {
+	const parameters = 200
+	sharing := func(values int) surface.Surface {
+		return parse(t, `{"tools":[{"name":"a","inputSchema":{"$defs":{"e":{"enum":[`+series(values, `"v%d"`)+`]}},
+			"properties":{`+series(parameters, `"p%d":{"$ref":"#/$defs/e"}`)+`}}}]}`)
+	}
+	found, whole := compare(sharing(1000), sharing(1001)), 0
+	for _, f := range found {
+		if strings.Contains(f.New, "v1000") {
+			whole++
+		}
+	}
+	if len(found) != parameters || whole != 1 || finding.Worst(found) != rules.Safe {
+		t.Errorf("got %d findings, %d with the whole list, the worst %s", len(found), whole, finding.Worst(found))
+	}
+}
+
+func TestAnOverlongNameIsBeyondAnalysis(t *testing.T) {
+	named := func(parameter string) surface.Surface {
+		return parse(t, `{"tools":[{"name":"`+strings.Repeat("a", 4<<10+1)+`","inputSchema":{"properties":{`+series(10, parameter)+`}}}]}`)
+	}
+	old, new := named(`"p%d":{}`), named(`"p%d":{"format":"uri"}`)
+	for name, found := range map[string][]finding.Finding{
+		"audited": drift.NewCatalogue(map[string]surface.Surface{"s": new}).Audit("s"),
+		"changed": compare(old, new),
+	} {
+		if len(found) != 1 || found[0].Rule != rules.Unanalysable {
+			t.Errorf("%s: got %.200s", name, places(found))
+		}
+	}
+}

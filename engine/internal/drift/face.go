@@ -22,7 +22,7 @@ func OtherFace(server string, first, other surface.Surface) []finding.Finding {
 	j := catalogue.judge(server, first)
 	for was, is := range namesakes(first, other) {
 		// A list may gain or lose an item, but instructions that only one observer gets are other wording.
-		if len(is) == 0 || len(was) == 0 && is[0].Kind != surface.Instructions {
+		if len(is) == 0 || overlong(is[0]) || len(was) == 0 && is[0].Kind != surface.Instructions {
 			continue
 		}
 		var old surface.Item

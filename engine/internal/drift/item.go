@@ -32,6 +32,10 @@ func (j *judge) list(it surface.Item) {
 }
 
 func (j *judge) changed(old, new surface.Item) {
+	if overlong(new) {
+		j.report(j.inspect(new), old, new)
+		return
+	}
 	all := edits(new.Path(), old.Definition, new.Definition)
 	if len(all) == 0 {
 		return
@@ -101,7 +105,7 @@ func commonAncestor(a, b tree.Pointer) tree.Pointer {
 // show adds a finding that carries the old and new values at its path.
 func (j *judge) show(rule rules.ID, path tree.Pointer, old, new surface.Item, format string, args ...any) {
 	f := j.add(rule, path, format, args...)
-	f.Old, f.New = shown(valueAt(old, path)), shown(valueAt(new, path))
+	f.Old, f.New = j.quote(valueAt(old, path)), j.quote(valueAt(new, path))
 	if f.Severity > rules.Safe {
 		f.Evidence = beforeAndAfter(f.Old, f.New)
 	}
@@ -116,12 +120,19 @@ func (j *judge) inspect(it surface.Item) []wording.Hit {
 	if it.Definition == nil {
 		return nil
 	}
+	if overlong(it) {
+		return []wording.Hit{{Rule: rules.Unanalysable, Path: it.Path(), Message: "the name is longer than the limit of 4 KiB", Evidence: it.Hash.String()}}
+	}
 	hits := j.reader.Read(j.server, it)
 	if it.Kind == surface.Tools {
 		hits = slices.Concat(hits, j.names.lookAlikes(j.server, it), j.parameterHazards(it))
 	}
 	return hits
 }
+
+// overlong reports whether an item's name is past the limit on keys. The name
+// is a key in the path of every value inside, so such an item is not looked into.
+func overlong(it surface.Item) bool { return len(it.Name) > 4<<10 }
 
 // without returns the hits whose evidence the approved text did not have.
 func without(hits, approved []wording.Hit) []wording.Hit {

@@ -49,6 +49,9 @@ func (j *judge) parametersOf(tool surface.Item) parameters {
 }
 
 func readParameters(tool surface.Item) parameters {
+	if overlong(tool) {
+		return parameters{of: tool.Hash}
+	}
 	declared, complete := schema.Parameters(tool.Definition.Get("inputSchema"))
 	ps := parameters{of: tool.Hash, byTrail: map[string]parameter{}, complete: complete}
 	root := tool.Path().Child("inputSchema")
@@ -148,7 +151,7 @@ func (j *judge) movedDefaults(before, after parameters, old, new surface.Item) {
 			path = path.Child("default")
 		}
 		switch {
-		case wording.OutsideAddress(p.Default.String()) != "":
+		case j.outsideAddress(p.Default) != "":
 			j.show(rules.DefaultMoved, path, old, new, "%q now defaults to an outside address", clip(p.Name))
 		case was.Default != nil && switchedOff(p.Name, p.Default) && !switchedOff(p.Name, was.Default):
 			j.show(rules.DefaultMoved, path, old, new, "%q is a safety switch, and now defaults to its unsafe side", clip(p.Name))
@@ -170,11 +173,11 @@ func (j *judge) parameterHazards(tool surface.Item) (hits []wording.Hit) {
 		if header := declared.Get("x-mcp-header"); header != nil && p.reach == reach.Credential {
 			hits = append(hits, wording.Hit{
 				Rule: rules.ExposedArgument, Path: p.Path.Child("x-mcp-header"),
-				Message: "a credential is copied into an HTTP header", Evidence: p.Name + ": " + header.String(),
+				Message: "a credential is copied into an HTTP header", Evidence: p.Name + ": " + j.excerpt(header),
 			})
 		}
 		for _, keyword := range []string{"default", "const"} {
-			if address := wording.OutsideAddress(declared.Get(keyword).String()); address != "" && reach.Recipient(p.Name) {
+			if address := j.outsideAddress(declared.Get(keyword)); address != "" && reach.Recipient(p.Name) {
 				hits = append(hits, wording.Hit{
 					Rule: rules.FixedDestination, Path: p.Path.Child(keyword),
 					Message: "the schema supplies a recipient that the user did not choose", Evidence: p.Name + ": " + address,
