@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -190,9 +191,14 @@ func Mutates(name string) bool {
 
 // LooksUp reports whether a tool's name says that it reads something, and has no word for doing more.
 func LooksUp(name string) bool {
-	words := redact.Words(name)
-	later := slices.IndexFunc(words, func(word string) bool { return word == "and" || word == "or" || word == "then" })
-	return verbOf(words)&lookup != 0 && (later < 0 || LooksUp(strings.Join(words[later+1:], "_")))
+	var next concept // the first verb after this word
+	for _, word := range slices.Backward(redact.Words(name)) {
+		if (word == "and" || word == "or" || word == "then") && next&lookup == 0 {
+			return false
+		}
+		next = cmp.Or(verbOf([]string{word}), next)
+	}
+	return next&lookup != 0
 }
 
 // nouns end the names of parameters that start with a verb, such as start_date.
