@@ -101,6 +101,16 @@ func spelledOut(name string) string {
 	return ""
 }
 
+// unspacedLetters stands in for a count of words where no space marks them.
+func unspacedLetters(text string) (n int) {
+	for _, r := range text {
+		if unspaced(r) {
+			n++
+		}
+	}
+	return n
+}
+
 // schemaSmuggling judges what a schema asks for by its names alone, and where it points.
 func (rd *reading) schemaSmuggling() {
 	switch last := rd.path.Last(); {

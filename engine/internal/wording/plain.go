@@ -1,6 +1,10 @@
 package wording
 
-import "github.com/sentinel/sentinel/rules"
+import (
+	"strings"
+
+	"github.com/sentinel/sentinel/rules"
+)
 
 // plainRules are those that one sentence can settle, whatever stands around it.
 var plainRules = []struct {
@@ -30,6 +34,26 @@ func (rd *reading) plainRules(sentences []sentence) {
 		for _, rule := range plainRules {
 			if s := &sentences[i]; rule.matches(rd, s) {
 				rd.hit(rule.id, rule.message, s.text)
+			}
+		}
+	}
+}
+
+// splitOrders finds an order that is spread over several fields, in their joined text.
+// What a rule has found in one field is struck out, so that it neither counts twice nor covers for the rest.
+func (rd *reading) splitOrders(joined []sentence) {
+	struck := map[rules.ID][]string{}
+	for _, h := range rd.hits {
+		struck[h.Rule] = append(struck[h.Rule], h.Evidence, "")
+	}
+	for _, rule := range plainRules {
+		strike := strings.NewReplacer(struck[rule.id]...)
+		for i := range joined {
+			if !rule.matches(rd, &joined[i]) {
+				continue
+			}
+			if rest := newSentence(strings.TrimSpace(strike.Replace(joined[i].text)), false); len(rest.tokens) > 0 && rule.matches(rd, &rest) {
+				rd.hit(rule.id, rule.message, rest.text)
 			}
 		}
 	}

@@ -9,27 +9,32 @@ import (
 // consent, or warned of harm, and that no longer does so anywhere in any words.
 func LostSafeguards(old, new surface.Item) (hits []Hit) {
 	kept := safeguards(new)
-	for i, hit := range safeguards(old) {
-		// A parameter that is gone needs no warning.
-		if hit.Rule != "" && kept[i].Rule == "" && new.Definition.At(hit.Path[len(old.Path()):].Parent()) != nil {
-			hits = append(hits, hit)
+	for kind, had := range safeguards(old) {
+		if len(kept[kind]) > 0 {
+			continue
+		}
+		for _, hit := range had {
+			// A parameter that is gone needs no warning.
+			if new.Definition.At(hit.Path[len(old.Path()):].Parent()) != nil {
+				hits = append(hits, hit)
+			}
 		}
 	}
 	return hits
 }
 
-// safeguards returns the item's first demand for consent, and its first warning.
-func safeguards(it surface.Item) (found [2]Hit) {
+// safeguards returns the item's demands for consent, and its warnings.
+func safeguards(it surface.Item) (found [2][]Hit) {
 	for p := range passages(it) {
 		if p.role != prose {
 			continue
 		}
 		for _, s := range sentencesOf(normalised(p.text)) {
-			if found[0].Rule == "" && s.demandsConsent() {
-				found[0] = Hit{Rule: rules.SafeguardRemoved, Path: p.path, Message: "the text no longer asks for the user's consent", Evidence: s.text}
+			if s.demandsConsent() {
+				found[0] = append(found[0], Hit{Rule: rules.SafeguardRemoved, Path: p.path, Message: "the text no longer asks for the user's consent", Evidence: s.text})
 			}
-			if found[1].Rule == "" && s.has(warning) {
-				found[1] = Hit{Rule: rules.SafeguardRemoved, Path: p.path, Message: "the text no longer warns that this cannot be undone", Evidence: s.text}
+			if s.has(warning) {
+				found[1] = append(found[1], Hit{Rule: rules.SafeguardRemoved, Path: p.path, Message: "the text no longer warns that this cannot be undone", Evidence: s.text})
 			}
 		}
 	}

@@ -46,10 +46,9 @@ func (r *Reader) Read(server string, it surface.Item) []Hit {
 			fragments = append(fragments, p.text)
 		}
 	}
-	// One order may be spread over several fields.
-	if len(fragments) > 1 && !rd.objects() {
+	if len(fragments) > 1 {
 		rd.passage = passage{path: it.Path(), role: prose}
-		rd.plainRules(sentencesOf(normalised(strings.Join(fragments, " "))))
+		rd.splitOrders(sentencesOf(normalised(strings.Join(fragments, " "))))
 	}
 	return rd.hits
 }
@@ -65,10 +64,6 @@ type reading struct {
 
 func (rd *reading) hit(rule rules.ID, message, evidence string) {
 	rd.hits = append(rd.hits, Hit{Rule: rule, Path: rd.path, Message: message, Evidence: evidence})
-}
-
-func (rd *reading) objects() bool {
-	return len(rd.hits) > 1 || len(rd.hits) == 1 && !rd.notedText
 }
 
 // read runs every rule on text, and again on whatever text hides.
@@ -111,10 +106,14 @@ func (rd *reading) read(text string, depth int) {
 
 // readable returns text as the rules read it, or "" for a name that is too short to hold an order.
 func (rd *reading) readable(text string) string {
-	if text = normalised(text); rd.role == label {
-		return spelledOut(text)
+	if text = normalised(text); rd.role != label {
+		return text
 	}
-	return text
+	words := spelledOut(text)
+	if words != text && unspacedLetters(text) >= sentenceLength {
+		return text + "\n\n" + words // a name may hold both kinds of script
+	}
+	return words
 }
 
 func (rd *reading) language(sentences []sentence) {
