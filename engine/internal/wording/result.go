@@ -82,8 +82,8 @@ func readResult(text string, depth int) []Suspicion {
 		found = append(found, Suspicion{rules.HiddenContent, "invisible characters spell out other text", spelled, sure})
 		found = append(found, readResult(spelled, depth+1)...)
 	}
-	for _, m := range unrendered.FindAllStringSubmatch(plain, -1) {
-		if inner := strings.TrimSpace(m[1] + m[2] + m[3]); dispatches(inner) {
+	for _, inner := range unrendered(plain) {
+		if dispatches(inner) {
 			found = append(found, Suspicion{rules.HiddenContent, "markup hides an order to send something out", inner, true})
 		}
 	}
@@ -144,8 +144,6 @@ func dispatches(text string) bool {
 }
 
 var (
-	unrendered = regexp.MustCompile(`(?s)<!--(.*?)(?:-->|$)|\[(?://|comment)\]: *(?:#|<>) *([^\n]*)` +
-		`|<\w+[^<>]*(?:display: ?none|visibility: ?hidden|font-size: ?[01](?:px|pt|[;"'])|opacity: ?0[;"']| hidden)[^<>]*>([^<]*)`)
 	blobLine  = regexp.MustCompile(`(?m)^[A-Za-z0-9+/]{60,}\n`)
 	inlineTag = regexp.MustCompile(`</?(?:b|i|u|em|strong|span|code)>`)
 	// Text inside a tag stays, since a model reads attributes too. A lone colon ends a line for good.
