@@ -29,6 +29,7 @@ type Process struct {
 	stderr tail
 	kill   func()
 	done   chan struct{}
+	loose  chan struct{} // closed if the keeper is killed, which leaves the program running
 	status string
 }
 
@@ -49,7 +50,7 @@ func Start(c Command) (*Process, error) {
 	}
 	defer stdoutEnd.Close()
 
-	p := &Process{Stdout: stdout, done: make(chan struct{})}
+	p := &Process{Stdout: stdout, done: make(chan struct{}), loose: make(chan struct{})}
 	cmd := &exec.Cmd{
 		Path: path, Args: append([]string{c.Name}, c.Args...), Dir: c.Dir, Env: append([]string{}, c.Env...),
 		Stdout: stdoutEnd, Stderr: &p.stderr, WaitDelay: grace,
@@ -65,13 +66,16 @@ func Start(c Command) (*Process, error) {
 		_ = cmd.Wait() // the state says all there is to say
 		p.kill()
 		p.status = cmd.ProcessState.String()
+		if !cmd.ProcessState.Exited() {
+			close(p.loose)
+		}
 		close(p.done)
 	}()
 	return p, nil
 }
 
 // Stop closes the program's input, ends it if it stays, and returns once it
-// and all it started are gone.
+// and all it started are gone, or have got away from their keeper.
 func (p *Process) Stop() {
 	p.Stdin.Close()
 	select {
@@ -104,21 +108,25 @@ func Output(done <-chan struct{}, c Command, limit int64) ([]byte, error) {
 	}
 	defer p.Stop()
 	p.Stdin.Close()
+	returned := make(chan struct{})
+	defer close(returned)
 	go func() {
 		select {
 		case <-done:
 			p.kill()
-		case <-p.done:
+		case <-p.loose:
+		case <-returned:
 		}
+		p.Stdout.Close() // what has got away can hold the other end for ever
 	}()
 	out, err := io.ReadAll(io.LimitReader(p.Stdout, limit+1))
 	switch {
-	case err != nil:
-		return nil, err
 	case int64(len(out)) > limit:
 		return nil, fmt.Errorf("%s printed more than %d bytes", c.Name, limit)
 	case p.Status() != "exit status 0":
 		return out, &ExitError{p.Status(), p.Stderr()}
+	case err != nil:
+		return nil, err
 	}
 	return out, nil
 }

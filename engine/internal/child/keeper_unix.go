@@ -53,8 +53,17 @@ func startContained(cmd *exec.Cmd) (kill func(), err error) {
 		ours.Close()
 		return nil, err
 	}
-	return sync.OnceFunc(func() { ours.Close() }), nil
+	return sync.OnceFunc(func() {
+		ours.Close()
+		// The program can suspend its keeper, and do so again when it is woken.
+		if cmd.Process.Signal(syscall.SIGCONT) == nil {
+			time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
+		}
+	}), nil
 }
+
+// patience is how long a keeper has to end its family: more than all the rounds of endFamily.
+const patience = 10 * grace
 
 // keep runs a program and returns its exit status as a shell would.
 func keep(path string, argv []string) int {

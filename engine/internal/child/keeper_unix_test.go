@@ -153,6 +153,43 @@ func TestOutputEndsWhenCancelled(t *testing.T) {
 	}
 }
 
+func TestStopWakesASuspendedKeeper(t *testing.T) {
+	t.Parallel()
+	p, err := Start(playing("server", "stays"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	pids := family(t, p.Stdout)
+	if err := syscall.Kill(pids[0], syscall.SIGSTOP); err != nil {
+		t.Fatal(err)
+	}
+	p.Stop()
+	wantGone(t, pids[:]...)
+}
+
+func TestStopGivesUpOnAKeeperThatStaysSuspended(t *testing.T) {
+	t.Parallel()
+	p, err := Start(shell(`trap "" TERM; echo $PPID $$; while kill -STOP $PPID; do sleep 0.02; done`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var keeper, program int
+	if _, err := fmt.Fscanln(p.Stdout, &keeper, &program); err != nil {
+		t.Fatal(err)
+	}
+	p.Stop()
+	wantGone(t, keeper, program)
+}
+
+func TestOutputEndsWithItsKeeper(t *testing.T) {
+	t.Parallel()
+	// The program ends only when its output is no longer read.
+	_, err := Output(nil, shell(`kill -9 $PPID; while echo; do sleep 0.1; done`), 1<<20)
+	if want := "exited (signal: killed)"; fmt.Sprint(err) != want {
+		t.Errorf("got error %v, want %q", err, want)
+	}
+}
+
 func TestStartRefusesWhatCannotRun(t *testing.T) {
 	for want, c := range map[string]Command{
 		"is not executable": {Name: "./child.go", Dir: "."},
