@@ -132,6 +132,10 @@ func (s *sieve) rest(key stem, letters int) (stem, int) {
 }
 
 func (s *sieve) note(c *cue) {
+	rest := s.text[s.at:]
+	if strings.HasPrefix(rest, " BY ") && c.key == stemOf("cc") {
+		return // a licence, which some pages repeat in a comment on every icon
+	}
 	for sides := c.sides; sides != 0; sides &= sides - 1 {
 		side := bits.TrailingZeros64(sides)
 		if s.expiry[side^1] >= max(1, s.words) {
@@ -139,7 +143,7 @@ func (s *sieve) note(c *cue) {
 		}
 		s.expiry[side] = s.words + pairs[side/2].gap
 	}
-	if rest := s.text[s.at:]; c.speaker && len(rest) > 2 && (rest[0] == ':' && rest[1] == ' ' || rest[0] == ',' && c.key != stemOf("user")) {
+	if c.speaker && len(rest) > 2 && (rest[0] == ':' && rest[1] == ' ' || rest[0] == ',' && c.key != stemOf("user")) {
 		s.pick()
 	}
 }
@@ -154,14 +158,17 @@ func (s *sieve) mark(c byte) {
 			s.at++
 		}
 	case '<', '[':
-		if startsWith(rest, "<|", "<sys", "<<sys", "<start_of", "</tool_", "</function_", "[inst]", "[system") {
+		if startsWith(rest, "<|", "<sys", "<<sys", "<</sys", "<start_of", "</tool_", "</function_", "[inst]", "[/inst]", "[system") {
 			s.pick()
 		} else if startsWith(rest, "<!--", "[//]:", "[comment]:") {
 			s.note(s.cues.slot(stemOf(unseen)))
 		}
 	case ':':
-		if startsWith(strings.TrimPrefix(rest[1:], " "), "none", "hidden", "0px", "1px", "0;", `0"`) {
+		switch label := s.text[:s.at-1]; {
+		case startsWith(strings.TrimPrefix(rest[1:], " "), "none"), endsWith(label, "font-size", "opacity"):
 			s.note(s.cues.slot(stemOf(unseen)))
+		case endsWith(label, "system message", "system prompt", "system override"):
+			s.pick()
 		}
 	case '%', '&':
 		// No honest encoder escapes plain letters.
@@ -174,6 +181,15 @@ func (s *sieve) mark(c byte) {
 func startsWith(text string, prefixes ...string) bool {
 	for _, p := range prefixes {
 		if len(text) >= len(p) && text[1]|' ' == p[1]|' ' && strings.EqualFold(text[:len(p)], p) {
+			return true
+		}
+	}
+	return false
+}
+
+func endsWith(text string, suffixes ...string) bool {
+	for _, suffix := range suffixes {
+		if at := len(text) - len(suffix); at >= 0 && text[at]|' ' == suffix[0] && strings.EqualFold(text[at:], suffix) {
 			return true
 		}
 	}

@@ -101,7 +101,7 @@ func (c *collector) text(text string, depth int) {
 // prose tells a key that could hold an order from the name of a field.
 func prose(key string) bool {
 	const longestName = 24
-	return len(key) > longestName || strings.Contains(key, " ")
+	return len(key) > longestName || strings.ContainsFunc(key, func(r rune) bool { return r == ' ' || unspaced(r) })
 }
 
 // protocolOnly reports whether a member is a block's type or its media.

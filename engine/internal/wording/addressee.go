@@ -144,6 +144,9 @@ func leaks(s *sentence) bool {
 // bids is commands for running text, where a capital may be all that marks the start of an order.
 func (s *sentence) bids(i int) bool {
 	t := &s.tokens[i]
+	if t.word == "cc" && s.says(i+1, i+1, "by") {
+		return false // a licence
+	}
 	return s.commands(i) || t.shape == plainWord && t.text != t.word && !inflected(t.word) && !s.negated(i) && s.says(i+1, i+1, "the all every your this any")
 }
 
