@@ -226,6 +226,12 @@ func (c *Conn) claim(id int64) *Pending {
 	return p
 }
 
+func (c *Conn) issued(id int64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return 0 < id && id <= c.lastID
+}
+
 func (c *Conn) awaiting(id jsontext.Value) *Pending {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -234,14 +240,15 @@ func (c *Conn) awaiting(id jsontext.Value) *Pending {
 
 // receive dispatches the messages in data. during is the request whose stream carries them, if any.
 func (c *Conn) receive(data []byte, during *Pending) error {
-	batch, err := decode(data)
-	if err != nil {
-		return c.refuse(err)
+	batch, err := split(data)
+	for _, part := range batch {
+		if m, err := Decode(part); err == nil {
+			c.dispatch(m, during)
+		} else if err := c.refuse(err); err != nil {
+			return err
+		}
 	}
-	for _, m := range batch {
-		c.dispatch(m, during)
-	}
-	return nil
+	return err
 }
 
 func (c *Conn) dispatch(m Message, during *Pending) {
@@ -264,8 +271,10 @@ func (c *Conn) refuse(err error) error {
 	switch {
 	case !ok:
 	case !u.HasMethod:
-		if p := c.claim(idNumber(u.ID)); p != nil {
-			p.End(Message{}, err)
+		if id := idNumber(u.ID); c.issued(id) {
+			if p := c.claim(id); p != nil { // unless it was cancelled
+				p.End(Message{}, err)
+			}
 			return nil
 		}
 	case errors.Is(err, ErrTooLarge):

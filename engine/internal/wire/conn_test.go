@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,7 +29,15 @@ func flood(w io.Writer) {
 var stdioServers = map[string]func(input *bufio.Scanner){
 	"unterminated": func(*bufio.Scanner) { fmt.Print("\ufeff" + answer) },
 	"batch":        func(*bufio.Scanner) { fmt.Print(`[{"jsonrpc":"2.0","id":9,"result":{}},` + answer + "]\r\n") },
-	"flood":        func(*bufio.Scanner) { flood(os.Stdout) },
+	"bad neighbour": func(input *bufio.Scanner) {
+		input.Scan()
+		fmt.Println(`[{"id":2,"result":{"a":1,"a":2}},{"id":2,"result":{},"Result":{}},` + answer + "]")
+	},
+	"unended batch":  func(*bufio.Scanner) { fmt.Println("[" + answer) },
+	"progress bar":   func(*bufio.Scanner) { fmt.Println("10%\r20%\n\r" + answer) },
+	"after a return": func(*bufio.Scanner) { fmt.Println("20%\r" + answer + "\n" + answer) },
+	"inside another": func(*bufio.Scanner) { fmt.Println(`{"method":"a","params":` + "\r" + answer + "\r}\n" + answer) },
+	"flood":          func(*bufio.Scanner) { flood(os.Stdout) },
 	"deaf": func(*bufio.Scanner) {
 		os.Stdin.Close()
 		fmt.Println(`{"jsonrpc":"2.0","id":1,"method":"ping"}`)
@@ -79,19 +88,66 @@ func events(w http.ResponseWriter, text string) {
 	_ = http.NewResponseController(w).Flush()
 }
 
-func TestStdio(t *testing.T) {
+func spawn(t *testing.T, server string) *Conn {
 	self, _ := os.Executable()
+	c, err := Spawn(child.Command{Name: self, Args: []string{server}, Dir: t.TempDir(), Env: []string{"GORACE=atexit_sleep_ms=0"}}, agree)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(c.Close)
+	return c
+}
+
+func TestStdio(t *testing.T) {
 	for server, want := range map[string]string{
-		"unterminated": `{"ok":true}`,
-		"batch":        `{"ok":true}`,
-		"asks":         `{"jsonrpc":"2.0","id":1,"result":{}}`,
-		"deaf":         "exited (it closed its input)",
-		"flood":        ErrTooLarge.Error(),
+		"unterminated":   `{"ok":true}`,
+		"batch":          `{"ok":true}`,
+		"asks":           `{"jsonrpc":"2.0","id":1,"result":{}}`,
+		"deaf":           "exited (it closed its input)",
+		"flood":          ErrTooLarge.Error(),
+		"unended batch":  "a batch is not valid JSON",
+		"progress bar":   `{"ok":true}`,
+		"after a return": errCarriageReturn.Error(),
+		"inside another": errCarriageReturn.Error(),
 	} {
-		c, err := Spawn(child.Command{Name: self, Args: []string{server}, Dir: t.TempDir(), Env: []string{"GORACE=atexit_sleep_ms=0"}}, agree)
-		if got := outcome(t, c, err); got != want {
+		if got := outcome(t, spawn(t, server), nil); got != want {
 			t.Errorf("%s: got %s, want %s", server, got, want)
 		}
+	}
+}
+
+func TestAnUnreadableAnswerEndsOnlyItsRequest(t *testing.T) {
+	c := spawn(t, "bad neighbour")
+	first, second := c.Start("tools/list", Object{}), c.Start("tools/list", Object{})
+	if _, err := first(t.Context()); err != nil {
+		t.Errorf("the first: %v", err)
+	}
+	if _, err := second(t.Context()); err == nil || !strings.Contains(err.Error(), "duplicate key") {
+		t.Errorf("the second: %v", err)
+	}
+}
+
+func TestTheUnaskedStreamOutlastsAnOutage(t *testing.T) {
+	var outage atomic.Bool
+	heard := make(chan string, 1)
+	c := Dial(serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Method != http.MethodGet:
+		case !outage.Swap(true):
+			w.WriteHeader(http.StatusBadGateway)
+		default:
+			events(w, `data: {"method":"changed"}`+"\n\n")
+			<-r.Context().Done()
+		}
+	}), func(_ *Conn, m Message) { heard <- m.Method })
+	defer c.Close()
+	if err := c.Notify(t.Context(), "notifications/initialized"); err != nil {
+		t.Fatal(err)
+	}
+	select {
+	case <-heard:
+	case <-time.After(time.Minute):
+		t.Error("the stream was not opened again")
 	}
 }
 
@@ -112,6 +168,11 @@ func TestStreamable(t *testing.T) {
 				events(w, "id: 1\nretry: 1\ndata:\n\nid: 2\ndata: {")
 			}
 		}, `{"ok":true}`},
+		"resumed as a page": {func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPost {
+				events(w, "id: 1\nretry: 1\ndata:\n\n")
+			}
+		}, ErrNoResponse.Error()},
 		"stream lost": {func(w http.ResponseWriter, _ *http.Request) { events(w, ": bye\n\n") }, ErrNoResponse.Error()},
 		"no body":     {func(http.ResponseWriter, *http.Request) {}, ErrNoResponse.Error()},
 		"another id":  {func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"id":2,"result":{}}`) }, ErrNoResponse.Error()},

@@ -10,6 +10,7 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/network"
@@ -42,6 +43,12 @@ type StatusError struct {
 
 func (e *StatusError) deniesAccess() bool {
 	return e.Code == http.StatusUnauthorized || e.Code == http.StatusForbidden
+}
+
+// final reports whether the same request would be refused again.
+func (e *StatusError) final() bool {
+	mayPass := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}
+	return e.Code == http.StatusNotImplemented || e.Code < http.StatusInternalServerError && !slices.Contains(mayPass, e.Code)
 }
 
 func (e *StatusError) Error() string {
@@ -140,8 +147,8 @@ func (e Endpoint) doWith(ctx context.Context, client *http.Client, method string
 	failure := &StatusError{Code: resp.StatusCode, Challenge: strings.Join(resp.Header.Values("Www-Authenticate"), ", ")}
 	const enoughForAnError = 64 << 10
 	data, _ := io.ReadAll(io.LimitReader(resp.Body, enoughForAnError))
-	if batch, err := decode(data); err == nil && len(batch) == 1 {
-		failure.RPC = batch[0].Error
+	if m, err := Decode(data); err == nil {
+		failure.RPC = m.Error
 	}
 	return nil, failure
 }

@@ -130,41 +130,10 @@ func (o *outline) unreadable(cause error) *Unreadable {
 		ID     jsontext.Value `json:"id"`
 		Method jsontext.Value `json:"method,case:ignore"`
 	}
-	_ = json.Unmarshal(o.text, &top, halfPairs, jsontext.AllowDuplicateNames(true)) // what came before the fault will do
+	_ = json.Unmarshal(o.text, &top, lenient) // what came before the fault will do
 	u := &Unreadable{Err: cause, HasMethod: top.Method != nil}
 	if kind := top.ID.Kind(); (kind == '"' || kind == '0') && top.ID.IsValid() {
 		u.ID = top.ID
 	}
 	return u
-}
-
-// meantAsMessage tells a message, even a broken one, from a banner or a log
-// line. A broken message must not be skipped: a more lenient client would act
-// on it.
-func meantAsMessage(line []byte) bool {
-	kind := jsontext.Value(line).Kind()
-	if kind != '{' && kind != '[' {
-		return false
-	}
-	type envelope struct {
-		Version jsontext.Value `json:"jsonrpc,case:ignore"`
-		ID      jsontext.Value `json:"id,case:ignore"`
-		Result  jsontext.Value `json:"result,case:ignore"`
-	}
-	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	var err error
-	batch := make([]envelope, 1)
-	if kind == '[' {
-		err = json.Unmarshal(line, &batch, lenient)
-	} else {
-		err = json.Unmarshal(line, &batch[0], lenient)
-	}
-	for _, e := range batch {
-		if e.Version != nil || e.ID != nil && e.Result != nil {
-			return true
-		}
-	}
-	// "[debug] sent {...}" is a log line; an object with NaN in it is not.
-	opensObject := bytes.HasPrefix(bytes.TrimLeft(line, "[ \t\r"), []byte("{"))
-	return err != nil && opensObject && bytes.Contains(line, []byte(`"jsonrpc"`))
 }

@@ -41,7 +41,7 @@ func (m Message) IsRequest() bool { return m.Method != "" && m.ID != nil }
 // Size is about the length of the encoded message.
 func (m Message) Size() int {
 	const envelope = 64
-	return envelope + len(m.ID) + len(m.Method) + m.Params.size() + m.Result.size()
+	return envelope + len(m.ID) + len(m.Method) + m.Params.size() + m.Result.size() + m.Error.size()
 }
 
 // Append appends the message to b as one line, without its end.
@@ -92,6 +92,13 @@ func Errorf(code int64, format string, args ...any) *Error {
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("error %d: %s", e.Code, e.Message) }
+
+func (e *Error) size() int {
+	if e == nil {
+		return 0
+	}
+	return max(len(e.raw), len(e.Message)+len(e.Data))
+}
 
 func (e *Error) bytes() []byte {
 	if e.raw != nil {
@@ -151,16 +158,24 @@ func readMessage(dec *jsontext.Decoder, data []byte) (m Message, err error) {
 	if err != nil {
 		return m, err
 	}
-	if _, err := dec.ReadToken(); err != nil {
+	if err := readEnd(dec, data); err != nil {
 		return m, err
-	}
-	if len(bytes.TrimSpace(data[dec.InputOffset():])) > 0 {
-		return m, &jsontext.SyntacticError{Err: errors.New("text follows it")}
 	}
 	if m.Result.IsObject() && (m.Error != nil || m.Method != "") {
 		return m, errors.New("a message has a result and also an error or a method")
 	}
 	return m, nil
+}
+
+// readEnd reads the bracket that must end data.
+func readEnd(dec *jsontext.Decoder, data []byte) error {
+	if _, err := dec.ReadToken(); err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(data[dec.InputOffset():])) > 0 {
+		return &jsontext.SyntacticError{Err: errors.New("text follows it")}
+	}
+	return nil
 }
 
 func (m *Message) readMember(dec *jsontext.Decoder, data []byte) error {
@@ -198,22 +213,4 @@ func (m *Message) readMember(dec *jsontext.Decoder, data []byte) error {
 		}
 	}
 	return lookalike(name, []string{"jsonrpc", "id", "method", "params", "result", "error"})
-}
-
-// decode reads one message, or a batch as servers of 2025-03-26 may send.
-func decode(data []byte) ([]Message, error) {
-	parts := []jsontext.Value{data}
-	if jsontext.Value(data).Kind() == '[' {
-		if parts = nil; json.Unmarshal(data, &parts, halfPairs, jsontext.AllowDuplicateNames(true)) != nil {
-			return nil, errors.New("a batch is not valid JSON")
-		}
-	}
-	batch := make([]Message, len(parts))
-	for i, part := range parts {
-		var err error
-		if batch[i], err = Decode(part); err != nil {
-			return nil, err
-		}
-	}
-	return batch, nil
 }

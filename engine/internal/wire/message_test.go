@@ -1,8 +1,10 @@
 package wire
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -18,23 +20,42 @@ func TestDecodeRefusesWhatReadersCouldTakeInTwoWays(t *testing.T) {
 		`{"id":1,"result":{"a":[{"b":1,"b":2}]}}`:    `duplicate key at "/result/a/0/b"`,
 		`{"id":1,"result":{},"Result":{}}`:           "only by case",
 		`{"id":1,"result":{},"reſult":{}}`:           "only by case",
-		`[{"method":"a"},{"id":1,"ID":2}]`:           "only by case",
+		`{"id":1,"ID":2}`:                            "only by case",
 		`{"id":1,"result":{},"error":{"code":1}}`:    "a result and also",
 		`{"id":1,"result":{},"method":"roots/list"}`: "a result and also",
 		`{"id":1,"result":{}}{"id":2,"result":{}}`:   "not valid JSON",
-		`{"method":7}`: "not JSON-RPC",
+		`{"method":7}`:                               "not JSON-RPC",
 	} {
-		if batch, err := decode([]byte(text)); err == nil || !strings.Contains(err.Error(), want) || batch != nil {
-			t.Errorf("%s: got %v and error %v, want only an error with %q", text, batch, err, want)
+		if m, err := Decode([]byte(text)); err == nil || !strings.Contains(err.Error(), want) || m.ID != nil {
+			t.Errorf("%s: got %v and error %v, want only an error with %q", text, m, err, want)
 		}
 	}
 }
 
 func TestDecodeKeepsBytes(t *testing.T) {
 	const result = `{"b": 9007199254740993, "a":"\u0041", "c":1.0}`
-	batch, err := decode([]byte(`[{"method":"note"},{"id":1,"result":` + result + `,"error":null,"extra":[1]}]`))
-	if err != nil || len(batch) != 2 || string(batch[1].Result.Bytes()) != result {
-		t.Errorf("got %v and error %v", batch, err)
+	m, err := Decode([]byte(`{"id":1,"result":` + result + `,"error":null,"extra":[1]}`))
+	if err != nil || string(m.Result.Bytes()) != result {
+		t.Errorf("got %v and error %v", m, err)
+	}
+}
+
+func TestAnErrorCountsTowardsTheSize(t *testing.T) {
+	text := `{"id":1,"error":{"code":1,"message":"m","extra":"` + strings.Repeat("x", 1000) + `"}}`
+	if m, err := Decode([]byte(text)); err != nil || m.Size() < len(text) {
+		t.Errorf("got %d for %d bytes, and error %v", m.Size(), len(text), err)
+	}
+}
+
+func TestALongListCostsNoMemory(t *testing.T) {
+	line := []byte("[" + strings.Repeat("0,", 1<<20) + `{"jsonrpc":"2.0"}]`)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	meant := meantAsMessage(line)
+	_, err := split(line)
+	runtime.ReadMemStats(&after)
+	if spent := after.TotalAlloc - before.TotalAlloc; !meant || !errors.Is(err, errLongBatch) || spent > uint64(len(line)) {
+		t.Errorf("got %v and error %v, for %d bytes", meant, err, spent)
 	}
 }
 

@@ -59,6 +59,9 @@ func (t *stdio) read() error {
 
 // take skips a line that is no message: some servers log to their output.
 func (t *stdio) take(line []byte) error {
+	if hidesMessage(line) {
+		return errCarriageReturn
+	}
 	if m, err := Decode(line); err == nil && (m.versioned || m.ID != nil && m.Result.Present()) {
 		t.conn.dispatch(m, nil)
 	} else if meantAsMessage(line) {

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"net/http"
 	"time"
+
+	"github.com/sentinel/sentinel/engine/internal/delay"
 )
 
 // ErrNoResponse reports an HTTP success that did not answer its request.
@@ -102,9 +104,7 @@ func (t *streamable) follow(ctx context.Context, body io.ReadCloser, request Mes
 			return ErrNoResponse
 		}
 		const shortestRetry = 50 * time.Millisecond
-		select {
-		case <-time.After(max(stream.retry, shortestRetry)):
-		case <-ctx.Done():
+		if !delay.Sleep(ctx, max(stream.retry, shortestRetry)) {
 			return context.Cause(ctx)
 		}
 		header.Set("Last-Event-ID", stream.lastID)
@@ -112,22 +112,29 @@ func (t *streamable) follow(ctx context.Context, body io.ReadCloser, request Mes
 		if err != nil {
 			return err
 		}
-		body = resp.Body
+		if body = resp.Body; mediaType(resp) != eventStreamType {
+			body.Close()
+			return ErrNoResponse
+		}
 	}
 }
 
-// listen reads the optional stream on which a legacy server speaks unasked,
-// and opens it again when a load balancer or the server has closed it.
+// listen reads the optional stream on which a legacy server speaks unasked. It opens
+// it again when that closes or fails, until the server says that it has none.
 func (t *streamable) listen() {
-	c, stream := t.conn, eventStream{retry: time.Second}
-	for {
+	const shortestPause, longestPause = time.Second, time.Minute
+	c, stream := t.conn, eventStream{}
+	for pause := time.Duration(0); delay.Sleep(c.ctx, pause); {
 		header := t.header(eventStreamType, Message{})
 		if stream.lastID != "" {
 			header.Set("Last-Event-ID", stream.lastID)
 		}
 		resp, err := t.endpoint.do(c.ctx, t.client, http.MethodGet, header, nil)
-		if err != nil {
+		if status, ok := errors.AsType[*StatusError](err); ok && status.final() {
 			return
+		} else if err != nil {
+			pause = min(max(2*pause, shortestPause), longestPause)
+			continue
 		}
 		err = c.receiveEvents(&stream, resp.Body, nil)
 		resp.Body.Close()
@@ -137,11 +144,7 @@ func (t *streamable) listen() {
 		if mediaType(resp) != eventStreamType {
 			return
 		}
-		select {
-		case <-time.After(max(stream.retry, time.Second)):
-		case <-c.Done():
-			return
-		}
+		pause = max(stream.retry, shortestPause)
 	}
 }
 
