@@ -31,7 +31,7 @@ func BenchmarkLongRun(b *testing.B) {
 	for b.Loop() {
 		late, early := aged(100_000), aged(1000)
 		var earlyTimes, lateTimes []time.Duration
-		for range window / turn {
+		for len(earlyTimes) < window {
 			earlyTimes, lateTimes = append(earlyTimes, early.turn(small, 0)...), append(lateTimes, late.turn(small, 0)...)
 		}
 		b.ReportMetric(p50(earlyTimes), "early-p50-µs")

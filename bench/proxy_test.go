@@ -61,6 +61,15 @@ func BenchmarkProxy(b *testing.B) {
 	}
 }
 
+// BenchmarkFloor puts in the proxy's place a relay that only makes its system calls.
+func BenchmarkFloor(b *testing.B) {
+	_, peer := programs(b)
+	server := []string{peer, "serve", legacy.name, "0s"}
+	relay := exec.Command(peer, append([]string{"relay"}, server...)...)
+	floor := exec.Command(peer, append([]string{"record", filepath.Join(b.TempDir(), "journal")}, server...)...)
+	compare(b, tool{Tools[0].Name, Tools[0].Text()}, 0, connect(b, legacy, relay), connect(b, legacy, floor))
+}
+
 func connectBoth(b *testing.B, e era) (relay, proxy *client) {
 	sentinel, peer := programs(b)
 	server := []string{peer, "serve", e.name, "0s"}
@@ -105,10 +114,12 @@ func compare(b *testing.B, t tool, pause time.Duration, relay, proxy *client) {
 	proxy.turn(t, 0)
 	var relayed, proxied []time.Duration
 	for b.Loop() {
-		relayed, proxied = append(relayed, relay.turn(t, pause)...), append(proxied, proxy.turn(t, pause)...)
-		// Or the relay would pay for the screening of the last results.
-		const perByte = 20 * time.Nanosecond
-		time.Sleep(turn * time.Duration(len(t.text)) * perByte)
+		relayed = append(relayed, relay.turn(t, pause)...)
+		times := proxy.turn(t, pause)
+		proxied = append(proxied, times...)
+		// Or the relay would pay for the recording and screening of the last results.
+		const least, perByte = 20 * time.Millisecond, 20 * time.Nanosecond
+		time.Sleep(least + time.Duration(len(times)*len(t.text))*perByte)
 	}
 	b.ReportMetric(0, "ns/op") // it would be the sum of two turns
 	b.ReportMetric(p50(relayed), "relay-p50-µs")
@@ -116,10 +127,10 @@ func compare(b *testing.B, t tool, pause time.Duration, relay, proxy *client) {
 	b.ReportMetric(p50(proxied)/p50(relayed), "ratio")
 }
 
-const turn = 20
-
+// turn lasts ten times as long as the proxy lets the work after an answer wait.
 func (c *client) turn(t tool, pause time.Duration) (times []time.Duration) {
-	for range turn {
+	const fewest, shortest = 20, 50 * time.Millisecond
+	for start := time.Now(); len(times) < fewest || time.Since(start) < shortest; {
 		time.Sleep(pause)
 		times = append(times, c.call(t))
 	}

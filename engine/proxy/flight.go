@@ -97,7 +97,9 @@ func (s *session) await(r *front.Request, x *errand, f *flight) (wire.Object, *w
 	if r.Answer == nil {
 		return finish()
 	}
-	r.Release = func() {}
+	if r.Release = func() {}; f.ended.Load() {
+		return finish()
+	}
 	stop := context.AfterFunc(r.Context(), f.stir)
 	f.sequel.Store(new(func() {
 		stop()
