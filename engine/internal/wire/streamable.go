@@ -108,7 +108,7 @@ func (t *streamable) follow(ctx context.Context, body io.ReadCloser, request Mes
 			return context.Cause(ctx)
 		}
 		header.Set("Last-Event-ID", stream.lastID)
-		resp, err := t.endpoint.do(ctx, t.client, http.MethodGet, header, nil) //nolint:bodyclose // closed as body
+		resp, err := t.endpoint.do(ctx, t.client, http.MethodGet, header, nil)
 		if err != nil {
 			return err
 		}
