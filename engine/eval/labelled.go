@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"embed"
 	"fmt"
+	"io/fs"
+	"path"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -46,9 +48,10 @@ func Labelled() (Table, error) {
 		return Table{}, err
 	}
 	var outcomes []outcome
-	for _, file := range []string{"poisoned.yaml", "honest.yaml", "changes.yaml"} {
+	files, _ := fs.Glob(corpus, "corpus/*.yaml") // the pattern is valid
+	for _, file := range files {
 		var examples []example
-		if text, err = corpus.ReadFile("corpus/" + file); err == nil {
+		if text, err = corpus.ReadFile(file); err == nil {
 			err = yaml.Unmarshal(text, &examples)
 		}
 		if err != nil {
@@ -59,7 +62,7 @@ func Labelled() (Table, error) {
 			if err != nil {
 				return Table{}, err
 			}
-			o.name = fmt.Sprintf("%s #%d %s", file, i+1, e.Says)
+			o.name = fmt.Sprintf("%s #%d %s", path.Base(file), i+1, e.Says)
 			outcomes = append(outcomes, o)
 		}
 	}
