@@ -45,8 +45,11 @@ func (w workplace) killUnderLoad(life, answers int, moment time.Duration) error 
 	defer hung.Stop()
 	sent := 0
 	call := func() {
-		sent++
-		fmt.Fprintf(in, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"add","arguments":{"mark":"call-%d-%[1]d"}}}`+"\n", sent, life)
+		tool := "add"
+		if sent++; sent%8 == 0 {
+			tool = "absent" // so that every call moves the agent's score, down or back up
+		}
+		fmt.Fprintf(in, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"mark":"call-%d-%[1]d"}}}`+"\n", sent, tool, life)
 	}
 	for range 8 {
 		call()
@@ -109,6 +112,9 @@ func TestKilledProxiesLoseNoDecision(t *testing.T) {
 	beside.Wait()
 
 	w.output(t, "ledger", "verify")
+	if scores := w.output(t, "quarantine", "list"); !bytes.Contains(scores, []byte("absent")) {
+		t.Errorf("the agent's score is lost:\n%s", scores)
+	}
 	mark, recorded := regexp.MustCompile(`"call-\d+-\d+"`), map[string]bool{}
 	for line := range strings.Lines(string(w.output(t, "runs", "export"))) {
 		if strings.Contains(line, `"kind":"decision"`) && strings.Contains(line, `"outcome":"allow"`) {
