@@ -149,6 +149,12 @@ func TestWritesAreCutShort(t *testing.T) {
 				t.Error("the sign-in passed")
 			}
 			w.pass(t, "sentinel probe "+site.URL)
+
+			site.Do(func() { clear(site.Access) })
+			if code := cut("probe "+site.URL, ""); code == 0 {
+				t.Error("the refresh passed")
+			}
+			w.pass(t, "sentinel probe "+site.URL)
 		}},
 	} {
 		for _, room := range c.rooms {

@@ -154,10 +154,13 @@ func (s *Source) asUser(ctx context.Context, place slot, refused string, wanted 
 		return "", lapse{errors.New("the sign-in has ended")}
 	}
 
-	// Once the issuer has the request, giving up would lose the only refresh token that works.
-	got, err := s.clientOf(in).redeem(context.WithoutCancel(ctx), s.guard, in.Authority, url.Values{
-		"grant_type": {"refresh_token"}, "refresh_token": {in.Tokens.Refresh},
-	})
+	// Once the issuer has the request, a full disk or giving up would lose the only refresh token that works.
+	var got tokens
+	if err = place.write(in); err == nil {
+		got, err = s.clientOf(in).redeem(context.WithoutCancel(ctx), s.guard, in.Authority, url.Values{
+			"grant_type": {"refresh_token"}, "refresh_token": {in.Tokens.Refresh},
+		})
+	}
 	if err == nil {
 		s.note(got.Access, got.Refresh)
 		in.Tokens = got
