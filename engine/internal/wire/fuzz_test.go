@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // deliveries returns the text as it arrives at once, and a byte at a time.
@@ -110,6 +112,29 @@ func FuzzDecode(f *testing.F) {
 			if lenient.Method != string([]rune(m.Method)) || !same(lenient.ID, m.ID) ||
 				m.Method != "" && !same(lenient.Params, m.Params.Bytes()) || m.Result.IsObject() && !same(lenient.Result, m.Result.Bytes()) {
 				t.Fatalf("%q is also read as %q", text, lenient)
+			}
+		}
+	})
+}
+
+// FuzzBatch holds a batch to another reader, and skips no line in which that finds a message.
+func FuzzBatch(f *testing.F) {
+	f.Add([]byte(` [0, {"jsonrpc":"2.0","jsonrpc":1}, ["\ud83d"]] `))
+	f.Add([]byte(`[{"id":1,"result":{}}] x`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var want []json.RawMessage
+		if jsontext.Value(data).Kind() != '[' {
+			return
+		}
+		wantErr := json.Unmarshal(data, &want)
+		got, err := split(data)
+		if wantErr == nil && len(want) <= maxBatch &&
+			(err != nil || !slices.EqualFunc(got, want, func(a jsontext.Value, b json.RawMessage) bool { return bytes.Equal(a, b) })) {
+			t.Fatalf("got %q and error %v, want %q", got, err, want)
+		}
+		for _, part := range want {
+			if m, err := Decode(part); err == nil && m.versioned && !meantAsMessage(data) {
+				t.Fatalf("%q would be skipped", part)
 			}
 		}
 	})
