@@ -20,7 +20,7 @@ import (
 )
 
 func runsCommand() command {
-	const naming = `A run goes by its id, the start or end of that, or "last", which is the default.`
+	const naming = `A run goes by its id, the start or end of that, or "last". The default is this project's last run with a decision.`
 	format := formatFlag("text or json")
 	return command{
 		name:    "runs",
@@ -33,7 +33,7 @@ func runsCommand() command {
 			name: "export", summary: "print the spans of some runs, or of all, as JSON Lines", operands: "[RUN...]", run: withLedger(exportRuns),
 		}, {
 			name: "replay", summary: "make a run's decisions again, with no server", operands: "[RUN]",
-			details: naming + "\nExits 1 if a decision differs, and 3 if the record cannot tell.",
+			details: naming + "\nExits 1 if a decision differs, and 3 if there is none or the record cannot tell.",
 			flags:   []cli.Flag{&cli.StringFlag{Name: "policy", Usage: "use the policy in `FILE`", DefaultText: "the run's own"}, format},
 			run:     withLedger(replayRun),
 		}, {
@@ -51,20 +51,12 @@ func (in *invocation) runs(l *ledger.Ledger) (runs []*ledger.Run, err error) {
 	}
 	for _, name := range in.names() {
 		var r *ledger.Run
-		if r, err = findRun(l, name); r == nil {
+		if r, err = l.Find(name); r == nil {
 			return nil, err
 		}
 		runs = append(runs, r)
 	}
 	return runs, err
-}
-
-func findRun(l *ledger.Ledger, name string) (*ledger.Run, error) {
-	r, err := l.Find(name)
-	if r == nil {
-		return nil, hint.With(err, `run "sentinel runs list"`)
-	}
-	return r, err
 }
 
 // eachRun goes on past a run that is broken, so that one hides no other.
@@ -102,12 +94,15 @@ func listRuns(in *invocation, l *ledger.Ledger) error {
 }
 
 // oneRun returns the run that is named, and the events that are sound.
-func (in *invocation) oneRun(l *ledger.Ledger) (*ledger.Run, []ledger.Event, error) {
-	names := append(in.names(), "last")
-	if len(names) > 2 {
+func (in *invocation) oneRun(l *ledger.Ledger) (r *ledger.Run, _ []ledger.Event, errLedger error) {
+	switch names := in.names(); len(names) {
+	case 0:
+		r, errLedger = l.Latest(".")
+	case 1:
+		r, errLedger = l.Find(names[0])
+	default:
 		return nil, nil, in.usage("name one run")
 	}
-	r, errLedger := findRun(l, names[0])
 	if r == nil {
 		return nil, nil, errLedger
 	}
@@ -152,7 +147,7 @@ func replayRun(in *invocation, l *ledger.Ledger) error {
 	if err != nil {
 		return err
 	}
-	_, events, err := in.oneRun(l)
+	run, events, err := in.oneRun(l)
 	if err != nil {
 		return err
 	}
@@ -167,13 +162,19 @@ func replayRun(in *invocation, l *ledger.Ledger) error {
 		return err
 	}
 	if asJSON {
-		err = report.WriteJSON(os.Stdout, map[string][]ledger.Replayed{"decisions": all})
+		err = report.WriteJSON(os.Stdout, struct {
+			Run       *ledger.Run       `json:"run"`
+			Decisions []ledger.Replayed `json:"decisions"`
+		}{run, all})
 	} else {
-		_, err = fmt.Print(report.Replay(all))
+		_, err = fmt.Print(report.Replay(run, all))
 	}
 	switch {
 	case err != nil:
 		return err
+	case len(all) == 0:
+		complain(hint.New("no call of this run reached the policy", `name another from "sentinel runs list"`))
+		return Status(finding.Unchecked)
 	case slices.ContainsFunc(all, func(r ledger.Replayed) bool { return r.Changed }):
 		return Status(finding.Failed)
 	case slices.ContainsFunc(all, func(r ledger.Replayed) bool { return r.Unknown != "" }):

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -43,11 +42,12 @@ type Run struct {
 	Unanchored uint64 `json:"unanchored"`
 	Torn       bool   `json:"torn"` // a crash cut the span after those
 
-	Decisions int `json:"decisions"`
-	Denied    int `json:"denied"`
-	Results   int `json:"results"`
-	Screened  int `json:"screened"` // wholly
-	Flagged   int `json:"flagged"`
+	Decisions  int `json:"decisions"`
+	Denied     int `json:"denied"`
+	Unenforced int `json:"unenforced"` // objections of the policy, while the proxy only monitored
+	Results    int `json:"results"`
+	Screened   int `json:"screened"` // wholly
+	Flagged    int `json:"flagged"`
 
 	store   *evidence.Store
 	anchors []evidence.Anchor
@@ -107,28 +107,6 @@ func (l *Ledger) Runs() ([]*Run, error) {
 		known, err = chain.Walk(chain.Head{}, l.store.LinesAfter(0), all.note)
 	}
 	return all.sorted(known), err
-}
-
-// Find returns the run whose id starts or ends with name, or with "last" the latest.
-// As with Runs, it may come with the error of a broken ledger.
-func (l *Ledger) Find(name string) (*Run, error) {
-	all, err := l.Runs()
-	if name == "last" && len(all) > 0 {
-		return all[len(all)-1], err
-	}
-	all = slices.DeleteFunc(all, func(r *Run) bool { return !strings.HasPrefix(r.ID, name) && !strings.HasSuffix(r.ID, name) })
-	switch {
-	case len(all) == 1 && name != "":
-		return all[0], err
-	case err != nil:
-		return nil, err
-	case name == "last":
-		return nil, errors.New("the proxy has not run yet")
-	case len(all) == 0 || name == "":
-		return nil, fmt.Errorf("there is no run %q", name)
-	default:
-		return nil, fmt.Errorf("%d runs fit %q", len(all), name)
-	}
 }
 
 func (r *Run) anchored(event string) bool {
@@ -222,7 +200,8 @@ func (r *Run) count(e Event) {
 	}
 	r.Project, r.Started, r.Last = cmp.Or(r.Project, e.Project), cmp.Or(r.Started, e.Time), e.Time
 	tally(&r.Decisions, e.Kind == evidence.DecisionSpan)
-	tally(&r.Denied, e.Outcome == policy.Deny)
+	tally(&r.Denied, e.Outcome == policy.Deny && !e.Monitor)
+	tally(&r.Unenforced, e.Kind == evidence.DecisionSpan && e.Monitor)
 	tally(&r.Results, e.Kind == evidence.ResultSpan && e.Of != 0)
 	tally(&r.Screened, e.Screened == evidence.Wholly)
 	tally(&r.Flagged, len(e.Flags) > 0)

@@ -10,8 +10,9 @@ import (
 )
 
 // Replay returns the decisions that have changed or cannot be told, and a summary.
-func Replay(all []ledger.Replayed) string {
+func Replay(run *ledger.Run, all []ledger.Replayed) string {
 	var p page
+	p.run(run)
 	changed, unknown := 0, 0
 	for _, r := range all {
 		what := request(ledger.Event{Span: evidence.Span{Method: r.Method, Server: r.Server, Name: r.Name}})
@@ -63,9 +64,9 @@ func Verification(v *ledger.Verification, checkpoints []ledger.Checkpoint) strin
 
 // Runs returns a line for each run.
 func Runs(runs []*ledger.Run) string {
-	rows := [][]string{{"RUN", "STATE", "DECISIONS", "DENIED", "FLAGGED", "UNSCREENED", "PROJECT"}}
+	rows := [][]string{{"RUN", "STATE", "DECISIONS", "DENIED", "UNENFORCED", "FLAGGED", "UNSCREENED", "PROJECT"}}
 	for _, r := range runs {
-		rows = append(rows, slices.Concat([]string{r.ID}, strings.Fields(fmt.Sprintln(r.State, r.Decisions, r.Denied, r.Flagged, r.Unscreened())), []string{r.Project}))
+		rows = append(rows, slices.Concat([]string{r.ID}, strings.Fields(fmt.Sprintln(r.State, r.Decisions, r.Denied, r.Unenforced, r.Flagged, r.Unscreened())), []string{r.Project}))
 	}
 	return Table(rows...)
 }

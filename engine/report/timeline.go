@@ -15,17 +15,22 @@ import (
 // Timeline returns a run's events, with each denial traced back to what tainted it.
 func Timeline(r *ledger.Run, events []ledger.Event) string {
 	t := timeline{events: events, several: slices.ContainsFunc(events, func(e ledger.Event) bool { return e.Agent != "" })}
-	t.line("run %s (%s), in %s", r.ID, r.State, r.Project)
+	t.run(r)
 	for _, e := range events {
 		t.add(e)
 	}
 	t.line("")
 	t.line("%s, %d denied; %s, %d flagged, %d not wholly screened", count(r.Decisions, "decision"), r.Denied, count(r.Results, "result"), r.Flagged, r.Unscreened())
+	if r.Unenforced > 0 {
+		t.line("the proxy was only monitoring: the policy objected to %s that went ahead", count(r.Unenforced, "call"))
+	}
 	if r.Torn {
 		t.line("a crash cut the span after the last")
 	}
 	return t.String()
 }
+
+func (p *page) run(r *ledger.Run) { p.line("run %s (%s), in %s", r.ID, r.State, r.Project) }
 
 type timeline struct {
 	page

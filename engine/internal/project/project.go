@@ -74,7 +74,7 @@ type Source struct {
 
 // Load reads the project that dir belongs to, and the extra config files.
 func Load(dir string, configs ...string) (*Project, error) {
-	root, err := findRoot(dir)
+	root, err := FindRoot(dir)
 	if err != nil {
 		return nil, err
 	}

@@ -10,10 +10,10 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 )
 
-// findRoot returns the nearest directory with a lock, settings or servers, from
+// FindRoot returns the nearest directory with a lock, settings or servers, from
 // dir up to the top of its git checkout, or else the nearest with a client's
 // file. Outside a checkout it does not climb, since it would reach the user's own configs.
-func findRoot(dir string) (string, error) {
+func FindRoot(dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err
