@@ -9,9 +9,9 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/visible"
 )
 
-// A quoted name, a word, a run of spaces or any other character. Chinese and
+// A quoted name, a version, a word, a run of spaces or any other character. Chinese and
 // Japanese, which have no spaces, go by characters.
-var diffToken = regexp.MustCompile(`(?s)"[\w$.-]+"|[\p{Latin}\p{Greek}\p{Cyrillic}\p{Arabic}\p{Hebrew}\p{Hangul}\p{N}_]+| +|.`)
+var diffToken = regexp.MustCompile(`(?s)"[\w$.-]+"|v?\d+(?:\.\d+)+|[\p{Latin}\p{Greek}\p{Cyrillic}\p{Arabic}\p{Hebrew}\p{Hangul}\p{N}_]+| +|.`)
 
 // Edit is a stretch of text that is the same on both sides, and the change that follows it. Its text is hostile.
 type Edit struct {

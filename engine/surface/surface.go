@@ -120,10 +120,11 @@ func (it Item) Path() tree.Pointer {
 
 // String returns the whole definition for a person to read, its prose first.
 func (it Item) String() string {
+	const toParameters = 3
 	if description := it.Definition.Get("description").Text(); description != "" {
-		return description + "\n" + it.Definition.With("description", nil).String()
+		return description + "\n" + it.Definition.With("description", nil).Outline(toParameters)
 	}
-	return cmp.Or(it.Definition.Text(), it.Definition.String())
+	return cmp.Or(it.Definition.Text(), it.Definition.Outline(toParameters))
 }
 
 // Compare orders items by kind and then by name.

@@ -43,6 +43,20 @@ func (v *Value) Append(b []byte) []byte {
 	}
 }
 
+// Outline returns v as JSON in which a long object has a line for each member, down to a depth.
+func (v *Value) Outline(depth int) string {
+	const width = 100
+	text := v.String()
+	if depth == 0 || len(text) <= width || v.Kind() != Object {
+		return text
+	}
+	lines := make([]string, len(v.members))
+	for i, m := range v.members {
+		lines[i] = string(appendQuoted(nil, m.Name)) + ": " + m.Value.Outline(depth-1)
+	}
+	return "{\n  " + strings.ReplaceAll(strings.Join(lines, ",\n"), "\n", "\n  ") + "\n}"
+}
+
 func appendQuoted(b []byte, s string) []byte {
 	b, _ = jsontext.AppendQuote(b, s) // fails only on invalid UTF-8, which it replaces
 	return b
