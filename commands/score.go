@@ -39,7 +39,7 @@ func (in *invocation) assess(m *monitor.Monitor) ([]monitor.Assessment, error) {
 		}
 	}
 	if err == nil && len(found) == 0 {
-		err = hint.With(fmt.Errorf("nothing is known of %q", name), `run "sentinel sync", and then "sentinel watch --once" with its name`)
+		err = hint.With(fmt.Errorf("nothing is known of %q", name), `run "sentinel approve" in its project; or, for a registry's server, "sentinel sync" and then "sentinel watch --once" with its name`)
 	}
 	return found, err
 }

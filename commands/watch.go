@@ -69,6 +69,9 @@ func watch(in *invocation, m *monitor.Monitor) error {
 	if err != nil || !opts.Once {
 		return err
 	}
+	for _, s := range tally.Open {
+		complain(hint.New(s.Name+" has an open alert", fmt.Sprintf(`run "sentinel score %s"`, s.ID())))
+	}
 	var counts []string
 	for _, outcome := range []monitor.Outcome{monitor.New, monitor.Unchanged, monitor.Changed, monitor.Failed, monitor.Deferred, monitor.OptedOut} {
 		if n := tally.Outcomes[outcome]; n > 0 {

@@ -41,7 +41,7 @@ func (w *watcher) watchRegistry(ctx context.Context) error {
 func (w *watcher) listed() ([]catalogue.Server, error) {
 	all, err := w.catalogue.Servers()
 	if err == nil && len(all) == 0 {
-		err = hint.New("there is no catalogue of the registry", `run "sentinel sync"`)
+		err = hint.New("the catalogue of the registry is empty", `run "sentinel sync"`)
 	}
 	if err != nil || w.Names == nil {
 		return all, err

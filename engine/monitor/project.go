@@ -8,6 +8,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/delay"
 )
 
@@ -89,7 +90,7 @@ func (w *watcher) conclude(t *target, r *finding.Report, before dossier) {
 		p.Outcome = Changed
 	}
 	if i := slices.IndexFunc(r.Incomplete, func(c finding.Incomplete) bool { return c.Server == t.Name }); i >= 0 {
-		p.Outcome, p.Err, t.failures = Failed, errors.New(r.Incomplete[i].Reason), t.failures+1
+		p.Outcome, p.Err, t.failures = Failed, hint.New(r.Incomplete[i].Reason, r.Incomplete[i].Hint), t.failures+1
 	} else {
 		t.failures = 0
 	}

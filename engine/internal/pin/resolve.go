@@ -85,6 +85,7 @@ func (l *Launch) unresolved(r request, err error) error {
 	const longest = 400
 	advice := cmp.Or(hint.Of(err), "check the name and the version, and that the registry can be reached with the server's own environment")
 	said := cmp.Or(strings.TrimSpace(child.StderrOf(err)), err.Error())
+	said, _, _ = strings.Cut(said, "npm error Log files were not written") // as Sentinel asked
 	said = strings.Join(strings.Fields(strings.ReplaceAll(l.target.Redact(said), "npm error ", "")), " ")
 	name := l.target.Redact(l.launcher.registry.identify(r).Name)
 	return hint.With(fmt.Errorf("%s cannot be resolved, so it was not started: %s", name, visible.Clip(said, longest)), advice)
