@@ -89,8 +89,8 @@
 - id: NOTE-010
   severity: NOTE
   title: Withheld by the proxy
-  why: The change passes the gate, but the proxy serves only what was approved, so agents have lost this item.
-  remedy: 'Approve the change. With "on_safe_drift: serve_approved", a reworded tool keeps working under its approved definition.'
+  why: It passes the gate, but agents have lost this item. The proxy serves only what was approved, and no name that two servers claim.
+  remedy: 'Approve the change, or give one of the two servers a prefix. With "on_safe_drift: serve_approved", a reworded tool keeps working under its approved definition.'
   example: A server behind the proxy fixes a typo in a description.
 
 - id: NOTE-011

@@ -60,6 +60,9 @@ func (g *Gate) Verify(ctx context.Context, names []string) (*finding.Report, err
 	}
 	r.Add(distinct(found)...)
 	r.Add(g.proxyNotes(names, found)...)
+	if len(g.project.Proxies) > 0 || g.project.Settings.Policy != nil {
+		r.Add(slices.DeleteFunc(g.under(lock).Contested(), func(f finding.Finding) bool { return !slices.Contains(names, f.Server) })...)
+	}
 	r.Add(g.under(lock).PolicyGaps(names)...)
 	r.Add(g.withdrawn(lock, names)...)
 	r.Add(g.idleSettings(surfaces, seen)...)

@@ -6,13 +6,14 @@ package wrap
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/git"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
+	"github.com/sentinel/sentinel/engine/internal/pin"
 	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/terms"
-	"github.com/sentinel/sentinel/engine/surface"
 )
 
 // Prepare plans to put the servers of the project that dir belongs to behind the proxy.
@@ -49,12 +50,12 @@ func published(plan *Plan) (notes []string) {
 	return notes
 }
 
-// unserved says what the proxy will withhold that clients have had so far.
+// unserved says what clients have had so far, and will not get through the proxy.
 func unserved(p *project.Project, lock *lockfile.Lock) (notes []string) {
 	if lock == nil {
 		return []string{"there is no " + project.LockFile + `: run "sentinel approve" to give the proxy one`}
 	}
-	owners := map[string]string{}
+	var installed []string
 	for _, s := range p.Servers {
 		if s.Disabled {
 			continue
@@ -62,15 +63,15 @@ func unserved(p *project.Project, lock *lockfile.Lock) (notes []string) {
 		if terms.OtherLaunch(lock, s.Name, s.Launch) != nil {
 			notes = append(notes, fmt.Sprintf(`the proxy will not start %s until you run "sentinel approve"`, s.Name))
 		}
-		for _, tool := range lock.Servers[s.Name].Surface.List(surface.Tools) {
-			switch name := s.Exposure.Prefix + tool.Name; {
-			case !s.Exposure.Serves(tool.Name):
-			case owners[name] == "" || owners[name] == s.Name:
-				owners[name] = s.Name
-			default:
-				notes = append(notes, fmt.Sprintf(`%s and %s both have the tool %s, so the proxy serves neither: give one a "prefix" in %s`, owners[name], s.Name, name, project.SettingsFile))
-			}
+		if slices.ContainsFunc(lock.Servers[s.Name].Pin.Packages, func(p pin.Package) bool { return p.Ecosystem != pin.OCI }) {
+			installed = append(installed, s.Name)
 		}
+	}
+	for _, f := range (terms.Terms{Project: p, Lock: lock}).Contested() {
+		notes = append(notes, f.Message)
+	}
+	if installed != nil {
+		notes = append(notes, fmt.Sprintf("the proxy installs its own copy of %s: a server that keeps data beside its code starts without that, so give it a path elsewhere", strings.Join(installed, ", ")))
 	}
 	return notes
 }

@@ -1,6 +1,8 @@
 package terms
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -30,6 +32,33 @@ func (t Terms) Served() (tools []policy.Served) {
 	}
 	slices.SortStableFunc(tools, func(a, b policy.Served) int { return strings.Compare(a.Name, b.Name) })
 	return tools
+}
+
+// Contested notes each pair of servers whose tools have the same names.
+func (t Terms) Contested() (notes []finding.Finding) {
+	type pair struct{ first, second string }
+	var pairs []pair
+	owners, shared := map[string]string{}, map[pair][]string{}
+	for _, tool := range t.Served() {
+		if s := t.Project.Server(tool.Server); s == nil || s.Launch.Surface != "" {
+			continue
+		}
+		owners[tool.Name] = cmp.Or(owners[tool.Name], tool.Server)
+		if p := (pair{owners[tool.Name], tool.Server}); p.first != p.second {
+			if shared[p] = append(shared[p], tool.Name); len(shared[p]) == 1 {
+				pairs = append(pairs, p)
+			}
+		}
+	}
+	for _, p := range pairs {
+		tools := "the tool " + shared[p][0]
+		if more := len(shared[p]) - 1; more > 0 {
+			tools += fmt.Sprintf(" and %d more", more)
+		}
+		f := finding.New(rules.Withheld, p.second, "/tools", `%s and %s both have %s, so the proxy serves neither's: give one a "prefix" in %s`, p.first, p.second, tools, project.SettingsFile)
+		notes = append(notes, t.Project.AtConfig(t.Project.Server(p.second), f))
+	}
+	return notes
 }
 
 // PolicyGaps notes where the policy and the named servers' part of the lock do not fit.
