@@ -7,6 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -31,6 +34,15 @@ type limitCase struct {
 	want                string
 }
 
+// capped returns what runs a command within 512 MiB and 30 s of the processor. Only Linux
+// counts a Go heap as data, and the race detector's own memory would count too.
+func capped() []string {
+	if build, _ := debug.ReadBuildInfo(); runtime.GOOS != "linux" || slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return nil
+	}
+	return []string{"sh", "-c", `ulimit -d 524288 && ulimit -t 30 && GOMAXPROCS=2 exec "$@"`, "sh"} // each thread's stack counts
+}
+
 func (c limitCase) run(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, c.file)
@@ -47,7 +59,8 @@ func (c limitCase) run(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // only ends a hang
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "sentinel", strings.Fields(c.command)...)
+	words := slices.Concat(capped(), []string{"sentinel"}, strings.Fields(c.command))
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "SENTINEL_STATE_DIR="+t.TempDir())
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != c.code || !strings.Contains(string(out), c.want) {
@@ -86,6 +99,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"surface nesting": {surface, times("[", 1e6), "check s.json", 2, "nested more than 200"},
 		"surface path":    {surface, longKey, "check s.json", 2, "limit of 4 KiB"},
 		"served values":   {surface, zeros, served, 3, "limit of 4000000 JSON values"},
+		"unread answers":  {surface, "{}", `probe -- fakeserver -endless tools/list={"jsonrpc":"2.0","id":1,"method":"ping"}\n s.json`, 3, "stopped reading"},
 		"served path":     {surface, longKey, served, 3, "limit of 4 KiB"},
 	} {
 		t.Run(name, c.run)

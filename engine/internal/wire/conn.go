@@ -58,6 +58,9 @@ type Pending struct {
 // maxUnread is how much may wait for a server that is not reading.
 const maxUnread = 2 * MaxMessage
 
+// perMessage is charged beside its size, or tiny messages would hold many times that.
+const perMessage = 1 << 10
+
 var errNotReading = errors.New("the server has stopped reading what it is sent")
 
 func newConn(handle Handler) *Conn {
@@ -118,7 +121,6 @@ func (c *Conn) Notify(ctx context.Context, method string) error {
 // Post sends a response or a notification without waiting, so that a server
 // which is not reading cannot stop us from reading it.
 func (c *Conn) Post(m Message) {
-	const perMessage = 1 << 10
 	if _, ordered := c.transport.(*stdio); ordered {
 		_ = c.transport.send(c.ctx, m) // a dead connection reports itself
 	} else if !c.posted.Put(m, m.Size()+perMessage) {

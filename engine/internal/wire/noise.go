@@ -35,7 +35,7 @@ func meantAsMessage(line jsontext.Value) bool {
 	return broken && opensObject && bytes.Contains(line, []byte(`"jsonrpc"`))
 }
 
-var errCarriageReturn = errors.New("a line has a message beside a carriage return, where only some clients end the line")
+var errCarriageReturn = errors.New("a line has a message beside a carriage return, where only some clients end the line: the server must print progress to stderr")
 
 // hidesMessage reports whether a reader that ends a line at a carriage return would find a message inside this one.
 func hidesMessage(line []byte) bool {

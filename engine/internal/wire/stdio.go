@@ -114,7 +114,7 @@ func (t *stdio) send(_ context.Context, m Message) error {
 		line = line[offer(t.process.Stdin, line):]
 	}
 	if len(line) > 0 {
-		if t.waiting++; !t.lines.Put(line, len(line)) {
+		if t.waiting++; !t.lines.Put(line, len(line)+perMessage) {
 			t.conn.fail(errNotReading)
 		}
 	}
