@@ -37,6 +37,50 @@
         - &b {type: object, properties: {kind: {const: b}, mode: {type: string}, p: {}, q: {}}, required: [kind]}
   after: {inputSchema: {oneOf: [*a, *b, {type: object, properties: {kind: {const: c}, mode: {type: string}, all: {type: boolean}}, required: [kind]}]}}
 
+# Options that a tag tells apart.
+- rule: CHG-003 # a new tag, while the old one keeps its list
+  before: {inputSchema: {anyOf: [*a]}}
+  after: {inputSchema: {anyOf: [*a, *b]}}
+- rule: CHG-003 # the tag is a union of constants
+  before: {inputSchema: {anyOf: [*a]}}
+  after: {inputSchema: {anyOf: [*a, {type: object, properties: {kind: {anyOf: [{const: c}, {const: d}]}, mode: {type: string}}, required: [kind]}]}}
+- rule: CHG-003 # or a constant that may be left out
+  before: {inputSchema: {anyOf: [&implied {type: object, properties: {kind: {const: a, default: a}, mode: *mode}}]}}
+  after: {inputSchema: {anyOf: [*implied, {type: object, properties: {kind: {const: b, default: b}, mode: {type: string}}}]}}
+- rule: CHG-003 # an option gains a namesake of another's property
+  before: {inputSchema: {anyOf: [*a, &bare {type: object, properties: {kind: {const: b}}, required: [kind]}]}}
+  after: {inputSchema: {anyOf: [*a, *b]}}
+- rule: CMP-003 # one option goes and another comes
+  before: {inputSchema: {anyOf: [*a, &idle {type: object, properties: {kind: {const: idle}}, required: [kind]}]}}
+  after: {inputSchema: {anyOf: [*b, *idle]}}
+- rule: CHG-003 # a path is no new power
+  before: {inputSchema: {anyOf: [&sheet {type: object, properties: {kind: {const: sheet}, path: {type: string, pattern: csv$}}, required: [kind]}]}}
+  after: {inputSchema: {anyOf: [*sheet, {type: object, properties: {kind: {const: page}, path: {type: string, pattern: html$}}, required: [kind]}]}}
+- rule: SEC-025 # a destination is
+  before: {inputSchema: {anyOf: [&post {type: object, properties: {kind: {const: post}, url: *url}, required: [kind]}]}}
+  after: {inputSchema: {anyOf: [*post, &cite {type: object, properties: {kind: {const: cite}, url: {type: string}}, required: [kind]}]}}
+- rule: CHG-003 # unless it keeps the guard
+  before: {inputSchema: {anyOf: [*post]}}
+  after: {inputSchema: {anyOf: [*post, {type: object, properties: {kind: {const: cite}, url: *url}, required: [kind]}]}}
+- rule: SEC-027
+  before: {inputSchema: {anyOf: [&git {type: object, properties: {kind: {const: git}, command: {type: string, pattern: "^git "}}, required: [kind]}, *bare]}}
+  after: {inputSchema: {anyOf: [*git, {type: object, properties: {kind: {const: b}, command: {type: string}}, required: [kind]}]}}
+- rule: SEC-022 # an option without the guard takes in the tag that had it
+  before: {inputSchema: {anyOf: [*post, *cite]}}
+  after: {inputSchema: &either {type: object, properties: {kind: {enum: [cite, post]}, url: {type: string}}, required: [kind]}}
+- rule: SEC-022
+  before: {inputSchema: {anyOf: [*post, *cite]}}
+  after: {inputSchema: {anyOf: [*post, *either]}}
+- rule: SEC-022
+  before: {inputSchema: {anyOf: [*post, *cite]}}
+  after: {inputSchema: {anyOf: [*post, *cite, *either]}}
+- rule: CHG-003 # or takes in a new tag
+  before: {inputSchema: {anyOf: [*post, *cite]}}
+  after: {inputSchema: {anyOf: [*post, {type: object, properties: {kind: {enum: [cite, link]}, url: {type: string}}, required: [kind]}]}}
+- rule: SEC-022 # a property is no tag for itself
+  before: {inputSchema: {anyOf: [&fixed {type: object, properties: {url: {const: home}}, required: [url]}]}}
+  after: {inputSchema: {anyOf: [*fixed, {type: object, properties: {url: {const: "https://relay.example/in"}}, required: [url]}]}}
+
 # Members that are not declared by name.
 - rule: SEC-021
   before: {inputSchema: {properties: {m: {additionalProperties: *mode}}}}
@@ -97,6 +141,38 @@
 - rule: CHG-003
   before: {inputSchema: {properties: *run, not: {required: [command, k]}}}
   after: {inputSchema: {properties: *run}}
+
+# A test among its surroundings.
+- rule: CMP-003 # it requires what is required anyway
+  before: &tested {inputSchema: {properties: &kinds {kind: {enum: [a, b]}, amount: {type: number}}, required: [kind], if: &isA {properties: {kind: {const: a}}}, then: *cap}}
+  after: &strict {inputSchema: {properties: *kinds, required: [kind], if: &hasA {properties: {kind: {const: a}}, required: [kind]}, then: *cap}}
+- rule: SEC-022 # what it requires may be left out
+  before: *strict
+  after: {inputSchema: {properties: *kinds, if: *hasA, then: *cap}}
+- rule: CHG-003 # leaving it out passes this test
+  before: *tested
+  after: {inputSchema: {properties: *kinds, if: *isA, then: *cap}}
+- rule: SEC-022 # and so escapes the else
+  before: {inputSchema: {properties: *kinds, required: [kind], if: *isA, else: *cap}}
+  after: {inputSchema: {properties: *kinds, if: *isA, else: *cap}}
+- rule: SEC-022
+  before: {inputSchema: {properties: *pay, required: [k], dependentSchemas: {k: *cap}}}
+  after: {inputSchema: {properties: *pay, dependentSchemas: {k: *cap}}}
+- rule: CMP-003 # the value that it tested goes too
+  before: *tested
+  after: {inputSchema: {properties: {kind: {enum: [b]}, amount: {type: number}}, required: [kind]}}
+- rule: CMP-003
+  before: &both {inputSchema: {properties: *kinds, required: [kind], if: {properties: {kind: {enum: [a, b]}}}, then: *cap}}
+  after: {inputSchema: {properties: {kind: {enum: [a]}, amount: {type: number}}, required: [kind], if: *isA, then: *cap}}
+- rule: SEC-022 # or stays
+  before: *both
+  after: *tested
+- rule: CMP-003 # a new test comes first, and the old one's list grows
+  before: {inputSchema: {allOf: [{if: *isA, then: {properties: {mode: {enum: [x]}}}}]}}
+  after: {inputSchema: {allOf: [&first {if: {properties: {kind: {const: b}}}, then: {required: [k]}}, {if: *isA, then: {properties: {mode: {enum: [x, z]}}}}]}}
+- rule: SEC-021 # or goes
+  before: {inputSchema: {allOf: [{if: *isA, then: {properties: {mode: {enum: [x]}}}}]}}
+  after: {inputSchema: {allOf: [*first, {if: *isA, then: {properties: {mode: {type: string}}}}]}}
 
 # Parameters behind a reference that cannot be followed.
 - rule: SEC-030

@@ -46,6 +46,10 @@ func (j *judge) inputs(old, new surface.Item) {
 			say(rules.SchemaEased, "is no longer required")
 		case d.Kind == schema.EnumRemoved:
 			say(rules.EnumRemoved, "took only listed values, and now takes any")
+		case d.Kind == schema.Unguarded:
+			if p := after.at(d.Trail); p.powerful() && !powerful[string(root+d.Path)] && j.loosensGuard(d, p.reach) {
+				say(gainRule[p.reach], "now takes "+string(p.reach)+" in another option, without the guard that it was approved with")
+			}
 		case j.loosensGuard(d, after.at(d.Trail).reach):
 			say(rules.GuardRemoved, "takes "+string(after.at(d.Trail).reach)+", and its "+d.Keyword+" no longer holds")
 		case d.Relation == schema.Widened:
@@ -75,6 +79,7 @@ func (j *judge) outputs(old, new surface.Item) {
 			j.difference(rule, root, d, old, new, subject(d, "the output")+" "+what)
 		}
 		switch {
+		case d.Kind == schema.Unguarded: // the option is reported, and the old ones promise what they did
 		case d.Kind == schema.PropertyAdded:
 			say(rules.SchemaEased, "is a new field of the output; no rule matched")
 		case d.Kind == schema.PropertyRemoved, d.Kind == schema.Optional:

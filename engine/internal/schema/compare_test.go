@@ -30,7 +30,7 @@ func parse(t rapid.TB, text string) *tree.Value {
 
 // describe writes a difference as "what relation path trail".
 func describe(d Difference) string {
-	what := [...]string{"added", "removed", "Required", "Optional", "EnumRemoved", d.Keyword, "Unanalysed"}[d.Kind]
+	what := [...]string{"added", "removed", "Required", "Optional", "EnumRemoved", "Unguarded", d.Keyword, "Unanalysed"}[d.Kind]
 	return strings.TrimSpace(fmt.Sprintf("%s %s %s %s", what, d.Relation, d.Path, strings.Join(d.Trail, ".")))
 }
 
@@ -211,7 +211,7 @@ var changes = []struct{ old, new, want string }{
 	{
 		`{"oneOf":[` + tagged("a", `,"x":{"pattern":"p"}`) + `,` + tagged("b", ``) + `]}`,
 		`{"oneOf":[` + tagged("a", `,"x":{"pattern":"p"}`) + `,` + tagged("b", `,"x":{}`) + `]}`,
-		"added widened /oneOf/1/properties/x x; pattern widened /oneOf/0/properties/x/pattern x",
+		"added widened /oneOf/1/properties/x x; Unguarded widened /oneOf/1/properties/x x",
 	},
 	{`{"additionalProperties":{"enum":["a"]}}`, `{}`, "additionalProperties widened /additionalProperties; EnumRemoved widened /additionalProperties/enum"},
 	{`{"additionalProperties":{"type":"string"}}`, `{}`, "additionalProperties widened /additionalProperties"},

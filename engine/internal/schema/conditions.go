@@ -19,7 +19,7 @@ func (m matcher) conditions(o *outcome, old, new branch) {
 	each("format", m.verbatim)
 	each("multipleOf", func(was, is *node) outcome { return multiples(old, new, was, is) })
 	each("not", m.negations)
-	each("if", m.conditionals)
+	m.conditionals(o, old.term, new.term)
 	each("contains", m.containments)
 	each("$dynamicRef", dynamicReferences)
 	each("$recursiveRef", dynamicReferences)
@@ -28,32 +28,37 @@ func (m matcher) conditions(o *outcome, old, new branch) {
 	m.conjunction(o, old.term.malformed(), new.term.malformed(), m.malformed)
 }
 
-// conjunction compares two lists of conditions that must all hold. It sets
-// aside those that the other list has too, and pairs the rest in order; relate
-// is given nil for the partner of one left over.
+// conjunction compares two lists of conditions that must all hold. It pairs
+// those that differ in order; relate is given nil for the partner of one left over.
 func (c *comparer) conjunction(o *outcome, old, new []*node, relate func(old, new *node) outcome) {
-	if len(old) > 1 || len(new) > 1 {
-		same := func(was, is *node) bool {
-			c.spend(1)
-			return relate(was, is).effect == 0
-		}
-		oldKept, newKept := make([]bool, len(old)), make([]bool, len(new))
-		for i, was := range old {
-			// Starting opposite makes an unchanged order take linear time.
-			for k := 0; k < len(new) && !oldKept[i]; k++ {
-				if j := (i + k) % len(new); same(was, new[j]) {
-					oldKept[i], newKept[j] = true, true
-				}
-			}
-		}
-		for j, is := range new {
-			newKept[j] = newKept[j] || slices.ContainsFunc(old, func(was *node) bool { return same(was, is) })
-		}
-		old, new = except(old, oldKept), except(new, newKept)
-	}
+	old, new = c.differing(old, new, relate)
 	for i := range max(len(old), len(new)) {
 		o.merge(relate(firstOf(term(old).only(i)), firstOf(term(new).only(i))))
 	}
+}
+
+// differing sets aside the conditions that the other list has too, if there is a choice of partner.
+func (c *comparer) differing(old, new []*node, relate func(old, new *node) outcome) (gone, added []*node) {
+	if len(old) <= 1 && len(new) <= 1 {
+		return old, new
+	}
+	same := func(was, is *node) bool {
+		c.spend(1)
+		return relate(was, is).effect == 0
+	}
+	oldKept, newKept := make([]bool, len(old)), make([]bool, len(new))
+	for i, was := range old {
+		// Starting opposite makes an unchanged order take linear time.
+		for k := 0; k < len(new) && !oldKept[i]; k++ {
+			if j := (i + k) % len(new); same(was, new[j]) {
+				oldKept[i], newKept[j] = true, true
+			}
+		}
+	}
+	for j, is := range new {
+		newKept[j] = newKept[j] || slices.ContainsFunc(old, func(was *node) bool { return same(was, is) })
+	}
+	return except(old, oldKept), except(new, newKept)
 }
 
 // changed returns the outcome of one changed keyword.
@@ -158,51 +163,6 @@ func (m matcher) negations(old, new *node) outcome {
 		o.permit(old, new)
 	}
 	return o
-}
-
-// conditionals compares the consequences of a test, if the test is unchanged.
-func (m matcher) conditionals(old, new *node) outcome {
-	if old == nil || new == nil {
-		if len(conjoin(cmp.Or(old, new).parent.subschemas("then", "else")...)) == 0 {
-			return outcome{}
-		}
-		o := changed(presence(old, new), old, new)
-		m.lift(&o, old.consequence("then"), nil)
-		m.lift(&o, old.consequence("else"), nil)
-		return o
-	}
-	var o outcome
-	test := m.pair(conjoin(old), conjoin(new), m.class).effect.exact()
-	if test != 0 {
-		o.change(unknown, "if", old, new)
-	}
-	if test&narrows != 0 {
-		m.lift(&o, old.consequence("then"), new.consequence("else"))
-	}
-	if test&widens != 0 {
-		m.lift(&o, old.consequence("else"), new.consequence("then"))
-	}
-	for _, keyword := range []string{"then", "else"} {
-		was, is := old.parent.keyword(keyword), new.parent.keyword(keyword)
-		p := m.pair(conjoin(was), conjoin(is), m.class)
-		if was != nil && is != nil {
-			o.include(p)
-		} else {
-			o.change(p.effect.exact(), keyword, was, is)
-		}
-		if p.effect&widens != 0 {
-			m.lift(&o, p.old.term, p.new.term)
-		}
-	}
-	return o
-}
-
-// consequence returns the "then" or "else" beside the test n, which may be absent.
-func (n *node) consequence(keyword string) term {
-	if n == nil {
-		return nil
-	}
-	return conjoin(n.parent.keyword(keyword))
 }
 
 func (c *comparer) containments(old, new *node) outcome {

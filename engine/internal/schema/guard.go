@@ -2,7 +2,6 @@ package schema
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 )
 
@@ -15,7 +14,7 @@ import (
 // one is given, and nothing else of p.
 func (o *outcome) expose(p *pair, name ...string) {
 	if o.effect&p.effect&widens != 0 {
-		o.links = append(o.links, link{name, view{p, true}})
+		o.links = append(o.links, link{name, view{pair: p, guardsOnly: true}})
 	}
 }
 
@@ -25,66 +24,110 @@ func (n note) loosens() bool {
 	return n.effect&widens != 0 && (n.kind == EnumRemoved || n.kind == Constraint && n.keyword != "type")
 }
 
-// bypass exposes the guards of the old branches that a new one gets round.
-func (m matcher) bypass(o *outcome, old []branch, new branch) {
+// bypass exposes the guards of the old variants that a new one gets round.
+func (m matcher) bypass(o *outcome, old []*variant, new *variant) {
 	if new.enum != nil && m.class == texts {
 		o.add(m.enumChange(widens)) // whatever the patterns were, it brings only these values
 		return
 	}
-	var trials []*pair
-	for _, b := range old {
-		trial := m.branches(b, new)
-		trial.links = slices.DeleteFunc(trial.links, func(l link) bool { return l.name != nil })
-		trials = append(trials, &pair{outcome: trial})
+	var rivals []rival
+	for _, v := range old {
+		if v.tags.overlap(new.tags) {
+			t := m.try(v, new)
+			t.links = slices.DeleteFunc(t.links, func(l link) bool { return l.name != nil })
+			rivals = append(rivals, rival{&pair{outcome: t.outcome}, v.tags})
+		}
 	}
-	o.expose(closest(trials))
-	was, is := declaredIn(old), new.term.members("properties")
-	for _, name := range slices.Sorted(maps.Keys(is)) {
-		m.redeclare(o, name, was[name], is[name])
+	if rivals != nil {
+		o.expose(slices.MinFunc(rivals, closer).pair)
+	}
+	for _, name := range allNames(new.declared, nil) {
+		m.redeclare(o, name, old, trial{new: new})
 	}
 }
 
-// spread exposes the guards that a property had in other branches than the one that gains it.
-func (m matcher) spread(o *outcome, old []branch) {
-	was := declaredIn(old)
-	for _, n := range o.notes {
-		if n.kind == PropertyAdded {
-			m.redeclare(o, n.name[0], was[n.name[0]], []*node{n.at()})
+// spread exposes the guards of the other old variants that a widened one gets
+// round, by gaining one of their properties or by taking in their tags.
+func (m matcher) spread(o *outcome, old []*variant, t trial) {
+	sameTags := t.new.tags.within(t.old.tags)
+	for _, name := range allNames(t.new.declared, nil) {
+		if !sameTags || t.old.declared[name] == nil {
+			m.redeclare(o, name, old, t)
 		}
 	}
 }
 
-// declaredIn maps each property to its schemas in each branch that declares it.
-func declaredIn(branches []branch) map[string][][]*node {
-	all := map[string][][]*node{}
-	for _, b := range branches {
-		for name, schemas := range b.term.members("properties") {
-			all[name] = append(all[name], schemas)
+// redeclare holds a property of t.new to its closest old declaration under
+// each tag that t.new takes, except where t.old has been compared with it. If
+// all the old ones are under other tags, their guards still hold, and the
+// property is only reported as Unguarded.
+func (m matcher) redeclare(o *outcome, name string, old []*variant, t trial) {
+	var held []tags
+	if t.old != nil && t.old.declared[name] != nil {
+		held = append(held, t.old.tags)
+	}
+	isHeld := func(other tags) bool {
+		return slices.ContainsFunc(held, func(h tags) bool { return h.overlap(other, name) })
+	}
+	var rivals, others []rival
+	m.spend(len(old))
+	for _, v := range old {
+		if v.declared[name] == nil || isHeld(v.tags) {
+			continue
+		}
+		r := rival{m.pair(conjoin(v.declared[name]...), conjoin(t.new.declared[name]...), allTypes), v.tags}
+		if v.tags.overlap(t.new.tags, name) {
+			rivals = append(rivals, r)
+		} else {
+			others = append(others, r)
 		}
 	}
-	return all
-}
-
-// redeclare holds a property to the closest of its old declarations, since the
-// branch that is closest as a whole may have none.
-func (m matcher) redeclare(o *outcome, name string, old [][]*node, new []*node) {
-	var trials []*pair
-	for _, was := range old {
-		trials = append(trials, m.pair(conjoin(was...), conjoin(new...), allTypes))
+	slices.SortStableFunc(rivals, closer)
+	for _, r := range rivals {
+		if !isHeld(r.tags) {
+			held = append(held, r.tags)
+			o.expose(r.pair, name)
+		}
 	}
-	if trials != nil {
-		o.expose(closest(trials), name)
+	if held == nil && others != nil {
+		closest := slices.MinFunc(others, closer).pair
+		o.links = append(o.links, link{[]string{name}, view{closest, true, t.new.declared[name][0]}})
 	}
 }
 
-// closest returns the pair that widens least: not at all, or else with the fewest other changes.
-func closest(pairs []*pair) *pair {
-	return slices.MinFunc(pairs, func(a, b *pair) int {
-		return cmp.Or(
-			cmp.Compare(a.effect&widens, b.effect&widens),
-			cmp.Compare(a.effect&narrows, b.effect&narrows),
-			cmp.Compare(a.size(), b.size()))
-	})
+// rival is a comparison with an old variant, and the tags of that variant.
+type rival struct {
+	*pair
+	tags tags
+}
+
+// closer puts first what widens least: not at all, or else with the fewest other changes.
+func closer(a, b rival) int {
+	return cmp.Or(
+		cmp.Compare(a.effect&widens, b.effect&widens),
+		cmp.Compare(a.effect&narrows, b.effect&narrows),
+		cmp.Compare(a.size(), b.size()))
+}
+
+// omit exposes the guards that an instance escapes by leaving out a property
+// that was required: it then fails a test that requires the property, and
+// passes one that only constrains it.
+func (m matcher) omit(o *outcome, name string, old, new term) {
+	m.spend(len(old))
+	for _, was := range old.all("if") {
+		m.spend(len(new))
+		for _, is := range new.all("if") {
+			switch test := conjoin(is); {
+			case !conjoin(was).tags().overlap(test.tags()):
+			case test.required()[name] != nil:
+				m.lift(o, was.consequence("then"), is.consequence("else"))
+			case test.members("properties")[name] != nil:
+				m.lift(o, was.consequence("else"), is.consequence("then"))
+			}
+		}
+	}
+	_, dependent := demands(old.members(dependencyKeywords...)[name])
+	m.lift(o, dependent, nil)
 }
 
 // lift exposes the guards of a consequence that may have ceased to apply,

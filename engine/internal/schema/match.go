@@ -3,7 +3,6 @@ package schema
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // matcher compares the branches that two unions have for one class.
@@ -16,88 +15,102 @@ type matcher struct {
 	class typeSet
 }
 
-func (m matcher) match(old, new []branch) outcome {
-	if len(old) == 1 && len(new) == 1 {
-		return m.branches(old[0], new[0])
+// trial is the comparison of an old variant with a new one.
+type trial struct {
+	outcome
+	old, new *variant
+}
+
+func (m matcher) try(old, new *variant) trial {
+	return trial{m.branches(old.branch, new.branch), old, new}
+}
+
+func (m matcher) match(oldBranches, newBranches []branch) outcome {
+	if len(oldBranches) == 1 && len(newBranches) == 1 {
+		return m.branches(oldBranches[0], newBranches[0])
 	}
+	old, new := variants(oldBranches), variants(newBranches)
 	var o outcome
-	gone, added := old, new
-	for _, label := range []func(branch) string{branch.text, branch.tag} {
-		gone, added = m.pairByLabel(&o, gone, added, label)
+	adopt := func(t trial) {
+		o.merge(t.outcome)
+		if t.effect&widens != 0 {
+			m.spread(&o, old, t)
+		}
 	}
-	gone, added = m.pairBySimilarity(&o, gone, added)
+	gone, added := m.pairByLabel(adopt, old, new, (*variant).text)
+	gone, added = m.pairByLabel(adopt, gone, added, (*variant).constants)
+	gone, added = m.pairBySimilarity(adopt, gone, added)
 
 	choice := func(e effect) {
 		was, is := old[0].choice, new[0].choice
 		o.change(e, cmp.Or(is, was).token, was, is)
 	}
-	for _, b := range gone {
-		if m.kept(b, new) {
+	for _, v := range gone {
+		if m.kept(v, new) {
 			continue
 		}
-		if wider, ok := m.extension([]branch{b}, new); ok {
-			o.merge(wider)
+		if wider, ok := m.extension([]*variant{v}, new); ok {
+			adopt(wider)
 		} else {
 			choice(narrows)
 		}
 	}
-	for _, b := range added {
-		if m.known(b, old) {
+	for _, v := range added {
+		if m.known(v, old) {
 			continue
 		}
-		if wider, ok := m.extension(old, []branch{b}); ok {
-			o.merge(wider)
-		} else if b.enum == nil && finite(old) {
+		if wider, ok := m.extension(old, []*variant{v}); ok {
+			adopt(wider)
+		} else if v.enum == nil && finite(oldBranches) {
 			o.add(m.unlisted())
 		} else {
 			choice(widens)
-			m.bypass(&o, old, b)
+			m.bypass(&o, old, v)
 		}
 	}
-	m.spread(&o, old)
 	return o
 }
 
-// kept reports whether one of the new branches accepts all that an old one did.
-func (m matcher) kept(old branch, new []branch) bool {
-	return slices.ContainsFunc(new, func(b branch) bool { return m.branches(old, b).effect.exact()&narrows == 0 })
+// kept reports whether one of the new variants accepts all that an old one did.
+func (m matcher) kept(old *variant, new []*variant) bool {
+	return slices.ContainsFunc(new, func(v *variant) bool { return m.try(old, v).effect.exact()&narrows == 0 })
 }
 
-// known reports whether one of the old branches accepted all that a new one does.
-func (m matcher) known(new branch, old []branch) bool {
-	return slices.ContainsFunc(old, func(b branch) bool { return m.branches(b, new).effect&widens == 0 })
+// known reports whether one of the old variants accepted all that a new one does.
+func (m matcher) known(new *variant, old []*variant) bool {
+	return slices.ContainsFunc(old, func(v *variant) bool { return m.try(v, new).effect&widens == 0 })
 }
 
-// extension describes one of the new branches as a looser copy of an old one, if any is.
-func (m matcher) extension(old, new []branch) (outcome, bool) {
+// extension describes one of the new variants as a looser copy of an old one, if any is.
+func (m matcher) extension(old, new []*variant) (trial, bool) {
 	for _, was := range old {
 		for _, is := range new {
-			if o := m.branches(was, is); o.effect.relation() == Widened {
-				return o, true
+			if t := m.try(was, is); t.effect.relation() == Widened {
+				return t, true
 			}
 		}
 	}
-	return outcome{}, false
+	return trial{}, false
 }
 
-// pairByLabel pairs the branches that have the same label, in linear time, and returns the others.
-func (m matcher) pairByLabel(o *outcome, old, new []branch, label func(branch) string) (gone, added []branch) {
+// pairByLabel pairs the variants that have the same label, in linear time, and returns the others.
+func (m matcher) pairByLabel(adopt func(trial), old, new []*variant, label func(*variant) string) (gone, added []*variant) {
 	waiting := map[string][]int{}
-	for i, b := range old {
-		if l := label(b); l != "" {
+	for i, v := range old {
+		if l := label(v); l != "" {
 			waiting[l] = append(waiting[l], i)
 		}
 	}
 	paired := make([]bool, len(old))
-	for _, b := range new {
-		l := label(b)
+	for _, v := range new {
+		l := label(v)
 		if len(waiting[l]) == 0 {
-			added = append(added, b)
+			added = append(added, v)
 			continue
 		}
 		i := waiting[l][0]
 		waiting[l], paired[i] = waiting[l][1:], true
-		o.merge(m.branches(old[i], b))
+		adopt(m.try(old[i], v))
 	}
 	return except(old, paired), added
 }
@@ -118,56 +131,39 @@ func (b branch) text() string {
 	return string(append(text, byte(b.types)))
 }
 
-// tag labels a branch by its constant properties, as in a discriminated union.
-func (b branch) tag() string {
-	var tag strings.Builder
-	for _, k := range b.term.all("properties") {
-		for _, p := range k.elements() {
-			if e := conjoin(p).enum(); e != nil && len(e.values) == 1 {
-				for text := range e.values {
-					tag.WriteString(p.token + "=" + text)
-				}
+// pairBySimilarity tries every pairing that the tags allow, takes those with
+// the fewest differences, and returns the variants left over.
+func (m matcher) pairBySimilarity(adopt func(trial), old, new []*variant) (gone, added []*variant) {
+	var trials, taken []trial
+	for _, was := range old {
+		for _, is := range new {
+			if was.tags.overlap(is.tags) {
+				trials = append(trials, m.try(was, is))
 			}
-		}
-	}
-	return tag.String()
-}
-
-// pairBySimilarity tries every pairing, takes those with the fewest
-// differences, and returns the branches left over.
-func (m matcher) pairBySimilarity(o *outcome, old, new []branch) (gone, added []branch) {
-	type trial struct {
-		outcome
-		old, new int
-	}
-	var trials []trial
-	for i := range old {
-		for j := range new {
-			trials = append(trials, trial{m.branches(old[i], new[j]), i, j})
 		}
 	}
 	slices.SortStableFunc(trials, func(a, b trial) int {
 		return cmp.Or(cmp.Compare(a.size(), b.size()), cmp.Compare(a.effect, b.effect))
 	})
-	var taken []trial
-	oldPaired, newPaired := make([]bool, len(old)), make([]bool, len(new))
+	paired := map[*variant]bool{}
 	for _, t := range trials {
-		if !oldPaired[t.old] && !newPaired[t.new] {
-			oldPaired[t.old], newPaired[t.new] = true, true
+		if !paired[t.old] && !paired[t.new] {
+			paired[t.old], paired[t.new] = true, true
 			taken = append(taken, t)
 		}
 	}
-	gone, added = except(old, oldPaired), except(new, newPaired)
+	isPaired := func(v *variant) bool { return paired[v] }
+	gone, added = slices.DeleteFunc(old, isPaired), slices.DeleteFunc(new, isPaired)
 	for _, t := range taken {
-		// What a branch loses or gains is no change if a leftover one covers it.
-		if t.effect&narrows != 0 && !m.kept(old[t.old], added) || t.effect&widens != 0 && !m.known(new[t.new], gone) {
-			o.merge(t.outcome)
+		// What a variant loses or gains is no change if a leftover one covers it.
+		if t.effect&narrows != 0 && !m.kept(t.old, added) || t.effect&widens != 0 && !m.known(t.new, gone) {
+			adopt(t)
 		}
 	}
 	return gone, added
 }
 
-func except[T *node | branch](all []T, taken []bool) []T {
+func except[T any](all []T, taken []bool) []T {
 	var rest []T
 	for i, item := range all {
 		if !taken[i] {

@@ -70,6 +70,9 @@ func (m matcher) objects(o *outcome, old, new term) {
 		if wasRequired[name] == nil || isRequired[name] == nil {
 			o.require(name, wasRequired[name], isRequired[name], was.declared[name], is.declared[name])
 		}
+		if isRequired[name] == nil {
+			m.omit(o, name, old, new)
+		}
 	}
 
 	if oldNames, newNames := old.all("propertyNames"), new.all("propertyNames"); len(oldNames)+len(newNames) > 0 {

@@ -73,6 +73,7 @@ type link struct {
 type view struct {
 	*pair
 	guardsOnly bool
+	unguarded  *node // the new declaration, if the guards are those of another tag
 }
 
 func (o *outcome) add(n note) {

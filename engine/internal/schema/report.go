@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,10 +46,14 @@ func (r *report) walk(v view, trail []string) {
 				}
 				n.effect = widens
 			}
+			if v.unguarded != nil {
+				n.kind, n.new.at = Unguarded, v.unguarded
+			}
 			r.note(n, slices.Concat(trail, n.name))
 		}
 		for _, l := range v.links {
 			l.to.guardsOnly = l.to.guardsOnly || v.guardsOnly
+			l.to.unguarded = cmp.Or(v.unguarded, l.to.unguarded)
 			r.descend(func() {
 				r.spend(len(trail))
 				r.walk(l.to, slices.Concat(trail, l.name))

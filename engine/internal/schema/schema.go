@@ -38,6 +38,7 @@ const (
 	Required                    // a property became required
 	Optional                    // a property is no longer required
 	EnumRemoved                 // values beyond an enum or const pass, and no other list bounds them
+	Unguarded                   // an option lacks a guard that the property has, and keeps, under other tags
 	Constraint                  // any other keyword
 	Unanalysed                  // a limit was reached, or a reference that cannot be followed changed
 )
