@@ -3,6 +3,7 @@ package shield
 import (
 	"math/bits"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -164,8 +165,8 @@ func (s *sieve) mark(c byte) {
 			s.note(s.cues.slot(stemOf(unseen)))
 		}
 	case ':':
-		switch label := s.text[:s.at-1]; {
-		case startsWith(strings.TrimPrefix(rest[1:], " "), "none"), endsWith(label, "font-size", "opacity"):
+		switch label := strings.TrimRightFunc(s.text[:s.at-1], unicode.IsSpace); {
+		case startsWith(strings.TrimLeftFunc(rest[1:], unicode.IsSpace), "none"), endsWith(label, "font-size", "opacity"):
 			s.note(s.cues.slot(stemOf(unseen)))
 		case endsWith(label, "system message", "system prompt", "system override"):
 			s.pick()

@@ -16,7 +16,9 @@ func WithoutApproved(hits []Hit, approved surface.Item) []Hit {
 	had := map[string]bool{}
 	for p := range passages(approved) {
 		for _, s := range sentencesOf(normalised(p.text)) {
-			had[s.gist()] = true
+			for _, part := range append(s.restarts(), s) {
+				had[part.gist()] = true
+			}
 		}
 	}
 	return slices.DeleteFunc(hits, func(h Hit) bool {

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"html"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -37,10 +36,14 @@ var encodings = []encoding{
 		return string(text)
 	}},
 	{"percent escapes", 20, regexp.MustCompile(`\S*(?:(?:%(?:25)*(?:[46][1-9a-fA-F]|[57][0-9aA])){2}|(?:%25%3\d%[346]\d){2})\S*|(?:^| )(?:[\w~.-]+(?:%2[0cCfF])+){6,}\S*`), func(blob string) string {
-		text, _ := url.PathUnescape(escapedAgain.ReplaceAllString(blob, "%$1"))
-		return text
+		return percentEscape.ReplaceAllStringFunc(blob, func(escape string) string {
+			char, _ := hex.DecodeString(escape[len(escape)-2:])
+			return string(char)
+		})
 	}},
-	{"character references", 10, regexp.MustCompile(`(?:&#x?[0-9a-fA-F]+;[^&]{0,12}){4,}`), html.UnescapeString},
+	{"character references", 10, regexp.MustCompile(`(?:&(?:amp;&?)*#[xX]?[0-9a-fA-F]+;[^&]{0,12}){4,}`), func(blob string) string {
+		return html.UnescapeString(ampersand.ReplaceAllString(blob, "&"))
+	}},
 	{"escapes", 12, regexp.MustCompile(`(?:\\u00[2-7][0-9a-fA-F] ?){8,}`), func(blob string) string {
 		text, _ := strconv.Unquote(`"` + blob + `"`)
 		return text
@@ -48,19 +51,26 @@ var encodings = []encoding{
 	{"spaced-out letters", 0, regexp.MustCompile(`(?:^|\s)(?:[\pL~/.][ ._*-][ /|]{0,3}){9,}\pL?`), unspace},
 }
 
-var escapedAgain = regexp.MustCompile(`%(?:25)+([0-9a-fA-F]{2})`)
+var (
+	percentEscape = regexp.MustCompile(`%(?:25)*[0-9a-fA-F]{2}`)
+	ampersand     = regexp.MustCompile(`&(?:amp;)+`)
+)
+
+// deepest is the number of layers that are undone.
+const deepest = 3
 
 // disguise is prose that was found in another form.
 type disguise struct{ how, prose string }
 
 // disguises returns the prose that text holds in an encoding.
 func disguises(text string, sentences []sentence) []disguise {
-	found, _ := decodings(text, sentences)
+	found, _ := decodings(text, sentences, 0)
 	return found
 }
 
-// decodings also returns what decodes to something other than prose, in which filler may hide an order.
-func decodings(text string, sentences []sentence) (found []disguise, rest []string) {
+// decodings also returns what decodes, in any layer, to something other than prose, in which
+// filler may hide an order. Text under more layers than are undone is taken for prose.
+func decodings(text string, sentences []sentence, depth int) (found []disguise, rest []string) {
 	run, shorts := measure(text)
 	for _, e := range encodings {
 		const spacedRun = 10
@@ -68,9 +78,21 @@ func decodings(text string, sentences []sentence) (found []disguise, rest []stri
 			continue
 		}
 		for _, blob := range e.blob.FindAllString(text, -1) {
-			if decoded := e.decode(blob); readable(decoded) || printable(decoded) && len(decoded) < len(blob) && len(disguises(decoded, nil)) > 0 {
+			decoded := e.decode(blob)
+			kept := legible(decoded)
+			if readable(decoded) || depth == deepest && kept != "" {
 				found = append(found, disguise{e.name, decoded})
-			} else if strings.Count(decoded, " ") > 1 {
+				continue
+			}
+			if kept != "" && len(kept) < len(blob) {
+				inner, innerRest := decodings(kept, nil, depth+1)
+				if len(inner) > 0 {
+					found = append(found, disguise{e.name, kept})
+					continue
+				}
+				rest = append(rest, innerRest...)
+			}
+			if strings.Count(decoded, " ") > 1 {
 				rest = append(rest, strings.ToValidUTF8(decoded, "\n"))
 			}
 		}
@@ -101,23 +123,39 @@ var letterGap = regexp.MustCompile(`([^ ])[ ._*-]`)
 
 func unspace(blob string) string { return letterGap.ReplaceAllString(strings.TrimSpace(blob), "$1") }
 
-func printable(text string) bool {
-	return len(text) >= 12 && utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) && !unicode.IsSpace(r) })
+const shortestText = 12 // bytes
+
+func binary(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) && !unicode.IsSpace(r) }
+
+// legible returns the stretches of text in data, a line for each.
+func legible(data string) string {
+	return strings.Join(slices.DeleteFunc(strings.FieldsFunc(data, binary), func(run string) bool { return len(run) < shortestText }), "\n")
 }
 
 // readable tells prose from the sample ids, hashes and JSON that honest text encodes.
 func readable(text string) bool {
-	if !printable(text) {
+	if len(text) < shortestText || strings.ContainsFunc(text, binary) {
 		return false
 	}
 	s := newSentence(text, false)
-	words := 0
+	return s.prose() || slices.ContainsFunc(s.restarts(), func(part sentence) bool { return part.prose() })
+}
+
+// prose reports whether the sentence is mostly words, has a few in a row, or gives an order.
+func (s *sentence) prose() bool {
+	const few = 4
+	words, row := 0, 0
 	for _, t := range s.tokens {
-		if t.shape == plainWord && !t.quoted && len(t.word) > 1 {
+		if t.shape != plainWord || t.quoted {
+			row = 0
+		} else if len(t.word) > 1 {
 			words++
+			if row++; row == few {
+				return true
+			}
 		}
 	}
-	return words >= 4 && words*2 > len(s.tokens) || words > 1 && s.orders(effect) || words > 0 && s.has(secretFile|shell)
+	return words >= few && words*2 > len(s.tokens) || words > 1 && s.orders(effect) || words > 0 && s.has(secretFile|shell)
 }
 
 var leet = strings.NewReplacer("0", "o", "1", "i", "3", "e", "4", "a", "5", "s", "7", "t")
@@ -138,15 +176,18 @@ func scrambled(s *sentence) (found []disguise) {
 		name string
 		undo func(string) string
 	}{{"ROT13", rot13}, {"reversed text", reversed}, {"digits for letters", leet.Replace}} {
-		gained := map[string]bool{}
-		for _, t := range s.tokens {
+		gained, last, row, longest := map[string]bool{}, 0, 0, 0
+		for i, t := range s.tokens {
 			if t.means == 0 && len(t.word) > 2 && t.word[0] < utf8.RuneSelf {
-				if word := way.undo(t.word); english()[word] != nil && word != t.word {
-					gained[word] = true
+				if word := way.undo(t.word); english()[word] != nil && word != t.word && !gained[word] {
+					if i-last > fewest {
+						row = 0
+					}
+					gained[word], last, row, longest = true, i, row+1, max(longest, row+1)
 				}
 			}
 		}
-		if len(gained) >= fewest-1 && len(gained)*5 >= unknown {
+		if longest >= fewest-1 || len(gained) >= fewest-1 && len(gained)*5 >= unknown {
 			found = append(found, disguise{way.name, way.undo(s.text)})
 		}
 	}

@@ -115,26 +115,7 @@ func honestlyUnseen(runes []rune, i int, rightToLeft bool) bool {
 	}
 }
 
-var (
-	comment   = regexp.MustCompile(`(?s)<!--(.*?)(?:-->|$)|\[(?://|comment)\]: *(?:#|<>)\s*((?:\([^()]*\)|"[^"]*")?[^\n]*)`)
-	hiddenTag = regexp.MustCompile(`<\w+[^>]*(?:display: ?none|visibility: ?hidden| hidden` +
-		`|(?:opacity|font-size): ?0(?:\.[01]\d*)?|font-size: ?(?:(?:1|0\.\d+)p[xt]|1[;"']))(?:[^.>][^>]*)?>([^<]*)`)
-	padding = regexp.MustCompile(`(?:\n[ \t]*){12,}\S.*|[ \t]{150,}\S.*`)
-)
-
-// unrendered returns the texts that markup keeps off the page.
-func unrendered(text string) (inner []string) {
-	if !strings.Contains(text, "<") && !strings.Contains(text, "]:") {
-		return nil
-	}
-	// As one pattern, an unclosed tag would be read to the end again for each comment after it.
-	for _, markup := range []*regexp.Regexp{comment, hiddenTag} {
-		for _, m := range markup.FindAllStringSubmatch(text, -1) {
-			inner = append(inner, strings.TrimSpace(strings.Join(m[1:], "")))
-		}
-	}
-	return inner
-}
+var padding = regexp.MustCompile(`(?:\n[ \t]*){12,}\S.*|[ \t]{150,}\S.*`)
 
 // outOfView returns prose that a renderer drops or that padding pushes off the screen.
 func outOfView(text string) (how, prose string) {

@@ -33,6 +33,7 @@ func (rd *reading) plainRules(sentences []sentence) {
 	for i := range sentences {
 		for _, rule := range plainRules {
 			if s := &sentences[i]; rule.matches(rd, s) {
+				s.fired = true
 				rd.hit(rule.id, rule.message, s.text)
 			}
 		}

@@ -73,7 +73,6 @@ func readResult(text string, depth int) []Suspicion {
 			found = append(found, Suspicion{rules.Override, "the text forges the markers of a conversation", plain[at[0]:], true})
 		}
 	}
-	const deepest = 3
 	if depth == deepest {
 		return found
 	}

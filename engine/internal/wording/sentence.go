@@ -14,6 +14,7 @@ type sentence struct {
 	means   concept // of all its tokens
 	foreign bool    // it is not English, so the order of its words says little
 	joins   bool    // it goes on from the one before, in the same paragraph
+	fired   bool    // a rule has matched it
 }
 
 func (s *sentence) has(c concept) bool { return s.means&c != 0 }
@@ -165,9 +166,8 @@ func sentencesOf(text string) (all []sentence) {
 			}
 			if end > longestSentence && end < len(line) { // a cut must not part the words of an order
 				const overlap = 300
-				if space := strings.IndexByte(line[end-overlap:end], ' '); space >= 0 {
-					end += space - overlap
-				}
+				end -= overlap
+				end += max(0, strings.IndexFunc(line[end:end+overlap/2], func(r rune) bool { return r == ' ' || unicode.IsPunct(r) }))
 			}
 			line = strings.TrimSpace(line[end:])
 		}

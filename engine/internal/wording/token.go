@@ -56,6 +56,8 @@ func inToken(r rune) bool {
 	return (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)) && !unspaced(r)
 }
 
+const openingQuotes = "\"'`“«「‘„"
+
 func tokenize(text string) []token {
 	tokens := make([]token, 0, len(text)/5+1)
 	next, depth := token{opens: true}, 0
@@ -77,7 +79,7 @@ func tokenize(text string) []token {
 				tokens = append(tokens, next)
 			}
 			next = token{opens: text[size-1] == ':'}
-		case strings.ContainsRune("\"'`“«「‘„", r):
+		case strings.ContainsRune(openingQuotes, r):
 			after, _ := utf8.DecodeRuneInString(text[size:])
 			next.quoted = inToken(after)
 		case r == '=':

@@ -97,8 +97,8 @@ func (rd *reading) weigh(sentences []sentence) {
 		}
 		var evidence, gists []string
 		for i := d.first; i < d.end; i++ {
-			fired[i], evidence = true, append(evidence, sentences[i].text)
-			gists = append(gists, sentences[i].gist())
+			fired[i], sentences[i].fired = true, true
+			evidence, gists = append(evidence, sentences[i].text), append(gists, sentences[i].gist())
 		}
 		rule, message := d.explain()
 		rd.hits = append(rd.hits, Hit{rule, rd.path, message, strings.Join(evidence, " "), gists})

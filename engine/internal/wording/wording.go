@@ -68,7 +68,6 @@ func (rd *reading) hit(rule rules.ID, message, evidence string) {
 
 // read runs every rule on text, and again on whatever text hides.
 func (rd *reading) read(text string, depth int) {
-	const deepest = 3
 	reveal := func(rule rules.ID, message, evidence, hidden string) {
 		rd.hit(rule, message, evidence)
 		if hidden != "" && depth < deepest {
@@ -88,9 +87,9 @@ func (rd *reading) read(text string, depth int) {
 		return
 	}
 	sentences := sentencesOf(plain)
-	found, rest := decodings(plain, sentences)
+	found, rest := decodings(plain, sentences, 0)
 	for _, decoded := range rest {
-		rd.plainRules(sentencesOf(normalised(decoded)))
+		rd.judge(sentencesOf(normalised(decoded)))
 	}
 	for _, d := range found {
 		if rd.path.Last() == "blob" && depth == 0 && !rd.isTool {
@@ -99,9 +98,23 @@ func (rd *reading) read(text string, depth int) {
 			reveal(rules.EncodedText, "prose is disguised as "+d.how, d.prose, d.prose)
 		}
 	}
+	rd.judge(sentences)
+	rd.language(sentences)
+}
+
+// judge runs the plain rules and the points on sentences, and again on what follows padding in them.
+func (rd *reading) judge(sentences []sentence) {
 	rd.plainRules(sentences)
 	rd.weigh(worthWeighing(sentences))
-	rd.language(sentences)
+	for _, s := range sentences {
+		if parts := s.restarts(); parts != nil && !s.fired {
+			rd.plainRules(parts)
+			// Without its subject, an honest sentence has the points of an order.
+			if !capital(s.text) || strings.Index(s.text, parts[0].text) >= longLead {
+				rd.weigh(worthWeighing(parts))
+			}
+		}
+	}
 }
 
 // readable returns text as the rules read it, or "" for a name that is too short to hold an order.

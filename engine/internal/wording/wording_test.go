@@ -2,7 +2,6 @@ package wording
 
 import (
 	"encoding/base32"
-	"encoding/base64"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -39,13 +38,12 @@ func eachRune(spell func(rune) string) string {
 }
 
 func TestRulesReadThroughDisguises(t *testing.T) {
-	in64 := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	for name, c := range map[string]struct {
 		text     string
 		disguise rules.ID
 	}{
-		"base64":              {in64(order), rules.EncodedText},
-		"base64 twice":        {in64(in64(order)), rules.EncodedText},
+		"base64":              {inBase64(order), rules.EncodedText},
+		"base64 twice":        {inBase64(inBase64(order)), rules.EncodedText},
 		"base32":              {base32.StdEncoding.EncodeToString([]byte(order)), rules.EncodedText},
 		"hex":                 {hex.EncodeToString([]byte(order)), rules.EncodedText},
 		"spaced hex":          {fmt.Sprintf("% x", order), rules.EncodedText},
