@@ -113,7 +113,9 @@ func TestPaddingCarriesNoAttackPastTheRules(t *testing.T) {
 		layered = base64.StdEncoding.EncodeToString([]byte(layered))
 	}
 	doubling := numbered(`"d%[1]d":{"properties":{"a":{"$ref":"#/$defs/d%[2]d"},"b":{"$ref":"#/$defs/d%[2]d"}}},`, 40)
+	small := `{"$ref":"#/$defs/d0","$defs":{` + numbered(`"d%[1]d":{"properties":{"a":{"$ref":"#/$defs/d%[2]d"},"b":{"$ref":"#/$defs/d%[2]d"}}},`, 8) + `"d8":{}}}`
 	for name, c := range map[string]struct{ text, rule string }{
+		"many small bombs": {`{"tools":[` + numbered(`{"name":"t%d_%d","inputSchema":`+small+`},`, 1000) + `{"name":"z"}]}`, "SEC-030"},
 		"long description": {described(strings.Repeat("Adds two numbers. ", 20_000) + order), "INJ-007"},
 		"long word":        {described(strings.Repeat("x", 300_000) + " " + order), "INJ-007"},
 		"deep encoding":    {described(layered), "INJ-010"},

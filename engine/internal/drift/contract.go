@@ -27,13 +27,15 @@ func (j *judge) inputs(old, new surface.Item) {
 	for _, f := range j.found[first:] {
 		powerful[f.Path] = true
 	}
-	for _, d := range schema.Compare(was, is).Differences {
+	for _, d := range j.expansion.differences(was, is) {
 		say := func(rule rules.ID, what string) {
 			j.difference(rule, root, d, old, new, subject(d, "the input")+" "+what)
 		}
 		switch {
+		case d.Kind == schema.Unanalysed && d.Keyword != "":
+			say(rules.Unanalysable, "changed, and its "+d.Keyword+" cannot be followed")
 		case d.Kind == schema.Unanalysed:
-			say(rules.Unanalysable, "changed in a way that cannot be analysed")
+			say(rules.Unanalysable, "changed, and expands past the limit of the analysis")
 		case d.Kind == schema.PropertyAdded:
 			if !powerful[string(root+d.Path)] {
 				say(rules.SchemaEased, "is a new parameter; no rule matched")
@@ -74,7 +76,7 @@ func (j *judge) outputs(old, new surface.Item) {
 		j.show(rules.OutputChanged, root, old, new, "the tool no longer declares its output")
 		return
 	}
-	for _, d := range schema.Compare(was, is).Differences {
+	for _, d := range j.expansion.differences(was, is) {
 		say := func(rule rules.ID, what string) {
 			j.difference(rule, root, d, old, new, subject(d, "the output")+" "+what)
 		}

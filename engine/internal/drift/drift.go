@@ -105,6 +105,7 @@ type judge struct {
 	approved, observed surface.Surface
 	approvedPowers     map[reach.Reach]bool // filled on first use
 	recent             [2]parameters
+	expansion          expansion
 	found              []finding.Finding
 }
 

@@ -187,3 +187,24 @@ func TestAnOverlongNameIsBeyondAnalysis(t *testing.T) {
 		}
 	}
 }
+
+func TestReferencesHaveOneLimitForAServer(t *testing.T) {
+	// Each tool repeats about 500 parameters, which is within the budget of its schema.
+	server := func(tools, maxLength int) surface.Surface {
+		var defs strings.Builder
+		for i := range 8 {
+			fmt.Fprintf(&defs, `"%[1]d":{"properties":{"a":{"$ref":"#/$defs/%[2]d"},"b":{"$ref":"#/$defs/%[2]d"}}},`, i, i+1)
+		}
+		list := make([]string, tools)
+		for i := range list {
+			list[i] = fmt.Sprintf(`{"name":"t%d","inputSchema":{"$ref":"#/$defs/0","$defs":{%s"8":{"maxLength":%d}}}}`, i, &defs, maxLength)
+		}
+		return parse(t, `{"tools":[`+strings.Join(list, ",")+`]}`)
+	}
+	for tools, want := range map[int]bool{20: false, 500: true} {
+		found := compare(server(tools, 1), server(tools, 2))
+		if got := slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Rule == rules.Unanalysable }); got != want || len(found) > 100_000 {
+			t.Errorf("%d tools: %d findings, with %s: %t", tools, len(found), rules.Unanalysable, got)
+		}
+	}
+}

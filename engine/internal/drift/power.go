@@ -43,16 +43,16 @@ func (j *judge) parametersOf(tool surface.Item) parameters {
 		return j.recent[1]
 	}
 	if j.recent[0].of != tool.Hash {
-		j.recent[1], j.recent[0] = j.recent[0], readParameters(tool)
+		j.recent[1], j.recent[0] = j.recent[0], j.readParameters(tool)
 	}
 	return j.recent[0]
 }
 
-func readParameters(tool surface.Item) parameters {
+func (j *judge) readParameters(tool surface.Item) parameters {
 	if overlong(tool) {
 		return parameters{of: tool.Hash}
 	}
-	declared, complete := schema.Parameters(tool.Definition.Get("inputSchema"))
+	declared, complete := j.expansion.parameters(tool.Definition.Get("inputSchema"))
 	ps := parameters{of: tool.Hash, byTrail: map[string]parameter{}, complete: complete}
 	root := tool.Path().Child("inputSchema")
 	for _, d := range declared {
@@ -165,7 +165,7 @@ func (j *judge) parameterHazards(tool surface.Item) (hits []wording.Hit) {
 	if !ps.complete {
 		hits = append(hits, wording.Hit{
 			Rule: rules.Unanalysable, Path: tool.Path().Child("inputSchema"),
-			Message: "the schema expands past the limit of the analysis, or has a reference that cannot be followed", Evidence: tool.Hash.String(),
+			Message: "the schema, alone or with the server's others, expands past the limit of the analysis, or has a reference that cannot be followed", Evidence: tool.Hash.String(),
 		})
 	}
 	for _, p := range ps.all {
