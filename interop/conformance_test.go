@@ -15,7 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"gopkg.in/yaml.v3"
 
-	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 )
 
 const conformanceServer = "github.com/modelcontextprotocol/go-sdk/conformance/everything-server"

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 )
 
 const (

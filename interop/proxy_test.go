@@ -22,7 +22,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 )
 
 const inspector = "@modelcontextprotocol/inspector@2.12.0"

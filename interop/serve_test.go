@@ -16,7 +16,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/internal/ledgertest"
 	"github.com/sentinel/sentinel/internal/mcptest/sdkpeer"
 )

@@ -8,8 +8,8 @@ import (
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/drift"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/terms"
-	"github.com/sentinel/sentinel/engine/surface"
 )
 
 // Diff classifies the change between two surface files or locks. It starts nothing.

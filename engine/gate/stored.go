@@ -6,8 +6,8 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
-	"github.com/sentinel/sentinel/engine/surface"
 )
 
 // stored is a lock, or a surface file read as a lock of one server that is named by its path.

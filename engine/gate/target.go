@@ -14,8 +14,8 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/config"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/terms"
-	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/internal/suggest"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/rules"
 )
 

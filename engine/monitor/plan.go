@@ -10,7 +10,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/catalogue"
-	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 )
 
 // replan is how soon a watch follows a sync, or a change to the opt-outs.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 )
 
 // catalogue is the standings of all servers, merged. It never changes.

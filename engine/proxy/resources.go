@@ -15,8 +15,8 @@ import (
 	"github.com/yosida95/uritemplate/v3"
 
 	"github.com/sentinel/sentinel/engine/internal/front"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/wire"
-	"github.com/sentinel/sentinel/engine/surface"
 )
 
 // Concrete resources are live data, so unless the lock holds them they are

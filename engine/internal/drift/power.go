@@ -7,9 +7,9 @@ import (
 
 	"github.com/sentinel/sentinel/engine/internal/reach"
 	"github.com/sentinel/sentinel/engine/internal/schema"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/wording"
-	"github.com/sentinel/sentinel/engine/surface"
 	"github.com/sentinel/sentinel/rules"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 )
 
 func (sc Screening) withheld() (verdicts []Verdict) {

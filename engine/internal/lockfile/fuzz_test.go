@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 )
 
 // FuzzLock checks that a lock which was read, or made of any surface, is written so that it reads back the same.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/surface"
 )
 
 // index describes the file itself, whose order is not that of Lock.Servers

@@ -14,8 +14,8 @@ import (
 
 	"github.com/sentinel/sentinel/engine/internal/config"
 	"github.com/sentinel/sentinel/engine/internal/pin"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
-	"github.com/sentinel/sentinel/engine/surface"
 )
 
 // Lock is the content of a lockfile.

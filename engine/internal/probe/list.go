@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/internal/child"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/wire"
-	"github.com/sentinel/sentinel/engine/surface"
 )
 
 // Limits on one probe. Past any of them it fails, rather than lock part of a surface.

@@ -12,7 +12,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/config"
 	"github.com/sentinel/sentinel/engine/internal/probe"
 	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/internal/mcptest"
 	"github.com/sentinel/sentinel/internal/mcptest/sdkpeer"
 )

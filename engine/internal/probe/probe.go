@@ -16,8 +16,8 @@ import (
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/child"
 	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/surface"
 )
 
 // DefaultTimeout leaves room for a cold start of 40 s, twice: a server that

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/document"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/surface"
 )
 
 // Varying is the parts of a server's text that differ from one machine to the next.

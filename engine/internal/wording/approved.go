@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 )
 
 // WithoutApproved drops the hits that rest only on the points of sentences that

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sentinel/sentinel/engine/surface"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 )
 
 // EnoughPoints make a finding.

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/sentinel/sentinel/engine/internal/redact"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/surface"
 )
 
 // neighbourhood is the names that a text may refer to, in lower case.

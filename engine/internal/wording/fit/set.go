@@ -19,9 +19,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/wording"
-	"github.com/sentinel/sentinel/engine/surface"
 )
 
 // The examples are model-written and model-labelled, and an attack stands between ⟦ and ⟧.

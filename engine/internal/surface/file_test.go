@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/surface"
 )
 
 func parse(t interface{ Fatalf(string, ...any) }, text string) surface.Surface {
