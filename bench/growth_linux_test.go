@@ -17,7 +17,8 @@ import (
 	"github.com/sentinel/sentinel/internal/registrytest"
 )
 
-// BenchmarkLongRun has a proxy around its 100,000th call take turns with one around its 1,000th.
+// BenchmarkLongRun has a proxy around its 100,000th call take turns with several
+// around their 1,000th, since one window is too short to tell a trend from noise.
 func BenchmarkLongRun(b *testing.B) {
 	const window = 1000
 	small := tool{Tools[0].Name, Tools[0].Text()}
@@ -28,17 +29,21 @@ func BenchmarkLongRun(b *testing.B) {
 		}
 		return proxy
 	}
+	late := aged(100_000)
+	lateMB := resident(b, late.pid)
+	var earlyTimes, lateTimes []time.Duration
+	var earlyMB []float64
 	for b.Loop() {
-		late, early := aged(100_000), aged(1000)
-		var earlyTimes, lateTimes []time.Duration
-		for len(earlyTimes) < window {
+		early := aged(1000)
+		for end := len(earlyTimes) + window; len(earlyTimes) < end; {
 			earlyTimes, lateTimes = append(earlyTimes, early.turn(small, 0)...), append(lateTimes, late.turn(small, 0)...)
 		}
-		b.ReportMetric(p50(earlyTimes), "early-p50-µs")
-		b.ReportMetric(p50(lateTimes), "late-p50-µs")
-		b.ReportMetric(resident(b, early.pid), "early-MB")
-		b.ReportMetric(resident(b, late.pid), "late-MB")
+		earlyMB = append(earlyMB, resident(b, early.pid))
 	}
+	b.ReportMetric(p50(earlyTimes), "early-p50-µs")
+	b.ReportMetric(p50(lateTimes), "late-p50-µs")
+	b.ReportMetric(median(earlyMB), "early-MB")
+	b.ReportMetric(lateMB, "late-MB")
 	b.ReportMetric(0, "ns/op")
 }
 

@@ -14,27 +14,22 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"gopkg.in/yaml.v3"
-
-	"github.com/sentinel/sentinel/engine/internal/surface"
 )
 
 const conformanceServer = "github.com/modelcontextprotocol/go-sdk/conformance/everything-server"
-
-// revisions gives the protocol revision that is tested in each era.
-var revisions = map[surface.Era]string{surface.Legacy: "2025-11-25", surface.Modern: "2026-07-28"}
 
 // No scenario fails because the proxy enforces the lock: server-stateless adds a
 // tool and a prompt, which are withheld, but it asks only to be told of a change.
 
 // lostBetweenEras gives, for each era of the suite, the scenarios that fail when the server speaks only the other.
-var lostBetweenEras = map[surface.Era]map[string]string{
-	surface.Legacy: {
+var lostBetweenEras = map[protocolEra]map[string]string{
+	legacy: {
 		"tools-call-sampling":          ownRequest,
 		"tools-call-elicitation":       ownRequest,
 		"elicitation-sep1034-defaults": ownRequest,
 		"elicitation-sep1330-enums":    ownRequest,
 	},
-	surface.Modern: {
+	modern: {
 		"server-stateless":                              "a legacy server hears the client's capabilities once, not with each request",
 		"input-required-result-basic-elicitation":       noKeys,
 		"input-required-result-ignore-extra-params":     noKeys,
@@ -55,7 +50,7 @@ func TestProxyConformance(t *testing.T) {
 	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, conformanceServer).CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, out)
 	}
-	for era, direct := range map[surface.Era]int{surface.Legacy: 30, surface.Modern: 37} {
+	for era, direct := range map[protocolEra]int{legacy: 30, modern: 37} {
 		t.Run(revisions[era]+"/stdio server", func(t *testing.T) {
 			conform(t, server{Command: binary}, revisions[era], direct, nil)
 		})
@@ -63,7 +58,7 @@ func TestProxyConformance(t *testing.T) {
 			conform(t, server{Type: "http", URL: serveConformance(t, binary, era)}, revisions[era], direct, nil)
 		})
 		t.Run(revisions[era]+"/server of the other era", func(t *testing.T) {
-			other := map[surface.Era]surface.Era{surface.Legacy: surface.Modern, surface.Modern: surface.Legacy}[era]
+			other := map[protocolEra]protocolEra{legacy: modern, modern: legacy}[era]
 			conform(t, server{Type: "http", URL: serveConformance(t, binary, other)}, revisions[era], direct, lostBetweenEras[era])
 		})
 	}
@@ -143,7 +138,7 @@ func faultsOf(t *testing.T, results, scenario string) []check {
 }
 
 // serveConformance starts the server on loopback, where it speaks only one era, and returns its URL.
-func serveConformance(t *testing.T, binary string, era surface.Era) string {
+func serveConformance(t *testing.T, binary string, era protocolEra) string {
 	// Given port 0, the server would not tell which port it got.
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -151,7 +146,7 @@ func serveConformance(t *testing.T, binary string, era surface.Era) string {
 	}
 	address := free.Addr().String()
 	free.Close()
-	cmd := exec.CommandContext(t.Context(), binary, "-http", address, "-stateless="+strconv.FormatBool(era == surface.Modern))
+	cmd := exec.CommandContext(t.Context(), binary, "-http", address, "-stateless="+strconv.FormatBool(era == modern))
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

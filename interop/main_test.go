@@ -12,9 +12,18 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/internal/mcptest/sdkpeer"
 )
+
+type protocolEra string
+
+const (
+	legacy protocolEra = "legacy"
+	modern protocolEra = "modern"
+)
+
+// revisions gives the protocol revision that is tested in each era.
+var revisions = map[protocolEra]string{legacy: "2025-11-25", modern: "2026-07-28"}
 
 var (
 	scratch  string // a directory that lasts for the whole run
@@ -95,17 +104,28 @@ func (p project) read(name string) []byte {
 }
 
 // approveAndVerify locks the server, checks that nothing at all drifts between
-// runs, and returns what it declares.
-func (p project) approveAndVerify(era surface.Era, tools int) surface.Surface {
+// runs, and returns its fingerprint.
+func (p project) approveAndVerify(era protocolEra, tools int) string {
 	p.t.Helper()
 	p.run(0, "approve", "--yes")
 	p.run(0, "verify", "--fail-on", "any")
-	s, err := surface.Parse(p.run(0, "probe", "real", "--format", "json"))
+	text, err := os.ReadFile(filepath.Join(p.dir, "sentinel.lock"))
 	if err != nil {
 		p.t.Fatal(err)
 	}
-	if got := len(s.List(surface.Tools)); s.Era() != era || got != tools {
-		p.t.Errorf("locked %d tools in the era %q, want %d in %q", got, s.Era(), tools, era)
+	var lock struct {
+		Servers map[string]struct {
+			Era   protocolEra `json:"era"`
+			Root  string      `json:"root"`
+			Tools []struct{}  `json:"tools"`
+		} `json:"servers"`
 	}
-	return s
+	if err := json.Unmarshal(text, &lock); err != nil {
+		p.t.Fatal(err)
+	}
+	s := lock.Servers["real"]
+	if s.Era != era || len(s.Tools) != tools || s.Root == "" {
+		p.t.Errorf("locked %d tools in the era %q under the root %q, want %d in %q", len(s.Tools), s.Era, s.Root, tools, era)
+	}
+	return s.Root
 }

@@ -13,8 +13,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/sentinel/sentinel/engine/internal/surface"
 )
 
 const (
@@ -45,7 +43,7 @@ func TestEverything(t *testing.T) {
 	t.Parallel()
 	script := installed(t, everything, "dist/index.js")
 	sse := listen(t, script, "sse") + "/sse"
-	roots := map[surface.Hash][]string{}
+	roots := map[string][]string{}
 	for name, s := range map[string]server{
 		"stdio":        {Command: "node", Args: []string{script, "stdio"}},
 		"http":         {Type: "http", URL: listen(t, script, "streamableHttp") + "/mcp"},
@@ -54,7 +52,7 @@ func TestEverything(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			// A client with no capabilities is shown 13 tools.
-			root := newProject(t, s).approveAndVerify(surface.Legacy, 17).Root()
+			root := newProject(t, s).approveAndVerify(legacy, 17)
 			roots[root] = append(roots[root], name)
 		})
 	}
@@ -85,5 +83,5 @@ func listen(t *testing.T, script, transport string) string {
 
 func TestFilesystemThroughNpx(t *testing.T) {
 	t.Parallel()
-	newProject(t, server{Command: "npx", Args: []string{"-y", filesystem, "."}}).approveAndVerify(surface.Legacy, 14)
+	newProject(t, server{Command: "npx", Args: []string{"-y", filesystem, "."}}).approveAndVerify(legacy, 14)
 }

@@ -21,8 +21,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/sentinel/sentinel/engine/internal/surface"
 )
 
 const inspector = "@modelcontextprotocol/inspector@2.12.0"
@@ -38,9 +36,9 @@ func TestClientsThroughProxy(t *testing.T) {
 	})
 	p.run(0, "approve", "--yes")
 	shared := p.listen()
-	for name, connect := range map[string]func(*testing.T, route, surface.Era) caller{
+	for name, connect := range map[string]func(*testing.T, route, protocolEra) caller{
 		"inspector": connectInspector,
-		"go sdk":    func(t *testing.T, r route, era surface.Era) caller { return connectSDK(t, r, era) },
+		"go sdk":    func(t *testing.T, r route, era protocolEra) caller { return connectSDK(t, r, era) },
 	} {
 		for era := range revisions {
 			for transport, tap := range map[string]func(t *testing.T, record string) route{
@@ -147,7 +145,7 @@ func tapHTTP(t *testing.T, address, record string) route {
 }
 
 // wantEra checks that a client made so many calls, all at the era's revision.
-func wantEra(t *testing.T, record string, era surface.Era, calls int) {
+func wantEra(t *testing.T, record string, era protocolEra, calls int) {
 	t.Helper()
 	sent, err := os.ReadFile(record)
 	if err != nil {
@@ -178,7 +176,7 @@ func wantEra(t *testing.T, record string, era surface.Era, calls int) {
 			}
 		}
 	}
-	if want := slices.Repeat([]string{revisions[era]}, calls); !slices.Equal(spoken, want) || (handshake != "") != (era == surface.Legacy) {
+	if want := slices.Repeat([]string{revisions[era]}, calls); !slices.Equal(spoken, want) || (handshake != "") != (era == legacy) {
 		t.Errorf("calls were made at %q, want %q. The client sent:\n%s", spoken, want, sent)
 	}
 }
@@ -197,7 +195,7 @@ func wantText(t *testing.T, result *mcp.CallToolResult, want string) {
 // caller calls a tool through the proxy.
 type caller func(tool string, arguments map[string]string) *mcp.CallToolResult
 
-func connectInspector(t *testing.T, r route, era surface.Era) caller {
+func connectInspector(t *testing.T, r route, era protocolEra) caller {
 	script, target := installed(t, inspector, "clients/launcher/build/index.js"), r.command
 	if r.url != "" {
 		target = []string{r.url}
@@ -224,7 +222,7 @@ func connectInspector(t *testing.T, r route, era surface.Era) caller {
 	}
 }
 
-func connectSDK(t *testing.T, r route, era surface.Era, roots ...string) caller {
+func connectSDK(t *testing.T, r route, era protocolEra, roots ...string) caller {
 	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: r.url}
 	if r.url == "" {
 		cmd := exec.Command(r.command[0], r.command[1:]...)

@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/owenrumney/go-sarif/v2/sarif"
 
-	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/internal/mcptest/sdkpeer"
 )
 
@@ -22,19 +21,19 @@ func TestGoSDK(t *testing.T) {
 	defer web.Close()
 	for name, c := range map[string]struct {
 		server server
-		era    surface.Era
+		era    protocolEra
 	}{
-		"stdio":          {server{Command: self, Env: map[string]string{"TEST_SERVER": "sdk"}}, surface.Modern},
-		"stateless http": {server{Type: "http", URL: web.URL + "/modern"}, surface.Modern},
-		"stateful http":  {server{Type: "http", URL: web.URL + "/legacy"}, surface.Legacy},
-		"sse":            {server{Type: "sse", URL: web.URL + "/sse"}, surface.Legacy},
+		"stdio":          {server{Command: self, Env: map[string]string{"TEST_SERVER": "sdk"}}, modern},
+		"stateless http": {server{Type: "http", URL: web.URL + "/modern"}, modern},
+		"stateful http":  {server{Type: "http", URL: web.URL + "/legacy"}, legacy},
+		"sse":            {server{Type: "sse", URL: web.URL + "/sse"}, legacy},
 	} {
 		t.Run(name, func(t *testing.T) { newProject(t, c.server).approveAndVerify(c.era, 2) })
 	}
 }
 
 func TestLiveServerTurnsHostile(t *testing.T) {
-	for _, era := range []surface.Era{surface.Modern, surface.Legacy} {
+	for _, era := range []protocolEra{modern, legacy} {
 		t.Run(string(era), func(t *testing.T) {
 			peer := sdkpeer.New()
 			web := httptest.NewServer(sdkpeer.Handler(peer))

@@ -16,7 +16,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/internal/ledgertest"
 	"github.com/sentinel/sentinel/internal/mcptest/sdkpeer"
 )
@@ -127,7 +126,7 @@ func recordBystanders(t *testing.T, dir string, command func(...string) *exec.Cm
 		topic := []string{"calendar", "notes", "search", "tickets", "weather"}[i%5]
 		p := probe{
 			Command: "watch", Server: fmt.Sprintf("com.example/%s-%d", topic, i/5+1), URL: fmt.Sprintf("https://%s.example.com/v%d/mcp", topic, i/5+1),
-			Root: surface.Hash{1}, Protocol: []string{"2026-07-28", "2025-11-25", "2024-11-05"}[i%3], Audit: true,
+			Root: "sha256:" + strings.Repeat("01", 32), Protocol: []string{"2026-07-28", "2025-11-25", "2024-11-05"}[i%3], Audit: true,
 		}
 		if i%20 == 1 {
 			p.URL, p.Faults = "http://other.test/"+topic+"/<b>\u200b"+strings.Repeat("long", 25), []string{"it does not name itself", "two tools have one name"}
@@ -146,12 +145,12 @@ func recordBystanders(t *testing.T, dir string, command func(...string) *exec.Cm
 }
 
 type probe struct {
-	Command  string       `json:"command"`
-	Server   string       `json:"server"`
-	URL      string       `json:"url"`
-	Root     surface.Hash `json:"root,omitzero"`
-	Protocol string       `json:"protocol,omitzero"`
-	Faults   []string     `json:"faults,omitzero"`
-	Error    string       `json:"error,omitzero"`
-	Audit    bool         `json:"audit,omitzero"`
+	Command  string   `json:"command"`
+	Server   string   `json:"server"`
+	URL      string   `json:"url"`
+	Root     string   `json:"root,omitzero"`
+	Protocol string   `json:"protocol,omitzero"`
+	Faults   []string `json:"faults,omitzero"`
+	Error    string   `json:"error,omitzero"`
+	Audit    bool     `json:"audit,omitzero"`
 }
