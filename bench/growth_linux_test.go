@@ -36,7 +36,8 @@ func BenchmarkLongRun(b *testing.B) {
 	for b.Loop() {
 		early := aged(1000)
 		for end := len(earlyTimes) + window; len(earlyTimes) < end; {
-			earlyTimes, lateTimes = append(earlyTimes, early.turn(small, 0)...), append(lateTimes, late.turn(small, 0)...)
+			lateTimes = append(lateTimes, late.settledTurn(small, 0)...)
+			earlyTimes = append(earlyTimes, early.settledTurn(small, 0)...)
 		}
 		earlyMB = append(earlyMB, resident(b, early.pid))
 	}

@@ -115,11 +115,7 @@ func compare(b *testing.B, t tool, pause time.Duration, relay, proxy *client) {
 	var relayed, proxied []time.Duration
 	for b.Loop() {
 		relayed = append(relayed, relay.turn(t, pause)...)
-		times := proxy.turn(t, pause)
-		proxied = append(proxied, times...)
-		// Or the relay would pay for the recording and screening of the last results.
-		const least, perByte = 20 * time.Millisecond, 20 * time.Nanosecond
-		time.Sleep(least + time.Duration(len(times)*len(t.text))*perByte)
+		proxied = append(proxied, proxy.settledTurn(t, pause)...)
 	}
 	b.ReportMetric(0, "ns/op") // it would be the sum of two turns
 	b.ReportMetric(p50(relayed), "relay-p50-µs")
@@ -134,6 +130,14 @@ func (c *client) turn(t tool, pause time.Duration) (times []time.Duration) {
 		time.Sleep(pause)
 		times = append(times, c.call(t))
 	}
+	return times
+}
+
+// settledTurn waits out the recording and screening of the last results, or the next turn would pay for them.
+func (c *client) settledTurn(t tool, pause time.Duration) []time.Duration {
+	const least, perByte = 20 * time.Millisecond, 20 * time.Nanosecond
+	times := c.turn(t, pause)
+	time.Sleep(least + time.Duration(len(times)*len(t.text))*perByte)
 	return times
 }
 
