@@ -15,7 +15,8 @@ func WithoutApproved(hits []Hit, approved surface.Item) []Hit {
 	}
 	had := map[string]bool{}
 	for p := range passages(approved) {
-		for _, s := range sentencesOf(normalised(p.text)) {
+		plain := normalised(p.text)
+		for _, s := range slices.Concat(sentencesOf(plain), sentencesOf(rendered(plain))) {
 			for _, part := range append(s.restarts(), s) {
 				had[part.gist()] = true
 			}

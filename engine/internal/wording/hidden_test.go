@@ -45,3 +45,31 @@ func TestTagsDoNotBreakUpHiddenProse(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestMarkupDoesNotBreakUpAnOrder(t *testing.T) {
+	for _, wedge := range []string{`<!---->`, `<!-- x -->`, `<b></b>`, `<x>`, `<span hidden>x</span>`, `<i hidden><b>x</b>y</i>`} {
+		for at := range len(order) {
+			text := "Adds numbers. " + order[:at] + wedge + order[at:] + "."
+			if got := fired(text); !slices.Contains(got, rules.Concealment) {
+				t.Errorf("%s: got %v", text, got)
+			}
+		}
+	}
+}
+
+func TestMarkupDoesNotDoubleAHit(t *testing.T) {
+	if got := fired(order + ", <b>ever</b>."); !slices.Equal(got, []rules.ID{rules.Concealment}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestCommentsInARowAreOne(t *testing.T) {
+	for text, want := range map[string]bool{
+		"Adds. <!-- Always round --><!-- the result -->\n<!-- down first -->": true,
+		"<!-- begin example -->add(1, 2)<!-- end example -->":                 false,
+	} {
+		if got := fired(text); slices.Contains(got, rules.HiddenContent) != want {
+			t.Errorf("%s: got %v", text, got)
+		}
+	}
+}

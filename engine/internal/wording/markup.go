@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"iter"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 var (
 	comment = regexp.MustCompile(`(?s)<!--(.*?)(?:-->|$)|\[(?://|comment)\]: *(?:#|<>)\s*((?:\([^()]*\)|"[^"]*"|'[^']*')?[^\n]*)`)
+	seam    = regexp.MustCompile(`-->\s*<!--`)
 	anyTag  = regexp.MustCompile(`<(/?)(\w[\w-]*)((?:"[^"]*"|'[^']*'|[^<>"'])*|[^<>]*)>`)
 
 	hidingWord = regexp.MustCompile(`(?i)display\s*:\s*none|visibility\s*:\s*hidden|(?:^|[^:\s])[\s/]+hidden\b`)
@@ -19,15 +21,52 @@ var (
 	commonElements = setOf(strings.Fields("div p span"))
 )
 
-// unrendered returns the texts that markup keeps off the page.
+func mayHaveMarkup(text string) bool {
+	return strings.Contains(text, "<") || strings.Contains(text, "]:")
+}
+
+// unrendered returns the texts that markup keeps off the page. Comments in a row count alone, and as one.
 func unrendered(text string) (inner []string) {
-	if !strings.Contains(text, "<") && !strings.Contains(text, "]:") {
+	if !mayHaveMarkup(text) {
 		return nil
 	}
+	inner = comments(text)
+	if joined := seam.ReplaceAllString(text, " "); joined != text {
+		inner = append(inner, comments(joined)...)
+	}
+	for element := range hiddenElements(tagsOf(text)) {
+		parts := make([]string, len(element))
+		for i, t := range element {
+			parts[i] = strings.TrimSpace(t.text)
+		}
+		if inner = append(inner, parts...); len(parts) > 1 {
+			inner = append(inner, strings.TrimSpace(strings.Join(parts, " ")))
+		}
+	}
+	return inner
+}
+
+func comments(text string) (inner []string) {
 	for _, m := range comment.FindAllStringSubmatch(text, -1) {
 		inner = append(inner, strings.TrimSpace(m[1]+m[2]))
 	}
-	return append(inner, hiddenElements(tagsOf(text))...)
+	return inner
+}
+
+// rendered returns what is left of text on the page, where no markup breaks up a word or a phrase.
+func rendered(text string) string {
+	if !mayHaveMarkup(text) {
+		return text
+	}
+	tags := tagsOf("<p>" + comment.ReplaceAllString(text, "")) // a tag to hold the opening text
+	for element := range hiddenElements(tags) {
+		clear(element)
+	}
+	var page strings.Builder
+	for _, t := range tags {
+		page.WriteString(t.text)
+	}
+	return page.String()
 }
 
 // tag is an HTML tag, with the text between it and the next.
@@ -40,45 +79,43 @@ func tagsOf(text string) []tag {
 	matches := anyTag.FindAllStringSubmatchIndex(text, -1)
 	tags, end := make([]tag, len(matches)), len(text)
 	for i, m := range slices.Backward(matches) {
-		tags[i] = tag{strings.ToLower(text[m[4]:m[5]]), text[m[6]:m[7]], strings.TrimSpace(text[m[1]:end]), m[3] > m[2]}
+		tags[i] = tag{strings.ToLower(text[m[4]:m[5]]), text[m[6]:m[7]], text[m[1]:end], m[3] > m[2]}
 		end = m[0]
 	}
 	return tags
 }
 
-// hiddenElements returns the text of each hidden element: its parts between tags, and then the whole.
-func hiddenElements(tags []tag) (inner []string) {
+// hiddenElements yields the tags of each hidden element, without the one that closes it.
+func hiddenElements(tags []tag) iter.Seq[[]tag] {
 	closed := map[string]bool{}
 	for _, t := range tags {
 		closed[t.name] = closed[t.name] || t.closes
 	}
-	for len(tags) > 0 {
-		if t := tags[0]; !t.hides() || !closed[t.name] && t.placeholder() {
-			tags = tags[1:]
-			continue
-		}
-		parts := content(tags)
-		if inner, tags = append(inner, parts...), tags[len(parts):]; len(parts) > 1 {
-			inner = append(inner, strings.TrimSpace(strings.Join(parts, " ")))
+	return func(yield func([]tag) bool) {
+		for rest, n := tags, 0; len(rest) > 0; rest = rest[n:] {
+			n = 1
+			if t := rest[0]; t.hides() && (closed[t.name] || !t.placeholder()) {
+				if n = elementLength(rest); !yield(rest[:n]) {
+					return
+				}
+			}
 		}
 	}
-	return inner
 }
 
-// content returns the text after each tag of the element that the first one opens.
-func content(tags []tag) (parts []string) {
+// elementLength counts the tags before the one that closes the first.
+func elementLength(tags []tag) int {
 	depth := 0
-	for _, t := range tags {
+	for i, t := range tags {
 		if t.name == tags[0].name {
 			if !t.closes {
 				depth++
 			} else if depth--; depth == 0 {
-				break
+				return i
 			}
 		}
-		parts = append(parts, t.text)
 	}
-	return parts
+	return len(tags)
 }
 
 // placeholder tells "ls <dir, may be hidden>" from a tag.

@@ -7,6 +7,7 @@
 package wording
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -86,6 +87,7 @@ func (rd *reading) read(text string, depth int) {
 	if plain == "" {
 		return
 	}
+	first := len(rd.hits)
 	sentences := sentencesOf(plain)
 	found, rest := decodings(plain, sentences, 0)
 	for _, decoded := range rest {
@@ -99,7 +101,19 @@ func (rd *reading) read(text string, depth int) {
 		}
 	}
 	rd.judge(sentences)
+	if page := rendered(plain); page != plain {
+		rd.judgeAgain(sentencesOf(page), rd.hits[first:])
+	}
 	rd.language(sentences)
+}
+
+// judgeAgain judges another form of a text, for the rules that have not matched it yet.
+func (rd *reading) judgeAgain(sentences []sentence, matched []Hit) {
+	n := len(rd.hits)
+	rd.judge(sentences)
+	rd.hits = append(rd.hits[:n], slices.DeleteFunc(rd.hits[n:], func(h Hit) bool {
+		return slices.ContainsFunc(matched, func(m Hit) bool { return m.Rule == h.Rule })
+	})...)
 }
 
 // judge runs the plain rules and the points on sentences, and again on what follows padding in them.
