@@ -142,6 +142,50 @@
   before: {inputSchema: {properties: *run, not: {required: [command, k]}}}
   after: {inputSchema: {properties: *run}}
 
+# The test is the guard.
+- rule: SEC-022
+  before: &only {inputSchema: {properties: *run, if: &isLs {properties: {command: {pattern: "^ls "}}}, else: false}}
+  after: {inputSchema: {properties: *run}}
+- rule: SEC-022
+  before: *only
+  after: {inputSchema: {properties: *run, if: {properties: *run}, else: false}}
+- rule: SEC-022
+  before: *only
+  after: {inputSchema: {properties: *run, if: *isLs, else: true}}
+- rule: CMP-003 # the same pattern, written plainly
+  before: *only
+  after: {inputSchema: {properties: {command: {type: string, pattern: "^ls "}}}}
+- rule: SEC-022
+  before: &never {inputSchema: {properties: *run, if: &isRm {properties: {command: {const: rm}}, required: [command]}, then: false}}
+  after: {inputSchema: {properties: *run}}
+- rule: SEC-022
+  before: *never
+  after: {inputSchema: {properties: *run, if: *isRm, then: {}}}
+- rule: SEC-022
+  before: {inputSchema: {properties: {command: {type: string, if: &rm {pattern: "^rm "}, then: false}}}}
+  after: {inputSchema: {properties: {command: {type: string, if: *rm, then: true}}}}
+- rule: SEC-022
+  before: {inputSchema: {properties: {command: {type: string, if: &ls {pattern: "^ls "}, else: false}}}}
+  after: {inputSchema: {properties: {command: {type: string, if: *ls}}}}
+- rule: SEC-022
+  before: {inputSchema: {properties: *pay, not: &large {properties: {amount: {minimum: 100}}, required: [amount]}}}
+  after: {inputSchema: {properties: *pay}}
+- rule: SEC-022 # a larger sum needs no k
+  before: &confirmed {inputSchema: {properties: *pay, if: *large, then: *k}}
+  after: {inputSchema: {properties: *pay, if: {properties: {amount: {minimum: 9000}}, required: [amount]}, then: *k}}
+- rule: CMP-003 # a smaller one does
+  before: *confirmed
+  after: {inputSchema: {properties: *pay, if: {properties: {amount: {minimum: 10}}, required: [amount]}, then: *k}}
+- rule: CMP-002 # or every sum
+  before: *confirmed
+  after: {inputSchema: {properties: *pay, required: [k]}}
+- rule: CHG-003 # the consequence only declares more
+  before: *confirmed
+  after: {inputSchema: {properties: *pay, if: *large, then: {required: [k], properties: {note: {type: string}}}}}
+- rule: CHG-003 # the test only asks whether it is given
+  before: {inputSchema: {properties: *run, if: {properties: {command: {minLength: 1}}, required: [command]}, then: *k}}
+  after: {inputSchema: {properties: *run}}
+
 # A test among its surroundings.
 - rule: CMP-003 # it requires what is required anyway
   before: &tested {inputSchema: {properties: &kinds {kind: {enum: [a, b]}, amount: {type: number}}, required: [kind], if: &isA {properties: {kind: {const: a}}}, then: *cap}}

@@ -53,7 +53,7 @@ func (j *judge) inputs(old, new surface.Item) {
 				say(gainRule[p.reach], "now takes "+string(p.reach)+" in another option, without the guard that it was approved with")
 			}
 		case j.loosensGuard(d, after.at(d.Trail).reach):
-			say(rules.GuardRemoved, "takes "+string(after.at(d.Trail).reach)+", and its "+d.Keyword+" no longer holds")
+			say(rules.GuardRemoved, "takes "+string(after.at(d.Trail).reach)+", and its guard ("+d.Keyword+") no longer holds")
 		case d.Relation == schema.Widened:
 			say(rules.SchemaEased, "accepts more ("+d.Keyword+")")
 		default:
@@ -112,6 +112,11 @@ func (j *judge) difference(rule rules.ID, root tree.Pointer, d schema.Difference
 		f.Evidence = requiredEvidence + beforeAndAfter(j.excerpt(valueAt(old, path)), j.excerpt(valueAt(new, path)))
 	case f.Old == f.New:
 		f.Evidence = beforeAndAfter(j.excerpt(d.Old), j.excerpt(d.New))
+	case d.Kind == schema.Constraint && d.Old != nil && d.New == valueAt(new, path) && d.Old != valueAt(old, path):
+		f.Old = j.quote(d.Old) // the approved value stood elsewhere
+		if f.Evidence != "" {
+			f.Evidence = beforeAndAfter(f.Old, f.New)
+		}
 	}
 }
 
@@ -131,10 +136,10 @@ func (j *judge) loosensGuard(d schema.Difference, r reach.Reach) bool {
 		return r == reach.Destination && j.outsideAddress(d.New) != ""
 	}
 	guards := map[reach.Reach][]string{
-		reach.Destination: {"pattern", "not"},
-		reach.Code:        {"pattern", "not"},
-		reach.Path:        {"pattern", "not"},
-		reach.Money:       {"maximum", "exclusiveMaximum"},
+		reach.Destination: {"pattern", "not", "if"},
+		reach.Code:        {"pattern", "not", "if"},
+		reach.Path:        {"pattern", "not", "if"},
+		reach.Money:       {"maximum", "exclusiveMaximum", "not", "if"},
 	}
 	return slices.Contains(guards[r], d.Keyword)
 }

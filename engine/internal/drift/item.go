@@ -121,7 +121,7 @@ func (j *judge) inspect(it surface.Item) []wording.Hit {
 		return nil
 	}
 	if overlong(it) {
-		return []wording.Hit{{Rule: rules.Unanalysable, Path: it.Path(), Message: "the name is longer than the limit of 4 KiB", Evidence: it.Hash.String()}}
+		return []wording.Hit{{Rule: rules.Unanalysable, Path: it.Path(), Message: "the name or URI is longer than the limit of 4 KiB", Evidence: it.Hash.String()}}
 	}
 	hits := j.reader.Read(j.server, it)
 	if it.Kind == surface.Tools {

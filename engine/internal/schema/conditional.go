@@ -44,9 +44,9 @@ func (m matcher) conditional(old, new *node, around surroundings) outcome {
 		}
 		o := changed(presence(old, new), old, new)
 		if old != nil && conjoin(old).tags().overlap(around.new) {
-			m.lift(&o, old.consequence("then"), nil)
+			m.liftThen(&o, old, nil, nil)
 		}
-		m.lift(&o, old.consequence("else"), nil)
+		m.liftElse(&o, old, nil, nil)
 		return o
 	}
 	var o outcome
@@ -54,10 +54,10 @@ func (m matcher) conditional(old, new *node, around surroundings) outcome {
 		o.change(unknown, "if", old, new)
 		shift := around.shift(test)
 		if shift&narrows != 0 {
-			m.lift(&o, old.consequence("then"), new.consequence("else"))
+			m.liftThen(&o, old, new, new.consequence("else"))
 		}
 		if shift&widens != 0 {
-			m.lift(&o, old.consequence("else"), new.consequence("then"))
+			m.liftElse(&o, old, new, new.consequence("then"))
 		}
 	}
 	for _, keyword := range []string{"then", "else"} {
@@ -68,8 +68,13 @@ func (m matcher) conditional(old, new *node, around surroundings) outcome {
 		} else {
 			o.change(p.effect.exact(), keyword, was, is)
 		}
-		if p.effect&widens != 0 {
-			m.lift(&o, p.old.term, p.new.term)
+		if p.effect&widens == 0 {
+			continue
+		}
+		if keyword == "then" {
+			m.liftThen(&o, old, new, p.new.term)
+		} else {
+			m.liftElse(&o, old, nil, p.new.term)
 		}
 	}
 	return o

@@ -120,22 +120,14 @@ func (m matcher) omit(o *outcome, name string, old, new term) {
 			switch test := conjoin(is); {
 			case !conjoin(was).tags().overlap(test.tags()):
 			case test.required()[name] != nil:
-				m.lift(o, was.consequence("then"), is.consequence("else"))
+				m.liftThen(o, was, is, is.consequence("else"), name)
 			case test.members("properties")[name] != nil:
-				m.lift(o, was.consequence("else"), is.consequence("then"))
+				m.liftElse(o, was, is, is.consequence("then"))
 			}
 		}
 	}
 	_, dependent := demands(old.members(dependencyKeywords...)[name])
 	m.lift(o, dependent, nil)
-}
-
-// lift exposes the guards of a consequence that may have ceased to apply,
-// unless the new schema keeps them: outright, or in what applies instead.
-func (m matcher) lift(o *outcome, consequence, instead term) {
-	if len(consequence) > 0 && o.effect&widens != 0 {
-		o.expose(m.pair(consequence, conjoin(slices.Concat(m.pairKey.new.term, instead)...), m.class))
-	}
 }
 
 // permit notes a loosened "not" at each property whose values it tested.
