@@ -92,13 +92,14 @@ func hiddenElements(tags []tag) iter.Seq[[]tag] {
 		closed[t.name] = closed[t.name] || t.closes
 	}
 	return func(yield func([]tag) bool) {
-		for rest, n := tags, 0; len(rest) > 0; rest = rest[n:] {
-			n = 1
+		for rest := tags; len(rest) > 0; {
+			n := 1
 			if t := rest[0]; t.hides() && (closed[t.name] || !t.placeholder()) {
 				if n = elementLength(rest); !yield(rest[:n]) {
 					return
 				}
 			}
+			rest = rest[n:]
 		}
 	}
 }
