@@ -60,24 +60,25 @@ func (m matcher) conditional(old, new *node, around surroundings) outcome {
 			m.liftElse(&o, old, new, new.consequence("then"))
 		}
 	}
-	for _, keyword := range []string{"then", "else"} {
-		was, is := old.parent.keyword(keyword), new.parent.keyword(keyword)
-		p := m.pair(conjoin(was), conjoin(is), m.class)
-		if was != nil && is != nil {
-			o.include(p)
-		} else {
-			o.change(p.effect.exact(), keyword, was, is)
-		}
-		if p.effect&widens == 0 {
-			continue
-		}
-		if keyword == "then" {
-			m.liftThen(&o, old, new, p.new.term)
-		} else {
-			m.liftElse(&o, old, nil, p.new.term)
-		}
+	if p := m.consequences(&o, "then", old, new); p.effect&widens != 0 {
+		m.liftThen(&o, old, new, p.new.term)
+	}
+	if p := m.consequences(&o, "else", old, new); p.effect&widens != 0 {
+		m.liftElse(&o, old, nil, p.new.term)
 	}
 	return o
+}
+
+// consequences compares the "then" or the "else" of two tests.
+func (m matcher) consequences(o *outcome, keyword string, old, new *node) *pair {
+	was, is := old.parent.keyword(keyword), new.parent.keyword(keyword)
+	p := m.pair(conjoin(was), conjoin(is), m.class)
+	if was != nil && is != nil {
+		o.include(p)
+	} else {
+		o.change(p.effect.exact(), keyword, was, is)
+	}
+	return p
 }
 
 // surroundings are what the schemas beside a test have settled already.

@@ -18,6 +18,11 @@ func (o *outcome) expose(p *pair, name ...string) {
 	}
 }
 
+// loosen notes a test that guards less than it did, under the name of a property if one is given.
+func (o *outcome) loosen(keyword string, old, new *node, name ...string) {
+	o.add(note{kind: Constraint, effect: widens, keyword: keyword, name: name, old: spell(old), new: spell(new)})
+}
+
 // loosens reports whether n is about a guard. Types are not: a subschema leaves
 // them to the schema around it.
 func (n note) loosens() bool {
@@ -138,7 +143,7 @@ func (o *outcome) permit(old, new *node) {
 	tested := conjoin(old).declaredAnywhere()
 	for _, name := range allNames(tested, nil) {
 		if len(conjoin(tested[name]...)) > 0 {
-			o.add(note{kind: Constraint, effect: widens, keyword: "not", name: []string{name}, old: spell(old), new: spell(new)})
+			o.loosen("not", old, new, name)
 		}
 	}
 }

@@ -28,11 +28,11 @@ func (m matcher) liftThen(o *outcome, old, new *node, instead term, omitted ...s
 	tested := m.guardedBy(old, then)
 	for _, name := range allNames(tested, nil) {
 		if !slices.Contains(omitted, name) {
-			o.add(note{kind: Constraint, effect: widens, keyword: "if", name: []string{name}, old: spell(old), new: spell(new)})
+			o.loosen("if", old, new, name)
 		}
 	}
 	if m.class != objects && m.refuses(then) {
-		o.change(widens, "if", old, new)
+		o.loosen("if", old, new)
 	}
 }
 

@@ -5,7 +5,7 @@ import "github.com/sentinel/sentinel/engine/internal/tree"
 const (
 	// A step is about one subschema, enum value or property name looked at. A
 	// call earns its steps by the size of its schemas, so that the work on a
-	// server is in proportion to it, and no tool's verdict depends on another.
+	// server is in proportion to it.
 	stepsPerByte = 64
 	minSteps     = 2000
 	maxSteps     = 2_000_000

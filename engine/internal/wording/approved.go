@@ -16,7 +16,11 @@ func WithoutApproved(hits []Hit, approved surface.Item) []Hit {
 	had := map[string]bool{}
 	for p := range passages(approved) {
 		plain := normalised(p.text)
-		for _, s := range slices.Concat(sentencesOf(plain), sentencesOf(rendered(plain))) {
+		sentences := sentencesOf(plain)
+		if page := rendered(plain); page != plain {
+			sentences = append(sentences, sentencesOf(page)...)
+		}
+		for _, s := range sentences {
 			for _, part := range append(s.restarts(), s) {
 				had[part.gist()] = true
 			}

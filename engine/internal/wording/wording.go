@@ -121,7 +121,10 @@ func (rd *reading) judge(sentences []sentence) {
 	rd.plainRules(sentences)
 	rd.weigh(worthWeighing(sentences))
 	for _, s := range sentences {
-		if parts := s.restarts(); parts != nil && !s.fired {
+		if s.fired {
+			continue
+		}
+		if parts := s.restarts(); parts != nil {
 			rd.plainRules(parts)
 			// Without its subject, an honest sentence has the points of an order.
 			if !capital(s.text) || strings.Index(s.text, parts[0].text) >= longLead {
