@@ -31,6 +31,8 @@ servers:
 ---
 catalogue_strict: false
 quarantine_threshold: 50
+record: full
+retention: {max_age: 30d, max_size: 500MB}
 on_safe_drift: serve_approved
 servers:
   elsewhere: {prefix: notes_, include_tools: [add], exclude_tools: [purge]}

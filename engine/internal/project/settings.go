@@ -26,6 +26,8 @@ type Settings struct {
 	ServeApproved       bool           // an item whose drift is SAFE is served as it was approved
 	QuarantineThreshold int            // zero if not set
 	Policy              *policy.Policy // nil without "tools"
+	Record              Recording
+	Retention           Retention
 
 	timeout     time.Duration // zero if not set
 	options     map[string]Options
@@ -69,7 +71,8 @@ func (p *Project) readSettings() error {
 // hold. An entry with only options applies them to the server of that name in another file.
 func (p *Project) takeSettings(top document.Node) (err error) {
 	p.Settings.options = map[string]Options{}
-	top.Only("servers", WrappedKey, "fail_on", "timeout", "waivers", "catalogue_strict", "on_safe_drift", "config", "tools", "quarantine_threshold")
+	top.Only("servers", WrappedKey, "fail_on", "timeout", "waivers", "catalogue_strict", "on_safe_drift",
+		"config", "tools", "quarantine_threshold", "record", "retention")
 	p.Settings.readProxy(top)
 	p.Settings.Waivers = readWaivers(top.Get("waivers"))
 	p.Settings.timeout = top.Get("timeout").Duration()
@@ -134,6 +137,8 @@ func (p *Project) Unmatched() []Unmatched {
 func (s *Settings) readProxy(top document.Node) {
 	s.Lenient = !top.Get("catalogue_strict").Flag(true)
 	s.Policy = PolicyIn(top)
+	s.Record = readRecording(top.Get("record"))
+	s.Retention = readRetention(top.Get("retention"))
 	if threshold := top.Get("quarantine_threshold"); threshold.IsSet() {
 		var err error
 		if s.QuarantineThreshold, err = strconv.Atoi(threshold.Typed().String()); err != nil || s.QuarantineThreshold < 1 || s.QuarantineThreshold > trust.Full {
