@@ -51,9 +51,9 @@ func verify(in *invocation) error {
 	return s.finish(r, next...)
 }
 
-// approvable is false for what only a waiver clears, and for a new entry that
+// approvable is false for what only an edit of sentinel.yaml clears, and for a new entry that
 // cannot be started, such as an outdated one for the proxy: the report says how to mend that.
 func approvable(r *finding.Report, f finding.Finding) bool {
 	unusable := slices.ContainsFunc(r.Incomplete, func(c finding.Incomplete) bool { return c.Server == f.Server })
-	return f.Rule != rules.TwoFaces && (f.Rule != rules.NotLocked || !unusable)
+	return f.Rule != rules.TwoFaces && f.Rule != rules.VoidFilter && (f.Rule != rules.NotLocked || !unusable)
 }

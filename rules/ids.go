@@ -43,6 +43,7 @@ const (
 	NowDestructive   ID = "SEC-031"
 	TwoFaces         ID = "SEC-032"
 	GateLoosened     ID = "SEC-033"
+	VoidFilter       ID = "SEC-034"
 )
 
 // Callers may break: compatibility.yaml.

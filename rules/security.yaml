@@ -135,3 +135,12 @@
   owasp: [MCP04]
   cwe: [693]
   example: A pull request adds a waiver to sentinel.yaml, and "diff --base" lists it.
+
+- id: SEC-034
+  severity: SECURITY
+  title: Filter that matches nothing
+  why: An entry of exclude_tools names no tool, or a filter is for a server that does not exist. The tool that it was meant to keep out may be served.
+  remedy: Correct the entry in sentinel.yaml, or delete it if the tool is gone.
+  owasp: [MCP02]
+  cwe: [693]
+  example: A server has the tool drop_table, and exclude_tools says drop-table.

@@ -67,11 +67,5 @@ func (g *Gate) undeclared(r *finding.Report, lock *lockfile.Lock, name string) {
 		})
 		return
 	}
-	r.Add(removal(name, at))
-}
-
-func removal(name string, at finding.Location) finding.Finding {
-	f := finding.New(rules.ServerRemoved, name, terms.LaunchPath, "the server is gone")
-	f.Location = at
-	return f
+	r.Add(terms.Removal(name, at))
 }

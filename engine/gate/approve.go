@@ -148,7 +148,7 @@ func (a *approval) reviewLaunches(names []string, named bool) (admitted []*proje
 		if s == nil {
 			// A user-level server is out of sight, not gone, unless the user says so.
 			if named || a.before.Servers[name].Config == "" {
-				if _, err := a.decide(name, []finding.Finding{removal(name, finding.Location{})}, nil); err != nil {
+				if _, err := a.decide(name, []finding.Finding{terms.Removal(name, finding.Location{})}, nil); err != nil {
 					return nil, err
 				}
 			}
@@ -179,7 +179,7 @@ func (a *approval) reviewSurface(catalogue *drift.Catalogue, s terms.Sighting) e
 	}
 	found := a.under(&lockfile.Lock{Servers: map[string]lockfile.Entry{s.Name: p.entry}}).Excuse(p.found)
 	if stranger := terms.OtherLaunch(a.before, s.Name, s.Launch); stranger != nil {
-		found = append(found, a.project.AtConfig(s.Server, withPin(*stranger, s.Pin)))
+		found = append(found, a.project.AtConfig(s.Server, terms.WithPin(*stranger, s.Pin)))
 	}
 	if stranger := terms.OtherCode(a.before, s.Name, s.Pin); stranger != nil {
 		found = append(found, a.project.AtConfig(s.Server, *stranger))

@@ -9,9 +9,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/terms"
-	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -45,46 +43,15 @@ func (g *Gate) DiffBase() (*finding.Report, error) {
 	return r, nil
 }
 
-// lockChanges classifies a branch's lock. A contributor can write an acceptance
-// as easily as anything else, so the branch's own are shown and not honoured.
 func (g *Gate) lockChanges(base *revision, lock *lockfile.Lock) []finding.Finding {
-	found := g.under(base.lock).Excuse(compareLocks(base.lock, lock))
-	for name, entry := range lock.Servers {
-		was := base.lock.Servers[name]
-		for _, a := range entry.Accepted {
-			i := slices.IndexFunc(found, func(f finding.Finding) bool {
-				return f.Server == name && string(f.Rule) == a.Rule && f.Path == a.Path && f.Hash == a.Hash
-			})
-			switch {
-			case i >= 0 && found[i].Severity == rules.Security:
-				found[i].Message += " (this branch accepts it: " + a.Reason + ")"
-			case i < 0 && !carriedOver(a, was, entry):
-				f := finding.New(rules.GateLoosened, name, a.Path, "the lock accepts %s, which no change in this branch brings", a.Rule)
-				f.Evidence = a.Reason
-				found = append(found, f)
-			}
-		}
-		if was.Resources && !entry.Resources {
-			found = append(found, finding.New(rules.GateLoosened, name, "/resources", "concrete resources are no longer locked"))
-		}
-	}
+	found := g.under(base.lock).BranchChanges(lock)
 	g.locate(found, lock)
 	return found
 }
 
-// carriedOver reports whether the base has an acceptance too, or had it for
-// text that an edit beside its evidence has turned into what is now locked.
-func carriedOver(a lockfile.Acceptance, was, is lockfile.Entry) bool {
-	return slices.ContainsFunc(was.Accepted, func(b lockfile.Acceptance) bool {
-		return a.Rule == b.Rule && a.Path == b.Path && (a.Hash == b.Hash || a.Hash == is.Surface.HashAt(tree.Pointer(a.Path)))
-	})
-}
-
 func (g *Gate) loosened(base *revision) (found []finding.Finding) {
-	for _, l := range base.branch.Settings.LooserThan(base.project.Settings) {
-		f := finding.New(rules.GateLoosened, l.Server, l.Path, "%s", l.What)
-		f.Evidence, f.Location = l.Detail, g.project.InProject(project.SettingsFile, max(1, l.Line))
-		found = append(found, f)
+	for _, l := range base.branch.LooserThan(base.project.Settings) {
+		found = append(found, terms.Loosened(g.project, l))
 	}
 	for _, source := range base.branch.Monitors {
 		if was, _ := base.file(source.File); !source.External && !bytes.Contains(was, []byte("--monitor")) { // a file that it cannot read had none
@@ -106,15 +73,9 @@ func (g *Gate) steered() (map[string]finding.Finding, error) {
 		return nil, err
 	}
 	for name, entry := range g.base.lock.Servers {
-		dir := g.project.Root
-		if entry.Launch.Dir != "" {
-			dir = "" // it may take a variable to tell
-		}
-		if i := slices.IndexFunc(changed, func(path string) bool { return entry.Pin.SteeredBy(path, dir) }); i >= 0 && g.project.Server(name) != nil {
-			f := finding.New(rules.CodeChanged, name, terms.PinPath, "this branch changes a file that can make the launcher run other code than the pin")
-			f.Location = g.project.InFile(changed[i], 1)
-			f.Evidence = f.File
-			found[name] = f
+		files := terms.LauncherFiles(g.project, entry, changed)
+		if len(files) > 0 && g.project.Server(name) != nil {
+			found[name] = terms.Steered(g.project, name, files[0])
 		}
 	}
 	return found, nil

@@ -2,18 +2,9 @@ package gate
 
 import (
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/pin"
 	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/rules"
 )
-
-// withPin shows a new server's code with its launch.
-func withPin(f finding.Finding, p pin.Pin) finding.Finding {
-	if f.Rule == rules.NotLocked && !p.IsZero() {
-		f.New += "\n" + p.String()
-	}
-	return f
-}
 
 // noteUnpinned says which of the servers can change their code under an unchanged config.
 func (g *Gate) noteUnpinned(r *finding.Report, seen []terms.Sighting) {

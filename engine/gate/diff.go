@@ -6,9 +6,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/internal/drift"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/terms"
 )
 
@@ -28,7 +26,7 @@ func (g *Gate) Diff(oldPath, newPath string) (*finding.Report, error) {
 			return nil, err
 		}
 	}
-	r.Add(new.locate(g.under(new.Lock).Excuse(compareLocks(old.Lock, new.Lock)))...)
+	r.Add(new.locate(g.under(new.Lock).Excuse(terms.CompareLocks(old.Lock, new.Lock)))...)
 	r.Checked = slices.Collect(maps.Keys(new.Servers))
 	r.Sort()
 	return r, nil
@@ -47,30 +45,4 @@ func pair(old, new stored) error {
 	}
 	old.Servers, new.Servers = map[string]lockfile.Entry{newName: was}, map[string]lockfile.Entry{newName: is}
 	return nil
-}
-
-func compareLocks(old, new *lockfile.Lock) (found []finding.Finding) {
-	surfaces := terms.SurfacesOf(new, nil)
-	catalogue := drift.NewCatalogue(surfaces)
-	for name, entry := range new.Servers {
-		if stranger := terms.OtherLaunch(old, name, entry.Launch); stranger != nil {
-			found = append(found, withPin(*stranger, entry.Pin))
-		}
-		if stranger := terms.OtherCode(old, name, entry.Pin); stranger != nil {
-			found = append(found, *stranger)
-		}
-		shown := keep(entry.AtRuntime, func(it surface.Item) bool { return !holds(old.Servers[name].AtRuntime, it) })
-		found = append(found, runtimeFindings(surfaces, name, entry, shown)...)
-		if was, ok := old.Servers[name]; ok {
-			found = append(found, catalogue.Compare(name, was.Surface)...)
-		} else {
-			found = append(found, catalogue.Introduce(name)...)
-		}
-	}
-	for name := range old.Servers {
-		if _, kept := new.Servers[name]; !kept {
-			found = append(found, removal(name, finding.Location{}))
-		}
-	}
-	return found
 }

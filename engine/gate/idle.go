@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/terms"
@@ -36,4 +37,13 @@ func (g *Gate) idleSettings(surfaces map[string]surface.Surface, sightings []ter
 		note(u.Name, terms.LaunchPath, u.Line, "sentinel.yaml has options for this server, but no config declares it")
 	}
 	return notes
+}
+
+// voidFilters reads the working tree's own filters, also under a base, so that a branch can correct one.
+func (g *Gate) voidFilters(lock *lockfile.Lock, names []string, seen []terms.Sighting) []finding.Finding {
+	own := g.under(lock)
+	if g.base != nil {
+		own.Project = g.base.branch
+	}
+	return own.VoidFilters(names, seen)
 }

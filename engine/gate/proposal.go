@@ -43,7 +43,7 @@ func propose(catalogue *drift.Catalogue, s terms.Sighting, lock *lockfile.Lock, 
 		}
 	}
 	// A definition that has moved on takes its other form with it.
-	p.entry.AtRuntime = keep(old.AtRuntime, unmoved(old.Surface, p.entry.Surface))
+	p.entry.AtRuntime = terms.Keep(old.AtRuntime, unmoved(old.Surface, p.entry.Surface))
 	// A finding in a varying part is bound to the text behind the mask.
 	holders := []surface.Surface{p.entry.Surface, p.entry.AtRuntime, s.Raw}
 	p.entry.Accepted = slices.DeleteFunc(append(p.entry.Accepted, old.Accepted...), func(a lockfile.Acceptance) bool {

@@ -3,8 +3,6 @@ package gate
 import (
 	"bytes"
 	"fmt"
-	"path/filepath"
-	"strings"
 
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/git"
@@ -45,30 +43,17 @@ func readRevision(p *project.Project, name string) (*revision, error) {
 }
 
 // file returns a file at the root of the project, or nil if the commit has none.
-func (r *revision) file(name string) ([]byte, error) {
-	if listed, err := git.Run(r.branch.Root, "ls-tree", "--name-only", r.commit, "--", name); err != nil || len(listed) == 0 {
-		return nil, err
-	}
-	out, err := git.Feed(r.branch.Root, r.commit+":./"+name+"\n", "cat-file", "--batch=%(objecttype)", "--follow-symlinks")
-	text, isFile := bytes.CutPrefix(out, []byte("blob\n"))
-	if err == nil && !isFile {
-		err = fmt.Errorf("%s is neither a file nor a link to one in the repository", name)
-	}
-	return bytes.TrimSuffix(text, []byte("\n")), err
-}
+func (r *revision) file(name string) ([]byte, error) { return git.File(r.branch.Root, r.commit, name) }
 
 // changed returns the paths of the files that the branch's commits change. What
 // is not committed is the user's or the job's own, such as a token added to .npmrc.
-func (r *revision) changed() (paths []string, _ error) {
+func (r *revision) changed() ([]string, error) {
 	top := r.branch.RepositoryRoot()
-	out, err := git.Run(top, "diff", "--name-only", "-z", "--no-renames", r.commit+"...HEAD", "--")
+	paths, err := git.Paths(top, "diff", "--name-only", "-z", "--no-renames", r.commit+"...HEAD", "--")
 	if err != nil { // as in forkPoint
-		out, err = git.Run(top, "diff", "--name-only", "-z", "--no-renames", r.commit, "HEAD", "--")
+		return git.Paths(top, "diff", "--name-only", "-z", "--no-renames", r.commit, "HEAD", "--")
 	}
-	for name := range strings.FieldsFuncSeq(string(out), func(r rune) bool { return r == 0 }) {
-		paths = append(paths, filepath.Join(top, name))
-	}
-	return paths, err
+	return paths, nil
 }
 
 // forkPoint returns the commit at which the working tree's branch left r. A

@@ -136,12 +136,12 @@ func (gd *Guard) reread(last *View) (*View, error) {
 	return &View{Terms: terms.Terms{Project: p, Lock: lock}}, nil
 }
 
-// Gaps notes where the policy and the lock do not fit.
+// Gaps notes where the policy or a filter does not fit the lock.
 func (w *View) Gaps() []finding.Finding {
 	if w.provisional {
 		return nil
 	}
-	return w.PolicyGaps(w.Known())
+	return append(w.PolicyGaps(w.Known()), w.VoidFilters(w.Known(), nil)...)
 }
 
 // Servers names the servers that are configured and not disabled.

@@ -70,3 +70,14 @@ func (t *Tool) looserThan(name string, old *Tool) (found []Loosening) {
 	}
 	return found
 }
+
+// ConfigNames returns the names of the values from "config" that the tool's rules use. A nil Tool uses none.
+func (t *Tool) ConfigNames() (names []string) {
+	if t == nil {
+		return nil
+	}
+	for _, rule := range t.Rules {
+		names = slices.AppendSeq(names, maps.Keys(rule.If.uses))
+	}
+	return names
+}

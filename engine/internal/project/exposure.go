@@ -1,8 +1,10 @@
 package project
 
 import (
+	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/config"
 	"github.com/sentinel/sentinel/engine/internal/document"
@@ -11,20 +13,59 @@ import (
 
 // Exposure says which of a server's tools the proxy serves, and under what names.
 type Exposure struct {
-	Prefix           string // put before the name of each tool and prompt
-	Include, Exclude []string
-	DropLogs         bool // its log messages, which would taint a session, go no further
+	Prefix           string   // put before the name of each tool and prompt
+	Include, Exclude []string // names or globs, with or without the prefix
+	DropLogs         bool     // its log messages, which would taint a session, go no further
 }
 
-// Serves reports whether the filters let a tool through.
+// Serves reports whether the filters let a tool through. The name is the server's own, without the prefix.
 func (e Exposure) Serves(tool string) bool {
-	return (e.Include == nil || slices.Contains(e.Include, tool)) && !slices.Contains(e.Exclude, tool)
+	matches := func(entry string) bool { return e.Matches(entry, tool) }
+	included := e.Include == nil || slices.ContainsFunc(e.Include, matches)
+	return included && !slices.ContainsFunc(e.Exclude, matches)
 }
 
-// WiderThan reports whether e serves a tool that old does not.
+// Matches reports whether one entry of a filter names a tool.
+func (e Exposure) Matches(entry, tool string) bool {
+	return matchGlob(entry, tool) || matchGlob(entry, e.Prefix+tool)
+}
+
+// A tool's name is no path, so "*" must match a slash in it too.
+var hideSlashes = strings.NewReplacer("/", "\x00")
+
+func matchGlob(pattern, name string) bool {
+	matched, _ := path.Match(hideSlashes.Replace(pattern), hideSlashes.Replace(name)) // a malformed glob is a plain name
+	return matched || pattern == name
+}
+
+func isGlob(entry string) bool { return strings.ContainsAny(entry, "*?[") }
+
+// WiderThan reports whether e may serve a tool that old does not.
 func (e Exposure) WiderThan(old Exposure) bool {
-	return e.Include == nil && old.Include != nil ||
-		slices.ContainsFunc(slices.Concat(e.Include, old.Exclude), func(tool string) bool { return e.Serves(tool) && !old.Serves(tool) })
+	if !old.Filters() {
+		return false
+	}
+	if e.Include == nil && old.Include != nil {
+		return true
+	}
+	entries := slices.Concat(e.Include, e.Exclude, old.Include, old.Exclude)
+	if slices.ContainsFunc(entries, isGlob) {
+		// Globs are not compared by meaning. Only more exclusions and fewer inclusions are known to be narrower.
+		keepsInclude := old.Include == nil || containsAll(old.Include, e.Include)
+		return e.Prefix != old.Prefix || !keepsInclude || !containsAll(e.Exclude, old.Exclude)
+	}
+	for _, entry := range entries {
+		for _, tool := range []string{entry, strings.TrimPrefix(entry, e.Prefix), strings.TrimPrefix(entry, old.Prefix)} {
+			if e.Serves(tool) && !old.Serves(tool) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func containsAll(list, items []string) bool {
+	return !slices.ContainsFunc(items, func(item string) bool { return !slices.Contains(list, item) })
 }
 
 var prefixShape = regexp.MustCompile(`^[\w.-]*$`)

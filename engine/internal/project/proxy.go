@@ -84,10 +84,12 @@ func (p *Project) Proxied(s *Server) bool {
 	return len(p.Proxies) > 0 || !slices.ContainsFunc(s.Sources, IsClients)
 }
 
-// Bypasses returns the places where a client starts a server itself, in a project that has the proxy or a policy.
+// Bypasses returns the places where a client starts a server itself, if the project has the proxy,
+// a policy or a filter on the server's tools.
 func (p *Project) Bypasses(s *Server) (sources []Source) {
+	needsProxy := len(p.Proxies) > 0 || p.Settings.Policy != nil || s.Exposure.Filters()
 	for _, d := range s.declarations {
-		if (len(p.Proxies) > 0 || p.Settings.Policy != nil) && IsClients(d.Source) && !d.off && !slices.Contains(sources, d.Source) {
+		if needsProxy && IsClients(d.Source) && !d.off && !slices.Contains(sources, d.Source) {
 			sources = append(sources, d.Source)
 		}
 	}

@@ -24,6 +24,9 @@ func FindRoot(dir string) (string, error) {
 	top := cmp.Or(checkoutOf(dir), dir)
 	var nearest string
 	for d := dir; ; d = filepath.Dir(d) {
+		if err := checkSettingsName(d); err != nil {
+			return "", err
+		}
 		if textfile.Exists(filepath.Join(d, LockFile)) || textfile.Exists(filepath.Join(d, SettingsFile)) {
 			return d, nil
 		}
@@ -53,5 +56,3 @@ func checkoutOf(dir string) string {
 	}
 	return dir
 }
-
-// exists is true of a broken link too, so that reading it gives an error.

@@ -12,6 +12,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/document"
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
+	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/trust"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -32,7 +33,8 @@ type Settings struct {
 	timeout     time.Duration // zero if not set
 	options     map[string]Options
 	optionsOnly []Unmatched
-	failOnLine  int
+	lines       map[tree.Pointer]int // of the top-level keys
+	source      *tree.Value          // nil without a file
 	Wrapped     []Edit
 }
 
@@ -77,7 +79,6 @@ func (p *Project) takeSettings(top document.Node) (err error) {
 	p.Settings.Waivers = readWaivers(top.Get("waivers"))
 	p.Settings.timeout = top.Get("timeout").Duration()
 	if failOn := top.Get("fail_on"); failOn.IsSet() {
-		p.Settings.failOnLine = failOn.Line()
 		if p.Settings.FailOn, err = rules.ParseThreshold(failOn.Text()); err != nil {
 			failOn.Failf("fail_on: %v", err)
 		}
@@ -106,10 +107,15 @@ func (p *Project) takeSettings(top document.Node) (err error) {
 		if slices.ContainsFunc(LaunchKeys, has) {
 			p.add(config.Sentinel, Source{File: SettingsFile}, config.Named{Name: name, Entry: entry})
 		} else {
-			p.Settings.optionsOnly = append(p.Settings.optionsOnly, Unmatched{name, entry.Line()})
+			p.Settings.optionsOnly = append(p.Settings.optionsOnly, Unmatched{name, entry.Line(), readExposure(entry).Filters()})
 		}
 	}
 	p.readWrapped(top.Get(WrappedKey))
+	p.Settings.source = sourceOfSettings(top)
+	p.Settings.lines = map[tree.Pointer]int{}
+	for _, setting := range top.Members() {
+		p.Settings.lines[setting.At] = setting.Line()
+	}
 	return top.Err()
 }
 
@@ -117,6 +123,11 @@ func (p *Project) takeSettings(top document.Node) (err error) {
 func (p *Project) applyOptions() {
 	for _, s := range p.Servers {
 		s.Options = p.Settings.options[s.Name]
+		// The same server under another launch is NAME@FILE, and must not serve what NAME may not.
+		if name, _, qualified := strings.Cut(s.Name, "@"); qualified && !s.Exposure.Filters() {
+			filters := p.Settings.options[name].Exposure
+			s.Exposure.Include, s.Exposure.Exclude = filters.Include, filters.Exclude
+		}
 		s.Timeout = cmp.Or(s.Timeout, p.Settings.timeout)
 	}
 }
@@ -124,8 +135,9 @@ func (p *Project) applyOptions() {
 // Unmatched is an entry of sentinel.yaml that gives options to a server which
 // no config declares.
 type Unmatched struct {
-	Name string
-	Line int
+	Name    string
+	Line    int
+	Filters bool // it has include_tools or exclude_tools
 }
 
 // Unmatched returns the entries of sentinel.yaml that apply to nothing. They
@@ -164,3 +176,6 @@ type Options struct {
 	disabled bool
 	line     int
 }
+
+// OptionsLine returns the line of sentinel.yaml that gives the options, or zero if it gives none.
+func (o Options) OptionsLine() int { return o.line }

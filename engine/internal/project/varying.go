@@ -18,6 +18,10 @@ type varyingPart struct {
 	pattern *regexp.Regexp
 }
 
+func (p varyingPart) equal(other varyingPart) bool {
+	return p.path == other.path && p.pattern.String() == other.pattern.String()
+}
+
 func readVarying(list document.Node) (parts Varying) {
 	for _, n := range list.Items() {
 		n.Only("path", "pattern")
