@@ -25,9 +25,23 @@ type Finding struct {
 	New string `json:"new,omitzero"`
 	// Hash is that of the content at Path. Acceptances and waivers are bound to it.
 	Hash surface.Hash `json:"hash,omitzero"`
+	// Disposition says whether the finding counts, and if not, who set it aside.
+	Disposition Disposition `json:"disposition,omitzero"`
 
 	Location
 }
+
+// Disposition is what has been decided about a finding.
+type Disposition string
+
+// The dispositions. A finding with any but Open is a note.
+const (
+	Open     Disposition = ""
+	Accepted Disposition = "accepted" // a SECURITY finding that the lock holds with a person's reason
+	Approved Disposition = "approved" // an IDENTITY change that a person agreed to
+	Waived   Disposition = "waived"   // set aside by sentinel.yaml, for as long as the waiver lasts
+	Pending  Disposition = "pending"  // a branch's change to the settings, which has no effect until it is merged
+)
 
 // Location is the line to show a person, in a file named from the top of the repository.
 type Location struct {
@@ -41,8 +55,10 @@ func New(rule rules.ID, server, path, format string, args ...any) Finding {
 }
 
 // Excused returns f as a note that says why it does not count.
-func (f Finding) Excused(why string) Finding {
-	f.Severity, f.Message = rules.Note, f.Message+" ("+why+")"
+func (f Finding) Excused(disposition Disposition, why string) Finding {
+	f.Disposition = disposition
+	f.Severity = rules.Note
+	f.Message += " (" + why + ")"
 	return f
 }
 

@@ -210,13 +210,13 @@ func (a *approval) decide(name string, found []finding.Finding, entry *lockfile.
 	for _, f := range found {
 		switch f.Severity {
 		case rules.Identity:
-			f = f.Excused("approved")
+			f = f.Excused(finding.Approved, "approved")
 		case rules.Security:
 			acceptance := lockfile.Acceptance{Rule: string(f.Rule), Path: f.Path, Hash: f.Hash, Reason: reason}
 			if !slices.Contains(entry.Accepted, acceptance) {
 				entry.Accepted = append(entry.Accepted, acceptance)
 			}
-			f = f.Excused("accepted: " + reason)
+			f = f.Excused(finding.Accepted, "accepted: "+reason)
 		default:
 		}
 		a.report.Add(f)

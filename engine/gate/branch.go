@@ -86,7 +86,7 @@ func (g *Gate) steered() (map[string]finding.Finding, error) {
 func (g *Gate) objections(lock *lockfile.Lock) []finding.Finding {
 	found := slices.DeleteFunc(g.lockChanges(g.base, lock), func(f finding.Finding) bool { return f.Severity < rules.Security })
 	for _, f := range g.loosened(g.base) {
-		found = append(found, f.Excused("not in force until it is merged"))
+		found = append(found, f.Excused(finding.Pending, "not in force until it is merged"))
 	}
 	return found
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/terms"
-	"github.com/sentinel/sentinel/rules"
 )
 
 // ErrNotRecorded is in the warning for a run that the ledger did not take.
@@ -50,7 +49,7 @@ func (g *Gate) record(command string, r *finding.Report, seen []terms.Sighting, 
 		entries = append(entries, evidence.Finding{Project: g.Root(), Command: command, Audit: command == "check", Finding: f})
 	}
 	for _, f := range r.Notes {
-		if w, waived := g.project.Settings.WaiverOf(f); waived {
+		if w, waived := g.project.Settings.WaiverOf(f); waived && f.Disposition == finding.Waived {
 			entry := evidence.Waiver{Finding: evidence.Finding{Project: g.Root(), Command: command, Finding: f}, Reason: redact.Known{}.Text(w.Reason)}
 			if !w.Expires.IsZero() {
 				entry.Expires = w.Expires.Format(time.DateOnly)
@@ -92,7 +91,7 @@ func (g *Gate) approvals(r *finding.Report, lock *lockfile.Lock) (entries []evid
 			entries = append(entries, evidence.Surface{Root: a.Root, Surface: entry.Surface})
 		}
 		for _, f := range r.Notes {
-			if f.Server == name && f.Rule.Rule().Severity >= rules.Security {
+			if f.Server == name && (f.Disposition == finding.Accepted || f.Disposition == finding.Approved) {
 				a.Accepted = append(a.Accepted, f)
 			}
 		}

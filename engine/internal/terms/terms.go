@@ -60,9 +60,9 @@ func (t Terms) Known() []string {
 func (t Terms) Excuse(found []finding.Finding) []finding.Finding {
 	for i, f := range found {
 		if reason, ok := t.Lock.Servers[f.Server].Accepts(string(f.Rule), f.Path, f.Hash); ok && f.Severity == rules.Security {
-			found[i] = f.Excused("accepted: " + redact.Known{}.Text(reason))
+			found[i] = f.Excused(finding.Accepted, "accepted: "+redact.Known{}.Text(reason))
 		} else if w, waived := t.Project.Settings.WaiverOf(f); waived {
-			found[i] = f.Excused("waived: " + redact.Known{}.Text(w.Reason))
+			found[i] = f.Excused(finding.Waived, "waived: "+redact.Known{}.Text(w.Reason))
 		}
 	}
 	return found
