@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"io/fs"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -169,11 +171,27 @@ func TestWritesAreCutShort(t *testing.T) {
 						}
 						return code
 					})
+					if !strings.Contains(name, "journal") { // the others have written there again since
+						wantNoTemporaries(t, w.dir, w.state)
+					}
 				})
 			}
 		}
 	}
 }
+
+func wantNoTemporaries(t *testing.T, dirs ...string) {
+	for _, dir := range dirs {
+		_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+			if leftover.MatchString(filepath.Base(path)) {
+				t.Errorf("%s was left behind", path)
+			}
+			return nil
+		})
+	}
+}
+
+var leftover = regexp.MustCompile(`sentinel-tmp|\.(lock|yaml|json)\d+$|\.db\.[A-Z2-7]+$`)
 
 func listing(description string) string {
 	return fmt.Sprintf(`{"servers": [{"server": {"name": "com.example/calc", "version": "1.0.0", "description": %q},

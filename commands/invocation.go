@@ -102,7 +102,7 @@ func (s *session) finish(r *finding.Report, next ...report.Step) error {
 		if err := run.Write(&sarif, report.SARIF); err != nil {
 			return err
 		}
-		if err := os.WriteFile(path, sarif.Bytes(), 0o644); err != nil { //nolint:gosec // a report holds no secret
+		if err := report.WriteFile(path, sarif.Bytes()); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/internal/guard"
 	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/internal/scratch"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/ledger"
 )
@@ -26,12 +27,12 @@ type stage struct {
 }
 
 func newStage() (*stage, error) {
-	dir, err := os.MkdirTemp("", "sentinel-") // short, since the proxy's socket goes below it
+	dir, err := scratch.New(os.TempDir())
 	if err != nil {
 		return nil, fmt.Errorf("the demo needs a temporary directory: %w", err)
 	}
-	st := &stage{dir: dir, project: filepath.Join(dir, "demo"), servers: map[string]*server{}}
-	st.onStrike(func() error { return os.RemoveAll(dir) })
+	st := &stage{dir: dir.Path, project: filepath.Join(dir.Path, "demo"), servers: map[string]*server{}}
+	st.onStrike(dir.Remove)
 	return st, nil
 }
 

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natefinch/atomic"
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/sentinel/sentinel/engine/hint"
@@ -64,7 +63,7 @@ func (l *Ledger) makeKeys() error {
 	if err != nil {
 		return err
 	}
-	return atomic.WriteFile(l.keyPath(), strings.NewReader(private+"\n"+public+"\n"))
+	return state.WriteFile(l.keyPath(), []byte(private+"\n"+public+"\n"))
 }
 
 // ErrEmpty reports a ledger with no entry.

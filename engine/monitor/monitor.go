@@ -5,7 +5,6 @@
 package monitor
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -15,11 +14,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/natefinch/atomic"
 
 	"github.com/sentinel/sentinel/engine/internal/catalogue"
 	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/internal/evidence"
+	"github.com/sentinel/sentinel/engine/internal/state"
 	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -86,7 +85,7 @@ func (m *Monitor) read(use func(*fold)) (err error) {
 
 func (m *Monitor) save() {
 	if text, err := json.Marshal(&m.fold, jsontext.AllowInvalidUTF8(true)); err == nil {
-		_ = atomic.WriteFile(m.cachePath(), bytes.NewReader(text)) // without it, the next start is only slower
+		_ = state.WriteFile(m.cachePath(), text) // without it, the next start is only slower
 	}
 	m.saved = m.fold.Head.Seq
 }

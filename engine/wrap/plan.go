@@ -123,7 +123,7 @@ func (pl *planner) finish(order project.Drafts) (_ *Plan, err error) {
 			return nil, err
 		}
 		if !bytes.Equal(content, d.Original) {
-			pl.Changes = append(pl.Changes, Change{d.Name, d.Original, content, d.Path})
+			pl.Changes = append(pl.Changes, Change{d.Name, d.Original, content, filepath.Join(pl.Root, d.Name)})
 		}
 	}
 	if pl.result, err = pl.After(order); err != nil {
@@ -156,12 +156,12 @@ func (p *Plan) Apply() error {
 		}
 	}
 	for i, c := range p.Changes {
-		err := write(c.path, c.New)
+		err := write(p.result.Root, c.path, c.New)
 		if err == nil {
 			continue
 		}
 		for _, made := range slices.Backward(p.Changes[:i]) {
-			if stuck := write(made.path, made.Old); stuck != nil {
+			if stuck := write(p.result.Root, made.path, made.Old); stuck != nil {
 				return fmt.Errorf("%s cannot be written (%w), and %s cannot be put back: %w", c.File, err, made.File, stuck)
 			}
 		}
@@ -170,12 +170,9 @@ func (p *Plan) Apply() error {
 	return nil
 }
 
-func write(path string, content []byte) error {
+func write(root, path string, content []byte) error {
 	if content == nil {
-		return os.Remove(path)
+		return textfile.Remove(root, path)
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil { //nolint:gosec // it is to be committed
-		return err
-	}
-	return textfile.Write(path, content)
+	return textfile.Write(root, path, content)
 }

@@ -40,7 +40,7 @@ func Serve[Request, Reply any](ctx context.Context, group string, answer func(Re
 	if err != nil {
 		return nil, err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "unix", filepath.Join(dir, group+"."+rand.Text()[:8]))
+	listener, err := listen(ctx, dir, group)
 	if errors.Is(err, syscall.EINVAL) {
 		err = fmt.Errorf("%s is too long a path for a socket: set SENTINEL_STATE_DIR to a shorter one", dir)
 	}
@@ -69,6 +69,34 @@ func Serve[Request, Reply any](ctx context.Context, group string, answer func(Re
 	}, nil
 }
 
+// listen first removes the sockets of killed proxies. A socket also refuses connections between its bind and its
+// listen, so processes take turns at both steps.
+func listen(ctx context.Context, dir, group string) (net.Listener, error) {
+	end, err := state.AwaitTurn(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer end()
+	entries, _ := os.ReadDir(dir) // what cannot be removed now is removed next time
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if entry.Type()&os.ModeSocket != 0 && refuses(ctx, path) {
+			_ = os.Remove(path)
+		}
+	}
+	return new(net.ListenConfig).Listen(ctx, "unix", filepath.Join(dir, group+"."+rand.Text()[:8]))
+}
+
+// refuses reports whether no process listens at a socket.
+func refuses(ctx context.Context, path string) bool {
+	const refusedOnWindows = syscall.Errno(10061)
+	conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "unix", path)
+	if err == nil {
+		conn.Close()
+	}
+	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, refusedOnWindows)
+}
+
 // Socket is where one proxy listens.
 type Socket string
 
@@ -91,9 +119,6 @@ var ErrGone = errors.New("the proxy has ended")
 func Call[Reply, Request any](ctx context.Context, to Socket, request Request) (reply Reply, _ error) {
 	conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "unix", string(to))
 	if err != nil {
-		if info, errStat := os.Lstat(string(to)); errStat == nil && time.Since(info.ModTime()) > patience && errors.Is(err, syscall.ECONNREFUSED) {
-			_ = os.Remove(string(to)) // its proxy was killed
-		}
 		return reply, ErrGone
 	}
 	defer conn.Close()

@@ -3,7 +3,6 @@
 package database
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +16,7 @@ import (
 	bbolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/sentinel/sentinel/engine/hint"
+	"github.com/sentinel/sentinel/engine/internal/scratch"
 )
 
 // ErrDamaged reports a database that cannot be read.
@@ -43,8 +43,12 @@ func (f File) Create() error {
 	if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil || !f.Blank() {
 		return err
 	}
-	draft := f.Path + "." + rand.Text()
-	defer os.Remove(draft)
+	dir, err := scratch.New(filepath.Dir(f.Path))
+	if err != nil {
+		return err
+	}
+	defer dir.Remove() //nolint:errcheck // what stays is swept later
+	draft := filepath.Join(dir.Path, "new")
 	db, err := bbolt.Open(draft, 0o600, nil)
 	if err == nil {
 		err = db.Close()

@@ -8,10 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
-
-	"github.com/natefinch/atomic"
 
 	"github.com/sentinel/sentinel/engine/internal/state"
 )
@@ -37,7 +34,7 @@ func write(name, text string) error {
 	if err != nil {
 		return err
 	}
-	return atomic.WriteFile(path, strings.NewReader(text))
+	return state.WriteFile(path, []byte(text))
 }
 
 const unknownHistory = "a history that Sentinel has no record of"

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/internal/config"
@@ -95,7 +96,7 @@ func (l *Lock) Write(path string) error {
 	if _, err := textfile.Measure(text); err != nil {
 		return fmt.Errorf("the lock could not be read back: %w", err)
 	}
-	if err := textfile.Write(path, text); err != nil {
+	if err := textfile.Write(filepath.Dir(path), path, text); err != nil {
 		return err
 	}
 	l.text, l.index = text, nil

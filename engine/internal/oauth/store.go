@@ -1,12 +1,10 @@
 package oauth
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -14,7 +12,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
 
 	"github.com/sentinel/sentinel/engine/internal/state"
 )
@@ -84,9 +81,5 @@ func (s slot) write(in signIn) error {
 	if err != nil {
 		return err
 	}
-	// A new file is private, but a replacement takes the mode of the old one.
-	if err := os.Chmod(string(s), 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return atomic.WriteFile(string(s), bytes.NewReader(data))
+	return state.WriteFile(string(s), data)
 }

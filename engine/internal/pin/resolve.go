@@ -13,6 +13,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/child"
+	"github.com/sentinel/sentinel/engine/internal/scratch"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 )
 
@@ -37,15 +38,15 @@ func (l *Launch) Resolve(ctx context.Context, locked Pin, aim Aim) (Pin, error) 
 		return Pin{}, nil
 	}
 	// A tool that cannot reach its registry answers from its cache, so it gets an empty one.
-	scratch, err := os.MkdirTemp("", "sentinel-pin-")
+	cache, err := scratch.New(os.TempDir())
 	if err != nil {
 		return Pin{}, err
 	}
-	defer os.RemoveAll(scratch)
+	defer cache.Remove() //nolint:errcheck // what stays is swept later
 	var p Pin
 	var dates []time.Time
 	for i, r := range l.requests {
-		pkg, published, err := l.launcher.registry.resolve(ctx, l, l.aimed(i, locked, aim), scratch)
+		pkg, published, err := l.launcher.registry.resolve(ctx, l, l.aimed(i, locked, aim), cache.Path)
 		if err == nil && !pkg.valid() {
 			err = errors.New("the registry gives no exact version with a hash")
 		}

@@ -58,5 +58,5 @@ func (p *Project) AppendSettings(yaml string) error {
 	if err != nil {
 		return err
 	}
-	return textfile.Write(d.Path, content)
+	return textfile.Write(p.Root, filepath.Join(p.Root, SettingsFile), content)
 }

@@ -77,7 +77,7 @@ func (r *Rewrite) Apply() error {
 		return err
 	}
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		if err := textfile.Write(path, files[path]); err != nil {
+		if err := textfile.Write(r.from.root, path, files[path]); err != nil {
 			return err
 		}
 	}
@@ -88,7 +88,7 @@ func (r *Rewrite) Apply() error {
 func (r *Rewrite) files() (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for _, d := range r.from.declarations {
-		path, err := filepath.EvalSymlinks(d.path(r.from.root)) // so that a link stays one
+		path, err := textfile.Destination(r.from.root, d.path(r.from.root)) // two configs may be one file
 		if err != nil {
 			return nil, err
 		}

@@ -21,7 +21,7 @@ func FindRoot(dir string) (string, error) {
 	if _, err := os.Stat(dir); err != nil {
 		return "", err
 	}
-	top := cmp.Or(checkoutOf(dir), dir)
+	top := cmp.Or(textfile.Checkout(dir), dir)
 	var nearest string
 	for d := dir; ; d = filepath.Dir(d) {
 		if err := checkSettingsName(d); err != nil {
@@ -45,14 +45,4 @@ func FindRoot(dir string) (string, error) {
 func mayHaveServers(dir string) bool {
 	p, err := load(dir, nil, nil)
 	return err != nil || slices.ContainsFunc(p.Servers, func(s *Server) bool { return !s.NamesProxy() })
-}
-
-func checkoutOf(dir string) string {
-	for !textfile.Exists(filepath.Join(dir, ".git")) {
-		if dir == filepath.Dir(dir) {
-			return ""
-		}
-		dir = filepath.Dir(dir)
-	}
-	return dir
 }

@@ -2,23 +2,43 @@ package textfile
 
 import (
 	"bytes"
-	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
-	"github.com/natefinch/atomic"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/sentinel/sentinel/engine/internal/scratch"
 )
 
-// Write replaces a file of the project, so that a reader finds the old content
-// or the new and never a part of either.
-func Write(path string, content []byte) error {
-	_, before := os.Stat(path)
-	if err := atomic.WriteFile(path, bytes.NewReader(content)); err != nil || !errors.Is(before, fs.ErrNotExist) {
+// Write replaces a file of the project at root, so that a reader finds the old content or the new and never a part
+// of either. The file keeps its mode, and a symbolic link stays one: see [Destination].
+func Write(root, path string, content []byte) error {
+	target, err := Destination(root, path)
+	if err != nil {
 		return err
 	}
-	return os.Chmod(path, 0o644) //nolint:gosec // it is made to be committed; the temporary file was private
+	mode := fs.FileMode(0o644) // a new file is made to be committed
+	if info, err := os.Stat(target); err == nil {
+		mode = info.Mode().Perm()
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil { //nolint:gosec // as for the file
+		return err
+	}
+	return scratch.Replace(target, content, mode)
+}
+
+// Remove deletes a file of the project at root. A linked file is emptied instead, so that the link is not broken.
+func Remove(root, path string) error {
+	target, err := Destination(root, path)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Readlink(path); err == nil {
+		return Write(root, path, nil)
+	}
+	return os.Remove(target)
 }
 
 // Encoding returns the encoding that takes a file's byte order mark off, and puts it back.

@@ -1,7 +1,6 @@
 package trust
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/natefinch/atomic"
 
 	"github.com/sentinel/sentinel/engine/internal/state"
 )
@@ -141,7 +139,7 @@ func (a *Account) update(change func(*Standing), record func(was, is Standing) e
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.file = nil
-	return atomic.WriteFile(a.path, bytes.NewReader(text))
+	return state.WriteFile(a.path, text)
 }
 
 // Terms say what a low score leads to.

@@ -9,9 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/natefinch/atomic"
 
 	"github.com/sentinel/sentinel/engine/internal/state"
 )
@@ -69,5 +66,5 @@ func NewToken(old string, record func() error) (string, error) {
 		return "", err
 	}
 	token := "sentinel_op_" + rand.Text() + rand.Text()
-	return token, atomic.WriteFile(path, strings.NewReader(hashOf(token)))
+	return token, state.WriteFile(path, []byte(hashOf(token)))
 }
