@@ -62,7 +62,7 @@ func initPolicy(in *invocation) error {
 	if err := p.Add(draft); err != nil {
 		return err
 	}
-	fmt.Printf("Wrote a policy to %s. Read it, then restart the proxy.\nTo try it without enforcing it, add --monitor to the client's entry for the proxy.\n", gate.SettingsFile)
+	fmt.Printf("Wrote a policy to %s. Read it: a running proxy already enforces it.\nTo try it without enforcing it, add --monitor to the client's entry for the proxy.\n", gate.SettingsFile)
 	return nil
 }
 

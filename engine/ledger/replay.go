@@ -1,9 +1,11 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/project"
@@ -28,54 +30,95 @@ type Replayed struct {
 var ErrPolicyRedacted = errors.New("the run's policy was redacted when it was recorded")
 
 // Replay puts each call that the policy judged to a policy again, on what the agent had really
-// seen by then. That is the one in a file, or else the one that the run began with.
+// seen by then. That is the policy in a file, or else the one that was in force for the call.
 func Replay(events []Event, policyFile string) ([]Replayed, error) {
-	p, err := policyFor(events, policyFile)
+	r, err := newReplayer(policyFile)
 	if err != nil {
 		return nil, err
 	}
-	return replay(events, p), nil
-}
-
-func policyFor(events []Event, file string) (*policy.Policy, error) {
-	switch {
-	case file != "":
-		return project.ReadPolicy(file)
-	case len(events) == 0:
+	if len(events) == 0 && policyFile == "" {
 		return nil, errors.New("the run has no spans")
-	case events[0].Partial:
-		return nil, ErrPolicyRedacted
 	}
-	return project.ParsePolicy(events[0].Policy)
+	var all []Replayed
+	for i := range events {
+		replayed, err := r.add(&events[i])
+		if err != nil {
+			return nil, err
+		}
+		if replayed != nil {
+			all = append(all, *replayed)
+		}
+	}
+	return all, nil
 }
 
-func replay(events []Event, p *policy.Policy) (all []Replayed) {
-	agents, shapes, calls := map[string]*history{}, map[string]*policy.Shape{}, map[evidence.SpanID]*Event{}
-	for i := range events {
-		e := &events[i]
-		if agents[e.Agent] == nil {
-			agents[e.Agent] = &history{actions: map[evidence.SpanID]provenance.Node{}, last: map[evidence.SpanID]bool{}}
-		}
-		switch h := agents[e.Agent]; e.Kind {
-		case evidence.ToolSpan:
-			shapes[e.Name] = e.Declares
-		case evidence.PromptSpan:
-			h.trace.Hear(policy.Redacted)
-			h.last[e.ID] = true
-		case evidence.ResetSpan:
-			h.trace.Reset()
-			h.trace.ForgetPrompts()
-		case evidence.ResultSpan:
-			h.see(e, calls[e.Of], p)
-		case evidence.DecisionSpan:
-			if h.missing = h.missing || slices.ContainsFunc(e.Parents, func(id evidence.SpanID) bool { return !h.last[id] }); e.Judged {
-				all = append(all, h.judge(e, shapes[e.Name], p))
-			}
-			calls[e.ID], h.actions[e.ID], h.last = e, h.trace.Act(), map[evidence.SpanID]bool{e.ID: true}
-		default:
-		}
+// replayer takes the spans of one run in the order of their ids.
+type replayer struct {
+	override *policy.Policy                // nil to follow the run's own policies
+	policies map[chain.Hash]*policy.Policy // the run's own
+	agents   map[string]*history
+	shapes   map[string]*policy.Shape
+	calls    map[evidence.SpanID]*Event
+}
+
+func newReplayer(policyFile string) (*replayer, error) {
+	r := &replayer{
+		policies: map[chain.Hash]*policy.Policy{},
+		agents:   map[string]*history{},
+		shapes:   map[string]*policy.Shape{},
+		calls:    map[evidence.SpanID]*Event{},
 	}
-	return all
+	if policyFile == "" {
+		return r, nil
+	}
+	var err error
+	r.override, err = project.ReadPolicy(policyFile)
+	return r, err
+}
+
+// add takes the next span. It returns nil unless the span is a decision of the policy.
+func (r *replayer) add(e *Event) (replayed *Replayed, err error) {
+	h := r.agents[e.Agent]
+	if h == nil {
+		h = &history{actions: map[evidence.SpanID]provenance.Node{}, last: map[evidence.SpanID]bool{}}
+		r.agents[e.Agent] = h
+	}
+	switch e.Kind {
+	case evidence.StartSpan, evidence.PolicySpan:
+		err = r.addPolicy(e)
+	case evidence.ToolSpan:
+		r.shapes[e.Name] = e.Declares
+	case evidence.PromptSpan:
+		h.trace.Hear(policy.Redacted)
+		h.last[e.ID] = true
+	case evidence.ResetSpan:
+		h.trace.Reset()
+		h.trace.ForgetPrompts()
+	case evidence.ResultSpan:
+		if r.override != nil { // under the run's own policies, the recorded labels hold
+			h.see(e, r.calls[e.Of], r.override)
+		}
+	case evidence.DecisionSpan:
+		h.missing = h.missing || slices.ContainsFunc(e.Parents, func(id evidence.SpanID) bool { return !h.last[id] })
+		if e.Judged {
+			replayed = new(h.judge(e, r.shapes[e.Name], cmp.Or(r.override, r.policies[e.PolicyHash])))
+		}
+		r.calls[e.ID], h.actions[e.ID], h.last = e, h.trace.Act(), map[evidence.SpanID]bool{e.ID: true}
+	default:
+	}
+	return replayed, err
+}
+
+func (r *replayer) addPolicy(e *Event) error {
+	if r.override != nil {
+		return nil
+	}
+	if e.Partial {
+		return ErrPolicyRedacted
+	}
+	var err error
+	r.policies[e.PolicyHash], err = project.ParsePolicy(e.Policy)
+	return err
 }
 
 // history is one agent's trace, built anew. Until a result gets another label

@@ -17,6 +17,7 @@ import (
 // errand is one request, and the decision on it.
 type errand struct {
 	*entry   // nil if it found none
+	settings *settings
 	action   provenance.Node
 	span     evidence.Span
 	decision policy.Decision // less what a person has overruled
@@ -43,15 +44,22 @@ func requestOf(r *front.Request) request {
 	return q
 }
 
+// judge applies a policy to a request that would follow a trace.
+type judge func(*policy.Policy, *provenance.Trace) policy.Decision
+
 // decide adds an action to the trace, and applies judge unless that is nil. Nothing is labelled between the two.
-func (s *session) decide(q request, e *entry, judge func(*provenance.Trace) policy.Decision) *errand {
-	sc, x, arguments := s.scope, &errand{entry: e}, parseArguments(q.arguments)
-	if sc.quarantined() {
+func (s *session) decide(q request, e *entry, judge judge) *errand {
+	sc, x, arguments := s.scope, &errand{entry: e, settings: s.settingsFor(e)}, parseArguments(q.arguments)
+	if sc.quarantined(x.settings.quarantine) {
 		x.refusal, judge = quarantined, nil
 	}
+	if err := s.rec.declarePolicy(x.settings); err != nil {
+		x.refusal, judge = unrecorded, nil
+	}
 	sc.mu.Lock()
+	sc.adopt(x.settings)
 	if judge != nil {
-		x.decision = judge(&sc.trace)
+		x.decision = judge(x.settings.policy, &sc.trace)
 	}
 	labels := vouched(&sc.trace, arguments)
 	x.action, x.taint = sc.trace.Act(), sc.source
@@ -73,7 +81,8 @@ func (s *session) decide(q request, e *entry, judge func(*provenance.Trace) poli
 	if e != nil {
 		span.Server = e.standing.upstream.name
 	}
-	span.Judged, span.TaintedBy, span.PolicyHash, span.LockHash = judge != nil, x.taint.span, s.rec.policyHash, s.applied.Load().LockHash()
+	span.Judged, span.TaintedBy = judge != nil, x.taint.span
+	span.PolicyHash, span.LockHash = x.settings.policyHash, x.settings.view.LockHash()
 	for _, m := range x.decision {
 		m.Cause = s.rec.text(m.Cause, x.secrets...)
 		span.Matches = append(span.Matches, m)
@@ -91,11 +100,8 @@ func (s *session) refuse(r *front.Request, e *entry, why *refusal) *refusal {
 // decideCall leaves out the matches that a person has overruled for this very call.
 func (s *session) decideCall(r *front.Request, e *entry, given consent) *errand {
 	q, shape := requestOf(r), e.shape()
-	if given.call != (digest{}) && given.call != digestOf(r, e) {
-		given = consent{}
-	}
-	judge := func(t *provenance.Trace) policy.Decision {
-		return s.policy.Decide(policy.Call{Tool: e.name, Arguments: q.arguments, Declared: shape}, t)
+	judge := func(p *policy.Policy, t *provenance.Trace) policy.Decision {
+		return p.Decide(policy.Call{Tool: e.name, Arguments: q.arguments, Declared: shape}, t)
 	}
 	if given.round > 0 { // what the server has asked since would taint the call's own second round
 		judge = nil
@@ -112,13 +118,16 @@ func (s *session) decideCall(r *front.Request, e *entry, given consent) *errand 
 
 // admit decides on a request that is not for a tool. It uses a channel if it carries words of the agent.
 func (s *session) admit(r *front.Request, e *entry, channel policy.Channel, used bool) (*errand, *refusal) {
-	round := s.redeem(r, e).round
+	round := 0
+	if given := s.redeem(r, e); given.round > 0 && given.covers(r, e) {
+		round = given.round
+	}
 	used = used && round == 0
-	x := s.decide(requestOf(r), e, func(t *provenance.Trace) policy.Decision {
+	x := s.decide(requestOf(r), e, func(p *policy.Policy, t *provenance.Trace) policy.Decision {
 		if !used {
 			return nil
 		}
-		return s.policy.DecideChannel(e.standing.upstream.name, channel, t.Provenance())
+		return p.DecideChannel(e.standing.upstream.name, channel, t.Provenance())
 	})
 	if x.round = round; used {
 		x.span.Channel = channel
@@ -137,7 +146,8 @@ func (s *session) admitURI(r *front.Request, uri string) (*errand, *refusal) {
 		listers, _ := s.owners.of(uri)
 		return c.claims[key{surface.Resources, uri}] != nil || slices.Contains(listers, u)
 	}
-	if s.policy.DecideChannel(u.name, policy.Resources, provenance.Retrieved) != nil && s.scope.taint().what != "" && !listed(s.current()) {
+	closed := s.settingsFor(e).policy.DecideChannel(u.name, policy.Resources, provenance.Retrieved) != nil
+	if closed && s.scope.taint().what != "" && !listed(s.current()) {
 		s.listUntil(r, listed)
 	}
 	return s.admit(r, e, policy.Resources, !listed(s.current()))
@@ -145,8 +155,9 @@ func (s *session) admitURI(r *front.Request, uri string) (*errand, *refusal) {
 
 // admitSampling decides on the reply before the model is asked for it: the request itself would bring the taint.
 func (s *session) admitSampling(u *upstream) *refusal {
-	x := s.decide(request{method: createMessage}, &entry{standing: &standing{upstream: u}}, func(*provenance.Trace) policy.Decision {
-		return s.policy.DecideChannel(u.name, policy.Sampling, provenance.Retrieved)
+	e := &entry{standing: &standing{upstream: u}}
+	x := s.decide(request{method: createMessage}, e, func(p *policy.Policy, _ *provenance.Trace) policy.Decision {
+		return p.DecideChannel(u.name, policy.Sampling, provenance.Retrieved)
 	})
 	x.taint, x.span.Channel = source{}, policy.Sampling // a server is not told what the agent has read
 	return s.enforce(x, "")

@@ -15,6 +15,9 @@ func (s *session) callTool(r *front.Request) (wire.Object, *wire.Error) {
 
 // call relays a tool call that the policy allows, or that a person does in its place.
 func (s *session) call(r *front.Request, e *entry, given consent) (wire.Object, *wire.Error) {
+	if given.call != (digest{}) && !given.covers(r, e) {
+		given = consent{}
+	}
 	x := s.decideCall(r, e, given)
 	if given.answer == declined && x.refusal == nil && len(x.decision) == 0 { // the taint was reset meanwhile
 		x.refusal = &refusal{"declined", "a person did not approve this call", "do this themselves"}

@@ -87,7 +87,7 @@ func (s *session) rebuild(announced map[string]bool) {
 	}
 }
 
-// current returns the catalogue, having first taken note of any change to the lock.
+// current returns the catalogue, having first taken note of any change to the lock or the settings.
 func (s *session) current() *catalogue {
 	if s.guard.View() != s.applied.Load() {
 		s.followLock()
@@ -98,7 +98,7 @@ func (s *session) current() *catalogue {
 func (s *session) followLock() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	terms := s.guard.View()
+	terms := s.currentSettings().view
 	if terms == s.applied.Load() || s.ctx.Err() != nil {
 		return
 	}

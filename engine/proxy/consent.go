@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/tree"
@@ -20,9 +21,16 @@ import (
 // consent lets one call go on. It never leaves the proxy, so there is nothing to forge.
 type consent struct {
 	call      digest
+	policy    chain.Hash // under which it was given
 	answer    answer
 	overruled []string // the rules that a person has been shown
 	round     int      // how often the server of a call that was allowed has asked for input
+}
+
+// covers reports whether the consent is for this request, under the policy that is in force for it.
+// After any change of policy the call is decided afresh, since a rule may have kept only its id.
+func (c consent) covers(r *front.Request, e *entry) bool {
+	return c.call == digestOf(r, e) && c.policy == e.standing.settings.policyHash
 }
 
 // answer is what came of asking a person. It completes "a person".
@@ -71,8 +79,8 @@ func (s *session) seekConsent(r *front.Request, x *errand, given consent, form w
 	if refused := s.recordQuestion(x); refused != nil {
 		return refused.answer(r)
 	}
-	sought := consent{call: digestOf(r, x.entry)}
-	if given.call == sought.call {
+	sought := consent{call: digestOf(r, x.entry), policy: x.settings.policyHash}
+	if given.covers(r, x.entry) {
 		sought.overruled = slices.Clone(given.overruled)
 	}
 	for _, m := range x.decision {
@@ -148,8 +156,9 @@ func (s *session) issue(state string, c consent, params wire.Object) {
 
 // nextRound returns a result. If that asks for input, the decision on the call covers its repetition.
 func (s *session) nextRound(r *front.Request, x *errand, result wire.Object) wire.Object {
-	if s.policy != nil && x.round < maxRounds && result.Text("resultType") == inputRequired {
-		s.issue(result.Text("requestState"), consent{call: digestOf(r, x.entry), round: x.round + 1}, wire.Object{})
+	if x.settings.policy != nil && x.round < maxRounds && result.Text("resultType") == inputRequired {
+		next := consent{call: digestOf(r, x.entry), policy: x.settings.policyHash, round: x.round + 1}
+		s.issue(result.Text("requestState"), next, wire.Object{})
 	}
 	return result
 }
@@ -157,7 +166,7 @@ func (s *session) nextRound(r *front.Request, x *errand, result wire.Object) wir
 // redeem returns the consent that a repeated request holds, which then holds it
 // no more. An answer to the proxy's own question is taken out of the request.
 func (s *session) redeem(r *front.Request, e *entry) consent {
-	if s.policy == nil || !r.Params.Has("requestState") && !r.Params.Has("inputResponses") {
+	if !r.Params.Has("requestState") && !r.Params.Has("inputResponses") {
 		return consent{}
 	}
 	k := ticketKey{digestOf(r, e), r.Params.Text("requestState")}

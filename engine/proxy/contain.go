@@ -9,10 +9,10 @@ import (
 )
 
 // move changes the agent's score, on record.
-func (sc *scope) move(cause trust.Cause, of evidence.SpanID, reason string) {
+func (sc *scope) move(terms trust.Terms, cause trust.Cause, of evidence.SpanID, reason string) {
 	reason = sc.rec.text(reason)
-	err := sc.account.Move(cause, reason, sc.terms, func(was, is trust.Standing) error {
-		if crossed := is.Score < sc.terms.Threshold && was.Score >= sc.terms.Threshold; crossed || is.Quarantined {
+	err := sc.account.Move(cause, reason, terms, func(was, is trust.Standing) error {
+		if crossed := is.Score < terms.Threshold && was.Score >= terms.Threshold; crossed || is.Quarantined {
 			sc.rec.enter(evidence.Crossing{Agent: is.ID, Run: sc.rec.journal.Run(), Score: is.Score, Enforced: is.Quarantined})
 			outcome := "it would be quarantined, if that were enforced"
 			if is.Quarantined {
@@ -31,24 +31,24 @@ func (sc *scope) move(cause trust.Cause, of evidence.SpanID, reason string) {
 }
 
 // quarantined holds even for a proxy that does not enforce the threshold, so that a restart is no way out.
-func (sc *scope) quarantined() bool {
+func (sc *scope) quarantined(terms trust.Terms) bool {
 	s := sc.account.Standing()
 	sc.wanting.Store(s.Score < trust.Full)
-	if low := sc.terms.Enforce && s.Score < sc.terms.Threshold; low && !s.Quarantined {
-		sc.move(trust.Observe, 0, "the score was already below the threshold")
+	if low := terms.Enforce && s.Score < terms.Threshold; low && !s.Quarantined {
+		sc.move(terms, trust.Observe, 0, "the score was already below the threshold")
 		return true
 	}
 	return s.Quarantined
 }
 
 // credit scores a tool call that was allowed.
-func (sc *scope) credit(of evidence.SpanID, tool string) {
+func (sc *scope) credit(terms trust.Terms, of evidence.SpanID, tool string) {
 	sc.mu.Lock()
 	after := sc.habits.Unusual(tool)
 	sc.mu.Unlock()
 	if after != "" {
-		sc.move(trust.Unusual, of, fmt.Sprintf("it has not called %q after %q before", tool, after))
+		sc.move(terms, trust.Unusual, of, fmt.Sprintf("it has not called %q after %q before", tool, after))
 	} else if sc.wanting.Load() {
-		sc.move(trust.Allowed, of, "a call was allowed")
+		sc.move(terms, trust.Allowed, of, "a call was allowed")
 	}
 }

@@ -47,7 +47,10 @@ func (u *upstream) dispatch(conn *wire.Conn, m wire.Message, during *flight) {
 	case progress:
 		u.deliver(m, during, func(f *flight) bool { return sameToken(f.token, m.Params.Get("progressToken")) })
 	case logMessage:
-		if !u.dropsLogs && !u.deliver(m, during, func(f *flight) bool { return f.cause != nil && (!f.cause.Modern || wantsLog(f.cause, m)) }) {
+		if s.guard.View().DropsLogs(u.name) {
+			return
+		}
+		if !u.deliver(m, during, func(f *flight) bool { return f.cause != nil && (!f.cause.Modern || wantsLog(f.cause, m)) }) {
 			u.volunteer(conn, m)
 		}
 	case acknowledged:

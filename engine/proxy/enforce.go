@@ -33,9 +33,10 @@ func (s *session) enforce(x *errand, answer answer) *refusal {
 	case s.rec.emit(span) != nil:
 		return unrecorded
 	case why == nil && isCall:
-		s.scope.credit(span.ID, span.Name)
+		s.scope.credit(x.settings.quarantine, span.ID, span.Name)
 	case why != nil && x.blamesAgent(why) && answer != unasked: // a person might well have approved
-		s.scope.move(trust.Denial, span.ID, fmt.Sprintf("%s %q was denied: %s", span.Method, span.Name, why.rule))
+		reason := fmt.Sprintf("%s %q was denied: %s", span.Method, span.Name, why.rule)
+		s.scope.move(x.settings.quarantine, trust.Denial, span.ID, reason)
 	}
 	return why
 }

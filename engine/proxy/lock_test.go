@@ -205,26 +205,3 @@ func TestLastGoodLockStaysInForce(t *testing.T) {
 	p.approve()
 	wantServed(t, c.call("count", `{}`))
 }
-
-func TestSettingsWaitForARestart(t *testing.T) {
-	t.Parallel()
-	p := newProject(t)
-	s := p.server("notes", legacy, overStdio, search, count)
-	s.configure("exclude_tools: [count]")
-	p.approve()
-	s.list("tools", rewritten, count)
-	c := p.connect(legacy, overStdio)
-	s.configure("prefix: n_")
-	p.configure("on_safe_drift: serve_approved")
-	p.write("sentinel.lock", p.read("sentinel.lock"))
-	want(t, "the list", c.tools(), "")
-
-	settings := p.read("sentinel.yaml")
-	p.write("sentinel.yaml", "servers: [")
-	p.write("sentinel.lock", p.read("sentinel.lock"))
-	wantRefusal(t, c.call("search", `{}`), "has changed")
-	p.log.await(holding("the servers stay as they were configured"))
-
-	p.write("sentinel.yaml", settings)
-	want(t, "the list after a restart", p.connect(legacy, overStdio).tools(), "n_search n_count")
-}

@@ -22,7 +22,6 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/internal/guard"
-	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/trust"
 )
@@ -53,13 +52,15 @@ type Proxy struct {
 	opts   Options
 	via    string // marks its HTTP requests, so that it knows one that comes back
 	root   string
-	policy *policy.Policy
-	secret string // seals its cursors
-	terms  trust.Terms
+	secret string            // seals its cursors
 	tokens map[string]string // by agent
 
 	rec      *recorder
 	screener *screener
+
+	settingsMu sync.Mutex
+	latest     *settings
+	loggedGaps map[string]bool
 
 	mu     sync.Mutex
 	scopes map[string]*scope // by agent
@@ -82,9 +83,8 @@ func New(dir string, opts Options) (*Proxy, error) {
 		return nil, err
 	}
 	p := &Proxy{
-		opts: opts, via: "1.1 sentinel-" + rand.Text(), root: loaded.Root, policy: loaded.Settings.Policy, secret: rand.Text(), scopes: map[string]*scope{},
-		terms: trust.Terms{Threshold: cmp.Or(loaded.Settings.QuarantineThreshold, trust.DefaultThreshold), Enforce: opts.Quarantine},
-		rec:   newRecorder(store, loaded.Root, loaded.Settings.Policy, opts),
+		opts: opts, via: "1.1 sentinel-" + rand.Text(), root: loaded.Root, secret: rand.Text(),
+		scopes: map[string]*scope{}, rec: newRecorder(opts),
 	}
 	p.opts.Log = p.rec.notice
 	if p.screener, err = newScreener(p.rec, opts); err != nil {
@@ -93,9 +93,8 @@ func New(dir string, opts Options) (*Proxy, error) {
 	if p.guard, err = guard.New(loaded, guard.Options{Configs: opts.Configs, Timeout: opts.Timeout, Log: p.opts.Log}); err != nil {
 		return nil, err
 	}
-	for _, gap := range p.guard.View().Gaps() {
-		opts.Log(fmt.Errorf("%s: line %d: %s: %s", gap.File, gap.Line, gap.Path, gap.Message))
-	}
+	p.rec.openJournal(store, p.newSettings(p.guard.View()), opts)
+	p.currentSettings() // logs the policy's gaps
 	if opts.Monitor {
 		opts.Log(hint.New("the policy is not enforced", fmt.Sprintf(`run "sentinel runs show %s" to see its decisions`, p.Run())))
 	}

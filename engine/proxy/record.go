@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"os"
@@ -29,38 +28,40 @@ const rest = 5 * time.Millisecond
 // recorder writes the spans of a run. A decision is written by the call that
 // it is about, and all else that is slow, the ledger above all, by run.
 type recorder struct {
-	journal    *evidence.Journal
-	policyHash chain.Hash
-	log        func(error)
-	lastID     atomic.Uint64
-	failing    atomic.Bool
-	later      *fifo.Queue[func()]
-	urgent     chan struct{}
+	journal *evidence.Journal
+	log     func(error)
+	lastID  atomic.Uint64
+	failing atomic.Bool
+	later   *fifo.Queue[func()]
+	urgent  chan struct{}
 
 	known atomic.Pointer[strings.Replacer] // of secrets
 
-	mu       sync.Mutex
-	secrets  redact.Known
-	declared map[string]*policy.Shape // as last recorded, by tool
-	entries  []evidence.Payload       // that wait for the next anchor
+	mu         sync.Mutex
+	secrets    redact.Known
+	declared   map[string]*policy.Shape // as last recorded, by tool
+	policyHash chain.Hash               // of the policy that was last recorded
+	entries    []evidence.Payload       // that wait for the next anchor
 }
 
-func newRecorder(l *evidence.Store, root string, p *policy.Policy, opts Options) *recorder {
+func newRecorder(opts Options) *recorder {
 	rec := &recorder{
 		log: opts.Log, later: fifo.New[func()](wire.MaxMessage), urgent: make(chan struct{}, 1),
 		secrets: redact.Known{}, declared: map[string]*policy.Shape{},
 	}
 	rec.known.Store(strings.NewReplacer())
 	rec.conceal(opts.ShieldKey)
-	first := evidence.Span{ID: rec.nextID(), Kind: evidence.StartSpan, Project: root, Version: opts.Version, PID: os.Getpid(), Monitor: opts.Monitor}
-	if p != nil {
-		x := rec.excerpt()
-		rec.policyHash = sha256.Sum256(p.Source.Append(nil))
-		first.Policy = p.Source.MapText(func(text string) string { return x.text("", text, policy.MaxCondition) }).Append(nil)
-		first.PolicyHash, first.Partial = rec.policyHash, x.partial
-	}
-	rec.journal = l.NewJournal(first)
 	return rec
+}
+
+// openJournal gives the recorder its journal, which starts with the first policy. Until then it takes only notices.
+func (rec *recorder) openJournal(store *evidence.Store, first *settings, opts Options) {
+	start := evidence.Span{
+		ID: rec.nextID(), Kind: evidence.StartSpan, Project: first.view.Project.Root,
+		Version: opts.Version, PID: os.Getpid(), Monitor: opts.Monitor,
+	}
+	rec.policyHash = first.policyHash
+	rec.journal = store.NewJournal(rec.withPolicy(start, first))
 }
 
 func (rec *recorder) nextID() evidence.SpanID { return evidence.SpanID(rec.lastID.Add(1)) }

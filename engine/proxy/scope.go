@@ -21,7 +21,6 @@ type scope struct {
 	agent   string
 	rec     *recorder
 	account *trust.Account
-	terms   trust.Terms
 	wanting atomic.Bool // the score was not full when it was last read
 
 	mu           sync.Mutex
@@ -29,6 +28,8 @@ type scope struct {
 	source       source // of the taint, if there is any
 	conversation host.Conversation
 	habits       trust.Habits
+	settings     *settings           // of the latest decision
+	relied       map[string]reliance // by tool
 }
 
 // source is how something reached the agent.
@@ -51,7 +52,7 @@ func (p *Proxy) scopeOf(agent string) *scope {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.scopes[agent] == nil {
-		sc := &scope{agent: agent, rec: p.rec, terms: p.terms}
+		sc := &scope{agent: agent, rec: p.rec, relied: map[string]reliance{}}
 		if agent == "" {
 			sc.agent = p.opts.Agent
 		}
@@ -122,11 +123,16 @@ func (sc *scope) join(c host.Conversation) {
 	case earlier == "" && sc.tainted():
 		sc.remember()
 	case earlier != "" && !sc.tainted():
-		span := sc.span(evidence.ResultSpan, sc.trace.Retrieve(provenance.Node{}))
-		span.Text = earlier + ", earlier in this conversation"
-		sc.source = source{span: span.ID, what: span.Text}
-		sc.rec.note(span)
+		sc.taintBy(earlier + ", earlier in this conversation")
 	}
+}
+
+// taintBy taints the scope for something that the agent has read earlier. The caller holds sc.mu.
+func (sc *scope) taintBy(what string) {
+	span := sc.span(evidence.ResultSpan, sc.trace.Retrieve(provenance.Node{}))
+	span.Text = what
+	sc.source = source{span: span.ID, what: what}
+	sc.rec.note(span)
 }
 
 // remember keeps the taint, or its absence, for when the conversation is resumed.
@@ -148,6 +154,9 @@ func (sc *scope) reset(reason string) error {
 	}
 	sc.trace.Reset()
 	sc.trace.ForgetPrompts()
+	for name, relied := range sc.relied {
+		sc.relied[name] = reliance{tool: relied.tool}
+	}
 	sc.source = source{}
 	sc.remember()
 	sc.rec.log(fmt.Errorf("a person has reset the taint: %s", sc.rec.text(reason)))

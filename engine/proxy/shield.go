@@ -35,6 +35,7 @@ type screening struct {
 	raw      jsontext.Value
 	isPrompt bool     // which addresses a model by its nature
 	secrets  []string // among the call's arguments
+	terms    trust.Terms
 }
 
 func newScreener(rec *recorder, opts Options) (_ *screener, err error) {
@@ -116,6 +117,7 @@ func (sc *screener) screen(ctx context.Context, job screening) {
 	}
 	if key := sha256.Sum256([]byte(job.scope.agent + "\x00" + cmp.Or(span.Flags[i].Evidence, string(job.raw)))); !sc.counted[key] {
 		sc.counted[key] = true
-		job.scope.move(trust.Flag, span.ID, fmt.Sprintf("the shield flagged result %d (%s)", job.result, span.Flags[i].Rule))
+		reason := fmt.Sprintf("the shield flagged result %d (%s)", job.result, span.Flags[i].Rule)
+		job.scope.move(job.terms, trust.Flag, span.ID, reason)
 	}
 }

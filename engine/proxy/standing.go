@@ -27,6 +27,7 @@ type standing struct {
 	*connection // nil unless it is up
 
 	upstream *upstream
+	settings *settings // of the View under which it was screened
 	phase    phase
 	checked  time.Time // when the reading of its lists began
 	entries  []*entry
@@ -56,6 +57,7 @@ type key struct {
 
 func newStanding(u *upstream, terms *guard.View, screening guard.Screening) *standing {
 	st := &standing{upstream: u, whole: !terms.Provisional(), resources: screening.Resources, declares: wire.ObjectOf(screening.Capabilities)}
+	st.settings = u.session.newSettings(terms)
 	if screening.Objection != nil {
 		st.refusal = audited(u.name, screening.Objection.Rule)
 	}

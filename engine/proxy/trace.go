@@ -44,14 +44,14 @@ func (s *session) label(r *front.Request, x *errand, m wire.Message) wire.Messag
 	case result.Text("resultType") == inputRequired:
 		method = inputRequired
 	case x.kind == surface.Tools:
-		tool = s.policy.Tool(x.name)
+		tool = x.settings.policy.Tool(x.name)
 	}
 	if tool != nil && tool.Declassify != "" { // a modern server signs each result, and there is room for prose in that
 		result = withMeta(result, result.Object("_meta").Without(wire.MetaServer))
 	}
 	raw := result.Bytes()
 	span, brought := s.scope.see(
-		func(t *provenance.Trace) provenance.Node { return tool.Label(t, x.action, raw) },
+		func(*provenance.Trace) provenance.Node { return s.scope.labelResult(x, tool, raw) },
 		func() source { return x.source(r) })
 	if span.Label == provenance.System {
 		m.Result = result
@@ -59,7 +59,7 @@ func (s *session) label(r *front.Request, x *errand, m wire.Message) wire.Messag
 	span.Of, span.Method, span.Server, span.Name = x.action.ID, method, x.span.Server, x.span.Name
 	span.IsError = m.Error != nil || isTrue(result, "isError")
 	s.rec.result(span, raw, brought, x.secrets...) // every later denial will point to the one that brought the taint
-	s.screener.submit(screening{s.scope, span.ID, raw, x.kind == surface.Prompts, x.secrets})
+	s.screener.submit(screening{s.scope, span.ID, raw, x.kind == surface.Prompts, x.secrets, x.settings.quarantine})
 	return m
 }
 

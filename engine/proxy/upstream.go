@@ -27,11 +27,10 @@ const (
 
 // upstream keeps one server connected and checked, for one session.
 type upstream struct {
-	session   *session
-	name      string
-	dropsLogs bool
-	stop      context.CancelFunc
-	sampling  *rate.Limiter
+	session  *session
+	name     string
+	stop     context.CancelFunc
+	sampling *rate.Limiter
 	// Each of these asks for a check: soon, at once, and at once even of a server that is down.
 	heard, hurried, approved chan struct{}
 
@@ -51,7 +50,7 @@ type upstream struct {
 func newUpstream(s *session, name string) *upstream {
 	signal := func() chan struct{} { return make(chan struct{}, 1) }
 	return &upstream{
-		session: s, name: name, dropsLogs: s.guard.View().DropsLogs(name), sampling: rate.NewLimiter(samplingRate, samplingBurst),
+		session: s, name: name, sampling: rate.NewLimiter(samplingRate, samplingBurst),
 		heard: signal(), hurried: signal(), approved: signal(),
 		announced: map[string]bool{}, asks: map[string]context.CancelFunc{},
 	}

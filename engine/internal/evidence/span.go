@@ -16,7 +16,8 @@ import (
 // The kinds of span.
 const (
 	StartSpan    chain.Kind = "start"
-	ToolSpan     chain.Kind = "tool" // the arguments that a tool declares, before its first call
+	PolicySpan   chain.Kind = "policy" // a change of policy, before the first decision under it
+	ToolSpan     chain.Kind = "tool"   // the arguments that a tool declares, before its first call
 	DecisionSpan chain.Kind = "decision"
 	ResultSpan   chain.Kind = "result" // an answer, or anything else from a server that the agent saw
 	PromptSpan   chain.Kind = "prompt" // without its text

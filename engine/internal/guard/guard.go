@@ -127,12 +127,6 @@ func (gd *Guard) reread(last *View) (*View, error) {
 		gd.opts.Log(fmt.Errorf("the servers stay as they were configured: %w", err))
 		return &View{Terms: terms.Terms{Project: last.Project, Lock: lock}}, nil
 	}
-	p.Settings = last.Project.Settings
-	for _, s := range p.Servers {
-		if was := last.Project.Server(s.Name); was != nil {
-			s.Exposure, s.Varying = was.Exposure, was.Varying
-		}
-	}
 	return &View{Terms: terms.Terms{Project: p, Lock: lock}}, nil
 }
 

@@ -30,6 +30,14 @@ func (t *Tool) Label(trace *provenance.Trace, action provenance.Node, result []b
 	}
 }
 
+// TrustsAsMuch reports whether t leaves untainted every result that other does. Either may be nil.
+func (t *Tool) TrustsAsMuch(other *Tool) bool {
+	if other == nil || !other.Trusted && other.Declassify == "" {
+		return true
+	}
+	return t != nil && (t.Trusted || !other.Trusted && t.Declassify == other.Declassify)
+}
+
 // textsOf returns what a result says, with JSON taken apart so that its syntax hides no value.
 func textsOf(result *tree.Value) (texts []string) {
 	values := []*tree.Value{result.Get("structuredContent")}

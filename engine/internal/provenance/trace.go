@@ -91,6 +91,9 @@ func (t *Trace) Hear(prompt string) (_ Node, added bool) {
 // ForgetPrompts ends the vouching of what the user has written so far.
 func (t *Trace) ForgetPrompts() { t.written = witnesses{} }
 
+// ForgetTrusted ends the vouching of what trusted tools have returned so far.
+func (t *Trace) ForgetTrusted() { t.trusted = witnesses{} }
+
 // Reset gives the next action no ancestry. The answer to an earlier action keeps its own.
 func (t *Trace) Reset() { t.frontier, t.union = nil, 0 }
 
