@@ -1,0 +1,2 @@
+servers:
+  calc: {command: fakeserver, args: [calc.json]}
