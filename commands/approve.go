@@ -58,7 +58,8 @@ func approve(in *invocation) error {
 	}
 	var next []report.Step
 	if gate.NeedReason(r.Findings) {
-		targets, flags := r.Refused, []string{"--reason", "why it is safe"}
+		targets := slices.DeleteFunc(slices.Clone(r.Refused), func(name string) bool { return name == gate.SettingsFile })
+		flags := []string{"--reason", "why it is safe"}
 		if len(in.names()) > 0 {
 			targets = in.names()
 		}

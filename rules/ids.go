@@ -81,4 +81,5 @@ const (
 	Withheld          ID = "NOTE-010"
 	PolicyGap         ID = "NOTE-011"
 	Withdrawn         ID = "NOTE-012"
+	AwaitsReview      ID = "NOTE-020"
 )

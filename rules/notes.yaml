@@ -106,3 +106,11 @@
   why: The registry that "sentinel sync" mirrors has deleted or deprecated the listing of this server's URL or pinned package. Publishers withdraw what they no longer maintain, and moderators remove malware.
   remedy: Find out why, and move to a listed version or another server. Anyone may list any URL, so first check that the listing's name is that of the real publisher.
   example: The registry's moderators delete the release that the lock pins.
+
+- id: NOTE-020
+  severity: NOTE
+  title: Change that waits for review
+  why: A launch, an acceptance or a looser setting came with a git checkout. It was not approved on this machine and is not on the remote's default branch, so the proxy and watch keep to the earlier one.
+  remedy: Run "sentinel approve" to review it, or leave it until it is merged.
+  owasp: [MCP04]
+  example: You check out a pull request that adds a server to sentinel.yaml and to the lock.

@@ -82,6 +82,8 @@ type Report struct {
 	Checked []string `json:"checked"`
 	// Approved names the servers whose entry in the lock was written or dropped.
 	Approved []string `json:"approved,omitzero"`
+	// Agreed names the servers, and sentinel.yaml, whose changes from a checkout a person has agreed to.
+	Agreed []string `json:"agreed,omitzero"`
 	// Refused names the servers whose review left their entry as it was.
 	Refused []string `json:"refused,omitzero"`
 }

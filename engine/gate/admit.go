@@ -1,10 +1,12 @@
 package gate
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/hint"
+	"github.com/sentinel/sentinel/engine/internal/checkout"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/terms"
@@ -35,7 +37,7 @@ func (g *Gate) usable(r *finding.Report, s *project.Server) bool {
 // admit reports whether a server may be started: lock, if there is one, must hold its launch.
 func (g *Gate) admit(r *finding.Report, lock *lockfile.Lock, s *project.Server) bool {
 	usable := g.usable(r, s)
-	if lock == nil || s.Disabled {
+	if lock == nil || s.Disabled || errors.Is(s.Problem, checkout.ErrWaiting) {
 		return usable
 	}
 	stranger := terms.OtherLaunch(lock, s.Name, s.Launch)

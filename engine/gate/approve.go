@@ -9,6 +9,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/drift"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/guard"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/oauth"
@@ -57,6 +58,11 @@ func (g *Gate) Approve(ctx context.Context, targets []string, reviewer Reviewer)
 	if err != nil {
 		return nil, err
 	}
+	if lock != nil {
+		if names, err = a.reviewCheckout(names, len(targets) > 0); err != nil {
+			return nil, err
+		}
+	}
 	admitted, err := a.reviewLaunches(names, len(targets) > 0)
 	if err != nil {
 		return nil, err
@@ -96,11 +102,12 @@ func (g *Gate) Approve(ctx context.Context, targets []string, reviewer Reviewer)
 		memory.ForgetWithheld(name)
 	}
 	if len(a.entries) > 0 {
+		a.rememberApprovals(after)
 		memory.NoteLock()
 	}
 	g.locate(a.report.Findings, after)
 	g.locate(a.report.Notes, after)
-	g.record("approve", g.conclude(a.report), seen, g.approvals(a.report, after)...)
+	g.record("approve", g.conclude(a.report), seen, append(a.agreements, g.approvals(a.report, after)...)...)
 	return a.report, nil
 }
 
@@ -115,6 +122,8 @@ type approval struct {
 	entries  map[string]*lockfile.Entry  // to write; nil to drop
 	rewrites map[string]*project.Rewrite // to apply, of the servers that get an entry
 	reviewed []string                    // the servers of which all that the proxy withheld has been decided
+
+	agreements []evidence.Payload // to what came with a checkout
 }
 
 // chooseTargets splits each target after the longest server name that starts
@@ -225,9 +234,9 @@ func (a *approval) decide(name string, found []finding.Finding, entry *lockfile.
 	return decision, nil
 }
 
-// NeedReason reports whether approving these findings takes a reason.
+// NeedReason reports whether approving these findings takes a reason. A looser setting needs none.
 func NeedReason(found []finding.Finding) bool {
-	return slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Severity == rules.Security })
+	return slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Severity == rules.Security && f.Rule != rules.GateLoosened })
 }
 
 func (a *approval) refuse(name string, found ...finding.Finding) {

@@ -39,6 +39,9 @@ type Options struct {
 	Resources *bool
 	// Base is a git revision whose lock and sentinel.yaml overrule those of the working tree.
 	Base string
+	// HoldCheckout leaves out the launches, acceptances and looser settings that came with a git
+	// checkout and have not been reviewed on this machine. It is for commands that run unattended.
+	HoldCheckout bool
 	// CrossCheck has Verify probe again under a common client's name, and in the other era.
 	CrossCheck bool
 	// Skip has Verify honour skip_without.
@@ -62,6 +65,8 @@ type Gate struct {
 	// lock is read on first use, so that a damaged one stops only what needs it.
 	// It is nil if there is none.
 	lock func() (*lockfile.Lock, error)
+	// waiting has the notes on what Options.HoldCheckout has left out.
+	waiting []finding.Finding
 }
 
 // Open reads the project that dir belongs to. It starts nothing.
@@ -77,6 +82,9 @@ func Open(dir string, opts Options) (*Gate, error) {
 			return nil, err
 		}
 		g.project = g.base.project
+	}
+	if opts.HoldCheckout {
+		return g, g.holdCheckout()
 	}
 	return g, nil
 }
@@ -134,7 +142,7 @@ func choose(names, known []string) ([]string, error) {
 
 // conclude makes sure that a run which checked nothing does not pass.
 func (g *Gate) conclude(r *finding.Report) *finding.Report {
-	if len(r.Checked)+len(r.Incomplete)+len(r.Approved)+len(r.Refused) == 0 && finding.Worst(r.Findings) < rules.Identity {
+	if len(r.Checked)+len(r.Incomplete)+len(r.Approved)+len(r.Agreed)+len(r.Refused) == 0 && finding.Worst(r.Findings) < rules.Identity {
 		nothing := finding.Incomplete{Reason: "no server was left to check", Location: g.project.InProject(project.LockFile, 1)}
 		if len(r.Skipped) > 0 {
 			nothing.Reason = "every server was skipped, so nothing was checked"

@@ -65,6 +65,7 @@ func (g *Gate) Verify(ctx context.Context, names []string) (*finding.Report, err
 	}
 	r.Add(g.under(lock).PolicyGaps(names)...)
 	r.Add(g.voidFilters(lock, names, seen)...)
+	r.Add(g.waitingNotes(lock, names)...)
 	r.Add(g.withdrawn(lock, names)...)
 	r.Add(g.idleSettings(surfaces, seen)...)
 	if g.conclude(r); ctx.Err() == nil { // an interruption says nothing of a server

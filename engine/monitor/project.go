@@ -31,7 +31,7 @@ func (w *watcher) watchProject(ctx context.Context) error {
 // verifyDue verifies the servers whose turn it is, and returns when the next is due.
 func (w *watcher) verifyDue(ctx context.Context, targets map[string]*target) (next time.Time, _ error) {
 	next = time.Now().Add(w.Interval)
-	g, err := gate.Open(w.project, gate.Options{Configs: w.Configs, Transport: w.manners, Queueing: w.queueing(), Warn: w.warn})
+	g, err := gate.Open(w.project, gate.Options{HoldCheckout: true, Configs: w.Configs, Transport: w.manners, Queueing: w.queueing(), Warn: w.warn})
 	if err := errors.Join(err, w.refresh()); err != nil {
 		return next, err
 	}

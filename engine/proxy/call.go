@@ -52,7 +52,7 @@ func (s *session) use(r *front.Request, kind surface.Kind, serve func(*entry) (w
 	}
 	e, refused := s.route(r, named(key{kind, wire.Unquote(name)}))
 	if e == nil || refused != nil {
-		return s.refuse(r, e, cmp.Or(refused, unknown(kind))).answer(r)
+		return s.refuse(r, e, cmp.Or(refused, unknownIn(s.guard.View(), kind))).answer(r)
 	}
 	if err := e.checkArguments(r); err != nil {
 		_ = s.refuse(r, e, &refusal{rule: "ambiguous-request", cause: err.Message}) // the protocol has an error for this

@@ -188,11 +188,14 @@ func TestStrictCatalogue(t *testing.T) {
 	wantRefusal(t, c.call("count", `{}`), "catalogue-strict")
 	p.log.await(holding(`server "notes" is refused`))
 
-	p.configure("catalogue_strict: false")
-	want(t, "a lenient list", p.connect(legacy, overStdio).tools(), "count time")
-
 	p.review(gate.Decision{Approve: true})
 	wantRefusal(t, c.call("count", `{}`), "catalogue-strict")
+
+	p.configure("catalogue_strict: false")
+	want(t, "a lenient list", c.tools(), "count time")
+	p.configure("")
+	want(t, "the list once it is strict again", p.connect(legacy, overStdio).tools(), "time")
+
 	p.approve()
 	wantServed(t, c.call("search", `{}`))
 	want(t, "the list once the finding is accepted", c.tools(), "search count time")

@@ -69,7 +69,7 @@ type Proxy struct {
 // New reads the project that dir belongs to, and checks its lock. It starts nothing: each client gets
 // connections of its own, as it would without the proxy.
 func New(dir string, opts Options) (*Proxy, error) {
-	loaded, err := project.Load(dir, opts.Configs...)
+	root, err := project.FindRoot(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -83,14 +83,14 @@ func New(dir string, opts Options) (*Proxy, error) {
 		return nil, err
 	}
 	p := &Proxy{
-		opts: opts, via: "1.1 sentinel-" + rand.Text(), root: loaded.Root, secret: rand.Text(),
+		opts: opts, via: "1.1 sentinel-" + rand.Text(), root: root, secret: rand.Text(),
 		scopes: map[string]*scope{}, rec: newRecorder(opts),
 	}
 	p.opts.Log = p.rec.notice
 	if p.screener, err = newScreener(p.rec, opts); err != nil {
 		return nil, err
 	}
-	if p.guard, err = guard.New(loaded, guard.Options{Configs: opts.Configs, Timeout: opts.Timeout, Log: p.opts.Log}); err != nil {
+	if p.guard, err = guard.New(root, guard.Options{Configs: opts.Configs, Timeout: opts.Timeout, Log: p.opts.Log}); err != nil {
 		return nil, err
 	}
 	p.rec.openJournal(store, p.newSettings(p.guard.View()), opts)

@@ -114,6 +114,20 @@ func unknown(kind surface.Kind) *refusal {
 	return &refusal{"unknown-" + string(kind[:len(kind)-1]), "no approved server offers this " + kind.Noun(), `check the name, or to run "sentinel verify"`}
 }
 
+// unknownIn is unknown, unless the item may be that of a server which waits for review.
+func unknownIn(view *guard.View, kind surface.Kind) *refusal {
+	r := unknown(kind)
+	if view.Waits() {
+		r.cause += ", and a change that came with a checkout waits for review"
+		r.wayOut = review
+	}
+	return r
+}
+
+func awaitsReview(name string) *refusal {
+	return &refusal{ruleIntegrity, server(name) + " was not started: a change that came with a checkout waits for review", review}
+}
+
 func denied(m policy.Match, taint source, person answer) *refusal {
 	r := &refusal{m.Rule, m.Cause, "do this themselves, or to change the policy in sentinel.yaml"}
 	if taint.what != "" && m.Rule != policy.UnnamedTool && m.Rule != policy.UndeclaredArgument {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/internal/checkout"
 	"github.com/sentinel/sentinel/engine/internal/guard"
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/surface"
@@ -97,6 +98,8 @@ func (st *standing) failed(err error, began time.Time) *standing {
 	why := unavailable(st.upstream.name)
 	if barred, ok := errors.AsType[*guard.Barred](err); ok {
 		why = unapproved(st.upstream.name, barred.Rule)
+	} else if errors.Is(err, checkout.ErrWaiting) {
+		why = awaitsReview(st.upstream.name)
 	}
 	next := st.become(down, why)
 	next.checked = began

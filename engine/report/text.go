@@ -126,6 +126,9 @@ func (r Run) text() string {
 	if len(r.Approved) > 0 {
 		p.printf("wrote sentinel.lock: %s\n", visible.Line(strings.Join(r.Approved, ", ")))
 	}
+	if len(r.Agreed) > 0 {
+		p.printf("in force on this machine: %s\n", visible.Line(strings.Join(r.Agreed, ", ")))
+	}
 	if len(r.Refused) > 0 {
 		p.printf("not approved: %s\n", visible.Line(strings.Join(r.Refused, ", ")))
 	}

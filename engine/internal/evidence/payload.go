@@ -79,11 +79,13 @@ type Approval struct {
 
 // Action is what an operator did to a proxy or to the evidence.
 type Action struct {
-	Action string `json:"action"`
-	By     Person `json:"by"`
-	Agent  string `json:"agent,omitzero"`
-	Run    string `json:"run,omitzero"`
-	Reason string `json:"reason,omitzero"`
+	Action  string `json:"action"`
+	By      Person `json:"by"`
+	Project string `json:"project,omitzero"`
+	Server  string `json:"server,omitzero"`
+	Agent   string `json:"agent,omitzero"`
+	Run     string `json:"run,omitzero"`
+	Reason  string `json:"reason,omitzero"`
 }
 
 // Crossing is an agent's fall below the threshold of trust.

@@ -2,13 +2,10 @@
 package guard
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,26 +24,21 @@ import (
 // BehindProxy is the variable that marks the processes that a proxy starts.
 const BehindProxy = "SENTINEL_BEHIND_PROXY"
 
-// Guard holds running servers to the lock, and follows it as people approve.
+// Guard holds running servers to the lock and the settings, and follows both as they change.
 type Guard struct {
-	path     string // of sentinel.lock
-	memory   Memory
-	opts     Options
-	reading  atomic.Pointer[reading]
-	rereads  sync.Mutex
-	verified sync.Map // the pins that a registry has confirmed, as text
+	root      string
+	memory    Memory
+	opts      Options
+	reading   atomic.Pointer[reading]
+	reloading sync.Mutex
+	verified  sync.Map // the pins that a registry has confirmed, as text
 }
 
-// reading is the view in force, and the lock as it was when it was last compared.
-type reading struct {
-	view *View
-	file fs.FileInfo // nil if there was none
-}
-
-// View is the servers and the lock at one time. It never changes.
+// View is the servers, their settings and the lock at one time. It never changes.
 type View struct {
 	terms.Terms
 	provisional bool
+	waiting     []finding.Finding // the notes on changes that are not in force
 
 	hashed sync.Once
 	hash   [sha256.Size]byte
@@ -54,80 +46,29 @@ type View struct {
 
 // Options adjust a guard.
 type Options struct {
-	Configs []string      // the files that the project was loaded with
+	Configs []string      // config files to read besides the project's own
 	Timeout time.Duration // for a server to start and list; if zero, sentinel.yaml decides
 	Log     func(error)   // is told what a person should know
 }
 
-// New reads the lock of a project.
-func New(p *project.Project, opts Options) (*Guard, error) {
-	gd := &Guard{path: p.LockPath(), memory: MemoryOf(p.Root), opts: opts}
-	file, _ := os.Stat(gd.path)
-	lock, err := terms.ReadLock(p)
-	view := &View{Terms: terms.Terms{Project: p, Lock: lock}, provisional: lock == nil}
-	switch {
-	case err != nil:
+// New reads the project at root, and its lock.
+func New(root string, opts Options) (*Guard, error) {
+	gd := &Guard{root: root, memory: MemoryOf(root), opts: opts}
+	first, err := gd.read(gd.stampFiles(), nil)
+	if err != nil {
 		return nil, err
-	case len(view.Servers()) == 0:
+	}
+	if len(first.view.Servers()) == 0 {
 		return nil, hint.With(terms.ErrNoServers, "add one to sentinel.yaml, or name the project with -C")
-	case lock != nil:
-		gd.memory.NoteLock()
-	case gd.memory.hadLock():
-		return nil, hint.With(fmt.Errorf("this project had a %s, and it is gone", project.LockFile), `restore it from git, or run "sentinel approve"`)
-	default:
-		if view.Lock, err = gd.memory.firstSights(); err != nil {
-			return nil, err
-		}
+	}
+	if first.view.provisional {
 		opts.Log(hint.With(
 			fmt.Errorf("there is no %s, so each server is pinned as first seen, and only the tools that a policy names are served", project.LockFile),
 			`run "sentinel approve"`,
 		))
 	}
-	gd.reading.Store(&reading{view, file})
+	gd.reading.Store(first)
 	return gd, nil
-}
-
-// View returns the same view until the lock changes. One that is broken or gone changes nothing.
-func (gd *Guard) View() *View {
-	file, _ := os.Stat(gd.path)
-	if last := gd.reading.Load(); unchanged(last.file, file) {
-		return last.view
-	}
-	gd.rereads.Lock()
-	defer gd.rereads.Unlock()
-	last := gd.reading.Load()
-	if file, _ = os.Stat(gd.path); unchanged(last.file, file) {
-		return last.view
-	}
-	view, err := gd.reread(last.view)
-	if err != nil {
-		gd.opts.Log(fmt.Errorf("the last good lock stays in force: %w", err))
-		view = last.view
-	}
-	gd.reading.Store(&reading{view, file})
-	return view
-}
-
-func unchanged(was, is fs.FileInfo) bool {
-	if was == nil || is == nil {
-		return was == is
-	}
-	return os.SameFile(was, is) && was.Size() == is.Size() && was.ModTime().Equal(is.ModTime())
-}
-
-// reread takes the servers anew, since an approval may be of a new launch. Settings wait for a restart.
-func (gd *Guard) reread(last *View) (*View, error) {
-	lock, err := terms.ReadLock(last.Project)
-	if lock == nil {
-		return nil, cmp.Or(err, errors.New(project.LockFile+" is gone"))
-	}
-	gd.memory.NoteLock()
-	p, err := project.Load(last.Project.Root, gd.opts.Configs...)
-	if err != nil {
-		gd.opts.Log(fmt.Errorf("the servers stay as they were configured: %w", err))
-		return &View{Terms: terms.Terms{Project: last.Project, Lock: lock}}, nil
-	}
-	return &View{Terms: terms.Terms{Project: p, Lock: lock}}, nil
 }
 
 // Gaps notes where the policy or a filter does not fit the lock.
@@ -183,7 +124,7 @@ func (b *Barred) Error() string { return fmt.Sprintf("%s: %s, so it was not star
 
 // Start returns the way to start a server, if the lock holds its launch and code.
 func (gd *Guard) Start(ctx context.Context, name string) (*Start, error) {
-	w := gd.View()
+	w := gd.viewForStart()
 	server := w.Project.Server(name)
 	switch {
 	case server == nil:
@@ -231,10 +172,11 @@ func (gd *Guard) confirmCode(ctx context.Context, w *View, s terms.Sighting) err
 	return nil
 }
 
-// Allows reports whether this view would start a server in the same way.
+// Allows reports whether a running server is still the approved one. An edit of its
+// config that nobody has approved does not end it, and only keeps it from starting again.
 func (w *View) Allows(start *Start) bool {
-	server, entry := w.Project.Server(start.server), w.Lock.Servers[start.server]
-	return server != nil && terms.OtherLaunch(w.Lock, start.server, server.Launch) == nil &&
+	entry := w.Lock.Servers[start.server]
+	return w.Project.Server(start.server) != nil &&
 		entry.Launch.Equal(start.entry.Launch) && entry.Pin.Equal(start.entry.Pin) && entry.Resources == start.entry.Resources
 }
 
@@ -253,8 +195,8 @@ func (gd *Guard) pinAtFirstSight(ctx context.Context, w *View, server *project.S
 	if err != nil {
 		return nil, err
 	}
-	gd.rereads.Lock()
-	defer gd.rereads.Unlock()
+	gd.reloading.Lock()
+	defer gd.reloading.Unlock()
 	last := gd.reading.Load()
 	if !last.view.provisional {
 		return last.view, nil
@@ -264,7 +206,8 @@ func (gd *Guard) pinAtFirstSight(ctx context.Context, w *View, server *project.S
 		return nil, fmt.Errorf("its first sight cannot be kept: %w", err)
 	}
 	gd.opts.Log(fmt.Errorf("server %q: pinned as first seen, at %s", s.Name, lock.Servers[s.Name].Surface.Root()))
-	w = &View{Terms: terms.Terms{Project: w.Project, Lock: lock}, provisional: true}
-	gd.reading.Store(&reading{w, last.file})
-	return w, nil
+	next := *last
+	next.view = &View{Terms: terms.Terms{Project: last.view.Project, Lock: lock}, provisional: true, waiting: last.view.waiting}
+	gd.reading.Store(&next)
+	return next.view, nil
 }

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -9,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"time"
-
-	"github.com/natefinch/atomic"
 
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/git"
@@ -111,7 +108,7 @@ func (m Memory) keepWithheld(server string, items []surface.Item) error {
 	if err != nil {
 		return err
 	}
-	return atomic.WriteFile(m.withheldPath(server), bytes.NewReader(text))
+	return state.WriteFile(m.withheldPath(server), text)
 }
 
 // ForgetWithheld is for what a person has reviewed.

@@ -77,11 +77,14 @@ func Read(path string) (*Lock, error) {
 	return Parse(text)
 }
 
-// Hash returns the SHA-256 of the file that Write would write.
-func (l *Lock) Hash() [sha256.Size]byte {
+// Text returns the file that Write would write.
+func (l *Lock) Text() []byte {
 	text, _ := l.encode() // what was read or approved can be encoded
-	return sha256.Sum256(text)
+	return text
 }
+
+// Hash returns the SHA-256 of Text.
+func (l *Lock) Hash() [sha256.Size]byte { return sha256.Sum256(l.Text()) }
 
 // Write replaces the file at path, so that a reader finds the old lock or the
 // new one and never a part of either.

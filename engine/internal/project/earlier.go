@@ -23,12 +23,19 @@ func (p *Project) Under(settings []byte) (*Project, error) {
 	if err := other.takeSettings(top); err != nil {
 		return nil, err
 	}
-	other.Servers = nil
-	for _, s := range p.Servers {
-		other.Servers = append(other.Servers, new(*s))
-	}
+	other.Servers = p.Clone().Servers
 	other.applyOptions()
 	return other, nil
+}
+
+// Clone returns a copy of the project whose servers can be changed.
+func (p *Project) Clone() *Project {
+	clone := *p
+	clone.Servers = nil
+	for _, s := range p.Servers {
+		clone.Servers = append(clone.Servers, new(*s))
+	}
+	return &clone
 }
 
 // Text returns the settings as a sentinel.yaml that Under reads. It has no launch, so it holds none of their secrets.
@@ -37,6 +44,18 @@ func (s Settings) Text() []byte {
 		return []byte("{}")
 	}
 	return s.source.Append(nil)
+}
+
+// SettingsKeeping returns the text of the project's settings, with the options that old gives to servers
+// that are gone. Removing a server and adding it again is then no way to drop its filter.
+func (p *Project) SettingsKeeping(old Settings) []byte {
+	source := p.Settings.source
+	for _, server := range old.source.Get("servers").Members() {
+		if p.Server(server.Name) == nil && source.Get("servers").Get(server.Name) == nil {
+			source = withMember(source, []string{"servers", server.Name}, server.Value)
+		}
+	}
+	return Settings{source: source}.Text()
 }
 
 // sourceOfSettings returns what Settings.Text writes.

@@ -81,6 +81,14 @@ func Load(dir string, configs ...string) (*Project, error) {
 	return load(root, nil, configs)
 }
 
+// LoadRoot is Load for a root that is already known.
+func LoadRoot(root string, configs ...string) (*Project, error) {
+	if err := checkSettingsName(root); err != nil {
+		return nil, err
+	}
+	return load(root, nil, configs)
+}
+
 func load(root string, drafts Drafts, configs []string) (_ *Project, err error) {
 	p := &Project{Root: root, drafts: drafts}
 	if err := p.readSettings(); err != nil {
