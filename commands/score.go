@@ -32,7 +32,11 @@ func (in *invocation) assess(m *monitor.Monitor) ([]monitor.Assessment, error) {
 	}
 	name := in.names()[0]
 	found, err := m.Find(name)
-	if g, errProject := in.project(); errProject == nil && slices.Contains(g.Configured(), name) {
+	g, errProject := in.project()
+	removedHere := func(a monitor.Assessment) bool {
+		return a.Project == g.Root() && a.Name == name && a.Status == monitor.Removed
+	}
+	if errProject == nil && (slices.Contains(g.Configured(), name) || slices.ContainsFunc(found, removedHere)) {
 		found = slices.DeleteFunc(found, func(a monitor.Assessment) bool { return a.Project != g.Root() })
 		if len(found) == 0 {
 			found = append(found, monitor.Unseen(monitor.Subject{Project: g.Root(), Name: name}))

@@ -26,7 +26,7 @@ func watchCommand() command {
 		summary:  "probe servers on a schedule, and alert when one turns dangerous",
 		operands: "[SERVER...]",
 		details: "Watches the project's servers, or those named, which may be the registry's. Alerts go to stdout.\n" +
-			"With --once, exits 1 while a SECURITY or IDENTITY change is open, and 3 if a server was not checked or an alert not delivered.",
+			"With --once, exits 1 while an alert is open, and 3 if a server was not checked, an alert not delivered or the run not recorded.",
 		flags: []cli.Flag{
 			&cli.BoolFlag{Name: "all", Usage: "watch every remote in the registry that needs no credential", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "once", Usage: "give each server one turn, and exit", DisableDefaultText: true},
@@ -73,17 +73,19 @@ func watch(in *invocation, m *monitor.Monitor) error {
 		complain(hint.New(s.Name+" has an open alert", fmt.Sprintf(`run "sentinel score %s"`, s.ID())))
 	}
 	var counts []string
-	for _, outcome := range []monitor.Outcome{monitor.New, monitor.Unchanged, monitor.Changed, monitor.Failed, monitor.Deferred, monitor.OptedOut} {
+	checked := []monitor.Outcome{monitor.New, monitor.Unchanged, monitor.Changed, monitor.StillChanged, monitor.Flagged}
+	for _, outcome := range append(checked, monitor.Failed, monitor.Deferred, monitor.OptedOut) {
 		if n := tally.Outcomes[outcome]; n > 0 {
 			counts = append(counts, fmt.Sprint(n, " ", outcome))
 		}
 	}
 	fmt.Fprintf(os.Stderr, "%s; %d with an open alert\n", cmp.Or(strings.Join(counts, ", "), "nothing to watch"), len(tally.Open))
-	seen := tally.Outcomes[monitor.New] + tally.Outcomes[monitor.Unchanged] + tally.Outcomes[monitor.Changed]
+	seen := slices.ContainsFunc(checked, func(outcome monitor.Outcome) bool { return tally.Outcomes[outcome] > 0 })
 	switch {
 	case len(tally.Open) > 0:
 		return Status(finding.Failed)
-	case seen == 0, tally.Outcomes[monitor.Failed]+tally.Outcomes[monitor.Deferred] > 0, tally.Undelivered != nil, in.Err() != nil:
+	case !seen, tally.Outcomes[monitor.Failed]+tally.Outcomes[monitor.Deferred] > 0,
+		tally.Undelivered != nil, tally.Unrecorded != nil, in.Err() != nil:
 		return Status(finding.Unchecked)
 	default:
 		return nil
@@ -136,7 +138,11 @@ func (in *invocation) watch() (opts monitor.Watch, _ error) {
 // watchProgress names the servers that fail, unless there are thousands.
 func watchProgress(all, once bool) func(monitor.Progress) {
 	var bar *progressbar.ProgressBar
+	last := map[monitor.Subject]monitor.Outcome{}
 	return func(p monitor.Progress) {
+		repeated := p.Outcome == last[p.Subject] && p.Outcome == monitor.Flagged ||
+			p.Outcome == monitor.StillChanged && last[p.Subject] != ""
+		last[p.Subject] = p.Outcome
 		switch {
 		case all && once && isTerminal(os.Stderr):
 			if bar == nil {
@@ -146,7 +152,7 @@ func watchProgress(all, once bool) func(monitor.Progress) {
 		case all:
 		case p.Err != nil:
 			complain(fmt.Errorf("%s: %w", p.Name, p.Err))
-		case !once && p.Outcome != monitor.Unchanged:
+		case !once && p.Outcome != monitor.Unchanged && !repeated:
 			fmt.Fprintf(os.Stderr, "%s: %s\n", report.Name(p.Name), p.Outcome)
 		}
 	}
@@ -157,15 +163,24 @@ func accept(in *invocation, m *monitor.Monitor) error {
 	if err != nil {
 		return err
 	}
-	if pending := slices.DeleteFunc(slices.Clone(found), func(a monitor.Assessment) bool { return a.Open == nil }); len(pending) > 0 {
-		found = pending
+	for _, unwanted := range []func(monitor.Assessment) bool{
+		func(a monitor.Assessment) bool { return a.Open == nil },
+		monitor.Assessment.Gone,
+	} {
+		if rest := slices.DeleteFunc(slices.Clone(found), unwanted); len(rest) > 0 {
+			found = rest
+		}
 	}
 	if len(found) > 1 {
 		return hint.With(fmt.Errorf("%d servers fit that name", len(found)), `name one by its URL or id, which "sentinel score" shows`)
 	}
-	open, err := m.Findings(found[0].Open...)
+	recorded, err := m.Findings(found[0].Open...)
 	if err != nil {
 		return err
+	}
+	var open []finding.Finding
+	for _, r := range recorded {
+		open = append(open, r.Finding)
 	}
 	fmt.Print(report.Findings(open, colour(os.Stdout)))
 	if err := m.Accept(found[0], strings.TrimSpace(in.String("reason"))); err != nil {

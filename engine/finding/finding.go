@@ -25,6 +25,8 @@ type Finding struct {
 	New string `json:"new,omitzero"`
 	// Hash is that of the content at Path. Acceptances and waivers are bound to it.
 	Hash surface.Hash `json:"hash,omitzero"`
+	// Unchanged is set if the server has not changed the text: a waiver has ended, or the rules are newer.
+	Unchanged bool `json:"unchanged,omitzero"`
 	// Disposition says whether the finding counts, and if not, who set it aside.
 	Disposition Disposition `json:"disposition,omitzero"`
 

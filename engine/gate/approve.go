@@ -107,7 +107,8 @@ func (g *Gate) Approve(ctx context.Context, targets []string, reviewer Reviewer)
 	}
 	g.locate(a.report.Findings, after)
 	g.locate(a.report.Notes, after)
-	g.record("approve", g.conclude(a.report), seen, append(a.agreements, g.approvals(a.report, after)...)...)
+	g.conclude(a.report)
+	a.recordReview(seen, after)
 	return a.report, nil
 }
 

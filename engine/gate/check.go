@@ -42,16 +42,22 @@ func (g *Gate) Check(ctx context.Context, targets []Target) (*finding.Report, er
 			return nil, fmt.Errorf("two targets hold a server named %q: check them one at a time", r.Checked[i])
 		}
 	}
-	found := drift.NewCatalogue(surfaces).AuditAll()
+	catalogue := drift.NewCatalogue(surfaces)
+	found := catalogue.AuditAll()
+	var changes []finding.Finding // which say whether an acceptance lasts
 	for _, s := range seen {
-		found = append(found, s.InVaryingParts()...)
+		varying := s.InVaryingParts()
+		found = append(found, varying...)
+		if entry := lock.Servers[s.Name]; len(entry.Accepted) > 0 {
+			changes = slices.Concat(changes, catalogue.Compare(s.Name, entry.Surface), varying)
+		}
 	}
 	for i := range found {
 		one := found[i : i+1]
 		if f, ok := fileOf[found[i].Server]; ok {
 			g.under(f.Lock).Excuse(f.locate(one))
 		} else {
-			g.locate(g.under(lock).Excuse(one), lock)
+			g.locate(g.under(lock).ExcuseAudit(one, changes), lock)
 		}
 	}
 	r.Add(found...)

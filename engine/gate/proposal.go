@@ -32,7 +32,7 @@ func propose(catalogue *drift.Catalogue, s terms.Sighting, lock *lockfile.Lock, 
 	}
 	if locked {
 		p.found = catalogue.Compare(s.Name, old.Surface)
-		p.addAudit(catalogue.Audit(s.Name), old)
+		p.addAudit(append(catalogue.Audit(s.Name), terms.AuditAtRuntime(lock, s)...), old)
 	} else {
 		p.found = catalogue.Introduce(s.Name)
 	}
@@ -63,20 +63,21 @@ func withoutChurn(old, new surface.Surface) surface.Surface {
 	return new.WithItems(items)
 }
 
-// addAudit adds what the audit objects to and the drift does not. An accepted
-// finding stays accepted across an edit beside its evidence, since drift would
-// have reported an edit of the evidence itself.
+// addAudit adds what the audit objects to and the drift does not, and moves
+// each acceptance that lasts across an edit to the new text.
 func (p *proposal) addAudit(audit []finding.Finding, old lockfile.Entry) {
 	for _, f := range audit {
-		if f.Severity != rules.Security || slices.ContainsFunc(p.found, func(g finding.Finding) bool { return g.Rule == f.Rule && g.Path == f.Path }) {
+		if f.Severity != rules.Security || terms.Reports(p.found, f) {
 			continue
 		}
-		i := slices.IndexFunc(old.Accepted, func(a lockfile.Acceptance) bool { return a.Rule == string(f.Rule) && a.Path == f.Path })
-		if i < 0 {
-			p.found = append(p.found, f)
-		} else if moved := old.Accepted[i]; moved.Hash != f.Hash {
-			moved.Hash = f.Hash
+		if _, accepted := old.Accepts(string(f.Rule), f.Path, f.Hash); accepted {
+			continue
+		}
+		if reason, carried := terms.CarriedAcceptance(old, f, p.found); carried {
+			moved := lockfile.Acceptance{Rule: string(f.Rule), Path: f.Path, Hash: f.Hash, Reason: reason}
 			p.entry.Accepted = append(p.entry.Accepted, moved)
+		} else {
+			p.found = append(p.found, terms.Explain(old, f))
 		}
 	}
 }

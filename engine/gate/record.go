@@ -1,24 +1,37 @@
 package gate
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/drift"
 	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/rules"
 )
 
-// ErrNotRecorded is in the warning for a run that the ledger did not take.
-var ErrNotRecorded = errors.New("this run is not in the ledger")
+// record adds a command's probes and findings to the ledger.
+func (g *Gate) record(command string, r *finding.Report, seen []terms.Sighting) {
+	g.store(g.evidenceOf(command, r, seen))
+}
 
-// record adds a command's probes and findings to the ledger, and then more. No verdict depends on that.
-func (g *Gate) record(command string, r *finding.Report, seen []terms.Sighting, more ...evidence.Payload) {
-	var entries []evidence.Payload
+// store adds entries to the ledger. No verdict depends on that.
+func (g *Gate) store(entries []evidence.Payload) {
+	l, err := evidence.Open()
+	if err == nil {
+		err = l.Append(entries...)
+	}
+	if err != nil && g.opts.Warn != nil {
+		g.opts.Warn(fmt.Errorf("warning: this run is not in the ledger: %w", err))
+	}
+}
+
+// evidenceOf returns what the ledger keeps of a command: each server's probe, and then the findings.
+func (g *Gate) evidenceOf(command string, r *finding.Report, seen []terms.Sighting) (entries []evidence.Payload) {
 	probe := func(name string) evidence.Probe {
 		p := evidence.Probe{Project: g.Root(), Command: command, Server: name}
 		if s := g.project.Server(name); s != nil {
@@ -29,10 +42,12 @@ func (g *Gate) record(command string, r *finding.Report, seen []terms.Sighting, 
 	probed := map[string]bool{"": true}
 	for _, s := range seen {
 		p := probe(s.Name).Of(s.Raw)
-		p.URL, p.Pin, probed[s.Name] = s.Launch.URL, s.Pin, true
-		if p.Drift, p.Audit = command == "verify", command == "check"; command == "approve" {
-			p.Drift, p.Audit = g.settled(r, s)
+		p.URL, p.Pin, p.Rules = s.Launch.URL, s.Pin, drift.Edition()
+		p.Drift, p.Audit = command == "verify", command == "check"
+		if command == "verify" || command == "approve" {
+			p.Accepted = len(g.lockEntry(s.Name).Accepted)
 		}
+		probed[s.Name] = true
 		entries = append(entries, evidence.Surface{Root: p.Root, Surface: s.Raw}, p)
 	}
 	for i, failed := range slices.Concat(r.Incomplete, r.Skipped) {
@@ -42,11 +57,13 @@ func (g *Gate) record(command string, r *finding.Report, seen []terms.Sighting, 
 		}
 	}
 	for _, f := range r.Findings {
-		if p := probe(f.Server); !probed[p.Server] {
+		// A shared name is also reported on a server that the command has left alone.
+		if p := probe(f.Server); !probed[p.Server] && f.Rule != rules.SharedName {
 			p.Error, p.Withheld, p.Drift, probed[p.Server] = "it was not started", true, true, true
 			entries = append(entries, p)
 		}
-		entries = append(entries, evidence.Finding{Project: g.Root(), Command: command, Audit: command == "check", Finding: f})
+		audit := command == "check" || f.Unchanged
+		entries = append(entries, evidence.Finding{Project: g.Root(), Command: command, Audit: audit, Finding: f})
 	}
 	for _, f := range r.Notes {
 		if w, waived := g.project.Settings.WaiverOf(f); waived && f.Disposition == finding.Waived {
@@ -57,45 +74,72 @@ func (g *Gate) record(command string, r *finding.Report, seen []terms.Sighting, 
 			entries = append(entries, entry)
 		}
 	}
-	l, err := evidence.Open()
-	if err == nil {
-		err = l.Append(append(entries, more...)...)
+	return entries
+}
+
+// lockEntry returns a server's entry in a lock that has been read, or the zero entry.
+func (g *Gate) lockEntry(name string) lockfile.Entry {
+	lock, _ := g.lock()
+	if lock == nil {
+		return lockfile.Entry{}
 	}
-	if err != nil && g.opts.Warn != nil {
-		g.opts.Warn(fmt.Errorf("warning: %w: %w", ErrNotRecorded, err))
+	return lock.Servers[name]
+}
+
+// recordReview adds a review to the ledger, given the lock that it has left.
+func (a *approval) recordReview(seen []terms.Sighting, lock *lockfile.Lock) {
+	entries := a.evidenceOf("approve", a.report, seen)
+	for i, entry := range entries {
+		p, isProbe := entry.(evidence.Probe)
+		if !isProbe {
+			continue
+		}
+		if j := slices.IndexFunc(seen, func(s terms.Sighting) bool { return s.Name == p.Server }); j >= 0 {
+			p.Drift, p.Audit = a.settled(seen[j], lock)
+		}
+		p.Trial = a.refusedUpdate(p.Server)
+		entries[i] = p
 	}
+	a.store(slices.Concat(entries, a.agreements, a.approvals(lock)))
 }
 
 // settled reports whether a review has left no change unjudged, and no audit finding. One of a single tool
 // says nothing of the others, and one that finds nothing to approve has audited nothing.
-func (g *Gate) settled(r *finding.Report, s terms.Sighting) (drift, audit bool) {
-	lock, _ := g.lock() // the review has read it
-	if lock == nil {
-		return true, true
-	}
+func (a *approval) settled(s terms.Sighting, lock *lockfile.Lock) (drift, audit bool) {
 	entry, locked := lock.Servers[s.Name]
 	whole := !locked || entry.Surface.Root() == s.Surface.Root()
-	return whole, !locked || whole && slices.Contains(r.Approved, s.Name)
+	return whole, !locked || whole && a.tools[s.Name] == nil && slices.Contains(a.report.Approved, s.Name)
+}
+
+// refusedUpdate reports whether the review looked at a newer release of a server, and left the lock as it was.
+func (a *approval) refusedUpdate(name string) bool {
+	s := a.project.Server(name)
+	if !a.reviewer.Update || s == nil || terms.OtherLaunch(a.before, name, s.Launch) != nil {
+		return false
+	}
+	return slices.ContainsFunc(a.report.Findings, func(f finding.Finding) bool {
+		return f.Server == name && f.Rule == rules.CodeChanged
+	})
 }
 
 // approvals returns an entry for each server that a review has changed in the lock.
-func (g *Gate) approvals(r *finding.Report, lock *lockfile.Lock) (entries []evidence.Payload) {
-	if len(r.Approved) == 0 {
+func (a *approval) approvals(lock *lockfile.Lock) (entries []evidence.Payload) {
+	if len(a.report.Approved) == 0 {
 		return nil
 	}
 	by, hash := evidence.Whoever(), lock.Hash()
-	for _, name := range r.Approved {
-		a := evidence.Approval{Project: g.Root(), Server: name, By: by, Lock: hash}
+	for _, name := range a.report.Approved {
+		approved := evidence.Approval{Project: a.Root(), Server: name, By: by, Lock: hash, Tools: a.tools[name]}
 		if entry, kept := lock.Servers[name]; kept {
-			a.Root, a.Launch, a.Pin = entry.Surface.Root(), entry.Launch, entry.Pin
-			entries = append(entries, evidence.Surface{Root: a.Root, Surface: entry.Surface})
+			approved.Root, approved.Launch, approved.Pin = entry.Surface.Root(), entry.Launch, entry.Pin
+			entries = append(entries, evidence.Surface{Root: approved.Root, Surface: entry.Surface})
 		}
-		for _, f := range r.Notes {
+		for _, f := range a.report.Notes {
 			if f.Server == name && (f.Disposition == finding.Accepted || f.Disposition == finding.Approved) {
-				a.Accepted = append(a.Accepted, f)
+				approved.Accepted = append(approved.Accepted, f)
 			}
 		}
-		entries = append(entries, a)
+		entries = append(entries, approved)
 	}
 	return entries
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/drift"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
 	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -23,16 +23,25 @@ var variableName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
 // Verify compares the named servers, or all, with the lock. With Options.Base,
 // that revision's lock decides what may be started and what is accepted.
 func (g *Gate) Verify(ctx context.Context, names []string) (*finding.Report, error) {
+	r, entries, err := g.Inspect(ctx, names)
+	if err == nil && ctx.Err() == nil { // an interruption says nothing of a server
+		g.store(entries)
+	}
+	return r, err
+}
+
+// Inspect is Verify for a caller that keeps the ledger itself. It returns the entries to add.
+func (g *Gate) Inspect(ctx context.Context, names []string) (*finding.Report, []evidence.Payload, error) {
 	lock, err := g.requireLock()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if names, err = choose(names, g.under(lock).Known()); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	steered, err := g.steered()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	r, authority := new(finding.Report), g.authority(lock)
 	seen := g.observe(ctx, r, authority, g.startable(r, names, lock, authority, steered))
@@ -52,6 +61,7 @@ func (g *Gate) Verify(ctx context.Context, names []string) (*finding.Report, err
 	}
 	g.locate(found, lock)
 	found = g.under(authority).Excuse(found)
+	found = append(found, g.audit(lock, authority, seen, found)...)
 	if g.base != nil {
 		found = append(slices.DeleteFunc(g.objections(lock), func(f finding.Finding) bool {
 			refused := func(g finding.Finding) bool { return g.Server == f.Server && g.Severity == rules.Identity }
@@ -59,7 +69,7 @@ func (g *Gate) Verify(ctx context.Context, names []string) (*finding.Report, err
 		}), found...)
 	}
 	r.Add(distinct(found)...)
-	r.Add(g.proxyNotes(names, found)...)
+	r.Add(g.bypassNotes(names)...)
 	if len(g.project.Proxies) > 0 || g.project.Settings.Policy != nil {
 		r.Add(slices.DeleteFunc(g.under(lock).Contested(), func(f finding.Finding) bool { return !slices.Contains(names, f.Server) })...)
 	}
@@ -68,10 +78,39 @@ func (g *Gate) Verify(ctx context.Context, names []string) (*finding.Report, err
 	r.Add(g.waitingNotes(lock, names)...)
 	r.Add(g.withdrawn(lock, names)...)
 	r.Add(g.idleSettings(surfaces, seen)...)
-	if g.conclude(r); ctx.Err() == nil { // an interruption says nothing of a server
-		g.record("verify", r, seen)
+	g.conclude(r)
+	// The roster is how the ledger learns of a server that a pulled lock has removed.
+	roster := evidence.Roster{Project: g.Root(), Servers: g.under(lock).Known()}
+	return r, append(g.evidenceOf("verify", r, seen), roster), nil
+}
+
+// audit returns what the proxy holds against the servers besides the changes that were found,
+// with notes on what it withholds and on what only a waiver lets pass.
+func (g *Gate) audit(lock, authority *lockfile.Lock, seen []terms.Sighting, changes []finding.Finding) []finding.Finding {
+	var found, notes []finding.Finding
+	add := func(review terms.Review) {
+		for _, f := range slices.Concat(review.Audit, review.Objections) {
+			if f.Disposition != finding.Accepted && !terms.Reports(changes, f) && !terms.Reports(found, f) {
+				found = append(found, f)
+			}
+		}
 	}
-	return r, nil
+	own := g.under(lock)
+	if g.base != nil {
+		// The branch's acceptances and waivers excuse nothing, but what it takes away will stop the proxy.
+		for _, review := range g.under(authority).Review(seen...) {
+			review.Audit = slices.DeleteFunc(review.Audit, func(f finding.Finding) bool { return f.Severity == rules.Note })
+			add(review)
+		}
+		own.Project = g.base.branch
+	}
+	for i, review := range own.Review(seen...) {
+		add(review)
+		notes = append(notes, g.withheldNotes(own, seen[i], review)...)
+	}
+	found = append(found, notes...)
+	g.locate(found, lock)
+	return found
 }
 
 // authority returns the lock that says what may be started.
@@ -131,36 +170,4 @@ func distinct(found []finding.Finding) []finding.Finding {
 		met[k] = true
 		return again
 	})
-}
-
-// proxyNotes says where the proxy is stricter than the gate, and where it is out of the way.
-func (g *Gate) proxyNotes(names []string, found []finding.Finding) (notes []finding.Finding) {
-	for _, name := range names {
-		s := g.project.Server(name)
-		if s == nil {
-			continue
-		}
-		for _, source := range g.project.Bypasses(s) {
-			f := finding.New(rules.Bypass, name, terms.LaunchPath, "%s starts this server itself, so its calls bypass the proxy", source.File)
-			notes = append(notes, g.project.AtSource(source, f))
-		}
-		if !g.project.Proxied(s) || s.Launch.Surface != "" {
-			continue
-		}
-		own := slices.DeleteFunc(slices.Clone(found), func(f finding.Finding) bool { return f.Server != name })
-		for path, worst := range terms.WorstByItem(own) {
-			kind := surface.Kind(path.Tokens()[0])
-			if worst.Severity != rules.Safe || kind == surface.ServerInfo || kind == surface.Capabilities ||
-				g.project.Settings.ServeApproved && worst.Rule != rules.ItemAdded {
-				continue
-			}
-			f := finding.New(rules.Withheld, name, string(path), "the proxy withholds this %s until it is approved", kind.Noun())
-			if worst.Rule != rules.ItemAdded {
-				f.Message += `; with "on_safe_drift: serve_approved" it would serve the approved one`
-			}
-			f.Location = worst.Location
-			notes = append(notes, f)
-		}
-	}
-	return notes
 }

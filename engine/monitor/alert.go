@@ -41,8 +41,8 @@ func (w *watcher) raise(s Subject, alerted []string, found []finding.Finding) []
 }
 
 // owed returns this watch's alerts that a sink has not had.
-func (w *watcher) owed(sink string) (owed []Alert, _ error) {
-	err := w.read(func(f *fold) {
+func (w *watcher) owed(sink string) (owed []Alert) {
+	w.recorder.view(func(f *fold) {
 		for _, a := range f.Owed {
 			if a.Project == w.project && slices.Contains(a.Sinks, sink) {
 				a.Sinks = nil
@@ -50,7 +50,7 @@ func (w *watcher) owed(sink string) (owed []Alert, _ error) {
 			}
 		}
 	})
-	return owed, err
+	return owed
 }
 
 // courier serves one sink by itself, so that a webhook's outage delays nothing else.
@@ -128,17 +128,14 @@ func (c *courier) await(ctx context.Context) bool {
 // deliver sends a sink all that it is owed. An alert that it refuses holds up no other.
 func (w *watcher) deliver(ctx context.Context, c *courier) {
 	const longestWait = 10 * time.Minute
-	owed, err := w.owed(c.sink)
+	owed := w.owed(c.sink)
 	c.failure = nil
-	for i := 0; err == nil && i < len(owed) && c.takesNews(); i++ {
-		if errSend := c.send(owed[i]); errSend != nil {
-			c.failure = errSend
+	for i := 0; i < len(owed) && c.takesNews(); i++ {
+		if err := c.send(owed[i]); err != nil {
+			c.failure = err
 		} else {
-			err = w.ledger.Append(evidence.Delivery{Alert: owed[i].ID, Sink: c.sink})
+			w.recorder.keep([]evidence.Payload{evidence.Delivery{Alert: owed[i].ID, Sink: c.sink}})
 		}
-	}
-	if err != nil {
-		w.fail(err)
 	}
 	if c.failure == nil {
 		c.failures = 0

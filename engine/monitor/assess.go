@@ -16,13 +16,19 @@ import (
 type Summary struct {
 	ID string `json:"id"`
 	Subject
-	// Status is that in the registry's catalogue, if it is there.
+	// Status is that in the registry's catalogue, if it is there, or Removed.
 	Status   catalogue.Status `json:"status,omitzero"`
 	Verdict  Verdict          `json:"verdict"`
 	Score    *int             `json:"score"` // nil if it is unknown
 	Reason   string           `json:"reason"`
 	LastSeen time.Time        `json:"lastSeen,omitzero"`
 }
+
+// Removed is the status of a server that its project no longer has. Its verdict is the last that it had.
+const Removed catalogue.Status = "removed"
+
+// Gone reports whether the registry or the project no longer has the server.
+func (s Summary) Gone() bool { return s.Status == catalogue.Deleted || s.Status == Removed }
 
 // Assessment is a summary with its grounds.
 type Assessment struct {
@@ -35,9 +41,15 @@ type Assessment struct {
 
 func (d *dossier) assess(status catalogue.Status) Assessment {
 	now := time.Now()
+	if !d.Removed.IsZero() {
+		now, status = d.Removed, Removed
+	}
+	d = d.asOf(now)
 	a := Assessment{Summary: Summary{ID: d.ID(), Subject: d.Subject, Status: status, LastSeen: d.Last.Time}, Components: d.components(now), History: slices.Clone(d.Changes)}
 	a.Score, a.Verdict, a.Reason = d.score(a.Components, now)
-	if status != "" && status != catalogue.Active && a.Verdict == NoFindings {
+	if !d.Removed.IsZero() {
+		a.Reason = "it has been removed from its project, and this was its last verdict: " + a.Reason
+	} else if status != "" && status != catalogue.Active && a.Verdict == NoFindings {
 		a.Verdict, a.Reason = Caution, "the registry no longer offers it"
 	}
 	for _, i := range d.Open {
@@ -108,7 +120,7 @@ func (m *Monitor) Find(query string) (found []Assessment, _ error) {
 	rank := func(a Assessment) int {
 		// Anyone may list a URL under a new name, which must not hide the evidence on it.
 		order := []Verdict{Dangerous, Caution, NoFindings, Unknown}
-		if a.Status == catalogue.Deleted && a.Verdict != Dangerous { // a remote that it has left
+		if a.Gone() && a.Verdict != Dangerous {
 			return len(order)
 		}
 		return slices.Index(order, a.Verdict)
@@ -140,18 +152,42 @@ func (m *Monitor) listedFor(query string, fits func(Subject) bool) (listed []cat
 	return listed, err
 }
 
-// Findings returns those in some entries. Their text is hostile.
-func (m *Monitor) Findings(seqs ...uint64) (found []finding.Finding, _ error) {
+// Recorded is a finding, with the entry that holds it. Its text is hostile.
+type Recorded struct {
+	Seq uint64 `json:"seq"`
+	finding.Finding
+}
+
+// Findings returns those in some entries, each once, and at the severity of its rule even if it was set aside.
+func (m *Monitor) Findings(seqs ...uint64) (found []Recorded, _ error) {
 	if len(seqs) == 0 {
 		return nil, nil
 	}
 	entries, err := m.ledger.Entries(seqs...)
+	met := map[string]bool{}
 	for _, e := range entries {
 		payload, errDecode := evidence.Decode(e)
-		if f, ok := payload.(evidence.Finding); ok && !slices.ContainsFunc(found, func(other finding.Finding) bool { return keyOf(other) == keyOf(f.Finding) }) {
-			found = append(found, f.Finding)
-		}
 		err = cmp.Or(err, errDecode)
+		for _, f := range findingsIn(payload) {
+			if key := keyOf(f); !met[key] {
+				met[key] = true
+				f.Severity = severityOf(f)
+				found = append(found, Recorded{e.Seq, f})
+			}
+		}
 	}
 	return found, err
+}
+
+func findingsIn(payload evidence.Payload) []finding.Finding {
+	switch p := payload.(type) {
+	case evidence.Finding:
+		return []finding.Finding{p.Finding}
+	case evidence.Waiver:
+		return []finding.Finding{p.Finding.Finding}
+	case evidence.Approval:
+		return p.Accepted
+	default:
+		return nil
+	}
 }

@@ -40,12 +40,16 @@ type fold struct {
 	Dossiers map[string]*dossier // by the subject's ID
 	Owed     []Alert             // with the sinks that have not had them
 	Pauses   map[string]time.Time
+	Members  map[string][]string // by project, the names of the servers that it has had
 }
 
-const foldVersion = 2
+const foldVersion = 3
 
 func emptyFold() fold {
-	return fold{Version: foldVersion, Dossiers: map[string]*dossier{}, Pauses: map[string]time.Time{}}
+	return fold{
+		Version: foldVersion, Dossiers: map[string]*dossier{},
+		Pauses: map[string]time.Time{}, Members: map[string][]string{},
+	}
 }
 
 // Open returns a monitor of the state directory, which need not exist yet.
@@ -102,13 +106,31 @@ func (f *fold) add(e chain.Entry) error {
 	payload, err := evidence.Decode(e)
 	at := attempt{Seq: e.Seq}
 	at.Time, _ = time.Parse(time.RFC3339, e.Time) // Sentinel wrote it
+	f.apply(at, payload)
+	return err
+}
+
+func (f *fold) apply(at attempt, payload evidence.Payload) {
 	switch p := payload.(type) {
 	case evidence.Probe:
 		at.Failed = p.Error != ""
 		f.of(Subject{p.Project, p.Server, p.URL}).probed(at, p)
+		if p.Project != "" && (p.Withheld || p.Command == "verify" || p.Command == "approve") {
+			f.enrol(p.Project, p.Server)
+		}
 	case evidence.Finding:
 		if d := f.Dossiers[Subject{p.Project, p.Server, p.URL}.ID()]; d != nil {
 			d.found(at, p)
+		}
+	case evidence.Waiver:
+		if d := f.Dossiers[Subject{Project: p.Project, Name: p.Server}.ID()]; d != nil {
+			d.waived(at, p)
+		}
+	case evidence.Roster:
+		for _, name := range f.Members[p.Project] {
+			if !slices.Contains(p.Servers, name) {
+				f.of(Subject{Project: p.Project, Name: name}).remove(at)
+			}
 		}
 	case evidence.Approval:
 		f.approve(at, p)
@@ -128,36 +150,65 @@ func (f *fold) add(e chain.Entry) error {
 	case evidence.Pause:
 		f.Pauses[p.Host] = p.Until
 	}
-	return err
+}
+
+// enrol tells a project's own server from one that was only typed on a command line.
+func (f *fold) enrol(project, name string) {
+	if !slices.Contains(f.Members[project], name) {
+		f.Members[project] = append(f.Members[project], name)
+	}
 }
 
 func (f *fold) approve(at attempt, p evidence.Approval) {
-	s := Subject{Project: p.Project, Name: p.Server}
+	d := f.of(Subject{Project: p.Project, Name: p.Server})
+	if p.Root == (surface.Hash{}) {
+		d.remove(at)
+		return
+	}
 	var accepted []string
 	for _, found := range p.Accepted {
-		if found.Rule.Rule().Severity == rules.Security {
-			accepted = append(accepted, keyOf(found))
+		if i := issueOf(at.Seq, found); i.Severity == rules.Security {
+			accepted = append(accepted, i.Key)
+			if !found.Unchanged {
+				d.chronicleExcused(i)
+			}
 		}
 	}
-	d := f.of(s)
-	var unread []issue
-	if !d.Last.Settled && p.Root != (surface.Hash{}) { // only some of its tools were approved
-		unread = slices.DeleteFunc(slices.Clone(d.Open), func(i issue) bool { return slices.Contains(accepted, i.Key) })
+	d.Waived = slices.DeleteFunc(d.Waived, func(i issue) bool { return slices.Contains(accepted, i.Key) })
+	if d.Last.Legacy { // whose probes do not count the lock's acceptances
+		d.Accepted = slices.Compact(slices.Sorted(slices.Values(append(d.Accepted, accepted...))))
+		d.Acceptances = len(d.Accepted)
 	}
-	d.approved(at, p.Root, slices.Compact(slices.Sorted(slices.Values(append(accepted, d.Accepted...)))), unread)
+	read := func(i issue) bool {
+		switch {
+		case i.Rule == rules.VoidFilter:
+			return false
+		case d.Last.Legacy: // an approval of some tools did not name them
+			return d.Last.Settled || slices.Contains(accepted, i.Key)
+		case p.Tools == nil, i.Severity == rules.Identity:
+			return true
+		default:
+			return slices.ContainsFunc(p.Tools, func(tool string) bool { return i.Item == digest(string(surface.Tools), tool) })
+		}
+	}
+	d.approved(at, p.Root, slices.DeleteFunc(slices.Clone(d.Open), read))
 }
 
 func (f *fold) rebase(at attempt, p evidence.Baseline) {
 	d := f.of(Subject{Name: p.Server, URL: p.URL})
 	if !p.Accepted {
-		d.Baseline, d.From = p.Root, p.From
+		d.Baseline, d.From, d.Beside, d.Elder = p.Root, p.From, p.Beside, p.Elder
 		return
 	}
-	accepted := d.Accepted
 	for _, i := range d.Open {
 		if i.Audit && i.Severity >= rules.Security {
-			accepted = append(accepted, i.Key)
+			d.Accepted = append(d.Accepted, i.Key)
+			d.Acceptances++
 		}
 	}
-	d.approved(at, p.Root, accepted, nil)
+	if d.hasMoved() { // an acceptance of other findings says nothing of the host
+		d.Beside = nil
+	}
+	d.Elder = surface.Hash{}
+	d.approved(at, p.Root, nil)
 }

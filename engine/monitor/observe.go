@@ -1,7 +1,6 @@
 package monitor
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/probe"
 	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/surface"
+	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -51,81 +51,137 @@ func (w *watcher) queueing() time.Duration {
 }
 
 // judge returns the entries for a surface. It is always compared with the baseline, so that small steps add up.
-func (w *watcher) judge(s Subject, entry evidence.Probe, seen surface.Surface) (entries []evidence.Payload, _ Outcome, _ error) {
+func (w *watcher) judge(s Subject, entry evidence.Probe, seen surface.Surface) ([]evidence.Payload, Outcome, error) {
+	listing := w.listings[s.Name]
 	d := w.dossier(s)
-	if d.Baseline != (surface.Hash{}) && d.Judged == entry.Root {
-		return []evidence.Payload{entry}, Unchanged, nil
-	}
-	if d.Baseline != (surface.Hash{}) { // which a person may just have moved
-		if err := w.read(func(*fold) {}); err != nil {
-			return nil, Failed, err
+	if d.Baseline != (surface.Hash{}) {
+		moved := hostOf(listing.origin(d)) != hostOf(s.URL)
+		if d.Judged == entry.Root && d.Rules == drift.Edition() && moved == d.hasMoved() {
+			return []evidence.Payload{entry}, d.standing(), nil
 		}
+		w.recorder.view(func(*fold) {}) // a person may just have moved the baseline
 		d = w.dossier(s)
 	}
-	entry.Drift, entry.Audit = true, true
-	entries, outcome := []evidence.Payload{evidence.Surface{Root: entry.Root, Surface: seen}, entry}, Changed
+	entry.Drift, entry.Audit, entry.Rules = true, true, drift.Edition()
+	entries := []evidence.Payload{evidence.Surface{Root: entry.Root, Surface: seen}, entry}
+	isNew := false
 	if d.Baseline == (surface.Hash{}) {
-		if d.Baseline, d.From = w.inheritance(s); d.Baseline == (surface.Hash{}) {
-			d.Baseline, d.From, outcome = entry.Root, s.URL, New
-		}
-		entries = append(entries, evidence.Baseline{Server: s.Name, URL: s.URL, Root: d.Baseline, From: d.From})
+		var first evidence.Baseline
+		first, isNew = listing.firstBaseline(s, entry.Root)
+		d.Baseline, d.From, d.Beside, d.Elder = first.Root, first.From, first.Beside, first.Elder
+		entries = append(entries, first)
 	}
+
 	catalogue := drift.NewCatalogue(map[string]surface.Surface{s.Name: seen})
-	against := d.Baseline
-	if outcome == New {
-		against = cmp.Or(w.elder(s), against)
+	changes, err := w.changes(catalogue, d, entry.Root)
+	if err != nil {
+		return nil, Failed, err
 	}
-	var changes []finding.Finding
-	if against != entry.Root {
-		baseline, err := w.ledger.Surface(against)
-		if err != nil {
-			return nil, Failed, err
-		}
-		// Two remotes of one server may well differ, but not in poison.
-		changes = slices.DeleteFunc(catalogue.Compare(s.Name, baseline), func(f finding.Finding) bool { return outcome == New && f.Severity != rules.Security })
+	audit := slices.DeleteFunc(catalogue.Audit(s.Name), func(f finding.Finding) bool { return f.Severity == rules.Note })
+	var raised []finding.Finding
+	if d.Judged != (surface.Hash{}) && d.Rules != entry.Rules {
+		raised = d.markNewlyRaised(audit, changes, entry.Root)
 	}
-	if from, to := hostOf(d.From), hostOf(s.URL); from != to {
+	if from := listing.origin(d); hostOf(from) != hostOf(s.URL) {
 		moved := finding.New(rules.LaunchChanged, s.Name, "/launch", "the registry now lists it at another host")
-		moved.Evidence, moved.Old, moved.New = from+" → "+to, d.From, s.URL
+		moved.Evidence, moved.Old, moved.New = hostOf(from)+" → "+hostOf(s.URL), from, s.URL
 		changes = append(changes, moved)
 	}
-	for audit, found := range [][]finding.Finding{changes, catalogue.Audit(s.Name)} {
+	for isAudit, found := range [][]finding.Finding{changes, audit} {
 		for _, f := range slices.SortedStableFunc(slices.Values(found), finding.Compare) {
-			if f.Severity > rules.Note {
-				entries = append(entries, evidence.Finding{Command: command, URL: s.URL, Audit: audit == 1, Finding: f})
+			entries = append(entries, evidence.Finding{Command: command, URL: s.URL, Audit: isAudit == 1, Finding: f})
+		}
+	}
+	alerts := w.raise(s, d.Alerted, append(raised, changes...))
+
+	outcome := d.standing()
+	switch {
+	case isNew:
+		outcome = New
+	case d.Judged != entry.Root, d.hasMoved() != (finding.Worst(changes) == rules.Identity):
+		outcome = Changed
+	case alerts != nil:
+		outcome = Flagged
+	}
+	return append(entries, alerts...), outcome, nil
+}
+
+// changes compares the surface in a catalogue, which has this root, with a remote's baselines.
+func (w *watcher) changes(catalogue *drift.Catalogue, d dossier, root surface.Hash) (found []finding.Finding, _ error) {
+	met := map[string]bool{}
+	for _, against := range []struct {
+		root  surface.Hash
+		least rules.Severity
+	}{
+		{d.Baseline, rules.Safe},
+		{d.Elder, rules.Security}, // two remotes of one server may well differ, but not in poison
+	} {
+		if against.root == root || against.root == (surface.Hash{}) {
+			continue
+		}
+		baseline, err := w.recorder.surface(against.root)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range catalogue.Compare(d.Name, baseline) {
+			if f.Severity >= against.least && !met[keyOf(f)] {
+				met[keyOf(f)] = true
+				found = append(found, f)
 			}
 		}
 	}
-	return append(entries, w.raise(s, d.Alerted, changes)...), outcome, nil
+	return found, nil
 }
 
-// dossier returns a copy, as of the last that was recorded.
-func (w *watcher) dossier(s Subject) (d dossier) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if known := w.fold.Dossiers[s.ID()]; known != nil {
-		d = dossier{Judged: known.Judged, Baseline: known.Baseline, From: known.From, Approvals: known.Approvals, Alerted: slices.Clone(known.Alerted)}
+// markNewlyRaised rewords the SECURITY findings that other rules have brought, and no change by the server.
+// It returns those of them that only the audit makes.
+func (d *dossier) markNewlyRaised(audit, changes []finding.Finding, root surface.Hash) (raised []finding.Finding) {
+	known := map[string]bool{}
+	for _, key := range d.Accepted {
+		known[key] = true
 	}
-	return d
-}
-
-// inheritance returns the baseline of a URL that the registry has listed under this name, and lists no more.
-// Otherwise a publisher could start afresh by moving.
-func (w *watcher) inheritance(s Subject) (root surface.Hash, from string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	var latest uint64
-	for _, id := range w.unlisted[s.Name] {
-		if d := w.fold.Dossiers[id]; d != nil && d.Last.Seq > latest {
-			root, from, latest = d.Baseline, d.From, d.Last.Seq
+	for _, i := range d.Open {
+		known[i.Key] = true
+	}
+	mark := func(f *finding.Finding, since string) {
+		f.Unchanged = true
+		f.Message += " (the text has not changed since " + since + ": a newer rule raises this)"
+	}
+	for i, f := range changes {
+		if f.Severity == rules.Security && !known[keyOf(f)] && root == d.Judged {
+			mark(&changes[i], "the last probe")
 		}
 	}
-	return root, from
+	for i, f := range audit {
+		if f.Severity == rules.Security && !known[keyOf(f)] && !terms.Reports(changes, f) {
+			mark(&audit[i], "its baseline")
+			raised = append(raised, audit[i])
+		}
+	}
+	return raised
 }
 
-// elder returns the baseline of another remote of the same server, or a publisher could start afresh by adding one.
-func (w *watcher) elder(s Subject) surface.Hash {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.elders[s.Name]
+// standing returns the outcome of a turn that finds a remote as it was last judged.
+func (d *dossier) standing() Outcome {
+	switch {
+	case slices.ContainsFunc(d.Open, func(i issue) bool { return !i.Audit }):
+		return StillChanged
+	case d.hasOpenAlert():
+		return Flagged
+	default:
+		return Unchanged
+	}
+}
+
+// dossier returns a copy of what a turn needs, as of the last that was recorded.
+func (w *watcher) dossier(s Subject) dossier {
+	d := dossier{Subject: s}
+	w.recorder.peek(func(f *fold) {
+		if known := f.Dossiers[s.ID()]; known != nil {
+			d.Judged, d.Rules, d.Baseline = known.Judged, known.Rules, known.Baseline
+			d.From, d.Beside, d.Elder = known.From, known.Beside, known.Elder
+			d.Open, d.Accepted, d.Alerted = slices.Clone(known.Open), slices.Clone(known.Accepted), slices.Clone(known.Alerted)
+		}
+	})
+	return d
 }

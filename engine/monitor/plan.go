@@ -1,7 +1,6 @@
 package monitor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/catalogue"
-	"github.com/sentinel/sentinel/engine/internal/surface"
 )
 
 // replan is how soon a watch follows a sync, or a change to the opt-outs.
@@ -67,17 +65,14 @@ func (w *watcher) plan(scheduled map[string]*target, first bool) (targets []*tar
 	}
 	listed, skipped := map[string]bool{}, []Progress{}
 	w.watched = nil
-	err = w.read(func(f *fold) {
-		w.elders = map[string]surface.Hash{}
+	w.recorder.view(func(f *fold) {
+		w.listings = listingsOf(servers, f)
 		for _, server := range servers {
 			for _, remote := range server.Remotes {
 				s := Subject{Name: server.Name, URL: remote.URL}
 				id, again := s.ID(), listed[s.ID()]
 				if listed[id] = true; again || !remote.Open || server.Status == catalogue.Deleted {
 					continue
-				}
-				if d := f.Dossiers[id]; d != nil {
-					w.elders[s.Name] = cmp.Or(w.elders[s.Name], d.Baseline)
 				}
 				if scheduled[id] == nil {
 					scheduled[id] = w.schedule(s, f.Dossiers[id])
@@ -93,17 +88,11 @@ func (w *watcher) plan(scheduled map[string]*target, first bool) (targets []*tar
 				}
 			}
 		}
-		w.unlisted = map[string][]string{}
-		for id, d := range f.Dossiers {
-			if d.Project == "" && !listed[id] {
-				w.unlisted[d.Name] = append(w.unlisted[d.Name], id)
-			}
-		}
 	})
 	for i := 0; first && i < len(skipped); i++ {
 		w.tell(skipped[i])
 	}
-	return targets, err
+	return targets, nil
 }
 
 // schedule goes on from the ledger, so that a restart probes nobody early.

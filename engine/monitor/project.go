@@ -1,8 +1,11 @@
 package monitor
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -10,6 +13,8 @@ import (
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/delay"
+	"github.com/sentinel/sentinel/engine/internal/evidence"
+	"github.com/sentinel/sentinel/rules"
 )
 
 // watchProject runs the gate on a schedule, so that it cannot disagree with verify.
@@ -31,7 +36,10 @@ func (w *watcher) watchProject(ctx context.Context) error {
 // verifyDue verifies the servers whose turn it is, and returns when the next is due.
 func (w *watcher) verifyDue(ctx context.Context, targets map[string]*target) (next time.Time, _ error) {
 	next = time.Now().Add(w.Interval)
-	g, err := gate.Open(w.project, gate.Options{HoldCheckout: true, Configs: w.Configs, Transport: w.manners, Queueing: w.queueing(), Warn: w.warn})
+	lock := w.lockText()
+	g, err := gate.Open(w.project, gate.Options{
+		HoldCheckout: true, Configs: w.Configs, Transport: w.manners, Queueing: w.queueing(), Warn: w.Log,
+	})
 	if err := errors.Join(err, w.refresh()); err != nil {
 		return next, err
 	}
@@ -41,28 +49,34 @@ func (w *watcher) verifyDue(ctx context.Context, targets map[string]*target) (ne
 	}
 	var due []string
 	w.watched = nil
+	// What the ledger takes late must be followed by the present state of every server.
+	behind := w.recorder.unrecorded() != nil
 	for _, name := range names {
 		if targets[name] == nil {
 			targets[name] = &target{Subject: Subject{Project: w.project, Name: name}}
 		}
-		if w.watched = append(w.watched, targets[name].Subject); !time.Now().Before(targets[name].due) {
+		w.watched = append(w.watched, targets[name].Subject)
+		if behind || !time.Now().Before(targets[name].due) {
 			due = append(due, name)
 		}
 	}
 	if due != nil {
-		before := map[string]dossier{}
-		for _, name := range due {
-			before[name] = w.dossier(targets[name].Subject)
-		}
-		r, err := g.Verify(ctx, due)
-		if err := errors.Join(err, w.read(func(*fold) {})); err != nil || ctx.Err() != nil {
+		r, entries, err := g.Inspect(ctx, due)
+		if err != nil || ctx.Err() != nil {
 			return next, err
 		}
-		if slices.ContainsFunc(due, func(name string) bool { return w.dossier(targets[name].Subject).Approvals != before[name].Approvals }) {
+		if !bytes.Equal(w.lockText(), lock) {
 			return w.verifyDue(ctx, targets) // the findings are against a lock that has since been replaced
 		}
+		w.recorder.view(func(*fold) {}) // an approval makes old alerts news again
+		var turns []Progress
 		for _, name := range due {
-			w.conclude(targets[name], r, before[name])
+			turn, alerts := w.conclude(targets[name], r, entries)
+			turns, entries = append(turns, turn), append(entries, alerts...)
+		}
+		<-w.record(entries...)
+		for _, turn := range turns {
+			w.tell(turn)
 		}
 	}
 	for _, name := range names {
@@ -73,30 +87,46 @@ func (w *watcher) verifyDue(ctx context.Context, targets map[string]*target) (ne
 	return next, nil
 }
 
-// warn ends the watch if it can keep no history, and not for a catalogue that a sync has locked.
-func (w *watcher) warn(err error) {
-	if errors.Is(err, gate.ErrNotRecorded) {
-		w.fail(err)
-	} else {
-		w.Log(err)
-	}
+func (w *watcher) lockText() []byte {
+	text, _ := os.ReadFile(filepath.Join(w.project, gate.LockFile)) // the gate says why it cannot be read
+	return text
 }
 
-func (w *watcher) conclude(t *target, r *finding.Report, before dossier) {
-	d, p := w.dossier(t.Subject), Progress{Subject: t.Subject, Outcome: Unchanged}
-	found := slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return f.Server != t.Name })
-	alerts := w.raise(t.Subject, d.Alerted, found)
-	if d.Judged != before.Judged && len(found) > 0 || alerts != nil {
+// conclude returns how a server's turn went, by the gate's report and its entries for the ledger, and any alert.
+func (w *watcher) conclude(t *target, r *finding.Report, entries []evidence.Payload) (Progress, []evidence.Payload) {
+	before := w.dossier(t.Subject)
+	found := slices.DeleteFunc(slices.Concat(r.Findings, r.Notes), func(f finding.Finding) bool {
+		return f.Server != t.Name || f.Severity == rules.Note && f.Disposition != finding.Waived
+	})
+	alerts := w.raise(t.Subject, before.Alerted, found)
+	open := finding.Worst(found) >= rules.Security
+	differs := slices.ContainsFunc(found, func(f finding.Finding) bool { return !f.Unchanged && f.Rule != rules.VoidFilter })
+	otherSurface := slices.ContainsFunc(entries, func(entry evidence.Payload) bool {
+		p, isProbe := entry.(evidence.Probe)
+		return isProbe && p.Server == t.Name && p.Error == "" && p.Root != before.Judged
+	})
+
+	p := Progress{Subject: t.Subject, Outcome: Unchanged}
+	failure := slices.IndexFunc(r.Incomplete, func(c finding.Incomplete) bool { return c.Server == t.Name })
+	switch {
+	case failure >= 0:
+		p.Outcome, p.Err = Failed, hint.New(r.Incomplete[failure].Reason, r.Incomplete[failure].Hint)
+		open = open || before.hasOpenAlert() // it has not shown that it is mended
+	case differs && (otherSurface || alerts != nil):
 		p.Outcome = Changed
+	case differs:
+		p.Outcome = StillChanged
+	case open:
+		p.Outcome = Flagged
 	}
-	if i := slices.IndexFunc(r.Incomplete, func(c finding.Incomplete) bool { return c.Server == t.Name }); i >= 0 {
-		p.Outcome, p.Err, t.failures = Failed, hint.New(r.Incomplete[i].Reason, r.Incomplete[i].Hint), t.failures+1
-	} else {
+	t.failures++
+	if failure < 0 {
 		t.failures = 0
 	}
 	t.due = time.Now().Add(jittered(backoff(w.Interval, t.failures)))
-	if alerts != nil {
-		<-w.record(alerts...)
+	w.tally.Open = slices.DeleteFunc(w.tally.Open, func(s Subject) bool { return s == t.Subject })
+	if open {
+		w.tally.Open = append(w.tally.Open, t.Subject)
 	}
-	w.tell(p)
+	return p, alerts
 }

@@ -94,7 +94,7 @@ func (d *dossier) score(c Components, now time.Time) (*int, Verdict, string) {
 	}
 	total = (total + 50) / 100
 	seen := len(slices.DeleteFunc(slices.Clone(d.Probes), func(a attempt) bool { return a.Failed }))
-	switch worst := max(d.worst(true), d.worst(false)); {
+	switch worst := worstOf(d.Open); {
 	case worst >= rules.Security:
 		return new(min(total, capped)), Dangerous, fmt.Sprintf("a finding of severity %s is open, which caps the score at %d", worst, capped)
 	case seen < enoughProbes:
@@ -107,8 +107,16 @@ func (d *dossier) score(c Components, now time.Time) (*int, Verdict, string) {
 		return nil, Unknown, "it has changed, and the change has not been verified"
 	case unknown != "":
 		return nil, Unknown, unknown
+	case worst == rules.Compatibility:
+		return &total, Caution, "a finding of severity COMPATIBILITY is open"
+	case d.Acceptances > 0:
+		return &total, Caution, "it has a SECURITY finding, which a person has accepted"
+	case len(d.Waived) > 0:
+		return &total, Caution, fmt.Sprintf("it has a %s finding, which is only waived", worstOf(d.Waived))
 	case total < good:
 		return &total, Caution, fmt.Sprintf("the score is below %d", good)
+	case worst == rules.Safe && d.Project != "":
+		return &total, NoFindings, "it has a change that no rule matched, which nobody has approved and the proxy does not serve"
 	default:
 		return &total, NoFindings, "no rule objects to what it declares, which says nothing of what it does"
 	}
@@ -122,6 +130,10 @@ func (d *dossier) identity(c *Component) {
 		d.namespace(c, hostOf(d.URL))
 	case d.Approval == 0:
 		c.add(0, "no person has approved it here")
+	case !d.Removed.IsZero() && (d.URL != "" || d.Last.Pinned):
+		c.add(60, "its address or the hash of its code was locked, until it was removed")
+	case !d.Removed.IsZero():
+		c.add(30, "its launch was locked, until it was removed")
 	case d.URL != "" || d.Last.Pinned:
 		c.add(60, "a person approved it, with its address or the hash of its code")
 	default:
@@ -178,7 +190,7 @@ func (d *dossier) stability(c *Component, now time.Time) {
 		if count[severity] > 0 {
 			what := "of severity " + severity.String()
 			if severity == rules.Safe {
-				what = "that no rule objects to"
+				what = "that matched no rule"
 			}
 			c.add(-int(math.Round(cost[severity])), "changes %s: %d", what, count[severity])
 		}
@@ -200,7 +212,13 @@ func (d *dossier) hygiene(c *Component) {
 			c.add(-cost, "%s is open: %s", i.Rule, i.Rule.Rule().Title)
 		}
 	}
-	if n := len(d.Accepted); n > 0 {
+	for _, i := range d.Waived {
+		if i.Severity == rules.Security && *c.Score > 0 {
+			c.Entries = append(c.Entries, i.Seq)
+			c.add(-10, "%s is waived: %s", i.Rule, i.Rule.Rule().Title)
+		}
+	}
+	if n := d.Acceptances; n > 0 {
 		c.Entries = append(c.Entries, d.Approval)
 		c.add(-min(40, 10*n), "SECURITY findings that a person has accepted: %d", n)
 	}

@@ -16,8 +16,6 @@ import (
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/state"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/rules"
 )
 
 // Watch says what to probe, and how.
@@ -49,11 +47,15 @@ type Outcome string
 // The outcomes.
 const (
 	New       Outcome = "new"
-	Unchanged Outcome = "unchanged"
+	Unchanged Outcome = "unchanged" // it declares its baseline
 	Changed   Outcome = "changed"
-	Failed    Outcome = "failed"
-	Deferred  Outcome = "deferred" // it is backing off, or its host has asked for a pause
-	OptedOut  Outcome = "opted out"
+	// StillChanged is for a change that an earlier turn saw, and that nobody has approved since.
+	StillChanged Outcome = "still changed"
+	// Flagged is for a finding that no change of the server has brought, such as one of a newer rule.
+	Flagged  Outcome = "flagged"
+	Failed   Outcome = "failed"
+	Deferred Outcome = "deferred" // it is backing off, or its host has asked for a pause
+	OptedOut Outcome = "opted out"
 )
 
 // Progress is the end of one server's turn.
@@ -69,23 +71,25 @@ type Progress struct {
 // Tally is how a watch has ended.
 type Tally struct {
 	Outcomes map[Outcome]int
-	// Open are the servers that have a SECURITY or IDENTITY change which nobody has accepted.
+	// Open are the servers that have a SECURITY or IDENTITY finding which wakes a person, and which nobody has accepted.
 	Open []Subject
 	// Undelivered is why alerts are still owed.
 	Undelivered error
+	// Unrecorded is why the ledger lacks some of what was seen.
+	Unrecorded error
 }
 
 type watcher struct {
 	Watch
 	*Monitor
+	recorder  *recorder
 	project   string // its root
 	manners   *manners
 	admission *admission
 	fail      context.CancelCauseFunc
 	queue     chan batch
 	couriers  []*courier
-	unlisted  map[string][]string     // by name, the IDs of the remotes that the registry has dropped
-	elders    map[string]surface.Hash // by name, a baseline that there was when the plan was made
+	listings  map[string]listing // by name, as of the plan
 
 	telling sync.Mutex
 	tally   Tally
@@ -95,6 +99,7 @@ type watcher struct {
 // Watch probes until ctx ends, or with Once until each server has had its turn.
 func (m *Monitor) Watch(ctx context.Context, opts Watch) (Tally, error) {
 	w := &watcher{Watch: opts, Monitor: m, queue: make(chan batch, maxRunning), tally: Tally{Outcomes: map[Outcome]int{}}}
+	w.recorder = &recorder{monitor: m, log: opts.Log}
 	watch := w.watchRegistry
 	if opts.Project != "" {
 		g, err := gate.Open(opts.Project, gate.Options{Configs: opts.Configs})
@@ -108,6 +113,9 @@ func (m *Monitor) Watch(ctx context.Context, opts Watch) (Tally, error) {
 		return Tally{}, err
 	}
 	defer unlock()
+	if err := m.read(func(*fold) {}); err != nil { // without the baselines, every server would be new
+		return Tally{}, err
+	}
 	work, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	w.fail = fail
@@ -122,19 +130,27 @@ func (m *Monitor) Watch(ctx context.Context, opts Watch) (Tally, error) {
 	close(w.queue)
 	recorder.Wait()
 	w.tally.Undelivered = finish()
+	w.recorder.keep()
+	w.tally.Unrecorded = w.recorder.unrecorded()
 	if ctx.Err() == nil && work.Err() != nil {
 		return w.tally, context.Cause(work)
 	}
-	return w.tally, w.read(w.countOpen)
+	if w.project == "" {
+		w.recorder.view(w.countOpen)
+	}
+	return w.tally, nil
 }
 
 // lock keeps out a second watch, which would double the rate and the alerts.
 func (w *watcher) lock() (unlock func(), _ error) {
 	unlock, err := state.TakeTurn(filepath.Join(filepath.Dir(w.ledger.Path()), "watch-"+digest(w.project)))
 	if errors.Is(err, state.ErrTaken) {
-		err = fmt.Errorf("another watch of %s is running", cmp.Or(w.project, "the registry"))
+		return nil, fmt.Errorf("another watch of %s is running", cmp.Or(w.project, "the registry"))
 	}
-	return unlock, err
+	if err != nil { // the state directory has no room, which the recorder will say: an alert twice is better than none
+		unlock = func() {}
+	}
+	return unlock, nil
 }
 
 func (w *watcher) prepare(ctx context.Context) {
@@ -143,9 +159,7 @@ func (w *watcher) prepare(ctx context.Context) {
 	w.manners = &manners{
 		watch: ctx, next: w.transport, agent: w.UserAgent, gap: w.Gap, began: time.Now(), limit: limit, hosts: map[string]*host{},
 		paused: func(host string, until time.Time) {
-			if err := w.ledger.Append(evidence.Pause{Host: host, Until: until.UTC()}); err != nil {
-				w.fail(err)
-			}
+			w.recorder.keep([]evidence.Payload{evidence.Pause{Host: host, Until: until.UTC()}})
 		},
 	}
 	if w.transport == nil {
@@ -160,11 +174,12 @@ func (w *watcher) refresh() error {
 		return err
 	}
 	w.manners.optOuts.Store(list)
-	return w.read(func(f *fold) {
+	w.recorder.view(func(f *fold) {
 		for host, until := range f.Pauses {
 			w.manners.pause(host, until)
 		}
 	})
+	return nil
 }
 
 func (w *watcher) tell(p Progress) {
@@ -177,7 +192,7 @@ func (w *watcher) tell(p Progress) {
 
 func (w *watcher) countOpen(f *fold) {
 	for _, s := range w.watched {
-		if d := f.Dossiers[s.ID()]; d != nil && d.worst(false) >= rules.Security {
+		if d := f.Dossiers[s.ID()]; d != nil && d.hasOpenAlert() {
 			w.tally.Open = append(w.tally.Open, s)
 		}
 	}

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 )
@@ -124,7 +126,13 @@ var inert = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "://", "
 func slackMessage(a Alert, total int) slackPost {
 	const longest = 180 // three, escaped, must fit a section of 3,000 characters
 	plain := func(text string) string { return inert.Replace(visible.Clip(visible.Line(text), longest)) }
-	post := slackPost{Text: fmt.Sprintf("Sentinel: %s change in %s (findings: %d; alert %s)", a.Findings[0].Severity, plain(a.Server), total, a.ID)}
+	what := "change in"
+	if !slices.ContainsFunc(a.Findings, func(f finding.Finding) bool { return !f.Unchanged }) {
+		what = "finding on unchanged text of"
+	}
+	post := slackPost{Text: fmt.Sprintf(
+		"Sentinel: %s %s %s (findings: %d; alert %s)", a.Findings[0].Severity, what, plain(a.Server), total, a.ID,
+	)}
 	texts := []string{post.Text}
 	for _, f := range a.Findings {
 		texts = append(texts, fmt.Sprintf("%s %s %s\n%s\n%s", f.Severity, f.Rule, plain(f.Path), plain(f.Message), plain(f.Evidence)))

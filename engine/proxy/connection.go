@@ -22,7 +22,7 @@ type connection struct {
 
 	last    surface.Hash // the root of the surface that was last screened
 	terms   *guard.View  // under which that was
-	trusted bool         // it has passed the audit, which from then on hides only what it objects to
+	trusted bool         // it has passed the audit, so a change hides only the item that it is in
 	verdict guard.Screening
 }
 
@@ -41,7 +41,7 @@ func (c *connection) check(seen surface.Surface, began time.Time) {
 	c.session.rec.conceal(c.start.Target.Secrets()...) // a sign-in's change
 	terms, root := c.session.guard.View(), seen.Root()
 	if terms != c.terms || root != c.last {
-		verdict := terms.Screen(c.name, seen, !c.trusted)
+		verdict := terms.Screen(c.name, seen, c.trusted)
 		c.trusted = verdict.Objection == nil
 		c.session.guard.Report(c.name, c.verdict, verdict)
 		c.terms, c.last, c.verdict = terms, root, verdict

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/internal/guard"
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/surface"
+	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/internal/wire"
 	"github.com/sentinel/sentinel/rules"
@@ -86,8 +88,12 @@ func withheld(name string, v guard.Verdict) *refusal {
 	}
 }
 
-func audited(name string, id rules.ID) *refusal {
-	return &refusal{"catalogue-strict", fmt.Sprintf("%s has a SECURITY finding that nobody has accepted (%s)", server(name), cite(id)), review}
+func audited(name string, f finding.Finding) *refusal {
+	cause := fmt.Sprintf("%s has a SECURITY finding that nobody has accepted (%s)", server(name), cite(f.Rule))
+	if f.Unchanged {
+		cause += "; " + terms.UnchangedText
+	}
+	return &refusal{"catalogue-strict", cause, review}
 }
 
 func unapproved(name string, id rules.ID) *refusal {

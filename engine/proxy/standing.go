@@ -60,7 +60,7 @@ func newStanding(u *upstream, terms *guard.View, screening guard.Screening) *sta
 	st := &standing{upstream: u, whole: !terms.Provisional(), resources: screening.Resources, declares: wire.ObjectOf(screening.Capabilities)}
 	st.settings = u.session.newSettings(terms)
 	if screening.Objection != nil {
-		st.refusal = audited(u.name, screening.Objection.Rule)
+		st.refusal = audited(u.name, *screening.Objection)
 	}
 	for _, v := range screening.Verdicts {
 		e := &entry{key: key{v.Kind, v.Name}, standing: st, item: v.Item, definition: wire.ObjectOf(v.Serve), refusal: withheld(u.name, v)}

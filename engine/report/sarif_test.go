@@ -137,7 +137,7 @@ func checkResult(t *testing.T, result sarifResult, described []sarifRule) {
 
 func TestSARIFOfACleanRunLeavesNotesOut(t *testing.T) {
 	r := finding.Report{Checked: []string{"notes"}}
-	r.Add(finding.New(rules.Exfiltration, "notes", "/instructions", "poison").Excused("accepted"))
+	r.Add(finding.New(rules.Exfiltration, "notes", "/instructions", "poison").Excused(finding.Waived, "accepted"))
 	if got := results(t, r); len(got) != 0 {
 		t.Errorf("got %+v, want no results", got)
 	}

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -91,10 +92,9 @@ func opinionOf(s monitor.Summary) opinion {
 	if s.Project != "" {
 		o.Source = "project"
 	}
-	switch s.Status { // a registry could send any text
-	case "", catalogue.Active, catalogue.Deprecated, catalogue.Deleted:
-		o.Status = s.Status
-	default:
+	o.Status = s.Status
+	known := []catalogue.Status{"", catalogue.Active, catalogue.Deprecated, catalogue.Deleted}
+	if s.Project == "" && !slices.Contains(known, s.Status) { // a registry could send any text
 		o.Status = "other"
 	}
 	return o

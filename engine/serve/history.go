@@ -31,8 +31,7 @@ type exhibits struct {
 }
 
 type exhibit struct {
-	Seq uint64 `json:"seq"`
-	finding.Finding
+	monitor.Recorded
 	// Diff is left to the next finding, if that is about the same change.
 	Diff []report.Edit `json:"diff"`
 }
@@ -75,7 +74,7 @@ func (s *Server) exhibit(seqs []uint64) (exhibits, error) {
 	}
 	all := make([]exhibit, len(found))
 	for i, f := range found {
-		all[i] = exhibit{Seq: seqs[i], Finding: f}
+		all[i] = exhibit{Recorded: f}
 	}
 	slices.SortStableFunc(all, func(a, b exhibit) int { return finding.Compare(a.Finding, b.Finding) })
 	shown := earliest(all, most)

@@ -2,6 +2,8 @@ package evidence
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -39,6 +41,12 @@ type Probe struct {
 	// With Drift or Audit, the findings of that sort which follow are all that there are.
 	Drift bool `json:"drift,omitzero"`
 	Audit bool `json:"audit,omitzero"`
+	// Rules identifies the build that judged the surface. The first release did not record it.
+	Rules string `json:"rules,omitzero"`
+	// Accepted counts the SECURITY findings that a project's lock accepts on this server.
+	Accepted int `json:"accepted,omitzero"`
+	// Trial is set if a newer release was tried and refused. The project goes on with the approved one.
+	Trial bool `json:"trial,omitzero"`
 }
 
 // Of returns the probe as one that has read a surface.
@@ -75,6 +83,14 @@ type Approval struct {
 	Lock    chain.Hash    `json:"lockHash"`
 	// Accepted holds the SECURITY and IDENTITY findings that were let pass, each with its reason in its message.
 	Accepted []finding.Finding `json:"accepted,omitempty"`
+	// Tools names those that were reviewed, if the rest of the server was not.
+	Tools []string `json:"tools,omitempty"`
+}
+
+// Roster names all the servers that a project configures or locks. Any other has been removed from it.
+type Roster struct {
+	Project string   `json:"project"`
+	Servers []string `json:"servers"`
 }
 
 // Action is what an operator did to a proxy or to the evidence.
@@ -103,6 +119,9 @@ type Baseline struct {
 	Root   surface.Hash `json:"root"`
 	// From is where that surface was seen, if the server has moved since.
 	From string `json:"from,omitzero"`
+	// Beside holds the URLs that the server already had when this one was added, and Elder the baseline of one.
+	Beside []string     `json:"beside,omitempty"`
+	Elder  surface.Hash `json:"elder,omitzero"`
 	// Accepted is set if a person chose it, and not for a first sight.
 	Accepted bool   `json:"accepted,omitzero"`
 	By       Person `json:"by,omitzero"`
@@ -168,6 +187,7 @@ func (Probe) kind() chain.Kind    { return "probe" }
 func (Finding) kind() chain.Kind  { return "finding" }
 func (Waiver) kind() chain.Kind   { return "waiver" }
 func (Approval) kind() chain.Kind { return "approval" }
+func (Roster) kind() chain.Kind   { return "roster" }
 func (Action) kind() chain.Kind   { return "operator" }
 func (Crossing) kind() chain.Kind { return "quarantine" }
 func (Baseline) kind() chain.Kind { return "baseline" }
@@ -183,8 +203,38 @@ func decodeAs[P Payload](payload []byte) (Payload, error) {
 	return p, err
 }
 
+func decodeApproval(payload []byte) (Payload, error) {
+	p, err := decodeAs[Approval](payload)
+	approval := p.(Approval)
+	approval.Accepted = slices.DeleteFunc(approval.Accepted, func(f finding.Finding) bool {
+		return dispositionOf(f) == finding.Waived
+	})
+	return approval, err
+}
+
+func decodeWaiver(payload []byte) (Payload, error) {
+	p, err := decodeAs[Waiver](payload)
+	waiver := p.(Waiver)
+	waiver.Disposition = dispositionOf(waiver.Finding.Finding)
+	return waiver, err
+}
+
+// dispositionOf returns that of a finding which was set aside. The first release wrote
+// it only into the message, and listed waived findings among the accepted ones.
+func dispositionOf(f finding.Finding) finding.Disposition {
+	if f.Disposition != finding.Open {
+		return f.Disposition
+	}
+	beforeReason, _, _ := strings.Cut(f.Message, " (accepted: ")
+	if strings.Contains(beforeReason, " (waived: ") {
+		return finding.Waived
+	}
+	return finding.Accepted
+}
+
 var decoders = map[chain.Kind]func([]byte) (Payload, error){
-	Probe{}.kind(): decodeAs[Probe], Finding{}.kind(): decodeAs[Finding], Approval{}.kind(): decodeAs[Approval],
+	Probe{}.kind(): decodeAs[Probe], Finding{}.kind(): decodeAs[Finding], Approval{}.kind(): decodeApproval,
+	Waiver{}.kind(): decodeWaiver, Roster{}.kind(): decodeAs[Roster],
 	Baseline{}.kind(): decodeAs[Baseline], Alert{}.kind(): decodeAs[Alert], Delivery{}.kind(): decodeAs[Delivery], Pause{}.kind(): decodeAs[Pause],
 }
 

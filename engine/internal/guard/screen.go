@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/drift"
@@ -74,34 +75,54 @@ func asLocked(it surface.Item, place int) Verdict {
 func (w *View) Approved(name string) Screening {
 	server, locked := w.Project.Server(name), w.Lock.Servers[name].Surface
 	sc := w.screening(server, locked)
+	sc.Objection = w.objection(w.Review(terms.Sighting{Server: server, Raw: locked, Surface: locked})[0], false)
 	for same := range namesakes(locked) {
 		w.add(&sc, server, asLocked(same[0], 0))
 	}
 	return sc
 }
 
-// Screen compares what a server declares with the lock. With audit, it may refuse the whole server.
-func (w *View) Screen(name string, raw surface.Surface, audit bool) Screening {
-	server, entry := w.Project.Server(name), w.Lock.Servers[name]
+// Screen compares what a server declares with the lock, and may refuse the whole server.
+// On a connection that is already trusted, a change costs only the item that it is in.
+func (w *View) Screen(name string, raw surface.Surface, trusted bool) Screening {
+	server := w.Project.Server(name)
 	if server == nil {
 		return Screening{}
 	}
 	s := terms.Sighting{Server: server, Raw: raw, Surface: server.Varying.Mask(raw)}
-	// Absent tools stay in the picture, so that the rest are judged as they were on approval.
-	whole := s
-	whole.Surface = s.Surface.Over(entry.Surface)
-	catalogue := drift.NewCatalogue(terms.SurfacesOf(w.Lock, []terms.Sighting{whole}))
-	varying := w.Excuse(s.InVaryingParts())
-	changes := w.Excuse(catalogue.Compare(name, entry.Surface))
+	return w.screen(s, w.Review(s)[0], trusted)
+}
 
-	sc := w.screening(server, s.Surface)
-	if audit && !w.Project.Settings.Lenient {
-		found := slices.Concat(w.Excuse(catalogue.Audit(name)), varying)
-		if i := slices.IndexFunc(found, func(f finding.Finding) bool { return f.Severity >= rules.Security }); i >= 0 {
-			sc.Objection = &found[i]
-		}
+// Foresee returns what a proxy that started now would serve of a server.
+func Foresee(t terms.Terms, s terms.Sighting, review terms.Review) Screening {
+	return (&View{Terms: t}).screen(s, review, false)
+}
+
+// objection returns the finding for which a server is refused, or nil.
+func (w *View) objection(review terms.Review, trusted bool) *finding.Finding {
+	if len(review.Objections) == 0 || w.Project.Settings.Lenient {
+		return nil
 	}
-	worstVarying, worstChange := terms.WorstByItem(varying), terms.WorstByItem(changes)
+	first := review.Objections[0]
+	if trusted && !terms.Reports(review.Audit, first) {
+		return nil
+	}
+	if w.provisional { // nobody has approved the text
+		first.Unchanged = false
+		first.Message = strings.TrimSuffix(first.Message, " ("+terms.UnchangedText+")")
+	}
+	return &first
+}
+
+func (w *View) screen(s terms.Sighting, review terms.Review, trusted bool) Screening {
+	server, entry := s.Server, w.Lock.Servers[s.Name]
+	sc := w.screening(server, s.Surface)
+	sc.Objection = w.objection(review, trusted)
+	// A locked definition that has an open finding cannot stand in for a changed one.
+	inLock := slices.DeleteFunc(slices.Clone(review.InLock), func(f finding.Finding) bool {
+		return f.Severity < rules.Security
+	})
+	worstVarying, worstChange := terms.WorstByItem(review.Varying), terms.WorstByItem(slices.Concat(review.Changes, inLock))
 	for same := range namesakes(s.Surface) {
 		v := w.judge(entry, s.Surface.Era(), same, worstChange[same[0].Path()])
 		if f := worstVarying[v.Path()]; f.Severity >= rules.Security {

@@ -9,7 +9,8 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/surface"
 )
 
-func (sc Screening) withheld() (verdicts []Verdict) {
+// Withheld returns the verdicts on the items that wait for a review.
+func (sc Screening) Withheld() (verdicts []Verdict) {
 	return slices.DeleteFunc(slices.Clone(sc.Verdicts), func(v Verdict) bool { return v.Ground != Changed && v.Ground != Unapproved })
 }
 
@@ -21,12 +22,12 @@ func (gd *Guard) Report(name string, was, is Screening) {
 		gd.opts.Log(hint.With(fmt.Errorf("server %q is refused: %s at %s: %s", name, f.Rule, f.Path, f.Message), advice))
 	}
 	before := map[surface.Hash]bool{}
-	for _, v := range was.withheld() {
+	for _, v := range was.Withheld() {
 		before[v.Hash] = true
 	}
 	var items []surface.Item
 	news := 0
-	for _, v := range is.withheld() {
+	for _, v := range is.Withheld() {
 		const mostTold = 20
 		if items = append(items, v.Item); before[v.Hash] {
 			continue

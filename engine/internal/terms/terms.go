@@ -60,10 +60,14 @@ func (t Terms) Known() []string {
 func (t Terms) Excuse(found []finding.Finding) []finding.Finding {
 	for i, f := range found {
 		if reason, ok := t.Lock.Servers[f.Server].Accepts(string(f.Rule), f.Path, f.Hash); ok && f.Severity == rules.Security {
-			found[i] = f.Excused(finding.Accepted, "accepted: "+redact.Known{}.Text(reason))
+			found[i] = accepted(f, reason)
 		} else if w, waived := t.Project.Settings.WaiverOf(f); waived {
 			found[i] = f.Excused(finding.Waived, "waived: "+redact.Known{}.Text(w.Reason))
 		}
 	}
 	return found
+}
+
+func accepted(f finding.Finding, reason string) finding.Finding {
+	return f.Excused(finding.Accepted, "accepted: "+redact.Known{}.Text(reason))
 }

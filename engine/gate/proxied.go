@@ -1,0 +1,72 @@
+package gate
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/guard"
+	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/rules"
+)
+
+// bypassNotes says where the proxy is out of the way.
+func (g *Gate) bypassNotes(names []string) (notes []finding.Finding) {
+	for _, name := range names {
+		s := g.project.Server(name)
+		if s == nil {
+			continue
+		}
+		for _, source := range g.project.Bypasses(s) {
+			f := finding.New(rules.Bypass, name, terms.LaunchPath,
+				"%s starts this server itself, so its calls bypass the proxy", source.File)
+			notes = append(notes, g.project.AtSource(source, f))
+		}
+	}
+	return notes
+}
+
+// withheldNotes says what the proxy keeps from agents of one server. It asks the proxy's own screening.
+func (g *Gate) withheldNotes(held terms.Terms, s terms.Sighting, review terms.Review) (notes []finding.Finding) {
+	if s.Launch.Surface != "" {
+		return nil
+	}
+	note := func(path, format string, args ...any) finding.Finding {
+		return finding.New(rules.Withheld, s.Name, path, format, args...)
+	}
+	screening := guard.Foresee(held, s, review)
+	withheld, proxied := screening.Withheld(), g.project.Proxied(s.Server)
+	switch {
+	case screening.Objection != nil && proxied:
+		return append(notes, note(terms.LaunchPath, "the proxy withholds the whole server until it is approved"))
+	case screening.Objection != nil:
+		return append(notes, note(terms.LaunchPath, "the proxy would withhold the whole server until it is approved"))
+	case len(withheld) > 0 && !proxied:
+		return append(notes, note(string(withheld[0].Path()), "the proxy would withhold %s", summarise(withheld)))
+	}
+	for _, v := range withheld {
+		f := note(string(v.Path()), "the proxy withholds this %s until it is approved", v.Kind.Noun())
+		if v.Ground == guard.Changed && v.Rule.Rule().Severity == rules.Safe && !held.Project.Settings.ServeApproved {
+			f.Message += `; with "on_safe_drift: serve_approved" it would serve the approved one`
+		}
+		notes = append(notes, f)
+	}
+	return notes
+}
+
+// summarise names the first of some withheld items as "this", and a few of the rest.
+func summarise(withheld []guard.Verdict) string {
+	const named = 3
+	first := "this " + withheld[0].Kind.Noun()
+	if len(withheld) == 1 {
+		return first + " until it is approved"
+	}
+	var others []string
+	for _, v := range withheld[1:min(len(withheld), 1+named)] {
+		others = append(others, string(v.Path()))
+	}
+	if more := len(withheld) - 1 - named; more > 0 {
+		others = append(others, fmt.Sprint(more, " more"))
+	}
+	return first + " and " + strings.Join(others, ", ") + " until they are approved"
+}
