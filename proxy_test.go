@@ -42,6 +42,9 @@ func TestProxyScripts(t *testing.T) {
 			"logged":  command("logged TEXT", 1, func(ts *testscript.TestScript, args []string) { readUntil(ts, proxyOf(ts).log, args[0]) }),
 			"post":    command("post TOKEN HOST", 2, post),
 			"end":     command("end close|interrupt|kill", 1, endProxy),
+
+			"discreet": command("discreet FORMAT,... CODE ARG...", 3, discreet),
+			"unmarked": command("unmarked PATH...", 1, unmarked),
 		},
 	})
 }

@@ -81,5 +81,6 @@ const (
 	Withheld          ID = "NOTE-010"
 	PolicyGap         ID = "NOTE-011"
 	Withdrawn         ID = "NOTE-012"
+	ExposedLiteral    ID = "NOTE-013"
 	AwaitsReview      ID = "NOTE-020"
 )

@@ -107,6 +107,13 @@
   remedy: Find out why, and move to a listed version or another server. Anyone may list any URL, so first check that the listing's name is that of the real publisher.
   example: The registry's moderators delete the release that the lock pins.
 
+- id: NOTE-013
+  severity: NOTE
+  title: Unhashed value in the lock
+  why: The lock holds a value of a launch that may be a secret, in clear or under a hash that is fast to guess. Everyone who can read the lock can read it.
+  remedy: Run "sentinel approve", which rewrites the lock with a slow hash, and commit it. If the value is a secret, rotate it, since the history of the repository keeps it.
+  example: An earlier release locked the value of MNEMONIC as it was written.
+
 - id: NOTE-020
   severity: NOTE
   title: Change that waits for review

@@ -168,7 +168,7 @@ func (a *approval) reviewLaunches(names []string, named bool) (admitted []*proje
 			continue
 		}
 		if stranger := terms.OtherLaunch(a.before, name, s.Launch); stranger != nil && s.Launch.Surface == "" {
-			start, err := a.reviewer.Launch(a.project.AtConfig(s, *stranger))
+			start, err := a.reviewer.Launch(a.spelledOut(s, *stranger))
 			if err != nil {
 				return nil, err
 			}
@@ -247,7 +247,7 @@ func (a *approval) refuse(name string, found ...finding.Finding) {
 
 // write reads the lock again first: a review takes minutes, in which another may have ended.
 func (a *approval) write() (*lockfile.Lock, error) {
-	if len(a.entries) == 0 {
+	if len(a.entries) == 0 && len(a.before.Exposed) == 0 {
 		return a.before, nil
 	}
 	lock, err := terms.ReadLock(a.project)
@@ -255,9 +255,11 @@ func (a *approval) write() (*lockfile.Lock, error) {
 		return nil, err
 	}
 	lock = cmp.Or(lock, lockfile.New())
-	if a.rewriteConfigs(); len(a.entries) == 0 {
+	a.rewriteConfigs()
+	if len(a.entries) == 0 && len(lock.Exposed) == 0 {
 		return lock, nil
 	}
+	a.report.Add(a.hashedLiterals(lock)...)
 	for name, entry := range a.entries {
 		if delete(lock.Servers, name); entry != nil {
 			lock.Servers[name] = *entry

@@ -77,6 +77,7 @@ func (g *Gate) Inspect(ctx context.Context, names []string) (*finding.Report, []
 	r.Add(g.voidFilters(lock, names, seen)...)
 	r.Add(g.waitingNotes(lock, names)...)
 	r.Add(g.withdrawn(lock, names)...)
+	r.Add(g.exposedLiterals(lock, names)...)
 	r.Add(g.idleSettings(surfaces, seen)...)
 	g.conclude(r)
 	// The roster is how the ledger learns of a server that a pulled lock has removed.

@@ -75,6 +75,8 @@ func (w *wrapping) checkSecrets(l listing, s *project.Server) {
 		return
 	}
 	for field, value := range l.Launch.Fields() {
+		// A lock hashes many values that show no sign of being secret, and those may move.
+		value = strings.ReplaceAll(value, "${<literal:", "")
 		if strings.Contains(value, "${<") && !strings.HasPrefix(field, "envFileValues/") {
 			w.refuse(l.Server, field+" holds what may be a secret, and "+project.SettingsFile+" is committed",
 				"use a variable there; or, if it is no secret, copy the server into "+project.SettingsFile+" yourself")

@@ -148,6 +148,7 @@ func Parse(text []byte) (*Lock, error) {
 		if l.Servers[name], err = f.Servers[name].check(); err != nil {
 			return nil, fmt.Errorf("was edited by hand: server %q: %w", name, err)
 		}
+		l.hashLiterals(name)
 	}
 	return l, nil
 }

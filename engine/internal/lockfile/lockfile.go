@@ -15,6 +15,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/internal/config"
 	"github.com/sentinel/sentinel/engine/internal/pin"
+	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 )
@@ -22,6 +23,10 @@ import (
 // Lock is the content of a lockfile.
 type Lock struct {
 	Servers map[string]Entry
+
+	// Exposed names, by server, the fields of a launch that the file holds in clear or under a fast hash.
+	// Servers has them hashed, and so does the file once it is written again.
+	Exposed map[string][]string
 
 	text  []byte // as read or written
 	index *index // of text, made when first needed
@@ -68,6 +73,30 @@ func (e Entry) Accepts(rule, path string, content surface.Hash) (reason string, 
 // New returns a lock with no servers.
 func New() *Lock { return &Lock{Servers: map[string]Entry{}} }
 
+// hashLiterals brings an entry that holds literals in clear to the form that approving its server would give.
+func (l *Lock) hashLiterals(name string) {
+	entry := l.Servers[name]
+	launch, literals := entry.Launch.HashLiterals()
+	if len(literals) == 0 {
+		return
+	}
+	var fields []string
+	secrets := redact.Known{}
+	for _, literal := range literals {
+		fields = append(fields, literal.Field)
+		literal.AddSecretsTo(secrets)
+	}
+	entry.Launch = launch
+	if len(secrets) > 0 {
+		mask := secrets.Replacer().Replace
+		entry.Surface, entry.AtRuntime = entry.Surface.MapText(mask), entry.AtRuntime.MapText(mask)
+	}
+	if l.Exposed == nil {
+		l.Exposed = map[string][]string{}
+	}
+	l.Servers[name], l.Exposed[name] = entry, slices.Compact(fields)
+}
+
 // Read loads a lock and checks it against its own hashes.
 func Read(path string) (*Lock, error) {
 	text, err := textfile.Read(path)
@@ -102,6 +131,6 @@ func (l *Lock) Write(path string) error {
 	if err := textfile.Write(filepath.Dir(path), path, text); err != nil {
 		return err
 	}
-	l.text, l.index = text, nil
+	l.text, l.index, l.Exposed = text, nil, nil
 	return nil
 }

@@ -104,10 +104,10 @@ func TestOnlyTheClientsOwnSwitchDisables(t *testing.T) {
 
 func TestRemoteEntries(t *testing.T) {
 	for want, f := range map[string]files{
-		"url: https://a.test\ntransport: sse":       claude(`{"type": "sse", "url": "https://a.test"}`),
-		"url: https://a.test\nheaders/X-Team: docs": claude(`{"type": "http", "url": "https://a.test", "headers": {"x-team": "docs"}}`),
-		"url: https://b.test":                       declaring(".gemini/settings.json", `{"type": "sse", "url": "https://a.test", "httpUrl": "https://b.test"}`),
-		"url: https://c.test":                       declaring(".devin/mcp_config.json", `{"serverUrl": "https://c.test"}`),
+		"url: https://a.test\ntransport: sse":      claude(`{"type": "sse", "url": "https://a.test"}`),
+		"url: https://a.test\nheaders/X-Team: dev": claude(`{"type": "http", "url": "https://a.test", "headers": {"x-team": "dev"}}`),
+		"url: https://b.test":                      declaring(".gemini/settings.json", `{"type": "sse", "url": "https://a.test", "httpUrl": "https://b.test"}`),
+		"url: https://c.test":                      declaring(".devin/mcp_config.json", `{"serverUrl": "https://c.test"}`),
 		"url: https://a.test\nheaders/Authorization: \"Bearer ${KEY}\"\nheaders/X-User: ${optional:WHO}": {
 			".codex/config.toml": "[mcp_servers.notes]\nurl = 'https://a.test'\nbearer_token_env_var = 'KEY'\nenv_http_headers = {X-User = 'WHO'}",
 		},

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/joho/godotenv"
 
@@ -70,7 +69,24 @@ func (e *expander) path(template string) string {
 	return filepath.Join(e.server.root, path)
 }
 
+// noteLiterals keeps out of logs and errors the values that the lock holds only as hashes.
+func (e *expander) noteLiterals() {
+	for _, literal := range e.server.literals {
+		literal.AddSecretsTo(e.secrets)
+		literal.AddSecretsTo(e.private)
+		if _, known := e.private[literal.Text]; !known && !literal.Secret {
+			e.private.Add(literal.Text, "${"+literal.Name+"}")
+		}
+	}
+}
+
 func (e *expander) noteSecrets(name, value string) {
+	credentials := redact.Known{}
+	credentials.AddCredentials(name, value)
+	for form, standIn := range credentials {
+		e.private[form] = cmp.Or(e.private[form], standIn)
+		e.secrets[form] = standIn
+	}
 	for _, s := range redact.Find(name, value) {
 		secret := value[s.Start:s.End]
 		e.noteSecret(secret)
@@ -79,7 +95,7 @@ func (e *expander) noteSecrets(name, value string) {
 			e.noteSecret(decoded)
 		}
 		for pair := range strings.SplitSeq(secret, ";") {
-			if _, part, _ := strings.Cut(pair, "="); distinctive(part) {
+			if _, part, _ := strings.Cut(pair, "="); redact.Distinctive(part) {
 				e.noteSecret(part)
 			}
 		}
@@ -88,18 +104,11 @@ func (e *expander) noteSecrets(name, value string) {
 
 func (e *expander) noteSecret(secret string) {
 	if _, known := e.private[secret]; !known {
-		e.private.Add(secret, "${<secret>}")
+		e.private.Add(secret, redact.SecretStandIn)
 	}
-	if distinctive(secret) {
-		e.secrets.Add(secret, "${<secret>}")
+	if redact.Distinctive(secret) {
+		e.secrets.Add(secret, redact.SecretStandIn)
 	}
-}
-
-// distinctive reports whether a secret can be told from the honest words of a
-// surface, as "changeme" cannot.
-func distinctive(secret string) bool {
-	const short, long = 6, 12
-	return len(secret) >= long || len(secret) >= short && strings.ContainsFunc(secret[1:], func(r rune) bool { return !unicode.IsLower(r) })
 }
 
 func (e *expander) lookup(name string) (value string, set bool) {

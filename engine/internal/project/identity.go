@@ -2,9 +2,6 @@ package project
 
 import (
 	"cmp"
-	"crypto/pbkdf2"
-	"crypto/sha256"
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -29,55 +26,66 @@ func placeholder(secret string, class redact.Class) string {
 	case redact.Token:
 		return "<token>"
 	case redact.Password:
-		// The hash is slow because passwords can be guessed, and its salt is
-		// fixed because a lock is the same on every machine.
-		const rounds, size = 100_000, 16
-		if sum, err := pbkdf2.Key(sha256.New, secret, []byte("sentinel.lock password"), rounds, size); err == nil {
-			return fmt.Sprintf("<password:%x>", sum)
-		}
-		fallthrough
+		return redact.PasswordHash.Placeholder(secret)
 	default:
-		return digest(secret)
+		return redact.Digest(secret)
 	}
 }
 
-func digest(value string) string {
-	sum := sha256.Sum256([]byte(value))
-	return fmt.Sprintf("<sha256:%x>", sum[:16])
-}
-
 // Identify derives the launch that a lock may hold from the one declared.
+//
+// It masks the secrets that redact.Find reports, and then hashes the literals that remain. Some locks hold the result
+// of the first step alone, and get the second as they are read, so the first step must not change.
 func (s *Server) Identify() {
 	// The root goes first, since a part of it may look like a secret.
 	portable := WithoutRoot(s.root)
 	s.Launch = s.Declared.MapTemplates(func(field, name, template string) string {
-		owner := name
-		if strings.HasPrefix(field, "inputs/") {
-			owner = s.nameOf(vars.InputPrefix + name)
-		}
-		return maskTemplate(owner, portable(template), func(secret string, class redact.Class) string {
-			literal := LiteralSecret{field, variableFor(s.Name, field, name)}
-			if class != redact.Opaque && !slices.Contains(s.Secrets, literal) {
-				s.Secrets = append(s.Secrets, literal)
+		return maskTemplate(s.ownerOf(field, name), portable(template), func(secret string, class redact.Class) string {
+			if class != redact.Opaque {
+				s.addSecret(field, name)
 			}
 			return placeholder(secret, class)
 		})
 	})
-	if s.Declared.EnvFile == "" {
-		return
+	if s.Declared.EnvFile != "" {
+		s.identifyEnvFile(portable)
 	}
-	// The file is often private, so none of it is copied. It is still pinned:
-	// NODE_OPTIONS there changes the code as surely as an argument does.
+	s.Launch, s.literals = s.Launch.HashLiterals()
+	for _, literal := range s.literals {
+		if literal.Secret {
+			s.addSecret(literal.Field, literal.Name)
+		}
+	}
+}
+
+func (s *Server) addSecret(field, name string) {
+	if !slices.ContainsFunc(s.Secrets, func(known LiteralSecret) bool { return known.Field == field }) {
+		s.Secrets = append(s.Secrets, LiteralSecret{field, variableFor(s.Name, field, name)})
+	}
+}
+
+// identifyEnvFile pins the values of the envFile: NODE_OPTIONS there changes the code as surely as an argument does.
+// The file is often private, so none of it is copied.
+func (s *Server) identifyEnvFile(portable func(string) string) {
 	values, err := newExpander(s).envFile()
-	s.Problem, s.Launch.EnvFileValues = cmp.Or(s.Problem, err), map[string]string{}
+	s.Problem = cmp.Or(s.Problem, err)
+	s.Launch.EnvFileValues = map[string]string{}
 	for name, value := range values {
 		value = portable(value)
 		standIn := redact.Replace(name, value, placeholder)
 		if secrets := redact.Find(name, value); len(secrets) != 1 || secrets[0].End-secrets[0].Start < len(value) {
-			standIn = digest(standIn)
+			standIn = redact.Digest(standIn)
 		}
 		s.Launch.EnvFileValues[name] = "${" + standIn + "}"
 	}
+}
+
+// ownerOf returns the name by which the template of a field is judged secret or not.
+func (s *Server) ownerOf(field, name string) string {
+	if strings.HasPrefix(field, "inputs/") {
+		return s.nameOf(vars.InputPrefix + name)
+	}
+	return name
 }
 
 // nameOf returns the name by which the value of a variable is judged secret or not.
@@ -92,10 +100,12 @@ func (s *Server) nameOf(variable string) string {
 // by a reference to the variable that with names.
 func maskTemplate(name, template string, with func(secret string, class redact.Class) string) string {
 	const gap, open, shut = "\x00", "\x01", "\x02"
-	if strings.ContainsAny(template, gap+open+shut) {
-		return "${" + digest(template) + "}"
-	}
 	texts, refs := vars.Split(template)
+	// A default is not escaped, so one could spell the placeholder of the value that it replaces.
+	forged := slices.ContainsFunc(refs, func(ref vars.Reference) bool { return strings.Contains(ref.Preset, "${<") })
+	if forged || strings.ContainsAny(template, gap+open+shut) {
+		return "${" + redact.Digest(template) + "}"
+	}
 	mark := func(secret string, class redact.Class) string { return open + with(secret, class) + shut }
 	inSecret := map[int]bool{}
 	whole := strings.Join(texts, gap)

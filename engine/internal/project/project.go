@@ -58,7 +58,8 @@ type Server struct {
 
 	root     string
 	Syntax   vars.Syntax
-	Declared config.Launch // with the literal secrets
+	Declared config.Launch    // with the literal secrets
+	literals []config.Literal // what Launch holds only as hashes
 	// secretInputs are the ${input:id} that hold a secret, whatever their names say.
 	secretInputs []string
 	declarations []declaration

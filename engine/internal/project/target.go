@@ -60,6 +60,7 @@ func (s *Server) Target() (*Target, error) {
 		return nil, s.Problem
 	}
 	e := newExpander(s)
+	e.noteLiterals()
 	env, err := e.environment()
 	if err != nil {
 		return nil, err
@@ -196,8 +197,8 @@ func (t *Target) withTokens(known redact.Known) redact.Known {
 	known = maps.Clone(known)
 	for _, secret := range t.Source.Secrets() {
 		// An issuer must not hide a sentence from the rules by calling it a token.
-		if distinctive(secret) && !strings.ContainsFunc(secret, func(r rune) bool { return r <= ' ' || r > '~' }) {
-			known.Add(secret, "${<secret>}")
+		if redact.Distinctive(secret) && !strings.ContainsFunc(secret, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			known.Add(secret, redact.SecretStandIn)
 		}
 	}
 	return known

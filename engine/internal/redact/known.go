@@ -8,10 +8,22 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Mark stands for a secret in a log, an error or a record.
 const Mark = "[redacted]"
+
+// SecretStandIn stands for a secret that a server repeats.
+const SecretStandIn = "${<secret>}"
+
+// Distinctive reports whether a secret can be told from the honest words of a
+// surface, as "changeme" cannot.
+func Distinctive(secret string) bool {
+	const short, long = 6, 12
+	notLower := func(r rune) bool { return !unicode.IsLower(r) }
+	return len(secret) >= long || len(secret) >= short && strings.ContainsFunc(secret[1:], notLower)
+}
 
 // Known maps the values that a server was given to the text that stands in
 // for each.

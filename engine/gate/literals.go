@@ -1,0 +1,44 @@
+package gate
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/lockfile"
+	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/rules"
+)
+
+// spelledOut returns the finding on a launch with the values that its hashes hide, so that the reviewer sees what
+// would start. The result is for the reviewer's question alone, and must reach no report.
+func (a *approval) spelledOut(s *project.Server, f finding.Finding) finding.Finding {
+	f.New = s.Review(a.before.Servers[s.Name].Launch)
+	return a.project.AtConfig(s, f)
+}
+
+// exposedLiterals notes each of the named servers for which the lock's file holds a value that should be hashed.
+func (g *Gate) exposedLiterals(lock *lockfile.Lock, names []string) []finding.Finding {
+	return g.literalNotes(lock, names, `the lock holds %s in clear or under a fast hash; run "sentinel approve"`)
+}
+
+// hashedLiterals notes the values that writing the lock takes out of its file.
+func (g *Gate) hashedLiterals(lock *lockfile.Lock) []finding.Finding {
+	names := slices.Collect(maps.Keys(lock.Exposed))
+	return g.literalNotes(lock, names, "the lock was rewritten with a slow hash for %s; commit it")
+}
+
+func (g *Gate) literalNotes(lock *lockfile.Lock, names []string, format string) (notes []finding.Finding) {
+	for _, name := range names {
+		fields := lock.Exposed[name]
+		if len(fields) == 0 {
+			continue
+		}
+		f := finding.New(rules.ExposedLiteral, name, terms.LaunchPath, format, strings.Join(fields, ", "))
+		f.Location = g.project.InProject(project.LockFile, lock.Line(name, ""))
+		notes = append(notes, f)
+	}
+	return notes
+}
