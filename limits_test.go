@@ -98,7 +98,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"surface values":  {surface, zeros, "check s.json", 2, "limit of 4000000 JSON values"},
 		"surface nesting": {surface, times("[", 1e6), "check s.json", 2, "nested more than 200"},
 		"surface path":    {surface, longKey, "check s.json", 2, "limit of 4 KiB"},
-		"served values":   {surface, zeros, served, 3, "limit of 4000000 JSON values"},
+		"served values":   {surface, `{"tools":[` + times(`{"x":[`+times("0,", 45e4)+`0]},`, 9) + `{}]}`, served, 3, "limit of 4000000 JSON values"},
 		"unread answers":  {surface, "{}", `probe -- fakeserver -endless tools/list={"jsonrpc":"2.0","id":1,"method":"ping"}\n s.json`, 3, "stopped reading"},
 		"served path":     {surface, longKey, served, 3, "limit of 4 KiB"},
 	} {

@@ -44,6 +44,7 @@ const (
 	TwoFaces         ID = "SEC-032"
 	GateLoosened     ID = "SEC-033"
 	VoidFilter       ID = "SEC-034"
+	Oversize         ID = "SEC-035"
 )
 
 // Callers may break: compatibility.yaml.

@@ -53,7 +53,7 @@ func (a *approval) agree(server string, waiting []finding.Finding) (bool, error)
 		found[i].Message += "; this came with a checkout"
 	}
 	a.locate(found, a.before)
-	decision, err := a.reviewer.Changes(subject, found)
+	decision, err := a.reviewer.Changes(subject, a.spelledOut(found...))
 	if err != nil {
 		return false, err
 	}

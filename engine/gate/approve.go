@@ -168,7 +168,7 @@ func (a *approval) reviewLaunches(names []string, named bool) (admitted []*proje
 			continue
 		}
 		if stranger := terms.OtherLaunch(a.before, name, s.Launch); stranger != nil && s.Launch.Surface == "" {
-			start, err := a.reviewer.Launch(a.spelledOut(s, *stranger))
+			start, err := a.reviewer.Launch(a.spelledOut(a.project.AtConfig(s, *stranger))[0])
 			if err != nil {
 				return nil, err
 			}
@@ -204,6 +204,10 @@ func (a *approval) reviewSurface(catalogue *drift.Catalogue, s terms.Sighting) e
 // decide puts the findings on one server to the reviewer, and records the outcome.
 func (a *approval) decide(name string, found []finding.Finding, entry *lockfile.Entry, secrets ...string) (Decision, error) {
 	slices.SortStableFunc(found, finding.Compare)
+	if slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Rule == rules.Oversize }) {
+		a.refuse(name, found...) // no answer could approve it
+		return Decision{}, nil
+	}
 	decision, err := a.reviewer.Changes(name, found)
 	if err != nil {
 		return decision, err
@@ -237,7 +241,9 @@ func (a *approval) decide(name string, found []finding.Finding, entry *lockfile.
 
 // NeedReason reports whether approving these findings takes a reason. A looser setting needs none.
 func NeedReason(found []finding.Finding) bool {
-	return slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Severity == rules.Security && f.Rule != rules.GateLoosened })
+	return slices.ContainsFunc(found, func(f finding.Finding) bool {
+		return f.Severity == rules.Security && f.Rule != rules.GateLoosened && f.Rule != rules.Oversize
+	})
 }
 
 func (a *approval) refuse(name string, found ...finding.Finding) {

@@ -12,11 +12,16 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// spelledOut returns the finding on a launch with the values that its hashes hide, so that the reviewer sees what
-// would start. The result is for the reviewer's question alone, and must reach no report.
-func (a *approval) spelledOut(s *project.Server, f finding.Finding) finding.Finding {
-	f.New = s.Review(a.before.Servers[s.Name].Launch)
-	return a.project.AtConfig(s, f)
+// spelledOut returns the findings with the values that the hashes in a configured launch hide, so that the reviewer
+// sees what would start. The result is for the reviewer's question alone, and must reach no report.
+func (a *approval) spelledOut(found ...finding.Finding) []finding.Finding {
+	shown := slices.Clone(found)
+	for i, f := range shown {
+		if s := a.project.Server(f.Server); s != nil && f.Path == terms.LaunchPath {
+			shown[i].New = strings.Replace(f.New, s.Launch.String(), s.Review(f.Old), 1)
+		}
+	}
+	return shown
 }
 
 // exposedLiterals notes each of the named servers for which the lock's file holds a value that should be hashed.

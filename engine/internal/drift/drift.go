@@ -38,6 +38,12 @@ func (c *Catalogue) Compare(server string, approved surface.Surface) []finding.F
 	j := c.judge(server, approved)
 	j.versions()
 	for was, is := range namesakes(approved, j.observed) {
+		if j.refuseOversize(is) {
+			continue
+		}
+		if len(is) > 0 && slices.ContainsFunc(was, surface.Item.IsStandIn) {
+			was = nil // the approved text is not known, so the new one is judged by itself
+		}
 		if slices.EqualFunc(was, is, func(a, b surface.Item) bool { return a.Hash == b.Hash }) {
 			continue
 		}
@@ -62,6 +68,9 @@ func (c *Catalogue) Audit(server string) []finding.Finding {
 	j := c.judge(server, surface.Surface{})
 	j.inspectVersion()
 	for _, items := range namesakes(surface.Surface{}, j.observed) {
+		if j.refuseOversize(items) {
+			continue
+		}
 		j.repeatedName(items)
 		for _, it := range items {
 			j.report(j.inspect(it), surface.Item{}, it)
@@ -92,7 +101,9 @@ func (c *Catalogue) AuditAll() []finding.Finding {
 func (c *Catalogue) Introduce(server string) []finding.Finding {
 	j := c.judge(server, surface.Surface{})
 	for _, it := range j.observed.Items() {
-		j.list(it)
+		if !it.IsStandIn() {
+			j.list(it)
+		}
 	}
 	return append(c.Audit(server), j.finish()...)
 }

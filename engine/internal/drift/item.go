@@ -15,6 +15,9 @@ import (
 )
 
 func (j *judge) removed(it surface.Item) {
+	if j.unread(it.Kind) {
+		return
+	}
 	if it.Kind.IsList() {
 		j.add(rules.ItemRemoved, it.Path(), "the %s is gone", noun(it))
 		return
@@ -132,7 +135,7 @@ func (j *judge) inspect(it surface.Item) []wording.Hit {
 
 // overlong reports whether an item's name is past the limit on keys. The name
 // is a key in the path of every value inside, so such an item is not looked into.
-func overlong(it surface.Item) bool { return len(it.Name) > 4<<10 }
+func overlong(it surface.Item) bool { return len(it.Name) > surface.MaxName }
 
 // without returns the hits whose evidence the approved text did not have.
 func without(hits, approved []wording.Hit) []wording.Hit {

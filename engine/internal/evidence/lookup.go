@@ -49,9 +49,9 @@ func (st *Store) Surface(root surface.Hash) (surface.Surface, error) {
 	if err != nil {
 		return surface.Surface{}, err
 	}
-	s, err := surface.Parse(stored.Surface)
+	s, err := surface.ParseWhole(stored.Surface)
 	if err == nil && s.Root() != root {
 		err = &chain.Broken{Seq: e.Seq, Cause: "the surface does not have its recorded root"}
 	}
-	return s, err
+	return s.Bounded(), err
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/hint"
@@ -130,5 +131,6 @@ func (m Memory) Withheld(server string) surface.Surface {
 		return surface.Surface{}
 	}
 	s, _ := surface.Read(m.withheldPath(server)) // what cannot be read cannot be approved
-	return s
+	// Nor can a stand-in, which would bar every review of the server until it expired.
+	return s.WithItems(slices.DeleteFunc(slices.Clone(s.Items()), surface.Item.IsStandIn))
 }

@@ -60,6 +60,9 @@ func (w *View) add(sc *Screening, server *project.Server, v Verdict) {
 	if v.Kind == surface.ServerInfo || v.Kind == surface.Capabilities || isTool && !server.Exposure.Serves(v.Name) {
 		return
 	}
+	if v.IsStandIn() && v.Ground != Absent {
+		v.Ground, v.Serve, v.Rule = Changed, nil, rules.Oversize
+	}
 	if w.provisional && v.Ground == Served && (!isTool || w.Project.Settings.Policy.Tool(sc.Prefix+v.Name) == nil) {
 		v.Ground, v.Serve = Unnamed, nil
 	}

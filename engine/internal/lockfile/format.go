@@ -180,7 +180,7 @@ func (e serverEntry) check() (Entry, error) {
 	}
 	return Entry{
 		Launch: e.Launch, Pin: e.Pin, Config: e.Config, Resources: e.ListResources,
-		Surface: s, AtRuntime: surface.Surface{}.WithItems(atRuntime), Accepted: e.Accepted,
+		Surface: s.Bounded(), AtRuntime: surface.Surface{}.WithItems(atRuntime).Bounded(), Accepted: e.Accepted,
 	}, e.Pin.Validate()
 }
 

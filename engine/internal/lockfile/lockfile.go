@@ -18,6 +18,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
+	"github.com/sentinel/sentinel/rules"
 )
 
 // Lock is the content of a lockfile.
@@ -64,7 +65,7 @@ func (a Acceptance) compare(b Acceptance) int {
 // Accepts returns the reason for which a finding was accepted, if it was.
 func (e Entry) Accepts(rule, path string, content surface.Hash) (reason string, ok bool) {
 	i := slices.IndexFunc(e.Accepted, func(a Acceptance) bool { return a.Rule == rule && a.Path == path && a.Hash == content })
-	if i < 0 {
+	if i < 0 || rule == string(rules.Oversize) {
 		return "", false
 	}
 	return e.Accepted[i].Reason, true

@@ -73,7 +73,7 @@ func (l *Link) Reread(ctx context.Context) (surface.Surface, error) {
 	if err != nil {
 		return surface.Surface{}, l.Explain(err)
 	}
-	return s.MapText(p.target.Unexpand()), nil
+	return s.MapText(p.target.Unexpand()).Bounded(), nil
 }
 
 // Announce takes the news of a change that came on a stream of the client's own.

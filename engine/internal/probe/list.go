@@ -53,7 +53,7 @@ func (s *session) capture(ctx context.Context, greeting surface.Surface, resourc
 		if err != nil {
 			return surface.Surface{}, err
 		}
-		seen := greeting.WithItems(append(items, greeting.Items()...))
+		seen := greeting.WithItems(append(items, greeting.Items()...)).Bounded()
 		root := seen.Root()
 		if !s.changed.Load() || root == previous {
 			return seen, nil
@@ -155,6 +155,7 @@ func (s *session) pages(ctx context.Context, greeting surface.Surface, l list, r
 	firstCursor := r.result.Get("nextCursor")
 	var cursor *tree.Value
 	used := map[string]bool{}
+	size := 0
 	for range maxPages {
 		if r.err != nil {
 			return nil, r.err
@@ -175,9 +176,14 @@ func (s *session) pages(ctx context.Context, greeting surface.Surface, l list, r
 		}
 		for i := range page {
 			page[i].Sent.Place = len(items) + i
+			page[i] = page[i].Bounded()
+			size += page[i].Size
 		}
 		if items = append(items, page...); len(items) > maxItems {
 			return nil, fmt.Errorf("%s: more than the limit of %d items", l.method, maxItems)
+		}
+		if size > surface.MaxSurface {
+			return items, nil // the whole list gets a stand-in, so the rest of it would change nothing
 		}
 		if cursor = r.result.Get("nextCursor"); cursor.Kind() <= tree.Null {
 			return items, nil

@@ -64,7 +64,7 @@ func (p *prober) open(ctx context.Context) (surface.Surface, error) {
 	defer cancel()
 	s, err := p.run(ctx)
 	if err == nil {
-		return s.MapText(p.target.Unexpand()), nil
+		return s.MapText(p.target.Unexpand()).Bounded(), nil
 	}
 	stderr := p.hangUp()
 	// A time-out or an outage says nothing of what the server offers.

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/internal/surface"
@@ -124,12 +123,10 @@ func (r reply) page(kind surface.Kind) ([]surface.Item, error) {
 	if len(items) == 0 {
 		return nil, err
 	}
-	var sent []jsontext.Value
-	err = json.Unmarshal(r.sent.Get(string(kind)), &sent)
-	for i := range sent {
-		items[i].Sent.Bytes = sent[i]
+	for i, sent := range slices.Collect(wire.Elements(r.sent.Get(string(kind)))) {
+		items[i].Sent.Bytes = sent
 	}
-	return items, err
+	return items, nil
 }
 
 // ask sends a request and returns the channel on which its reply arrives.
@@ -141,6 +138,8 @@ func (s *session) ask(ctx context.Context, m method, p params) <-chan reply {
 	wait := s.conn.Start(m.String(), wire.Marshal(p))
 	go func() {
 		sent, err := wait(ctx)
+		s.read.Add(int64(len(sent.Bytes())))
+		sent = boundResult(sent)
 		result, err := s.parse(sent, err)
 		if err != nil {
 			err = fmt.Errorf("%s: %w", m, err)
@@ -155,7 +154,7 @@ func (s *session) parse(payload wire.Object, err error) (*tree.Value, error) {
 		return nil, err
 	}
 	raw := payload.Bytes()
-	if s.read.Add(int64(len(raw))) > maxBytes {
+	if s.read.Load() > maxBytes {
 		return nil, fmt.Errorf("the surface is larger than the limit of %d MiB", maxBytes>>20)
 	}
 	if raw.Kind() != '{' {

@@ -1,23 +1,25 @@
 package project
 
 import (
-	"maps"
+	"slices"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/config"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 )
 
-// Review describes the launch as Launch.String does, but spells out each field that differs from the approved launch.
-// Only recognised secrets stay masked, so it is only for the terminal of the person who is asked to start the server.
-func (s *Server) Review(approved config.Launch) string {
-	was, readable := maps.Collect(approved.Fields()), maps.Collect(s.readableLaunch().Fields())
-	var lines []string
-	for field, value := range s.Launch.Fields() {
-		if value != was[field] {
-			value = readable[field]
+// Review describes the launch as Launch.String does, but spells out each field that is not in approved, which is such a
+// description. Only recognised secrets stay masked, so it is only for the terminal of the person who is asked.
+func (s *Server) Review(approved string) string {
+	lines, was := strings.Split(s.Launch.String(), "\n"), strings.Split(approved, "\n")
+	readable := strings.Split(s.readableLaunch().String(), "\n")
+	if len(readable) != len(lines) { // the envFile has just changed
+		return strings.Join(readable, "\n")
+	}
+	for i, line := range lines {
+		if !slices.Contains(was, line) {
+			lines[i] = readable[i]
 		}
-		lines = append(lines, field+": "+strings.ReplaceAll(value, "\n", `\n`))
 	}
 	return strings.Join(lines, "\n")
 }

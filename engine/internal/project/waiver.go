@@ -40,6 +40,8 @@ func readWaivers(list document.Node) (waivers []Waiver) {
 			n.Get("rule").Failf(`there is no rule %q; "sentinel rules" lists them`, n.Get("rule").Text())
 		case rule.Severity != rules.Security && rule.Severity != rules.Compatibility:
 			n.Get("rule").Failf("%s is %s, and only SECURITY and COMPATIBILITY findings can be waived", rule.ID, rule.Severity)
+		case rule.ID == rules.Oversize:
+			n.Get("rule").Failf("%s cannot be waived: a definition that is too large is never read", rule.ID)
 		default:
 			w.Rule = rule.ID
 		}

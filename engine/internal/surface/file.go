@@ -27,7 +27,14 @@ func Read(path string) (Surface, error) {
 }
 
 // Parse reads a surface file, a saved list result or a whole JSON-RPC response.
+// What is past a limit has a stand-in.
 func Parse(text []byte) (Surface, error) {
+	s, err := ParseWhole(text)
+	return s.Bounded(), err
+}
+
+// ParseWhole is Parse without the stand-ins, for checking a stored surface against its root.
+func ParseWhole(text []byte) (Surface, error) {
 	text, err := textfile.Uncommented(text)
 	if err != nil {
 		return Surface{}, err
@@ -54,7 +61,7 @@ func Parse(text []byte) (Surface, error) {
 		return Surface{}, err
 	}
 	items := s.items
-	for _, kind := range kinds {
+	for _, kind := range Kinds {
 		if kind.IsList() {
 			listed, err := FromPage(kind, doc)
 			if err != nil {
@@ -69,8 +76,11 @@ func Parse(text []byte) (Surface, error) {
 
 func declares(doc *tree.Value) bool {
 	return doc.Get("protocolVersion") != nil ||
-		slices.ContainsFunc(kinds, func(k Kind) bool { return doc.Get(string(k)) != nil })
+		slices.ContainsFunc(Kinds, func(k Kind) bool { return doc.Get(string(k)) != nil })
 }
+
+// ModernServerInfo is the member of a result's _meta that names the server in the modern era.
+const ModernServerInfo = "io.modelcontextprotocol/serverInfo"
 
 // FromGreeting returns the surface, without lists, that a result of
 // initialize or server/discover declares.
@@ -80,7 +90,7 @@ func FromGreeting(result *tree.Value) (Surface, error) {
 	}
 	s := Surface{ProtocolVersion: result.Get("protocolVersion").Text()}
 	info := result.Get(string(ServerInfo))
-	if modern := result.Get("_meta").Get("io.modelcontextprotocol/serverInfo"); modern != nil {
+	if modern := result.Get("_meta").Get(ModernServerInfo); modern != nil {
 		if info != nil && !info.Equal(modern) {
 			return Surface{}, errors.New("serverInfo is given twice, and the two differ")
 		}

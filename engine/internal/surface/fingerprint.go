@@ -36,8 +36,10 @@ func (h *Hash) UnmarshalText(text []byte) error {
 
 // hashOf fingerprints a value: SHA-256 of its RFC 8785 form. That form rounds
 // large numbers, so the exact digits of each one that it rounds follow it.
-func hashOf(v *tree.Value) Hash {
-	text := v.Append(make([]byte, 0, 1<<10))
+func hashOf(v *tree.Value) Hash { return hashOfText(v, v.Append(nil)) }
+
+// hashOfText is hashOf for a value whose compact JSON is at hand.
+func hashOfText(v *tree.Value, text []byte) Hash {
 	if v.Canonical() {
 		return sha256.Sum256(text)
 	}

@@ -27,10 +27,11 @@ const (
 	ResourceTemplates Kind = "resourceTemplates"
 )
 
-var kinds = []Kind{ServerInfo, Capabilities, Instructions, Tools, Prompts, Resources, ResourceTemplates}
+// Kinds lists the parts in their order.
+var Kinds = []Kind{ServerInfo, Capabilities, Instructions, Tools, Prompts, Resources, ResourceTemplates}
 
-// key returns the member that names an item of a list, and "" for a single value.
-func (k Kind) key() string {
+// Key returns the member that names an item of a list, and "" for a single value.
+func (k Kind) Key() string {
 	switch k {
 	case Tools, Prompts:
 		return "name"
@@ -44,10 +45,10 @@ func (k Kind) key() string {
 }
 
 // Valid reports whether k is one of the parts.
-func (k Kind) Valid() bool { return slices.Contains(kinds, k) }
+func (k Kind) Valid() bool { return slices.Contains(Kinds, k) }
 
 // IsList reports whether a surface can hold many items of this kind.
-func (k Kind) IsList() bool { return k.key() != "" }
+func (k Kind) IsList() bool { return k.Key() != "" }
 
 // Noun returns what a person calls one item of this kind.
 func (k Kind) Noun() string {
@@ -67,6 +68,7 @@ type Item struct {
 	Name       string // empty for a single value
 	Definition *tree.Value
 	Hash       Hash
+	Size       int // of the definition as compact JSON
 	Sent       Sent
 }
 
@@ -80,7 +82,7 @@ type Sent struct {
 func (it Item) Redefine(definition *tree.Value) Item {
 	redefined := NewItem(it.Kind, definition)
 	redefined.Sent = it.Sent
-	return redefined
+	return redefined.Bounded()
 }
 
 // NewItem fingerprints a definition, less its live data.
@@ -88,9 +90,10 @@ func NewItem(kind Kind, definition *tree.Value) Item {
 	if kind == Resources {
 		definition = withoutLiveData(definition)
 	}
-	item := Item{Kind: kind, Definition: definition, Hash: hashOf(definition)}
+	text := definition.Append(make([]byte, 0, 1<<10))
+	item := Item{Kind: kind, Definition: definition, Hash: hashOfText(definition, text), Size: len(text)}
 	if kind.IsList() {
-		item.Name = definition.Get(kind.key()).Text()
+		item.Name = definition.Get(kind.Key()).Text()
 	}
 	return item
 }
@@ -130,7 +133,7 @@ func (it Item) String() string {
 // Compare orders items by kind and then by name.
 func (it Item) Compare(other Item) int {
 	if it.Kind != other.Kind {
-		return cmp.Compare(slices.Index(kinds, it.Kind), slices.Index(kinds, other.Kind))
+		return cmp.Compare(slices.Index(Kinds, it.Kind), slices.Index(Kinds, other.Kind))
 	}
 	return cmp.Compare(it.Name, other.Name)
 }

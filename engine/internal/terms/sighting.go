@@ -82,7 +82,9 @@ func (s Sighting) InVaryingParts() []finding.Finding {
 		return nil
 	}
 	found := drift.NewCatalogue(map[string]surface.Surface{s.Name: s.Raw}).Compare(s.Name, s.Surface)
-	return slices.DeleteFunc(found, func(f finding.Finding) bool { return f.Severity < rules.Security })
+	return slices.DeleteFunc(found, func(f finding.Finding) bool {
+		return f.Severity < rules.Security || f.Rule == rules.Oversize // which the masked surface has too
+	})
 }
 
 // WorstByItem returns the worst finding on each item, by its path.

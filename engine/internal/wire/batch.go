@@ -31,6 +31,17 @@ func split(data []byte) (batch []jsontext.Value, err error) {
 	return batch, nil
 }
 
+// Elements yields those of an array that is part of a message already read, without copying them.
+func Elements(array jsontext.Value) iter.Seq[jsontext.Value] {
+	return func(yield func(jsontext.Value) bool) {
+		for element, err := range parts(array) {
+			if err != nil || !yield(element) {
+				return
+			}
+		}
+	}
+}
+
 // parts yields the elements of an array, or else all of data.
 func parts(data jsontext.Value) iter.Seq2[jsontext.Value, error] {
 	return func(yield func(jsontext.Value, error) bool) {
