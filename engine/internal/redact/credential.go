@@ -12,7 +12,7 @@ const Gap = "\x00"
 
 var (
 	// The words of the English BIP 39 list have three to eight letters. A URL separates them by + or %20.
-	phraseWords = regexp.MustCompile(`\b([a-z]{3,8}(?:(?:\s+|\+|%20)[a-z]{3,8}){11,})\b`)
+	phraseWords = regexp.MustCompile(`\b([a-z]{3,8}(?:(?: +|\+|%20)[a-z]{3,8}){11,})\b`)
 	// proseWord matches common English words that are not in that list.
 	proseWord = regexp.MustCompile(`(?:\b|%20)(?:the|and|for|with|from|are|your|not)\b`)
 	// Under a name that announces a phrase, the words may be of any language and case.
