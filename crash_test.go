@@ -73,7 +73,7 @@ func TestKilledProxiesLoseNoDecision(t *testing.T) {
 	const proxies, kills = 8, 100
 	w := workplace{t.TempDir(), t.TempDir()}
 	for name, text := range map[string]string{
-		"sentinel.yaml": `servers: {calc: {command: fakeserver, args: [-log, received.log, -reply, 'tools/call={"jsonrpc":"2.0","id":$ID,"result":{"content":[]}}', calc.json]}}` + "\ntools: {add: {}}",
+		"sentinel.yaml": `servers: {calc: {command: fakeserver, args: [-log, received.log, -reply, 'tools/call={"jsonrpc":"2.0","id":$ID,"result":{"content":[]}}', calc.json]}}` + "\ntools: {add: {}}\nrecord: full",
 		"calc.json":     `{"tools": [{"name": "add", "inputSchema": {"properties": {"mark": {}}}}]}`,
 	} {
 		if err := os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o600); err != nil {

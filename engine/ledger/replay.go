@@ -96,7 +96,7 @@ func (r *replayer) add(e *Event) (replayed *Replayed, err error) {
 		h.trace.ForgetPrompts()
 	case evidence.ResultSpan:
 		if r.override != nil { // under the run's own policies, the recorded labels hold
-			h.see(e, r.calls[e.Of], r.override)
+			r.relabel(h, e)
 		}
 	case evidence.DecisionSpan:
 		h.missing = h.missing || slices.ContainsFunc(e.Parents, func(id evidence.SpanID) bool { return !h.last[id] })
@@ -110,15 +110,19 @@ func (r *replayer) add(e *Event) (replayed *Replayed, err error) {
 }
 
 func (r *replayer) addPolicy(e *Event) error {
-	if r.override != nil {
-		return nil
+	err := ErrPolicyRedacted
+	if !e.Partial {
+		r.policies[e.PolicyHash], err = project.ParsePolicy(e.Policy)
 	}
-	if e.Partial {
-		return ErrPolicyRedacted
+	if r.override == nil {
+		return err
 	}
-	var err error
-	r.policies[e.PolicyHash], err = project.ParsePolicy(e.Policy)
-	return err
+	if e.Kind == evidence.PolicySpan { // the change may have withdrawn trust that the override gives
+		for _, h := range r.agents {
+			h.diverged = true
+		}
+	}
+	return nil
 }
 
 // history is one agent's trace, built anew. Until a result gets another label
@@ -130,88 +134,133 @@ type history struct {
 	diverged bool
 	missing  bool // a span was lost in a crash
 	partial  bool // a result that the policy relies on was not kept whole
+	omitted  bool // the record is minimal, so a result has only its hash
+	unsure   bool // the label of a result depends on content that was not kept
 }
 
-func (h *history) see(e, call *Event, p *policy.Policy) {
-	var tool *policy.Tool
-	if call != nil && call.Method == "tools/call" && !e.IsError && e.Method == call.Method {
-		tool = p.Tool(call.Name)
+// relabel adds a result to a history, with the label that the override gives it.
+func (r *replayer) relabel(h *history, e *Event) {
+	h.last[e.ID] = true
+	if e.Of == 0 && e.Name != "" { // it only marks where the run's own policy stopped trusting a tool
+		return
 	}
+	var tool, original *policy.Tool
+	if call := r.calls[e.Of]; call != nil && call.Method == "tools/call" && !e.IsError && e.Method == call.Method {
+		tool, original = r.override.Tool(call.Name), r.policies[call.PolicyHash].Tool(call.Name)
+	}
+	omitted := e.ResultHash != chain.Hash{}
+	wasDeclassified := e.Label == provenance.System && e.Parents == nil
+	declassifies := tool != nil && tool.Declassify != ""
+	sameCheck := declassifies && original != nil && original.Declassify == tool.Declassify
+
 	result := []byte(e.Result)
-	if e.Result.Kind() != '{' { // it was cut
+	if e.Result.Kind() != '{' { // it was cut, or omitted
 		result = []byte("{}")
 	}
-	n := tool.Label(&h.trace, h.actions[e.Of], result)
-	if e.Partial && tool != nil && tool.Declassify != "" && e.Label == provenance.System && e.Parents == nil {
+	var n provenance.Node
+	if omitted && sameCheck && wasDeclassified {
+		n = h.trace.Declassify()
+	} else {
+		n = tool.Label(&h.trace, h.actions[e.Of], result)
+	}
+	if e.Partial && declassifies && wasDeclassified {
 		n.Label = e.Label
 	}
+	h.omitted = h.omitted || omitted
+	// The result of a trusted tool is labelled as retrieved if it is ambiguous JSON.
+	failedTrust := tool != nil && tool.Trusted && original != nil && original.Trusted && e.Label.Tainted()
+	h.unsure = h.unsure || omitted && (declassifies && !sameCheck || failedTrust)
 	h.diverged = h.diverged || n.Label != e.Label || (n.Parents == nil) != (e.Parents == nil)
-	h.partial, h.last[e.ID] = h.partial || e.Partial && tool != nil && tool.Trusted && !n.Provenance.Tainted(), true
+	h.partial = h.partial || e.Partial && tool != nil && tool.Trusted && !n.Provenance.Tainted()
 }
 
+const recordMore = `; "record: full" in sentinel.yaml keeps that of later runs`
+
 func (h *history) judge(e *Event, declared *policy.Shape, p *policy.Policy) Replayed {
-	from := h.origins(e)
-	d := p.Decide(policy.Call{Tool: e.Name, Arguments: e.Arguments, Declared: declared, Partial: e.Partial}, from)
-	if e.Method != "tools/call" {
-		if d = nil; e.Channel != "" {
-			d = p.DecideChannel(e.Server, e.Channel, from.Provenance())
-		}
+	arguments, _ := tree.Parse(e.Arguments) // the policy says so if they cannot be read
+	from := h.origins(e, arguments)
+	from.moot = h.omitted && !from.whole.Tainted() && p.Tool(e.Name).AsksOnlyForTaint()
+	var d policy.Decision
+	if e.Method == "tools/call" {
+		d = p.Decide(policy.Call{
+			Tool: e.Name, Arguments: e.Arguments, Parsed: arguments, Declared: declared,
+			Local: e.Local, Partial: e.Partial, Outline: e.Outline, Facts: e.Facts,
+		}, from)
+	} else if e.Channel != "" {
+		d = p.DecideChannel(e.Server, e.Channel, from.Provenance())
 	}
 	r := Replayed{ID: e.ID, Method: e.Method, Server: e.Server, Name: e.Name, Was: e.Matches.Outcome()}
 	known := slices.DeleteFunc(slices.Clone(d), func(m policy.Match) bool { return m.Unknown })
 	switch {
 	case h.diverged && h.missing:
 		r.Unknown = "a result before it was lost in a crash"
+	case from.doubt && (e.Outline || h.omitted):
+		r.Unknown = "the journal omits what says where the call came from" + recordMore
 	case from.doubt:
 		r.Unknown = "redaction removed what says where an argument came from"
 	case len(known) < len(d) && known.Outcome() != policy.Deny:
-		unknown := d[slices.IndexFunc(d, func(m policy.Match) bool { return m.Unknown })]
-		r.Unknown = "redaction removed what the rule " + unknown.Rule + " needs"
+		r.Unknown = whyUnknown(e, d[slices.IndexFunc(d, func(m policy.Match) bool { return m.Unknown })])
 	default:
 		r.Is, r.Matches, r.Changed = known.Outcome(), known, known.Outcome() != r.Was
 	}
 	return r
 }
 
+func whyUnknown(e *Event, m policy.Match) string {
+	switch {
+	case m.Unresolved:
+		return "the run did not follow the symbolic links that the rule " + m.Rule + " asks about"
+	case e.Outline:
+		return "the journal omits what the rule " + m.Rule + " needs" + recordMore
+	default:
+		return "redaction removed what the rule " + m.Rule + " needs"
+	}
+}
+
 // origins is the provenance of one recorded call.
 type origins struct {
 	*history
+	call    *Event
 	whole   provenance.Labels
-	vouched map[string][]provenance.Labels // by each value as it was recorded, which may stand for several
+	vouched map[*tree.Value]provenance.Labels
 	doubt   bool
+	moot    bool // whatever vouches for an argument, the rules decide the same
 }
 
-func (h *history) origins(e *Event) *origins {
-	o := &origins{history: h, whole: e.Provenance, vouched: map[string][]provenance.Labels{}}
-	if h.diverged {
-		o.whole = h.trace.Provenance()
+func (h *history) origins(e *Event, arguments *tree.Value) *origins {
+	o := &origins{history: h, call: e, whole: e.Provenance, vouched: map[*tree.Value]provenance.Labels{}}
+	if h.diverged { // no policy changes whose prompts count
+		o.whole = h.trace.Provenance()&^provenance.User | e.Provenance&provenance.User
 	}
 	if e.Channel == policy.Sampling { // the request itself would have brought it
 		o.whole |= provenance.Retrieved
 	}
-	arguments, _ := tree.Parse(e.Arguments) // the policy says so if it cannot be read
-	for at, v := range arguments.Leaves() {
-		if label := e.Vouched[string(at)]; !slices.Contains(o.vouched[v.String()], label) {
-			o.vouched[v.String()] = append(o.vouched[v.String()], label)
-		}
+	for at, label := range e.Vouched {
+		o.vouched[arguments.At(tree.Pointer(at))] = label
 	}
 	return o
 }
 
-func (o *origins) Provenance() provenance.Labels { return o.whole }
+func (o *origins) Provenance() provenance.Labels {
+	o.doubt = o.doubt || o.unsure
+	return o.whole
+}
 
 func (o *origins) Of(v *tree.Value) provenance.Labels {
-	return provenance.Of(v, o.whole, func(leaf *tree.Value) provenance.Labels {
-		labels := o.vouched[leaf.String()]
-		if len(labels) != 1 {
-			o.doubt = true
-			return 0
-		}
-		if !o.diverged || labels[0] == provenance.User {
-			return labels[0]
+	return provenance.Of(v, o.Provenance(), func(leaf *tree.Value) provenance.Labels {
+		recorded := o.vouched[leaf]
+		if !o.diverged || o.moot || recorded == provenance.User {
+			return recorded
 		}
 		label := o.trace.Vouch(leaf) & provenance.System
-		o.doubt = o.doubt || policy.Lost(leaf) || label == 0 && o.partial
+		switch {
+		case label == 0 && o.partial, policy.Lost(leaf):
+			o.doubt = true
+		case o.call.Outline && policy.Omits(leaf) && o.trace.HasTrusted():
+			o.doubt = true
+		case o.call.Anonymous && label != 0 && recorded == 0: // the source may be another client's
+			o.doubt = true
+		}
 		return label
 	})
 }

@@ -11,20 +11,23 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/provenance"
 	"github.com/sentinel/sentinel/engine/internal/surface"
+	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/wire"
 )
 
 // errand is one request, and the decision on it.
 type errand struct {
 	*entry   // nil if it found none
+	asked    request
 	settings *settings
+	sources  *provenance.Sources // that vouch for it; nil for those of the scope
 	action   provenance.Node
 	span     evidence.Span
 	decision policy.Decision // less what a person has overruled
 	refusal  *refusal        // for another cause than the policy
 	taint    source
 	round    int
-	secrets  []string // among its arguments
+	secrets  []string // among its arguments, if its span holds those
 }
 
 // request is what an agent asks for, in the terms of a span.
@@ -34,9 +37,12 @@ type request struct {
 }
 
 func requestOf(r *front.Request) request {
+	if r == nil {
+		return request{method: createMessage}
+	}
 	q := request{method: r.Method, name: cmp.Or(r.Params.Text("name"), r.Params.Text("uri"))}
 	switch {
-	case r.Method == "completion/complete":
+	case r.Method == completeMethod:
 		q.arguments = r.Params.Without("_meta").Bytes()
 	case r.Params.Has("arguments"):
 		q.arguments = r.Params.Get("arguments")
@@ -44,70 +50,77 @@ func requestOf(r *front.Request) request {
 	return q
 }
 
-// judge applies a policy to a request that would follow a trace.
-type judge func(*policy.Policy, *provenance.Trace) policy.Decision
+// judge applies a policy to a call that would follow a trace.
+type judge func(*policy.Policy, policy.Call, *provenance.Trace) policy.Decision
 
-// decide adds an action to the trace, and applies judge unless that is nil. Nothing is labelled between the two.
-func (s *session) decide(q request, e *entry, judge judge) *errand {
-	sc, x, arguments := s.scope, &errand{entry: e, settings: s.settingsFor(e)}, parseArguments(q.arguments)
+// decide adds an action to the trace, and applies judge unless that is nil. Nothing is labelled
+// between the two. r is nil for a server's request for sampling.
+func (s *session) decide(r *front.Request, e *entry, judge judge) *errand {
+	sc := s.scope
+	x := &errand{entry: e, asked: requestOf(r), settings: s.settingsFor(e), sources: s.sourcesFor(r)}
 	if sc.quarantined(x.settings.quarantine) {
 		x.refusal, judge = quarantined, nil
 	}
 	if err := s.rec.declarePolicy(x.settings); err != nil {
 		x.refusal, judge = unrecorded, nil
 	}
+	call := x.policyCall()
+	recordable := withinValueLimit(call.Parsed)
+
 	sc.mu.Lock()
 	sc.adopt(x.settings)
-	if judge != nil {
-		x.decision = judge(x.settings.policy, &sc.trace)
+	sc.trace.Use(x.sources)
+	if r != nil && r.UserPrompt != "" {
+		sc.addPrompt(r.UserPrompt)
 	}
-	labels := vouched(&sc.trace, arguments)
+	if judge != nil {
+		x.decision = judge(x.settings.policy, call, &sc.trace)
+	}
+	labels := vouched(&sc.trace, recordable)
 	x.action, x.taint = sc.trace.Act(), sc.source
+	sc.trace.Use(nil)
 	sc.mu.Unlock()
 
 	x.span = sc.span(evidence.DecisionSpan, x.action)
-	span, kept := &x.span, s.rec.excerpt()
-	if !pointersFit(labels) {
-		arguments = nil
-	}
-	// Arguments that became text have no pointers, and their keys may be secrets.
-	if span.Arguments = kept.arguments(q.arguments, arguments); span.Arguments.Kind() == q.arguments.Kind() {
-		span.Vouched = labels
-	}
-	span.Partial, span.Method, span.Name, x.secrets = kept.partial, q.method, q.name, kept.named
-	if e == nil || e.kind == surface.Resources { // no person has approved the name
-		span.Name = s.rec.text(q.name)
-	}
+	span := &x.span
 	if e != nil {
 		span.Server = e.standing.upstream.name
 	}
+	span.Method, span.Local, span.Anonymous = x.asked.method, call.Local, x.sources != nil
 	span.Judged, span.TaintedBy = judge != nil, x.taint.span
 	span.PolicyHash, span.LockHash = x.settings.policyHash, x.settings.view.LockHash()
-	for _, m := range x.decision {
-		m.Cause = s.rec.text(m.Cause, x.secrets...)
-		span.Matches = append(span.Matches, m)
-	}
+	s.rec.describe(x, call, recordable, labels)
 	return x
+}
+
+// policyCall returns the request as a policy sees it.
+func (x *errand) policyCall() policy.Call {
+	call := policy.Call{Arguments: x.asked.arguments, Declared: x.declared(), Reading: new(policy.Reading)}
+	call.Parsed, _ = tree.Parse(call.Arguments) // a policy says so if they cannot be read
+	if x.entry != nil && x.kind == surface.Tools && x.standing.phase == up {
+		call.Tool, call.Resolve = x.name, x.standing.resolve
+		call.Local = call.Resolve != nil
+	}
+	return call
 }
 
 // refuse records a request that did not get as far as the policy.
 func (s *session) refuse(r *front.Request, e *entry, why *refusal) *refusal {
-	x := s.decide(requestOf(r), e, nil)
+	x := s.decide(r, e, nil)
 	x.refusal = cmp.Or(x.refusal, why)
 	return s.enforce(x, "")
 }
 
 // decideCall leaves out the matches that a person has overruled for this very call.
 func (s *session) decideCall(r *front.Request, e *entry, given consent) *errand {
-	q, shape := requestOf(r), e.shape()
-	judge := func(p *policy.Policy, t *provenance.Trace) policy.Decision {
-		return p.Decide(policy.Call{Tool: e.name, Arguments: q.arguments, Declared: shape}, t)
+	judge := func(p *policy.Policy, call policy.Call, t *provenance.Trace) policy.Decision {
+		return p.Decide(call, t)
 	}
 	if given.round > 0 { // what the server has asked since would taint the call's own second round
 		judge = nil
 	}
-	err := s.rec.declare(e.standing.upstream.name, e.name, shape)
-	x := s.decide(q, e, judge)
+	err := s.rec.declare(e.standing.upstream.name, e.name, e.shape())
+	x := s.decide(r, e, judge)
 	x.round = given.round
 	x.decision = slices.DeleteFunc(x.decision, func(m policy.Match) bool { return m.Ask && slices.Contains(given.overruled, m.Rule) })
 	if err != nil {
@@ -123,7 +136,7 @@ func (s *session) admit(r *front.Request, e *entry, channel policy.Channel, used
 		round = given.round
 	}
 	used = used && round == 0
-	x := s.decide(requestOf(r), e, func(p *policy.Policy, t *provenance.Trace) policy.Decision {
+	x := s.decide(r, e, func(p *policy.Policy, _ policy.Call, t *provenance.Trace) policy.Decision {
 		if !used {
 			return nil
 		}
@@ -156,7 +169,7 @@ func (s *session) admitURI(r *front.Request, uri string) (*errand, *refusal) {
 // admitSampling decides on the reply before the model is asked for it: the request itself would bring the taint.
 func (s *session) admitSampling(u *upstream) *refusal {
 	e := &entry{standing: &standing{upstream: u}}
-	x := s.decide(request{method: createMessage}, e, func(p *policy.Policy, _ *provenance.Trace) policy.Decision {
+	x := s.decide(nil, e, func(p *policy.Policy, _ policy.Call, _ *provenance.Trace) policy.Decision {
 		return p.DecideChannel(u.name, policy.Sampling, provenance.Retrieved)
 	})
 	x.taint, x.span.Channel = source{}, policy.Sampling // a server is not told what the agent has read

@@ -55,7 +55,11 @@ func (s *session) use(r *front.Request, kind surface.Kind, serve func(*entry) (w
 		return s.refuse(r, e, cmp.Or(refused, unknownIn(s.guard.View(), kind))).answer(r)
 	}
 	if err := e.checkArguments(r); err != nil {
-		_ = s.refuse(r, e, &refusal{rule: "ambiguous-request", cause: err.Message}) // the protocol has an error for this
+		why := &refusal{rule: "ambiguous-request", cause: "a server could read the request in another way"}
+		if s.settingsFor(e).recordFull { // the message quotes keys, which can be data
+			why.cause = err.Message
+		}
+		_ = s.refuse(r, e, why) // the protocol has an error for this
 		return wire.Object{}, err
 	}
 	return serve(e)
@@ -141,6 +145,6 @@ func (s *session) relay(r *front.Request, x *errand, params wire.Object) (wire.O
 	case !r.Modern && c.modern():
 		return s.gatherInput(r, x, request)
 	default:
-		return s.await(r, x, c.launch(r, request))
+		return s.await(r, x, c.launch(r, x, request))
 	}
 }

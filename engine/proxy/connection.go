@@ -2,12 +2,12 @@ package proxy
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	"github.com/sentinel/sentinel/engine/internal/guard"
+	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/probe"
 	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/wire"
@@ -19,6 +19,8 @@ type connection struct {
 	link  *probe.Link
 	start *guard.Start
 	ctx   context.Context // ends with the link
+
+	resolve policy.Resolver // nil unless the server sees this machine's files
 
 	last    surface.Hash // the root of the surface that was last screened
 	terms   *guard.View  // under which that was
@@ -95,7 +97,7 @@ func (c *connection) keepChecked() error {
 			return err
 		}
 		if failures == 1 {
-			c.session.opts.Log(fmt.Errorf("server %q: %w", c.name, err))
+			c.session.rec.serverFailure(c.name, "its lists could not be read again", err)
 		}
 		c.publish(c.standing.failed(err, began))
 		due.Reset(time.Second)

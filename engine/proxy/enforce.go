@@ -35,7 +35,7 @@ func (s *session) enforce(x *errand, answer answer) *refusal {
 	case why == nil && isCall:
 		s.scope.credit(x.settings.quarantine, span.ID, span.Name)
 	case why != nil && x.blamesAgent(why) && answer != unasked: // a person might well have approved
-		reason := fmt.Sprintf("%s %q was denied: %s", span.Method, span.Name, why.rule)
+		reason := fmt.Sprintf("%s %q was denied: %s", span.Method, s.rec.outlineName(x), why.rule)
 		s.scope.move(x.settings.quarantine, trust.Denial, span.ID, reason)
 	}
 	return why

@@ -7,7 +7,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/internal/policy"
-	"github.com/sentinel/sentinel/engine/internal/provenance"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/wire"
@@ -27,6 +26,8 @@ type excerpt struct {
 	partial bool
 	// named holds the values that only their names show to be secrets. A server may repeat them without.
 	named []string
+	// private holds the values whose name, or whose label beside them, says that they are secret.
+	private map[*tree.Value]bool
 }
 
 func (x *excerpt) name(secret string) {
@@ -48,6 +49,10 @@ func (x *excerpt) text(name, text string, limit int) string {
 		}
 		return policy.Redacted
 	})
+	kept = redact.ReplacePrivate(kept, func(secret string) string {
+		x.name(secret)
+		return policy.Redacted
+	})
 	end := min(limit, len(kept))
 	if len(text) > limit+overlap { // redaction may have moved the half of a secret up from there
 		end = max(0, min(limit, len(kept)-overlap))
@@ -61,11 +66,15 @@ func (x *excerpt) text(name, text string, limit int) string {
 
 // value is nil if a key would have to change, which could hide another.
 func (x *excerpt) value(name string, v *tree.Value, limit int) *tree.Value {
+	if x.private[v] {
+		x.partial = true
+		return tree.NewString(policy.Redacted)
+	}
 	switch v.Kind() {
 	case tree.String:
 		return tree.NewString(x.text(name, v.Text(), limit))
 	case tree.Number:
-		if redact.SecretName(name) {
+		if redact.SecretName(name) || isCardNumber(v) {
 			x.partial = true
 			x.name(v.String())
 			return tree.NewString(policy.Redacted)
@@ -97,6 +106,7 @@ func (x *excerpt) value(name string, v *tree.Value, limit int) *tree.Value {
 
 // whole goes over a payload again if a name has shown a secret, which may stand before that too.
 func (x *excerpt) whole(v *tree.Value, limit int) *tree.Value {
+	x.findPrivate(v, false)
 	had := len(x.named)
 	if kept := x.value("", v, limit); len(x.named) == had {
 		return kept
@@ -118,23 +128,23 @@ func (x *excerpt) arguments(raw jsontext.Value, parsed *tree.Value) jsontext.Val
 			return kept
 		}
 	}
-	return x.asText(raw)
+	return x.asText(raw, maxText)
 }
 
-func (x *excerpt) result(raw jsontext.Value) jsontext.Value {
-	if len(raw) <= maxText {
+func (x *excerpt) result(raw jsontext.Value, limit int) jsontext.Value {
+	if len(raw) <= limit {
 		parsed, _ := tree.Parse(raw) // what cannot be read is kept as text
-		if kept := x.whole(parsed, maxText); kept != nil {
+		if kept := x.whole(parsed, limit); kept != nil {
 			return kept.Append(nil)
 		}
 	}
-	return x.asText(raw)
+	return x.asText(raw, limit)
 }
 
-func (x *excerpt) asText(raw jsontext.Value) jsontext.Value {
+func (x *excerpt) asText(raw jsontext.Value, limit int) jsontext.Value {
 	x.partial = true
 	const longestEscape = len(`\u0000`)
-	return wire.Quote(x.text("", unescaped(raw[:min(len(raw), 2*longestEscape*maxText)], maxText+overlap+1), maxText))
+	return wire.Quote(x.text("", unescaped(raw[:min(len(raw), 2*longestEscape*limit)], limit+overlap+1), limit))
 }
 
 // unescaped returns about n bytes of JSON as its strings read, since an escape in or before a secret would hide it.
@@ -171,6 +181,11 @@ func escapeLength(raw []byte) int {
 // parseArguments returns nil for arguments that cannot be read, or that are too many to record.
 func parseArguments(raw jsontext.Value) *tree.Value {
 	parsed, _ := tree.Parse(raw)
+	return withinValueLimit(parsed)
+}
+
+// withinValueLimit returns nil for arguments that are too many to record.
+func withinValueLimit(parsed *tree.Value) *tree.Value {
 	n := 0
 	for range parsed.All() {
 		if n++; n > maxValues {
@@ -178,28 +193,6 @@ func parseArguments(raw jsontext.Value) *tree.Value {
 		}
 	}
 	return parsed
-}
-
-// pointersFit reports whether those into arguments are short enough to record: each repeats the keys above it.
-func pointersFit(vouched map[string]provenance.Labels) bool {
-	size := 0
-	for at := range vouched {
-		size += len(at)
-	}
-	return size <= maxArguments
-}
-
-// vouched notes which arguments came from the user or a trusted tool, since neither text is recorded whole.
-func vouched(t *provenance.Trace, arguments *tree.Value) (labels map[string]provenance.Labels) {
-	for at, leaf := range arguments.Leaves() {
-		if label := t.Vouch(leaf); label != 0 {
-			if labels == nil {
-				labels = map[string]provenance.Labels{}
-			}
-			labels[string(at)] = label
-		}
-	}
-	return labels
 }
 
 // forStranger redacts as much of some texts as a remote shield will read.

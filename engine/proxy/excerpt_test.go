@@ -11,6 +11,7 @@ func TestSecretsStayOutOfSpansWhereverTheyStand(t *testing.T) {
 	t.Parallel()
 	const given, issued = "plain&s3cr3t words", "ghp_s3cr3tC3d4E5f6G7h8I9j0K1l2"
 	o := newOffice(t, route{legacy, overHTTP})
+	o.configure(officePolicy + "record: full")
 	o.write("key.txt", given)
 	o.reader.configure(`headers: {X-Api-Key: "${file:key.txt}"}`)
 	o.approve()

@@ -26,6 +26,7 @@ type flight struct {
 	ended   atomic.Bool            // the server is done with it, so nothing more is about it
 	sequel  atomic.Pointer[func()] // that its first event sets off
 	cause   *front.Request         // nil for a subscription; guarded by upstream.mu, as are the rest
+	errand  *errand                // the decision on cause
 	asking  bool                   // the server awaits the client's input
 	landed  bool
 }
@@ -37,8 +38,8 @@ type event struct {
 }
 
 // launch sends a request on behalf of r, or of the proxy if that is nil.
-func (c *connection) launch(r *front.Request, request wire.Message) *flight {
-	f := &flight{connection: c, events: fifo.New[event](wire.MaxMessage), cause: r}
+func (c *connection) launch(r *front.Request, x *errand, request wire.Message) *flight {
+	f := &flight{connection: c, events: fifo.New[event](wire.MaxMessage), cause: r, errand: x}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if r != nil && r.Meta.Has("progressToken") {
@@ -68,9 +69,11 @@ func sameToken(a, b jsontext.Value) bool {
 }
 
 // land ends a flight, and finds another way for what the server has asked during it.
-func (f *flight) land(reason string) {
+// It reports whether the flight was still open.
+func (f *flight) land(reason string) (wasOpen bool) {
 	f.pending.Cancel(reason)
 	f.mu.Lock()
+	wasOpen = !f.landed
 	f.flights, f.landed = slices.DeleteFunc(f.flights, func(other *flight) bool { return other == f }), true
 	f.mu.Unlock()
 	for e, ok := f.events.Poll(); ok; e, ok = f.events.Poll() {
@@ -78,6 +81,7 @@ func (f *flight) land(reason string) {
 			f.dispatch(f.link.Conn, e.Message, nil)
 		}
 	}
+	return wasOpen
 }
 
 func (u *upstream) busy() bool {
@@ -141,12 +145,13 @@ func (s *session) follow(r *front.Request, x *errand, f *flight) (wire.Message, 
 		e, err := f.events.Take(r.Context())
 		switch {
 		case err != nil:
-			f.land(reasonOf(err))
-			return wire.Message{}, lost(f.name)
+			f.abandon(s.whyAbandoned(), reasonOf(err))
+			return wire.Message{}, abandoned(f.name)
 		case e.Method == "":
 			f.land("")
 			m, refused := s.response(r, f, e)
 			if refused != nil {
+				s.rec.unanswered(x, "no answer of the server could be passed on ("+refused.rule+")")
 				return m, refused
 			}
 			return s.label(r, x, m), nil
@@ -190,7 +195,7 @@ func (s *session) response(r *front.Request, f *flight, e event) (wire.Message, 
 		return e.Message, nil
 	}
 	if f.link.Err() == nil {
-		s.opts.Log(fmt.Errorf("server %q: %s: %w", f.name, r.Method, f.link.Explain(e.err)))
+		s.rec.serverFailure(f.name, r.Method+" failed", fmt.Errorf("%s: %w", r.Method, f.link.Explain(e.err)))
 	}
 	// Later calls wait until the server has been checked, or connected again.
 	f.doubt(f.heard)

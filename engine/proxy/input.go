@@ -30,7 +30,7 @@ func (s *session) gatherInput(r *front.Request, x *errand, request wire.Message)
 	const pause = 100 * time.Millisecond
 	c := x.standing.connection
 	for round := range maxRounds {
-		m, refused := s.follow(r, x, c.launch(r, request))
+		m, refused := s.follow(r, x, c.launch(r, x, request))
 		if refused != nil {
 			return refused.answer(r)
 		}
@@ -107,7 +107,8 @@ func (s *session) park(r *front.Request, p *parking) wire.Object {
 	s.parked[state] = p
 	p.expiry = time.AfterFunc(timeForAPerson, func() {
 		if s.unpark(state, func(*parking) bool { return true }) != nil && p.flight != nil {
-			p.flight.land("the client gave no input")
+			const why = "the client gave no input"
+			p.flight.abandon(why, why)
 		}
 	})
 	s.mu.Unlock()
@@ -148,7 +149,7 @@ func (s *session) bridgeInput(r *front.Request, x *errand, request wire.Message)
 	case mayAskForInput(r.Method) && s.capabilitiesOf(r).Has("roots") && c.lacksRoots():
 		return s.nextRound(r, x, s.park(r, &parking{entry: x.entry, asked: []wire.Message{{Method: listRoots}}})), nil
 	default:
-		return s.await(r, x, c.launch(r, request))
+		return s.await(r, x, c.launch(r, x, request))
 	}
 }
 
@@ -171,17 +172,17 @@ func (s *session) resume(r *front.Request, x *errand, request wire.Message) (wir
 	case f == nil && p.asked[0].Method == listRoots:
 		r.Release()
 		x.standing.giveRoots(r.Context(), responses.Object(inputKey(0)))
-		return s.await(r, x, x.standing.launch(r, request))
+		return s.await(r, x, x.standing.launch(r, x, request))
 	case f == nil:
 		for i := range p.asked {
 			if responses.Object(inputKey(i)).Text("action") != "accept" {
 				return wire.Object{}, wire.Errorf(wire.InvalidParams, "sentinel: the server needs a page to be visited first")
 			}
 		}
-		return s.await(r, x, x.standing.launch(r, request))
+		return s.await(r, x, x.standing.launch(r, x, request))
 	}
 	f.mu.Lock()
-	f.cause, f.asking = r, false
+	f.cause, f.errand, f.asking = r, x, false
 	f.mu.Unlock()
 	f.link.Post(wire.Message{ID: p.asked[0].ID, Result: responses.Object(inputKey(0))})
 	return s.await(r, x, f)

@@ -76,7 +76,7 @@ func (p *Proxy) obey(o order) report {
 	rep := report{Root: p.root}
 	if o.Conversation != "" {
 		p.scopeOf("").join(o.Conversation)
-		p.scopeOf("").hear(o.Prompt)
+		p.scopeOf("").hear(o.Prompt, nil)
 	}
 	if o.Reset != nil {
 		if err := p.scopeOf(o.Reset.Credential).reset(o.Reset.Reason); err != nil {

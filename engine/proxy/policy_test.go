@@ -253,7 +253,14 @@ func TestTheScopeOfTaint(t *testing.T) {
 func TestWhatVouchesForAnArgument(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
 		o := newOffice(t, r)
-		c := o.start(r.era, r.via)
+		var c *client
+		if r == (route{modern, overHTTP}) { // only a token ties such requests together
+			const token = "a-long-token-for-vouching"
+			url, _ := o.listen(proxy.Site{Tokens: map[string]string{"ann": token}})
+			c = dial(t, modern, url, token)
+		} else {
+			c = o.start(r.era, r.via)
+		}
 		c.capabilities = "{}"
 		c.greet()
 		pay := func(recipient string) message {

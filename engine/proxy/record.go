@@ -31,6 +31,8 @@ type recorder struct {
 	journal *evidence.Journal
 	log     func(error)
 	lastID  atomic.Uint64
+	full    atomic.Bool // "record" is full in the latest settings
+	hashKey []byte
 	failing atomic.Bool
 	later   *fifo.Queue[func()]
 	urgent  chan struct{}
@@ -61,6 +63,7 @@ func (rec *recorder) openJournal(store *evidence.Store, first *settings, opts Op
 		Version: opts.Version, PID: os.Getpid(), Monitor: opts.Monitor,
 	}
 	rec.policyHash = first.policyHash
+	rec.hashKey = loadHashKey(store.Dir)
 	rec.journal = store.NewJournal(rec.withPolicy(start, first))
 }
 
@@ -110,9 +113,25 @@ func (rec *recorder) note(s evidence.Span) { _ = rec.emit(s) } // emit has said 
 
 // notice tells a person, and records that too once the run has started.
 func (rec *recorder) notice(err error) {
-	const size = 1 << 10
 	rec.log(err)
-	span := evidence.Span{Kind: evidence.NoticeSpan, Text: err.Error()}
+	rec.noteLater(err.Error())
+}
+
+// serverFailure is notice for a server that may have handled calls. Its error and its stderr
+// can repeat their data, so unless the record is full the journal gets only the summary.
+func (rec *recorder) serverFailure(name, summary string, err error) {
+	err = fmt.Errorf("server %q: %w", name, err)
+	if rec.full.Load() {
+		rec.notice(err)
+		return
+	}
+	rec.log(err)
+	rec.noteLater(fmt.Sprintf("server %q: %s; the proxy's log has the cause", name, summary))
+}
+
+func (rec *recorder) noteLater(notice string) {
+	const size = 1 << 10
+	span := evidence.Span{Kind: evidence.NoticeSpan, Text: notice}
 	rec.later.Put(func() { rec.note(span) }, size+len(span.Text))
 }
 
@@ -131,14 +150,17 @@ func (rec *recorder) declare(server, tool string, shape *policy.Shape) error {
 }
 
 // result records what a server said: at once, or else when the agent has it.
-func (rec *recorder) result(s evidence.Span, raw jsontext.Value, atOnce bool, secrets ...string) {
+func (rec *recorder) result(s evidence.Span, raw jsontext.Value, full, atOnce bool, secrets ...string) {
 	const perSpan = 1 << 10
 	write := func() {
-		x := rec.excerpt(secrets...)
-		if s.Bytes = len(raw); raw != nil {
-			s.Result = x.result(raw)
+		s.Bytes = len(raw)
+		if raw != nil && full {
+			x := rec.excerpt(secrets...)
+			s.Result = x.result(raw, maxText)
+			s.Partial = x.partial
+		} else if raw != nil {
+			s.ResultHash, s.Partial = rec.keyedHash(raw), true
 		}
-		s.Partial = x.partial
 		rec.note(s)
 	}
 	if atOnce || !rec.later.Put(write, len(raw)+perSpan) {

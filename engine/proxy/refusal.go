@@ -136,7 +136,7 @@ func awaitsReview(name string) *refusal {
 
 func denied(m policy.Match, taint source, person answer) *refusal {
 	r := &refusal{m.Rule, m.Cause, "do this themselves, or to change the policy in sentinel.yaml"}
-	if taint.what != "" && m.Rule != policy.UnnamedTool && m.Rule != policy.UndeclaredArgument {
+	if taint.what != "" && mayFollowFromTaint(m) {
 		r.cause += ". Untrusted content came from " + taint.what
 	}
 	if m.Ask && person != "" {

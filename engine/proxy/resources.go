@@ -84,7 +84,7 @@ func (s *session) livePages(r *front.Request, c *catalogue, from cursors) (liste
 			err = json.Unmarshal(result.Get("resources"), &page, jsontext.AllowInvalidUTF8(true))
 		}
 		if err != nil {
-			s.opts.Log(fmt.Errorf("server %q: resources/list: %w", st.name, st.link.Explain(err)))
+			s.rec.serverFailure(st.name, "resources/list failed", fmt.Errorf("resources/list: %w", st.link.Explain(err)))
 			continue
 		}
 		for _, resource := range page {

@@ -37,6 +37,7 @@ type source struct {
 	span      evidence.SpanID
 	what      string         // holds no text that a person has not approved
 	arguments jsontext.Value // of the call that fetched it
+	content   func() string  // redacted, for a denial to quote; nil if the journal has it, or there is none
 }
 
 func (s source) forPerson() string {
@@ -92,20 +93,31 @@ func (sc *scope) see(label func(*provenance.Trace) provenance.Node, from func() 
 
 // overhear labels what a server says besides its answers. Once there is taint, that adds nothing.
 func (sc *scope) overhear(what, from string, raw jsontext.Value) {
+	full := sc.rec.full.Load()
 	span, brought := sc.see(func(t *provenance.Trace) (n provenance.Node) {
 		if !t.Provenance().Tainted() {
 			n = t.Retrieve(n)
 		}
 		return n
-	}, func() source { return source{what: what + " from " + server(from)} })
+	}, func() source {
+		return source{what: what + " from " + server(from), content: sc.rec.hold(raw, full, nil)}
+	})
 	if span.Server = from; brought {
-		sc.rec.result(span, raw, true)
+		sc.rec.result(span, raw, full, true)
 	}
 }
 
-func (sc *scope) hear(prompt string) {
+// hear adds what the user wrote to the sources of one client or, if that is nil, to those of the scope.
+func (sc *scope) hear(prompt string, sources *provenance.Sources) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
+	sc.trace.Use(sources)
+	defer sc.trace.Use(nil)
+	sc.addPrompt(prompt)
+}
+
+// addPrompt needs sc.mu held.
+func (sc *scope) addPrompt(prompt string) {
 	if n, added := sc.trace.Hear(prompt); added {
 		sc.rec.note(sc.span(evidence.PromptSpan, n))
 	}
@@ -123,14 +135,15 @@ func (sc *scope) join(c host.Conversation) {
 	case earlier == "" && sc.tainted():
 		sc.remember()
 	case earlier != "" && !sc.tainted():
-		sc.taintBy(earlier + ", earlier in this conversation")
+		sc.taintBy(earlier+", earlier in this conversation", "")
 	}
 }
 
-// taintBy taints the scope for something that the agent has read earlier. The caller holds sc.mu.
-func (sc *scope) taintBy(what string) {
+// taintBy taints the scope for something that the agent has read earlier. tool is set
+// if the cause is that the policy no longer trusts that tool. The caller holds sc.mu.
+func (sc *scope) taintBy(what, tool string) {
 	span := sc.span(evidence.ResultSpan, sc.trace.Retrieve(provenance.Node{}))
-	span.Text = what
+	span.Text, span.Name = what, tool
 	sc.source = source{span: span.ID, what: what}
 	sc.rec.note(span)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/internal/guard"
+	"github.com/sentinel/sentinel/engine/internal/provenance"
 	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/wire"
 )
@@ -19,7 +20,9 @@ type session struct {
 	*Proxy
 	peer    *front.Peer
 	scope   *scope
-	ctx     context.Context
+	ctx     context.Context // outlasts the peer's, so that the servers can be told of the calls that are given up
+	end     context.CancelFunc
+	sources provenance.Sources // of a legacy HTTP session without a token; scope.mu guards it
 	workers sync.WaitGroup
 
 	// The first request starts the servers, since a legacy one must be told what the client can do.
@@ -45,9 +48,10 @@ type session struct {
 
 func (p *Proxy) open(peer *front.Peer) front.Session {
 	s := &session{
-		Proxy: p, peer: peer, scope: p.scopeOf(peer.Agent), ctx: peer.Context(), greeted: make(chan struct{}),
+		Proxy: p, peer: peer, scope: p.scopeOf(peer.Agent), greeted: make(chan struct{}),
 		upstreams: map[string]*upstream{}, watches: map[string]*watch{}, parked: map[string]*parking{}, tickets: map[ticketKey]ticket{},
 	}
+	s.ctx, s.end = context.WithCancel(context.WithoutCancel(peer.Context()))
 	s.markGreeted = sync.OnceFunc(func() { close(s.greeted) })
 	s.catalogue.Store(newCatalogue(nil))
 	s.capabilities.Store(new(wire.Object))
@@ -92,7 +96,11 @@ func (s *session) spawn(work func()) {
 
 // Close implements front.Session.
 func (s *session) Close() {
+	for _, f := range s.openFlights() {
+		f.abandon(sessionEnded, sessionEnded)
+	}
 	s.mu.Lock() // so that nothing is added during the wait
+	s.end()
 	for _, p := range s.parked {
 		p.expiry.Stop()
 	}
@@ -135,7 +143,7 @@ func (s *session) handler(r *front.Request) handler {
 		return s.getPrompt
 	case "resources/read":
 		return s.readResource
-	case "completion/complete":
+	case completeMethod:
 		return s.complete
 	case "tools/list":
 		return s.list(surface.Tools)

@@ -11,6 +11,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/guard"
 	"github.com/sentinel/sentinel/engine/internal/policy"
+	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/provenance"
 	"github.com/sentinel/sentinel/engine/internal/trust"
 )
@@ -22,6 +23,7 @@ type settings struct {
 	policy     *policy.Policy
 	policyHash chain.Hash // zero if there is no policy
 	quarantine trust.Terms
+	recordFull bool
 }
 
 func (p *Proxy) newSettings(view *guard.View) *settings {
@@ -30,6 +32,7 @@ func (p *Proxy) newSettings(view *guard.View) *settings {
 	set := &settings{
 		view:       view,
 		policy:     from.Policy,
+		recordFull: from.Record == project.RecordFull,
 		quarantine: trust.Terms{Threshold: threshold, Enforce: p.opts.Quarantine},
 	}
 	if set.policy != nil {
@@ -48,6 +51,7 @@ func (p *Proxy) currentSettings() *settings {
 		return p.latest
 	}
 	p.latest = p.newSettings(view)
+	p.rec.full.Store(p.latest.recordFull)
 	_ = p.rec.declarePolicy(p.latest) // each decision tries again, and is refused if that fails
 
 	gaps := map[string]bool{}
@@ -94,7 +98,7 @@ func (sc *scope) adopt(set *settings) {
 		delete(sc.relied, name)
 		sc.trace.ForgetTrusted()
 		if relied.inContext && !sc.tainted() {
-			sc.taintBy(fmt.Sprintf("the tool %q, which the policy no longer trusts", name))
+			sc.taintBy(fmt.Sprintf("the tool %q, which the policy no longer trusts", name), name)
 			sc.remember()
 		}
 	}
@@ -106,6 +110,8 @@ func (sc *scope) labelResult(x *errand, tool *policy.Tool, result []byte) proven
 	if !sc.settings.policy.Tool(x.name).TrustsAsMuch(tool) {
 		tool = nil
 	}
+	sc.trace.Use(x.sources)
+	defer sc.trace.Use(nil)
 	node := tool.Label(&sc.trace, x.action, result)
 	if node.Label == provenance.System {
 		sc.relied[x.name] = reliance{tool: tool, inContext: true}

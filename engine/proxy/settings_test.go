@@ -22,12 +22,17 @@ func (o office) editPolicy(from, to string) {
 // replayed returns a word for each decision: "?" if it is unknown, and in capitals if it has changed.
 func (p *fixture) replayed(policy string) string {
 	p.t.Helper()
+	_, events := p.run()
+	return p.replay(events, policy)
+}
+
+func (p *fixture) replay(events []ledger.Event, policy string) string {
+	p.t.Helper()
 	file := ""
 	if policy != "" {
 		p.write("other.yaml", policy)
 		file = p.path("other.yaml")
 	}
-	_, events := p.run()
 	all, err := ledger.Replay(events, file)
 	check(p.t, err)
 	var words []string

@@ -14,6 +14,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/fifo"
 	"github.com/sentinel/sentinel/engine/internal/shield"
+	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/trust"
 )
 
@@ -30,12 +31,10 @@ type screener struct {
 }
 
 type screening struct {
-	scope    *scope
-	result   evidence.SpanID
-	raw      jsontext.Value
-	isPrompt bool     // which addresses a model by its nature
-	secrets  []string // among the call's arguments
-	terms    trust.Terms
+	scope  *scope
+	result evidence.SpanID
+	raw    jsontext.Value
+	call   *errand // that fetched it
 }
 
 func newScreener(rec *recorder, opts Options) (_ *screener, err error) {
@@ -54,7 +53,7 @@ func (sc *screener) span(job screening, extent evidence.Screened, why string) ev
 // submit never waits.
 func (sc *screener) submit(job screening) {
 	const perJob, largest = 1 << 10, 6 << 20 // a larger one still gets its turn when the queue is short
-	if !sc.queue.Put(job, min(len(job.raw), largest)+perJob) {
+	if !sc.queue.Put(job, min(len(job.raw)+len(job.call.asked.arguments), largest)+perJob) {
 		skipped := sc.span(job, evidence.NotAtAll, "too many results were waiting")
 		sc.later.Put(func() { sc.note(skipped) }, 0)
 	}
@@ -75,6 +74,20 @@ func (sc *screener) start() (stop func()) {
 	}
 }
 
+// addFlags adds the flags to a span, with the call that fetched the result if its decision has only an outline.
+func (sc *screener) addFlags(span *evidence.Span, call *errand, flags []shield.Flag) {
+	x := sc.excerpt()
+	arguments := x.arguments(call.asked.arguments, parseArguments(call.asked.arguments))
+	if call.span.Outline {
+		span.Method, span.Server, span.Name = call.span.Method, call.span.Server, sc.text(call.asked.name)
+		span.Arguments, span.Partial = arguments, x.partial
+	}
+	for _, f := range flags {
+		f.Evidence = x.text("", f.Evidence, maxText)
+		span.Flags = append(span.Flags, f)
+	}
+}
+
 func (sc *screener) screen(ctx context.Context, job screening) {
 	const patience, remembered = 10 * time.Second, 1 << 12
 	if ctx.Err() != nil {
@@ -85,7 +98,7 @@ func (sc *screener) screen(ctx context.Context, job screening) {
 	defer cancel()
 	texts, whole := shield.Texts(job.raw), true
 	if sc.remote {
-		texts, whole = sc.excerpt(job.secrets...).forStranger(texts)
+		texts, whole = sc.excerptAfter(job.call.asked.arguments).forStranger(texts)
 	}
 	verdict, err := sc.detector.Screen(ctx, texts)
 	verdict.Whole = verdict.Whole && whole
@@ -102,14 +115,13 @@ func (sc *screener) screen(ctx context.Context, job screening) {
 		sc.log(fmt.Errorf("results are not screened: %s", sc.text(err.Error())))
 	}
 	sc.outage = err != nil
-	for _, f := range verdict.Flags {
-		f.Evidence = sc.excerpt(job.secrets...).text("", f.Evidence, maxText)
-		span.Flags = append(span.Flags, f)
+	if len(verdict.Flags) > 0 {
+		sc.addFlags(&span, job.call, verdict.Flags)
 	}
 	span.ID = sc.nextID()
 	sc.note(span)
 	i := slices.IndexFunc(span.Flags, func(f shield.Flag) bool { return f.Confident })
-	if i < 0 || job.isPrompt {
+	if i < 0 || job.call.kind == surface.Prompts { // a prompt addresses a model by its nature
 		return
 	}
 	if len(sc.counted) >= remembered {
@@ -118,6 +130,6 @@ func (sc *screener) screen(ctx context.Context, job screening) {
 	if key := sha256.Sum256([]byte(job.scope.agent + "\x00" + cmp.Or(span.Flags[i].Evidence, string(job.raw)))); !sc.counted[key] {
 		sc.counted[key] = true
 		reason := fmt.Sprintf("the shield flagged result %d (%s)", job.result, span.Flags[i].Rule)
-		job.scope.move(job.terms, trust.Flag, span.ID, reason)
+		job.scope.move(job.call.settings.quarantine, trust.Flag, span.ID, reason)
 	}
 }

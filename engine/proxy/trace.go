@@ -21,9 +21,32 @@ func (s *session) takePrompt(r *front.Request) {
 	if r.Meta.Get(metaPrompt) == nil {
 		return
 	}
-	s.scope.hear(r.Meta.Text(metaPrompt))
+	if s.isAnonymous(r) && r.Modern {
+		r.UserPrompt = r.Meta.Text(metaPrompt)
+	} else {
+		s.scope.hear(r.Meta.Text(metaPrompt), s.sourcesFor(r))
+	}
 	r.Params = withMeta(r.Params, r.Meta.Without(metaPrompt))
 	r.Meta = r.Params.Object("_meta")
+}
+
+// isAnonymous reports whether a request came over HTTP without a token, where all clients share one scope.
+func (s *session) isAnonymous(r *front.Request) bool {
+	return r != nil && r.Header != nil && s.peer.Agent == ""
+}
+
+// sourcesFor returns what may vouch for a request, or nil if that is all that its scope has seen.
+// Anonymous clients must not vouch for each other, not even through a trusted tool that repeats its
+// query. So a legacy session has sources of its own. The modern era has no sessions, so each request has.
+func (s *session) sourcesFor(r *front.Request) *provenance.Sources {
+	switch {
+	case !s.isAnonymous(r):
+		return nil
+	case r.Modern:
+		return new(provenance.Sources)
+	default:
+		return &s.sources
+	}
 }
 
 // withMeta leaves out a _meta that is empty.
@@ -52,14 +75,19 @@ func (s *session) label(r *front.Request, x *errand, m wire.Message) wire.Messag
 	raw := result.Bytes()
 	span, brought := s.scope.see(
 		func(*provenance.Trace) provenance.Node { return s.scope.labelResult(x, tool, raw) },
-		func() source { return x.source(r) })
+		func() source {
+			from := x.source(r)
+			from.content = s.rec.hold(raw, x.settings.recordFull, x.asked.arguments)
+			return from
+		})
 	if span.Label == provenance.System {
 		m.Result = result
 	}
 	span.Of, span.Method, span.Server, span.Name = x.action.ID, method, x.span.Server, x.span.Name
 	span.IsError = m.Error != nil || isTrue(result, "isError")
-	s.rec.result(span, raw, brought, x.secrets...) // every later denial will point to the one that brought the taint
-	s.screener.submit(screening{s.scope, span.ID, raw, x.kind == surface.Prompts, x.secrets, x.settings.quarantine})
+	// Every later denial will point to the result that brought the taint, so that one is written at once.
+	s.rec.result(span, raw, x.settings.recordFull, brought, x.secrets...)
+	s.screener.submit(screening{scope: s.scope, result: span.ID, raw: raw, call: x})
 	return m
 }
 
@@ -69,7 +97,7 @@ func (x *errand) source(r *front.Request) source {
 	switch r.Method {
 	case "resources/read":
 		what, arguments = "a resource", r.Params.Get("uri")
-	case "completion/complete":
+	case completeMethod:
 		what = "a completion"
 	}
 	return source{what: what + " of " + server(x.standing.upstream.name), arguments: bytes.Clone(arguments[:min(enough, len(arguments))])}

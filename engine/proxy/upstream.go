@@ -108,7 +108,11 @@ func (u *upstream) run(ctx context.Context) {
 		}
 		if wasUp || err.Error() != logged {
 			logged = err.Error()
-			u.session.opts.Log(fmt.Errorf("server %q: %w", u.name, err))
+			if wasUp && !errors.Is(err, errReplaced) {
+				u.session.rec.serverFailure(u.name, "its connection ended", err)
+			} else {
+				u.session.opts.Log(fmt.Errorf("server %q: %w", u.name, err))
+			}
 		}
 		if !wasUp {
 			u.publish(u.standing.failed(err, began))
@@ -140,9 +144,10 @@ func (u *upstream) serve(ctx context.Context) (wasUp bool, _ error) {
 		return false, err
 	}
 	defer link.Close()
+	defer link.Flush(time.Second) // the cancellations of open calls
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	c := &connection{upstream: u, link: link, start: start, ctx: ctx}
+	c := &connection{upstream: u, link: link, start: start, ctx: ctx, resolve: resolverFor(start.Target)}
 	c.listenForChanges()
 	c.setLevel()()
 	u.takeAnnouncements() // those of a server's start are no news

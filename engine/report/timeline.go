@@ -76,6 +76,14 @@ func (t *timeline) add(e ledger.Event) {
 		} else {
 			t.head(e, "start", "%.10s, with the policy %.12s", e.Time, e.PolicyHash)
 		}
+	case evidence.PolicySpan:
+		if e.Policy == nil {
+			t.head(e, "policy", "removed")
+		} else {
+			t.head(e, "policy", "changed to %.12s", e.PolicyHash)
+		}
+	case evidence.UnansweredSpan:
+		t.head(e, "LOST", "#%d: %s", e.Of, e.Text)
 	case evidence.DecisionSpan:
 		t.decision(e)
 	case evidence.ResultSpan:
@@ -90,6 +98,9 @@ func (t *timeline) add(e ledger.Event) {
 		for _, f := range e.Flags {
 			t.head(e, "FLAG", "on #%d, %s: %s", e.Of, f.Rule, f.Message)
 			t.detail("%s", f.Evidence)
+		}
+		if e.Method != "" {
+			t.detail("in the result of %s", request(e))
 		}
 		if e.Screened != evidence.Wholly {
 			t.head(e, "shield", "did not screen all of #%d. %s", e.Of, e.Text)
@@ -108,6 +119,9 @@ func (t *timeline) decision(e ledger.Event) {
 		verb = strings.ToUpper(verb)
 	}
 	t.head(e, verb, "%s", request(e))
+	for _, fact := range e.Facts.Notable() {
+		t.detail("%s", visible.Clip(fact, excerptLength))
+	}
 	for _, m := range e.Matches {
 		t.detail("%s: %s", m.Rule, m.Cause)
 	}
@@ -131,5 +145,7 @@ func (t *timeline) decision(e ledger.Event) {
 	}
 	if source.Result != nil {
 		t.detail("| %s", visible.Clip(source.Said(), 2*excerptLength))
+	} else if e.Excerpt != "" {
+		t.detail("| %s", e.Excerpt)
 	}
 }

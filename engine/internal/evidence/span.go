@@ -21,10 +21,12 @@ const (
 	DecisionSpan chain.Kind = "decision"
 	ResultSpan   chain.Kind = "result" // an answer, or anything else from a server that the agent saw
 	PromptSpan   chain.Kind = "prompt" // without its text
-	ShieldSpan   chain.Kind = "shield"
-	TrustSpan    chain.Kind = "trust"
-	ResetSpan    chain.Kind = "reset"
-	NoticeSpan   chain.Kind = "notice"
+	// UnansweredSpan is a request that was sent and has no result. It may have run.
+	UnansweredSpan chain.Kind = "unanswered"
+	ShieldSpan     chain.Kind = "shield"
+	TrustSpan      chain.Kind = "trust"
+	ResetSpan      chain.Kind = "reset"
+	NoticeSpan     chain.Kind = "notice"
 )
 
 // SpanID numbers the spans of a run in the order of their causes. A journal may hold them in another.
@@ -48,8 +50,13 @@ type Span struct {
 	Name      string                       `json:"name,omitzero"`
 	Arguments jsontext.Value               `json:"arguments,omitzero"`
 	Vouched   map[string]provenance.Labels `json:"vouched,omitempty"` // by JSON pointer into Arguments
-	Channel   policy.Channel               `json:"channel,omitzero"`
-	Declares  *policy.Shape                `json:"declares,omitzero"`
+	// Outline is set if Arguments has placeholders for all that is not a destination and that no rule read.
+	Outline   bool           `json:"outline,omitzero"`
+	Facts     policy.Facts   `json:"facts,omitempty"`
+	Local     bool           `json:"local,omitzero"`     // the server sees this machine's files
+	Anonymous bool           `json:"anonymous,omitzero"` // the client came over HTTP without a token
+	Channel   policy.Channel `json:"channel,omitzero"`
+	Declares  *policy.Shape  `json:"declares,omitzero"`
 
 	Outcome policy.Outcome  `json:"outcome,omitzero"`
 	Rule    string          `json:"rule,omitzero"`     // that decided
@@ -57,10 +64,13 @@ type Span struct {
 	Judged  bool            `json:"judged,omitzero"`   // the policy was applied
 	Person  string          `json:"person,omitzero"`
 	Monitor bool            `json:"monitor,omitzero"`
+	// Excerpt is a part of the result that brought the taint, if that result's span does not hold it.
+	Excerpt string `json:"excerpt,omitzero"`
 
-	Result  jsontext.Value `json:"result,omitzero"`
-	Bytes   int            `json:"bytes,omitzero"`
-	IsError bool           `json:"isError,omitzero"`
+	Result     jsontext.Value `json:"result,omitzero"`
+	ResultHash chain.Hash     `json:"resultHash,omitzero"` // keyed, in place of Result
+	Bytes      int            `json:"bytes,omitzero"`
+	IsError    bool           `json:"isError,omitzero"`
 	// Partial is set if Arguments, Result or Policy is redacted or cut.
 	Partial bool `json:"partial,omitzero"`
 

@@ -2,6 +2,8 @@ package evidence
 
 import (
 	"encoding/hex"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,6 +27,10 @@ func (s *Span) encode(b []byte) ([]byte, error) {
 	o.text("name", s.Name)
 	o.raw("arguments", s.Arguments)
 	rare(&o, "vouched", s.Vouched, len(s.Vouched) > 0)
+	o.flag("outline", s.Outline)
+	o.lists("facts", s.Facts)
+	o.flag("local", s.Local)
+	o.flag("anonymous", s.Anonymous)
 	o.text("channel", string(s.Channel))
 	rare(&o, "declares", s.Declares, s.Declares != nil)
 	o.text("outcome", string(s.Outcome))
@@ -33,7 +39,9 @@ func (s *Span) encode(b []byte) ([]byte, error) {
 	o.flag("judged", s.Judged)
 	o.text("person", s.Person)
 	o.flag("monitor", s.Monitor)
+	o.text("excerpt", s.Excerpt)
 	o.raw("result", s.Result)
+	o.hash("resultHash", s.ResultHash)
 	o.number("bytes", s.Bytes)
 	o.flag("isError", s.IsError)
 	o.flag("partial", s.Partial)
@@ -102,6 +110,25 @@ func (o *object) ids(name string, values []SpanID) {
 		o.b = append(strconv.AppendUint(o.b, uint64(id), 10), ',')
 	}
 	o.b[len(o.b)-1] = ']'
+}
+
+func (o *object) lists(name string, lists map[string][]string) {
+	if len(lists) == 0 {
+		return
+	}
+	o.b = append(o.name(name), '{')
+	for _, key := range slices.Sorted(maps.Keys(lists)) {
+		o.b, _ = jsontext.AppendQuote(o.b, key) // what is invalid is replaced
+		o.b = append(o.b, ":["...)
+		for i, value := range lists[key] {
+			if i > 0 {
+				o.b = append(o.b, ',')
+			}
+			o.b, _ = jsontext.AppendQuote(o.b, value)
+		}
+		o.b = append(o.b, "],"...)
+	}
+	o.b[len(o.b)-1] = '}'
 }
 
 func (o *object) hash(name string, value chain.Hash) {

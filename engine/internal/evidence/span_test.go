@@ -16,10 +16,11 @@ import (
 const everyMember = `{"id":7,"kind":"decision","agent":"a","of":3,"label":"USER","parents":[1,2],"provenance":"RETRIEVED_CONTENT","taintedBy":2,
 "method":"m","server":"s","name":"n","arguments":{"to":"é##["},"vouched":{"/b":"USER","/a":"SYSTEM"},"channel":"sampling","declares":{},
 "outcome":"deny","rule":"r","matches":[{}],"judged":true,"person":"p","monitor":true,"result":[1.0],"bytes":9,"isError":true,"partial":true,
+"outline":true,"facts":{"b":["é","\""],"a":[]},"local":true,"anonymous":true,"excerpt":"e",
 "detector":"d","screened":"whole","flags":[{}],"score":0,"change":-5,"quarantined":true,"text":"t","policy":{},"project":"p","version":"v","pid":1}`
 
 func TestASpanIsEncodedAsByReflection(t *testing.T) {
-	full := Span{PolicyHash: chain.Hash{1}, LockHash: chain.Hash{2}}
+	full := Span{PolicyHash: chain.Hash{1}, LockHash: chain.Hash{2}, ResultHash: chain.Hash{3}}
 	must(t, json.Unmarshal([]byte(everyMember), &full))
 	for field, value := range reflect.ValueOf(full).Fields() {
 		if value.IsZero() {

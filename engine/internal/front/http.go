@@ -33,10 +33,18 @@ func ServeWithPages(ctx context.Context, listener net.Listener, door *Door, open
 	defer cancel()
 	const timeForHeaders, timeIdle = 10 * time.Second, 5 * time.Minute
 	server := &http.Server{Handler: s, ReadHeaderTimeout: timeForHeaders, IdleTimeout: timeIdle}
-	context.AfterFunc(ctx, func() { server.Close() })
+	closed := make(chan struct{})
+	context.AfterFunc(ctx, func() {
+		defer close(closed)
+		grace, stop := context.WithTimeout(context.Background(), timeToAnswer)
+		defer stop()
+		_ = server.Shutdown(grace) // Close ends the connections that are left
+		server.Close()
+	})
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
+	<-closed
 	return nil
 }
 
@@ -118,7 +126,10 @@ func (s *site) request(out *reply, hr *http.Request, agent string, m wire.Messag
 			defer cancel()
 			defer context.AfterFunc(p.ctx, cancel)()
 			out.modern = true
-			out.answer(p.serve(ctx, r))
+			p.open.Add(1)
+			defer p.open.Add(-1)
+			response := p.serve(ctx, r)
+			out.answer(response, hr.Context().Err() == nil)
 		})
 	case m.Method == "initialize":
 		k := newKey(agent)

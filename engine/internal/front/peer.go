@@ -7,6 +7,8 @@ import (
 	"errors"
 	"strconv"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -20,7 +22,7 @@ type Session interface {
 	Serve(*Request) (wire.Object, *wire.Error)
 	// Notice takes a notification, and must not wait.
 	Notice(wire.Message)
-	// Close is called once the peer's context has ended.
+	// Close is called once the peer's context has ended, and its open requests have had time to end.
 	Close()
 }
 
@@ -39,7 +41,8 @@ type Peer struct {
 	session Session
 	unasked *fifo.Queue[wire.Message]
 
-	following sync.Mutex // held by the HTTP stream that reads unasked
+	open      atomic.Int64 // requests that are being served or answered
+	following sync.Mutex   // held by the HTTP stream that reads unasked
 
 	mu       sync.Mutex
 	running  map[string]context.CancelCauseFunc
@@ -64,8 +67,16 @@ func (p *Peer) Context() context.Context { return p.ctx }
 // Leaving is closed when the client has closed its end, and only awaits answers.
 func (p *Peer) Leaving() <-chan struct{} { return p.leaving }
 
+// timeToAnswer is how long the end of a peer waits for its last answers to be written.
+const timeToAnswer = time.Second
+
+// close ends the peer. Each open request sees its context end, and answers that it has no result.
 func (p *Peer) close() {
 	p.end()
+	deadline := time.Now().Add(timeToAnswer)
+	for p.open.Load() > 0 && time.Now().Before(deadline) {
+		time.Sleep(time.Millisecond)
+	}
 	p.session.Close()
 }
 
@@ -152,6 +163,8 @@ func (p *Peer) admit(r *Request) (end func() (wanted bool), _ *wire.Error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
+	case p.ctx.Err() != nil:
+		return nil, wire.Errorf(wire.InternalError, "sentinel: the session has ended, so the request was not sent")
 	case p.running[key] != nil:
 		return nil, wire.Errorf(wire.InvalidRequest, "sentinel: another open request has this id")
 	case len(p.running) >= maxOpen:
@@ -164,21 +177,24 @@ func (p *Peer) admit(r *Request) (end func() (wanted bool), _ *wire.Error) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		delete(p.running, key)
-		return ctx.Err() == nil
+		_, cancelled := errors.AsType[*Cancelled](context.Cause(ctx))
+		return !cancelled
 	}, nil
 }
 
 func (p *Peer) serveCancellable(r *Request) (response wire.Message, wanted bool) {
+	p.open.Add(1)
+	defer p.open.Add(-1)
 	end, refusal := p.admit(r)
 	if refusal != nil {
 		return wire.Message{ID: r.ID, Error: refusal}, true
 	}
-	response, _ = p.serve(r.ctx, r)
+	response = p.serve(r.ctx, r)
 	return response, end()
 }
 
-func (p *Peer) serve(ctx context.Context, r *Request) (response wire.Message, wanted bool) {
+func (p *Peer) serve(ctx context.Context, r *Request) (response wire.Message) {
 	r.ctx, response.ID = ctx, r.ID
 	response.Result, response.Error = p.session.Serve(r)
-	return response, ctx.Err() == nil
+	return response
 }

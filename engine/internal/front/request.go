@@ -20,6 +20,8 @@ type Request struct {
 	Meta   wire.Object // the _meta of Params
 	Modern bool
 	Header http.Header // nil on stdio
+	// UserPrompt is for the session to set, where what the user wrote holds only for this request.
+	UserPrompt string
 
 	// Send sends a message on the request's own stream, and reports whether it could.
 	Send func(wire.Message) bool

@@ -85,14 +85,17 @@ func (s *stream) serve(m wire.Message, release func()) {
 		s.write(wire.Message{ID: m.ID, Error: refusal})
 		return
 	}
+	s.peer.open.Add(1)
 	end, refusal := s.peer.admit(r)
 	if refusal != nil {
+		defer s.peer.open.Add(-1)
 		s.write(wire.Message{ID: m.ID, Error: refusal})
 		return
 	}
 	s.readers.Add(1)
 	r.Send, r.Release, r.Answer = s.write, release, func(result wire.Object, err *wire.Error) {
 		defer s.readers.Done()
+		defer s.peer.open.Add(-1)
 		if wanted := end(); wanted {
 			s.write(wire.Message{ID: r.ID, Result: result, Error: err})
 		}

@@ -62,7 +62,7 @@ func Compile(text string, config Config) (Condition, error) {
 	if p.err != nil {
 		return Condition{}, p.err
 	}
-	return Condition{strings.Join(strings.Fields(text), " "), root, p.named, p.uses}, nil
+	return Condition{strings.Join(strings.Fields(text), " "), root, p.named, p.uses, p.asked}, nil
 }
 
 // parser descends a condition. Each method takes whether its test is wanted
@@ -75,6 +75,7 @@ type parser struct {
 
 	named []argument
 	uses  Config
+	asked provenance.Labels
 }
 
 func (p *parser) peek() token { return p.tokens[0] }
@@ -149,13 +150,14 @@ func (p *parser) under(want bool) test {
 	p.expect(",")
 	at := p.peek()
 	dirs := p.operand()
-	if c, ok := dirs.(constant); !ok {
+	c, ok := dirs.(constant)
+	if !ok {
 		p.failf(at, "a directory must be a literal or a config value")
 	} else if i := slices.IndexFunc(each(c.Value), func(dir *tree.Value) bool { _, err := cleanPath(dir); return err != nil }); i >= 0 {
 		p.failf(at, "%s is not a plain path of a directory", each(c.Value)[i])
 	}
 	p.expect(")")
-	return membership{paths, dirs, under, want, true}
+	return newContainment(paths, c.Value, want)
 }
 
 // in reads "in" or "not in", and returns what is wanted of the membership.
@@ -171,6 +173,7 @@ func (p *parser) labelling(label provenance.Labels, want bool) test {
 	case "effective_provenance":
 	case "provenance":
 		l.of = p.onlyArgument()
+		p.asked |= label
 	default:
 		p.failf(t, "a label cannot be in %s%s", t, suggest.Instead(t.text, []string{"effective_provenance", "provenance"}))
 	}

@@ -17,7 +17,7 @@ func (p *parser) operand() operand {
 	case t.text == "[":
 		return constant{p.list()}
 	case facts[t.text] != nil:
-		d := derived{fact: facts[p.next().text]}
+		d := derived{fact: facts[p.next().text], name: t.text}
 		if p.peek().text == "(" {
 			d.from = p.arguments()
 		}

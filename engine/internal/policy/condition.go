@@ -14,7 +14,8 @@ type Condition struct {
 	text  string
 	root  test
 	named []argument
-	uses  Config // the values that are compiled into it
+	uses  Config            // the values that are compiled into it
+	asked provenance.Labels // that it looks for in the provenance of an argument
 }
 
 func (c Condition) String() string { return c.text }
@@ -28,9 +29,20 @@ func (c Condition) holds(s scene, declared *Shape) (bool, error) {
 
 // scene is all that a condition can see.
 type scene struct {
-	args    *tree.Value
-	from    Origins
-	partial bool
+	args *tree.Value
+	from Origins
+	call *Call
+}
+
+// find returns an argument without reading its content. It returns nil for one that is absent.
+func (s scene) find(a argument) (*tree.Value, error) {
+	s.call.Reading.addLookup(a)
+	if s.call.Outline && a.passesOmittedKey(s.args) {
+		if _, kept := s.call.Facts[a.String()]; !kept {
+			return nil, errLost
+		}
+	}
+	return a.find(s.args)
 }
 
 // test is a node of a condition. The tree has no node for "not": the parser
@@ -60,7 +72,7 @@ type presence struct {
 }
 
 func (p presence) holds(s scene) (bool, error) {
-	v, err := p.of.find(s.args)
+	v, err := s.find(p.of)
 	return (v.Kind() > tree.Null) == p.want, err
 }
 
@@ -76,7 +88,7 @@ func (l labelling) holds(s scene) (bool, error) {
 	if l.of == nil {
 		return has(s.from.Provenance()), nil
 	}
-	v, err := l.of.find(s.args)
+	v, err := s.find(l.of)
 	return has(s.from.Of(v)), err
 }
 
@@ -103,7 +115,7 @@ func (c comparison) holds(s scene) (bool, error) {
 	}
 }
 
-// membership relates each value on its left to a list: by "in", or by under().
+// membership relates each value on its left to a list.
 type membership struct {
 	values, list operand
 	within       func(value *tree.Value, list []*tree.Value) (bool, error)

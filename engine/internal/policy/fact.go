@@ -33,7 +33,9 @@ var (
 	recipientLooks = regexp.MustCompile(`^\s*(?:(?:[^@<>\n]{0,80}<[^\s@<>]+@[^\s@<>]+>|[^\s@/]+@[^\s@/]+(?: *\([^()\n]*\))?|[^\s@:]+@[\w.-]+\.[A-Za-z]{2,})[\s,;]*)+$`)
 
 	urlNames = regexp.MustCompile(`(?:url|(?:^| )(?:uri|link|href|endpoint|webhook|host|hostname|proxy|website))s?$`)
-	urlLooks = regexp.MustCompile(`(?i)^\s*(?:(?:` + webScheme + `:|[a-z][a-z\d+.-]*://)\S+|` + webScheme + `://[^\s/?#]+[/?#].*)\s*$`)
+	// Every key that fits urlNames or urlLooks holds one of these.
+	urlNameRoots = []string{"url", "uri", "link", "href", "endpoint", "webhook", "host", "proxy", "website", ":"}
+	urlLooks     = regexp.MustCompile(`(?i)^\s*(?:(?:` + webScheme + `:|[a-z][a-z\d+.-]*://)\S+|` + webScheme + `://[^\s/?#]+[/?#].*)\s*$`)
 
 	hostForm    = regexp.MustCompile(`^(?:(?:\*\.)?[\pL\pN_-]+(?:\.[\pL\pN_-]+)*|[\dA-Fa-f]*:[\dA-Fa-f]*:[\dA-Fa-f:.]*)$`)
 	addressForm = regexp.MustCompile(`^(?:(?:\*|[\w.+'&-]+)@|\*\.)[\w-]+(?:\.[\w-]+)*$`)
@@ -42,10 +44,10 @@ var (
 const someHosts = `"example.com" or "*.example.com"`
 
 var facts = map[string]*fact{
-	"recipient":        {addresses, "recipient", recipientNames, recipientLooks, "@", addressForm, `"ann@example.com" or "*@example.com"`},
-	"recipient_domain": {domains, "recipient", recipientNames, recipientLooks, "@", hostForm, someHosts},
-	"url_host":         {urlHost, "URL", urlNames, urlLooks, "//", hostForm, someHosts},
-	"link_host":        {read: linkHosts, form: hostForm, example: someHosts},
+	recipientFact: {addresses, "recipient", recipientNames, recipientLooks, "@", addressForm, `"ann@example.com" or "*@example.com"`},
+	domainFact:    {domains, "recipient", recipientNames, recipientLooks, "@", hostForm, someHosts},
+	hostFact:      {urlHost, "URL", urlNames, urlLooks, "//", hostForm, someHosts},
+	"link_host":   {read: linkHosts, form: hostForm, example: someHosts},
 }
 
 // gather returns the names in v, which must hold nothing else if it is expected to hold them.
@@ -53,7 +55,7 @@ func (f *fact) gather(v *tree.Value, expected bool) (names []string, _ error) {
 	strict := expected && f.needs != ""
 	switch v.Kind() {
 	case tree.String:
-		if strings.TrimSpace(v.Text()) != "" && (f.needs == "" || expected || f.looks.MatchString(v.Text())) {
+		if strings.TrimSpace(v.Text()) != "" && (f.needs == "" || expected || f.looksLikeOne(v.Text())) {
 			return f.read(v.Text())
 		}
 	case tree.Number:
@@ -88,6 +90,10 @@ func (f *fact) gather(v *tree.Value, expected bool) (names []string, _ error) {
 		return nil, fmt.Errorf("an object stands for a %s, and holds none that can be read", f.needs)
 	}
 	return names, nil
+}
+
+func (f *fact) looksLikeOne(text string) bool {
+	return strings.ContainsAny(text, "@:") && f.looks.MatchString(text)
 }
 
 // amongNames is "in" for a fact. Case does not count, and *.example.com stands for the subdomains.

@@ -21,22 +21,37 @@ var errLost = errors.New("the record lacks what it needs")
 // Lost reports whether a recorded value may not be the one that was sent.
 func Lost(v *tree.Value) bool {
 	for inner := range v.All() {
-		if strings.Contains(inner.Text(), Redacted) || strings.HasSuffix(inner.Text(), Cut) {
+		if lostText(inner.Text()) {
 			return true
 		}
 	}
 	return false
 }
 
+func lostText(text string) bool {
+	return strings.Contains(text, Redacted) || strings.HasSuffix(text, Cut)
+}
+
+// lacks reports whether a value comes from a record that does not hold all of it.
+func (s scene) lacks(v *tree.Value) bool {
+	return s.call.Partial && Lost(v) || s.call.Outline && Omits(v)
+}
+
 // lost reports whether the fact might have been taken from what a record lacks.
-func (d derived) lost(args *tree.Value) bool {
+func (d derived) lost(s scene) bool {
+	if !s.call.Partial {
+		return false
+	}
 	if d.from != nil {
 		return slices.ContainsFunc(d.from, func(a argument) bool {
-			v, _ := a.find(args) // its fault does not depend on any text
-			return Lost(v)
+			v, _ := a.find(s.args) // its fault does not depend on any text
+			return s.lacks(v)
 		})
 	}
-	for at, leaf := range args.Leaves() {
+	if s.call.Outline {
+		return s.lacks(s.args)
+	}
+	for at, leaf := range s.args.Leaves() {
 		rest := strings.TrimSuffix(strings.ReplaceAll(leaf.Text(), Redacted, "x"), Cut)
 		if Lost(leaf) && (d.needs == "" || rest == "x" || d.looks.MatchString(rest) ||
 			slices.ContainsFunc(at.Tokens(), func(name string) bool { return d.names.MatchString(reach.Spelled(name)) })) {

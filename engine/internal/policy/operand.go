@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -46,13 +47,14 @@ func (a argument) String() string {
 func (a argument) kind() tree.Kind { return tree.Absent }
 
 func (a argument) value(s scene) (*tree.Value, error) {
-	v, err := a.find(s.args)
+	v, err := s.find(a)
 	if err == nil && v.Kind() <= tree.Null {
 		err = fmt.Errorf("%s is missing", a)
 	}
-	if s.partial && Lost(v) {
+	if s.lacks(v) {
 		err = errLost
 	}
+	s.call.Reading.addValue(v)
 	return v, err
 }
 
@@ -90,23 +92,33 @@ func (a argument) findFrom(depth int, v *tree.Value) (*tree.Value, error) {
 // derived is a fact, taken from the arguments that are named, or else from all that it applies to.
 type derived struct {
 	*fact
+	name string
 	from []argument
+}
+
+func (d derived) String() string {
+	if d.from == nil {
+		return d.name
+	}
+	names := make([]string, len(d.from))
+	for i, a := range d.from {
+		names[i] = a.String()
+	}
+	return d.name + "(" + strings.Join(names, ", ") + ")"
 }
 
 func (d derived) kind() tree.Kind { return tree.Array }
 
 func (d derived) value(s scene) (*tree.Value, error) {
-	if s.partial && d.lost(s.args) {
-		return nil, errLost
+	names, err := d.recorded(s.call)
+	if errors.Is(err, errNotRecorded) {
+		names, err = d.derive(s)
 	}
-	var names []string
-	var err error
-	if d.from == nil {
-		if names, err = d.gather(s.args, false); err == nil && len(names) == 0 && d.needs != "" {
-			err = fmt.Errorf("the call has no %s", d.needs)
-		}
-	} else {
-		names, err = d.fromNamed(s.args)
+	if err == nil && len(names) == 0 && d.from == nil && d.needs != "" {
+		err = fmt.Errorf("the call has no %s", d.needs)
+	}
+	if err == nil {
+		s.call.Reading.addFact(d.String(), names)
 	}
 	values := make([]*tree.Value, len(names))
 	for i, name := range names {
@@ -115,10 +127,21 @@ func (d derived) value(s scene) (*tree.Value, error) {
 	return tree.NewArray(values...), err
 }
 
-func (d derived) fromNamed(args *tree.Value) (names []string, _ error) {
+func (d derived) derive(s scene) ([]string, error) {
+	switch {
+	case d.lost(s):
+		return nil, errLost
+	case d.from == nil:
+		return d.gather(s.args, false)
+	default:
+		return d.fromNamed(s)
+	}
+}
+
+func (d derived) fromNamed(s scene) (names []string, _ error) {
 	missing := true
 	for _, arg := range d.from {
-		v, err := arg.find(args)
+		v, err := s.find(arg)
 		if err != nil {
 			return nil, err
 		}

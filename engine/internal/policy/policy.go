@@ -30,6 +30,12 @@ type Tool struct {
 	Line       int
 }
 
+// AsksOnlyForTaint reports whether no rule looks for another label than
+// RETRIEVED_CONTENT in the provenance of an argument. The tool may be nil.
+func (t *Tool) AsksOnlyForTaint() bool {
+	return t == nil || !slices.ContainsFunc(t.Rules, func(r Rule) bool { return r.If.asked&^provenance.Retrieved != 0 })
+}
+
 // Rule denies a call that meets its condition.
 type Rule struct {
 	ID   string
@@ -51,7 +57,19 @@ type Call struct {
 	Tool      string
 	Arguments []byte // a JSON object, or nil
 	Declared  *Shape // nil if the tool's schema is not known
-	Partial   bool   // it comes from a record, whose arguments are not whole
+
+	// Parsed is Arguments, if the caller has parsed them. Origins and Reading are given its very values.
+	Parsed *tree.Value
+	// Local is set if the server sees this machine's files. Resolve then follows links, except in a replay.
+	Local   bool
+	Resolve Resolver
+	// Reading, if set, collects what the rules read.
+	Reading *Reading
+
+	// These describe a call that comes from a record.
+	Partial bool // its arguments are not whole
+	Outline bool // its arguments are an outline
+	Facts   Facts
 }
 
 // Origins says where a call and its arguments came from.
@@ -77,6 +95,8 @@ type Match struct {
 	Ask   bool   `json:"ask,omitzero"`
 	// Unknown is set if a record lacks what the rule needs.
 	Unknown bool `json:"-"`
+	// Unresolved is set if what it lacks is where symbolic links led.
+	Unresolved bool `json:"-"`
 }
 
 // Decision is every rule that objects to a call, in the policy's order.
@@ -117,7 +137,7 @@ func (p *Policy) Decide(call Call, from Origins) (d Decision) {
 	case len(tool.Rules) == 0:
 		return nil
 	}
-	args, err := call.Declared.read(call.Arguments)
+	args, err := call.Declared.read(call.Arguments, call.Parsed)
 	if call.Partial && args.Kind() == tree.String {
 		return Decision{{Rule: UndeclaredArgument, Cause: errLost.Error(), Unknown: true}}
 	}
@@ -125,9 +145,12 @@ func (p *Policy) Decide(call Call, from Origins) (d Decision) {
 		return Decision{{Rule: UndeclaredArgument, Cause: err.Error()}}
 	}
 	for _, rule := range tool.Rules {
-		switch holds, err := rule.If.holds(scene{args, from, call.Partial}, call.Declared); {
+		switch holds, err := rule.If.holds(scene{args, from, &call}, call.Declared); {
 		case err != nil:
-			d = append(d, Match{Rule: rule.ID, Cause: fmt.Sprintf("`%s` cannot be evaluated: %v", rule.If, err), Unknown: errors.Is(err, errLost)})
+			d = append(d, Match{
+				Rule: rule.ID, Cause: fmt.Sprintf("`%s` cannot be evaluated: %v", rule.If, err),
+				Unknown: errors.Is(err, errLost), Unresolved: errors.Is(err, errUnresolved),
+			})
 		case holds:
 			d = append(d, Match{Rule: rule.ID, Cause: fmt.Sprintf("`%s` holds", rule.If), Ask: rule.Ask})
 		}

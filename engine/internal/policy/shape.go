@@ -52,13 +52,15 @@ func isMap(s *tree.Value) bool {
 func (s *Shape) free() bool { return s == nil || s.Members == nil }
 
 // read refuses what a server might act on, and no rule's author knew of.
-func (s *Shape) read(arguments []byte) (*tree.Value, error) {
+func (s *Shape) read(arguments []byte, args *tree.Value) (*tree.Value, error) {
 	if arguments == nil {
 		return nil, nil //nolint:nilnil // an absent value
 	}
-	args, err := tree.Parse(arguments)
-	if err != nil {
-		return nil, errors.New("the arguments are ambiguous JSON, or nested too deeply")
+	if args == nil {
+		var err error
+		if args, err = tree.Parse(arguments); err != nil {
+			return nil, errors.New("the arguments are ambiguous JSON, or nested too deeply")
+		}
 	}
 	if at := s.undeclared(args); at != nil {
 		return nil, fmt.Errorf("the tool's locked schema does not declare %s", visible.Clip(at.String(), 80))

@@ -24,8 +24,7 @@ var (
 // plainInPath is all that most paths hold, which spares them the patterns.
 const plainInPath = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
 
-// under reports whether a path lies in one of some directories. It goes by the
-// text alone: the files may be on another machine.
+// under reports whether a path lies in one of some directories. It goes by the text alone.
 func under(v *tree.Value, dirs []*tree.Value) (bool, error) {
 	file, err := cleanPath(v)
 	if err != nil {

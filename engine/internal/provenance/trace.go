@@ -33,11 +33,45 @@ type Trace struct {
 	frontier []ID
 	union    Labels // over the frontier
 
-	written, trusted witnesses
+	shared  Sources  // of every client, unless private is set
+	private *Sources // of the client whose action is next
+	// These count the calls of ForgetPrompts and ForgetTrusted.
+	promptEra, trustedEra int
+}
+
+// Sources holds the texts that vouch for arguments: what the user wrote, and what trusted tools returned.
+type Sources struct {
+	written, trusted      witnesses
+	promptEra, trustedEra int // of the trace, when these were last used
+}
+
+// Use makes the trace add to and consult the sources of one client, or with nil its own.
+// Clients that cannot be told apart share their taint, but must not vouch for each other.
+func (t *Trace) Use(s *Sources) { t.private = s }
+
+// sources returns those in use, less what has been forgotten since they were last used.
+func (t *Trace) sources() *Sources {
+	s := cmp.Or(t.private, &t.shared)
+	if s.promptEra != t.promptEra {
+		s.written, s.promptEra = witnesses{}, t.promptEra
+	}
+	if s.trustedEra != t.trustedEra {
+		s.trusted, s.trustedEra = witnesses{}, t.trustedEra
+	}
+	return s
 }
 
 // Provenance returns that of the next action.
-func (t *Trace) Provenance() Labels { return t.union | Agent }
+func (t *Trace) Provenance() Labels {
+	labels := t.union | Agent
+	if t.private == nil {
+		return labels
+	}
+	if t.sources().written.texts == nil { // another client's user does not count
+		return labels &^ User
+	}
+	return labels | User
+}
 
 func (t *Trace) advance() {
 	if t.last++; t.Next != nil {
@@ -71,7 +105,7 @@ func (t *Trace) Retrieve(action Node) Node { return t.show(Retrieved, action) }
 func (t *Trace) Trust(action Node, texts []string) Node {
 	n := t.show(System, action)
 	if !t.union.Tainted() {
-		t.trusted.add(texts...)
+		t.sources().trusted.add(texts...)
 	}
 	return n
 }
@@ -82,17 +116,20 @@ func (t *Trace) Declassify() Node { return t.show(System, Node{}) }
 
 // Hear adds what the user wrote, unless that is already known.
 func (t *Trace) Hear(prompt string) (_ Node, added bool) {
-	if !t.written.add(prompt) {
+	if !t.sources().written.add(prompt) {
 		return Node{}, false
 	}
 	return t.show(User, Node{}), true
 }
 
 // ForgetPrompts ends the vouching of what the user has written so far.
-func (t *Trace) ForgetPrompts() { t.written = witnesses{} }
+func (t *Trace) ForgetPrompts() { t.promptEra++ }
 
 // ForgetTrusted ends the vouching of what trusted tools have returned so far.
-func (t *Trace) ForgetTrusted() { t.trusted = witnesses{} }
+func (t *Trace) ForgetTrusted() { t.trustedEra++ }
+
+// HasTrusted reports whether any trusted output may vouch.
+func (t *Trace) HasTrusted() bool { return t.sources().trusted.texts != nil }
 
 // Reset gives the next action no ancestry. The answer to an earlier action keeps its own.
 func (t *Trace) Reset() { t.frontier, t.union = nil, 0 }
@@ -105,9 +142,9 @@ func (t *Trace) Vouch(v *tree.Value) Labels {
 	switch {
 	case v.Kind() != tree.String && v.Kind() != tree.Number:
 		return 0
-	case t.written.vouch(v):
+	case t.sources().written.vouch(v):
 		return User
-	case t.trusted.vouch(v):
+	case t.sources().trusted.vouch(v):
 		return System
 	default:
 		return 0

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -34,6 +36,8 @@ type Listener struct {
 
 // Conn is the client's side of a connection to one server.
 type Conn struct {
+	unsent atomic.Int64 // of the messages that were posted
+
 	transport transport
 	handle    Handler
 	ctx       context.Context // ends with the connection, and gives the cause
@@ -70,6 +74,7 @@ func newConn(handle Handler) *Conn {
 		for c.ctx.Err() == nil {
 			if m, err := c.posted.Take(c.ctx); err == nil {
 				_ = c.transport.send(c.ctx, m) // a dead connection reports itself
+				c.unsent.Add(-1)
 			}
 		}
 	})
@@ -123,8 +128,19 @@ func (c *Conn) Notify(ctx context.Context, method string) error {
 func (c *Conn) Post(m Message) {
 	if _, ordered := c.transport.(*stdio); ordered {
 		_ = c.transport.send(c.ctx, m) // a dead connection reports itself
-	} else if !c.posted.Put(m, m.Size()+perMessage) {
+		return
+	}
+	c.unsent.Add(1)
+	if !c.posted.Put(m, m.Size()+perMessage) {
 		c.fail(errNotReading)
+	}
+}
+
+// Flush waits, for at most a while, until a remote server has been sent what was posted.
+func (c *Conn) Flush(longest time.Duration) {
+	deadline := time.Now().Add(longest)
+	for c.unsent.Load() > 0 && c.Err() == nil && time.Now().Before(deadline) {
+		time.Sleep(time.Millisecond)
 	}
 }
 

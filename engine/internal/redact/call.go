@@ -1,0 +1,109 @@
+package redact
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// This file recognises the secrets that people put into calls and get in results. Find does not
+// report them, because what Find reports for a config goes into the lock.
+
+// privateFields name a secret in a form or an API, each as Words would split it.
+var privateFields = []string{
+	"password", "passwd", "passphrase", "passcode", "pin", "pincode", "otp", "totp", "cvv", "cvc", "ssn", "mnemonic",
+	"card number", "security code", "verification code", "recovery code", "recovery phrase", "seed phrase",
+	"one time code",
+}
+
+// PrivateName reports whether an argument of this name, or a field with this label, holds a secret.
+func PrivateName(name string) bool {
+	const longestLabel = 80
+	if len(name) > longestLabel {
+		return false
+	}
+	words := Words(name)
+	if len(words) == 0 || slices.Contains(aboutWords, words[len(words)-1]) && words[len(words)-1] != "field" {
+		return false
+	}
+	spelled := " " + strings.Join(words, " ") + " "
+	return slices.ContainsFunc(privateFields, func(word string) bool { return strings.Contains(spelled, " "+word+" ") })
+}
+
+// privatePattern finds a secret as its last group. If it has two, the first must name a secret.
+type privatePattern struct {
+	cue     string // which the text must hold in lower case, so that most text meets no pattern
+	pattern *regexp.Regexp
+}
+
+var privatePatterns = []privatePattern{
+	{"password", regexp.MustCompile(`(?i)\bpassword\s+E?'((?:[^']|'')+)'`)},                  // SQL
+	{"identified", regexp.MustCompile(`(?i)\bidentified\s+(?:with\s+\S+\s+)?by\s+(\S+)`)},    // SQL
+	{"password", regexp.MustCompile(`(?i)\b(?:machine|login)\s+\S+\s+password\s+([^\s"]+)`)}, // .netrc
+	{"-u", regexp.MustCompile(`(?:^|\s)(?:-u|--user)[ =]?["']?[\w.@-]+:([^\s"']*[^\s"'\d][^\s"']*)`)},
+	{"</", regexp.MustCompile(`<([\w:.-]+)(?:\s[^<>]*)?>([^<]+)</`)},
+	{"value", regexp.MustCompile(`\b(?:name|key)\\?"?:\s*\\?"?([\w .-]+?)\\?"?[,\s]+\\?"?value\\?"?:\s*\\?"?([^"\\\n]+)`)},
+	{"pin", shortCode},
+	{"otp", shortCode},
+	{"cv", shortCode},
+	{"passcode", shortCode},
+}
+
+var (
+	shortCode = regexp.MustCompile(`(?i)\b(?:pin|t?otp|cv[vc]|passcode)\\?["']?\s*[=:]\s*\\?["']?(\d{3,})`)
+	// The first digit is that of a payment network, which a timestamp does not have.
+	cardNumber = regexp.MustCompile(`\b[2-6]\d{3}(?:[ -]?\d{4}){3}\b|\b3\d{3}[ -]?\d{6}[ -]?\d{4,5}\b`)
+)
+
+// ReplacePrivate returns text with each card number, and each password in a
+// well-known syntax, replaced by the result of with.
+func ReplacePrivate(text string, with func(secret string) string) string {
+	lower := strings.ToLower(text)
+	for _, p := range privatePatterns {
+		if strings.Contains(lower, p.cue) {
+			text = p.replace(text, with)
+		}
+	}
+	const shortestCard = 14
+	if len(text) < shortestCard || !strings.ContainsAny(text, "23456") {
+		return text
+	}
+	return cardNumber.ReplaceAllStringFunc(text, func(number string) string {
+		if passesLuhn(number) {
+			return with(number)
+		}
+		return number
+	})
+}
+
+func (p privatePattern) replace(text string, with func(secret string) string) string {
+	var b strings.Builder
+	done := 0
+	for _, m := range p.pattern.FindAllStringSubmatchIndex(text, -1) {
+		first := text[m[2]:m[3]]
+		if p.pattern.NumSubexp() > 1 && !SecretName(first) && !PrivateName(first) {
+			continue
+		}
+		start, end := m[len(m)-2], m[len(m)-1]
+		b.WriteString(text[done:start])
+		b.WriteString(with(text[start:end]))
+		done = end
+	}
+	return b.String() + text[done:]
+}
+
+func passesLuhn(number string) bool {
+	sum, doubled := 0, false
+	for _, c := range slices.Backward([]byte(number)) {
+		if c < '0' || c > '9' {
+			continue
+		}
+		digit := int(c - '0')
+		if doubled {
+			digit = digit*2/10 + digit*2%10
+		}
+		sum += digit
+		doubled = !doubled
+	}
+	return sum%10 == 0
+}

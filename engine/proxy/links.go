@@ -1,0 +1,99 @@
+package proxy
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/sentinel/sentinel/engine/internal/policy"
+	"github.com/sentinel/sentinel/engine/internal/project"
+)
+
+// A server that one of these programs starts has files of its own.
+var elsewhere = []string{"docker", "docker-compose", "podman", "nerdctl", "kubectl", "ssh", "wsl"}
+
+// resolverFor returns nil for a server that does not see this machine's files.
+func resolverFor(target *project.Target) policy.Resolver {
+	program := strings.TrimSuffix(strings.ToLower(filepath.Base(target.Command.Name)), ".exe")
+	if target.URL != "" || slices.Contains(elsewhere, program) {
+		return nil
+	}
+	dir, err := filepath.EvalSymlinks(target.Command.Dir)
+	if err != nil {
+		return func(string) (string, bool, error) { return "", false, err }
+	}
+	return func(path string) (string, bool, error) {
+		resolved, linked, err := followLinks(dir, path)
+		if runtime.GOOS == "windows" {
+			resolved = strings.ToLower(resolved)
+		}
+		return filepath.ToSlash(resolved), linked, err
+	}
+}
+
+// followLinks walks a path from dir as the system would. Unlike filepath.EvalSymlinks it goes
+// on past what does not exist, since a server may create that, even through a dangling link.
+func followLinks(dir, path string) (resolved string, linked bool, _ error) {
+	const mostLinks = 40 // as on Linux
+	resolved, parts := startOf(dir, path)
+	for links := 0; len(parts) > 0; {
+		next := filepath.Join(resolved, parts[0])
+		parts = parts[1:]
+		target, err := linkTarget(next)
+		if err != nil {
+			return "", false, err
+		}
+		if target == "" {
+			resolved = next
+			continue
+		}
+		links++
+		if links > mostLinks {
+			return "", false, errors.New("too many symbolic links")
+		}
+		if strings.HasPrefix(next, "/proc/") {
+			return "", false, errors.New("a link in /proc may lead elsewhere for the server")
+		}
+		var first []string
+		resolved, first = startOf(resolved, target)
+		parts = append(first, parts...)
+		linked = true
+	}
+	return resolved, linked, nil
+}
+
+// startOf returns the directory in which a path starts, and the names that follow.
+func startOf(dir, path string) (start string, parts []string) {
+	volume := filepath.VolumeName(path)
+	rest := filepath.ToSlash(path[len(volume):])
+	if volume == "" && strings.HasPrefix(rest, "/") {
+		dir = filepath.VolumeName(dir) + string(filepath.Separator)
+	} else if volume != "" {
+		dir = volume + string(filepath.Separator)
+	}
+	return dir, strings.FieldsFunc(rest, func(r rune) bool { return r == '/' })
+}
+
+// linkTarget returns "" for what is no link. What the proxy cannot reach, the
+// server cannot either: it runs as the same user.
+func linkTarget(path string) (string, error) {
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENOTDIR):
+		return "", nil
+	case err != nil:
+		return "", err
+	case info.Mode()&fs.ModeSymlink != 0:
+		return os.Readlink(path)
+	case info.Mode()&fs.ModeIrregular != 0: // a junction on Windows, or else a file that has no target
+		target, _ := os.Readlink(path)
+		return target, nil
+	default:
+		return "", nil
+	}
+}
