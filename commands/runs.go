@@ -38,8 +38,13 @@ func runsCommand() command {
 			run:     withLedger(replayRun),
 		}, {
 			name: "prune", summary: "delete the journals of old runs, on record", operands: "[RUN...]",
-			flags: []cli.Flag{&cli.StringFlag{Name: "older-than", Usage: "only runs whose last span is older than `AGE`, such as 30d or 12h"}},
-			run:   withLedger(pruneRuns),
+			details: "With no run and no --older-than, applies the retention in sentinel.yaml.\n" +
+				"With --reason and no --older-than, a named run whose journal is gone or broken is recorded as lost.",
+			flags: []cli.Flag{
+				&cli.StringFlag{Name: "older-than", Usage: "only runs whose last span is older than `AGE`, such as 30d or 12h"},
+				&cli.StringFlag{Name: "reason", Usage: "record `TEXT` as the reason"},
+			},
+			run: withLedger(pruneRuns),
 		}},
 	}
 }
@@ -93,21 +98,16 @@ func listRuns(in *invocation, l *ledger.Ledger) error {
 	return cmp.Or(err, errLedger, verdict)
 }
 
-// oneRun returns the run that is named, and the events that are sound.
-func (in *invocation) oneRun(l *ledger.Ledger) (r *ledger.Run, _ []ledger.Event, errLedger error) {
+// oneRun returns the run that is named, or else the default. A broken ledger gives both a run and an error.
+func (in *invocation) oneRun(l *ledger.Ledger) (*ledger.Run, error) {
 	switch names := in.names(); len(names) {
 	case 0:
-		r, errLedger = l.Latest(".")
+		return l.Latest(".")
 	case 1:
-		r, errLedger = l.Find(names[0])
+		return l.Find(names[0])
 	default:
-		return nil, nil, in.usage("name one run")
+		return nil, in.usage("name one run")
 	}
-	if r == nil {
-		return nil, nil, errLedger
-	}
-	events, err := r.Events()
-	return r, events, errors.Join(errLedger, err)
 }
 
 func showRun(in *invocation, l *ledger.Ledger) error {
@@ -115,29 +115,31 @@ func showRun(in *invocation, l *ledger.Ledger) error {
 	if err != nil {
 		return err
 	}
-	r, events, err := in.oneRun(l)
-	switch {
-	case events == nil && err != nil:
-	case asJSON:
-		return errors.Join(err, report.WriteJSON(os.Stdout, struct {
-			Run   *ledger.Run    `json:"run"`
-			Spans []ledger.Event `json:"spans"`
-		}{r, events}))
-	default:
-		_, errPrint := fmt.Print(report.Timeline(r, events))
-		return errors.Join(err, errPrint)
+	r, ledgerErr := in.oneRun(l)
+	if r == nil {
+		return ledgerErr
 	}
-	return err
+	spans, err := r.Open()
+	defer spans.Close()
+	err = errors.Join(ledgerErr, err)
+	switch {
+	case len(spans.Index) == 0 && err != nil:
+		return err
+	case asJSON:
+		return errors.Join(err, report.WriteRunJSON(os.Stdout, r, spans))
+	default:
+		return errors.Join(err, report.WriteTimeline(os.Stdout, r, spans))
+	}
 }
 
 func exportRuns(in *invocation, l *ledger.Ledger) error {
 	runs, err := in.runs(l)
 	out := bufio.NewWriter(os.Stdout)
 	verdict := eachRun(runs, func(r *ledger.Run) error {
-		if err := r.Export(out); err != nil || r.State != ledger.Pruned || len(in.names()) == 0 {
+		if err := r.Export(out); err != nil || len(in.names()) == 0 {
 			return err
 		}
-		return fmt.Errorf("run %s was pruned", r.ID)
+		return r.Unavailable()
 	})
 	return cmp.Or(out.Flush(), err, verdict)
 }
@@ -147,7 +149,11 @@ func replayRun(in *invocation, l *ledger.Ledger) error {
 	if err != nil {
 		return err
 	}
-	run, events, err := in.oneRun(l)
+	run, err := in.oneRun(l)
+	if err != nil {
+		return err
+	}
+	events, err := run.Events()
 	if err != nil {
 		return err
 	}
@@ -185,26 +191,75 @@ func replayRun(in *invocation, l *ledger.Ledger) error {
 }
 
 func pruneRuns(in *invocation, l *ledger.Ledger) error {
-	text := in.String("older-than")
-	age, err := time.ParseDuration(text)
-	if days, inDays := strings.CutSuffix(text, "d"); inDays {
-		n, errDays := strconv.ParseUint(days, 10, 16)
-		age, err = time.Duration(n)*24*time.Hour, errDays
-	}
-	if age < 0 || err != nil && (in.IsSet("older-than") || len(in.names()) == 0) {
+	reason := strings.TrimSpace(in.String("reason"))
+	named, byAge := len(in.names()) > 0, in.IsSet("older-than")
+	age, validAge := parseAge(in.String("older-than"))
+	switch {
+	case in.IsSet("reason") && reason == "":
+		return in.usage("--reason needs a text")
+	case byAge && !validAge, !named && !byAge && reason != "":
 		return in.usage("name the runs to prune, or give --older-than an age such as 30d")
+	case !named && !byAge:
+		return applyRetention(in, l)
 	}
 	runs, err := in.runs(l)
 	if err != nil {
 		return err
 	}
-	pruned := 0
-	defer func() { fmt.Printf("pruned %d of %d runs\n", pruned, len(runs)) }()
-	return eachRun(runs, func(r *ledger.Run) error {
-		done, err := r.Prune(time.Now().Add(-age))
-		if done {
-			pruned++
+	before := time.Now().Add(-age)
+	var due []*ledger.Run
+	verdict := eachRun(runs, func(r *ledger.Run) error {
+		prunable, err := r.Prunable(before)
+		if prunable && !slices.ContainsFunc(due, func(other *ledger.Run) bool { return other.ID == r.ID }) {
+			due = append(due, r)
+		}
+		if err == nil || byAge || reason == "" {
+			return err
+		}
+		lost, err := r.AcknowledgeLoss(reason)
+		if lost {
+			fmt.Printf("recorded run %s as lost\n", r.ID)
 		}
 		return err
 	})
+	pruned, err := l.Prune(due, reason)
+	if err == nil {
+		_, err = l.Tidy()
+	}
+	if err == nil || pruned > 0 {
+		fmt.Printf("pruned %d of %d runs\n", pruned, len(runs))
+	}
+	return cmp.Or(err, verdict)
+}
+
+func parseAge(text string) (_ time.Duration, ok bool) {
+	if days, inDays := strings.CutSuffix(text, "d"); inDays {
+		n, err := strconv.ParseUint(days, 10, 16)
+		return time.Duration(n) * 24 * time.Hour, err == nil
+	}
+	age, err := time.ParseDuration(text)
+	return age, err == nil && age >= 0
+}
+
+func applyRetention(in *invocation, l *ledger.Ledger) error {
+	finished, err := l.Tidy()
+	if err != nil {
+		return err
+	}
+	outcome, err := l.ApplyProjectRetention(in.Context.Context, ".")
+	if errors.Is(err, ledger.ErrNoRetention) {
+		if finished == 0 {
+			return in.usage(`name the runs to prune, give --older-than an age such as 30d, or set "retention" in sentinel.yaml`)
+		}
+		err = nil
+	}
+	if err == nil || outcome.Pruned > 0 {
+		fmt.Printf("pruned %d of %d runs\n", finished+outcome.Pruned, finished+outcome.Journals)
+	}
+	var verdict error
+	for _, problem := range outcome.Problems {
+		complain(problem)
+		verdict = Status(finding.Failed)
+	}
+	return cmp.Or(err, verdict)
 }

@@ -87,8 +87,11 @@ func TestPrune(t *testing.T) {
 	for j, want := range map[journal]string{live: "false <nil>", done: "true <nil>", crashed: "true <nil>", broken: "false run "} {
 		r, err := l.Find(j.Run())
 		must(t, err)
-		early, _ := r.Prune(time.Now().Add(-time.Hour))
-		pruned, err := r.Prune(time.Now().Add(time.Hour))
+		early, _ := r.Prunable(time.Now().Add(-time.Hour))
+		pruned, err := r.Prunable(time.Now().Add(time.Hour))
+		if pruned {
+			_, err = l.Prune([]*Run{r}, "")
+		}
 		_, errStat := os.Stat(j.path())
 		wantText(t, "pruning", fmt.Sprint(early, errStat != nil == pruned, pruned, err), "false true "+want)
 	}

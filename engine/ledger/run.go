@@ -9,11 +9,11 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 
+	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/policy"
@@ -28,6 +28,8 @@ const (
 	Ended       State = "ended"
 	Interrupted State = "interrupted" // its proxy did not get to anchor its end
 	Pruned      State = "pruned"
+	Pruning     State = "pruning" // its journal was deleted on a full disk, and the ledger does not say so yet
+	Lost        State = "lost"    // its journal is gone or broken, and a person has acknowledged that
 )
 
 // Run is one life of a proxy. Read fills in all but its ID.
@@ -40,7 +42,8 @@ type Run struct {
 	Spans   uint64 `json:"spans"`
 	// Unanchored counts the last spans, which could be cut or rebuilt unnoticed.
 	Unanchored uint64 `json:"unanchored"`
-	Torn       bool   `json:"torn"` // a crash cut the span after those
+	Torn       bool   `json:"torn"`          // a crash cut the span after those
+	Loss       *Loss  `json:"loss,omitzero"` // if it is lost
 
 	Decisions  int `json:"decisions"`
 	Denied     int `json:"denied"`
@@ -49,10 +52,11 @@ type Run struct {
 	Screened   int `json:"screened"` // wholly
 	Flagged    int `json:"flagged"`
 
-	store   *evidence.Store
-	anchors []evidence.Anchor
-	head    chain.Head
-	known   chain.Head // of the ledger, when anchors was read from it
+	store     *evidence.Store
+	anchors   []evidence.Anchor
+	tombstone *evidence.Tombstone
+	head      chain.Head
+	known     chain.Head // of the ledger, when anchors was read from it
 }
 
 type runs struct {
@@ -66,6 +70,9 @@ func (l *Ledger) journals() (runs, error) {
 	ids, err := l.store.Journals()
 	for _, id := range ids {
 		all.of(id)
+	}
+	for _, t := range l.store.Tombstones() {
+		all.of(t.Run).tombstone = &t
 	}
 	return all, err
 }
@@ -86,6 +93,10 @@ func (rs runs) note(e chain.Entry) error {
 		return &Broken{Seq: e.Seq, Cause: "the entry names no run"}
 	}
 	r := rs.of(a.Run)
+	// A prune or a loss holds only while it is the last word: a proxy that lives restores its journal and goes on.
+	if last := r.lastAnchor(); last.Event == evidence.RunPruned || last.Event == evidence.RunLost {
+		r.anchors = slices.Clip(r.anchors[:len(r.anchors)-1])
+	}
 	r.anchors = append(r.anchors, a)
 	return nil
 }
@@ -109,15 +120,20 @@ func (l *Ledger) Runs() ([]*Run, error) {
 	return all.sorted(known), err
 }
 
-func (r *Run) anchored(event string) bool {
-	return slices.ContainsFunc(r.anchors, func(a evidence.Anchor) bool { return a.Event == event })
+func (r *Run) lastAnchor() evidence.Anchor {
+	if len(r.anchors) == 0 {
+		return evidence.Anchor{}
+	}
+	return r.anchors[len(r.anchors)-1]
 }
 
 func (r *Run) state() State {
-	switch {
-	case r.anchored(evidence.RunPruned):
+	switch r.lastAnchor().Event {
+	case evidence.RunPruned:
 		return Pruned
-	case r.anchored(evidence.RunEnded):
+	case evidence.RunLost:
+		return Lost
+	case evidence.RunEnded:
 		return Ended
 	}
 	live := r.store.LiveLock(r.ID, flock.SetFlag(os.O_RDONLY))
@@ -125,7 +141,7 @@ func (r *Run) state() State {
 	if free, err := live.TryRLock(); err == nil && !free {
 		return Running
 	}
-	// It may have started or ended since the ledger was read. Only a crash leaves the lock's file.
+	// It may have started or ended since the ledger was read. Only a crash leaves the lock's file, until a sweep.
 	if (!live.RLocked() || r.anchors == nil) && r.catchUp() {
 		return r.state()
 	}
@@ -134,9 +150,10 @@ func (r *Run) state() State {
 
 // catchUp reports whether the run has gained anchors since the ledger was read.
 func (r *Run) catchUp() bool {
-	had, news := len(r.anchors), runs{r.store, map[string]*Run{r.ID: r}}
+	r.anchors = slices.Clip(r.anchors) // a copy of the run may share them
+	had, news := r.lastAnchor(), runs{r.store, map[string]*Run{r.ID: r}}
 	r.known, _ = chain.Walk(r.known, r.store.LinesAfter(r.known.Seq), news.note) // a break is for Runs and Verify to report
-	return len(r.anchors) > had
+	return r.lastAnchor() != had
 }
 
 // Event is a span with its place in the evidence.
@@ -150,43 +167,101 @@ type Event struct {
 
 // Read checks the journal against its anchors, and calls each, if set, for every span up to the first that is broken.
 func (r *Run) Read(each func(Event) error) error {
-	state := r.state()
-	*r = Run{ID: r.ID, State: state, store: r.store, anchors: r.anchors, known: r.known}
-	if r.State == Pruned {
-		return nil
+	file, err := r.scan(func(e Event, _ chain.Line) error {
+		if each == nil {
+			return nil
+		}
+		return each(e)
+	})
+	if file != nil {
+		file.Close()
 	}
+	return err
+}
+
+// scan is Read, and leaves the journal open if there is one.
+func (r *Run) scan(each func(Event, chain.Line) error) (*os.File, error) {
+	state := r.state()
+	*r = Run{ID: r.ID, State: state, store: r.store, anchors: r.anchors, tombstone: r.tombstone, known: r.known}
+	if r.State == Pruned || r.State == Lost {
+		r.head, r.Loss = r.lastAnchor().Head, r.lastAnchor().Loss
+		return nil, nil //nolint:nilnil // there is no journal to read
+	}
+	file, err := os.Open(r.store.JournalPath(r.ID))
+	if err == nil {
+		err = r.verify(file, each)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		// A prune records before it removes its tombstone, so this order misses no prune that is under way.
+		buried := r.findTombstone()
+		if r.catchUp() {
+			return r.scan(each)
+		}
+		if buried {
+			r.State, r.head = Pruning, r.tombstone.Head
+			return nil, nil //nolint:nilnil // as above
+		}
+		err = &Broken{Seq: 1, Cause: "the journal is gone, and was not pruned"}
+	}
+	if broken, ok := errors.AsType[*Broken](err); ok {
+		broken.Run = r.ID
+		if r.State != Running {
+			broken.Hint = fmt.Sprintf(`restore the journal from a copy, or put its loss on record: `+
+				`sentinel runs prune %s --reason 'what happened'`, r.ID)
+			err = hint.With(err, broken.Hint)
+		}
+	}
+	return file, err
+}
+
+// findTombstone reports whether the run has a tombstone that agrees with the ledger.
+func (r *Run) findTombstone() bool {
+	anchor := r.lastAnchor().Head
+	for _, t := range r.store.Tombstones() {
+		goesFurther := r.State == Interrupted && t.Head.Seq > anchor.Seq
+		if t.Run == r.ID && r.State != Running && (t.Head == anchor || goesFurther) {
+			r.tombstone = &t
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Run) verify(journal io.Reader, each func(Event, chain.Line) error) error {
 	pending, last := r.anchors, chain.Head{}
-	x, err := chain.ReadFile(r.store.JournalPath(r.ID), func(e chain.Entry) error {
+	x, err := chain.Scan(journal, func(e chain.Entry, line chain.Line) error {
 		for ; len(pending) > 0 && pending[0].Head.Seq == e.Seq; pending = pending[1:] {
 			if last = pending[0].Head; last.Hash != e.Hash {
 				return &Broken{Seq: e.Seq, Cause: "the ledger has another hash here, so this span or an earlier one was rewritten"}
 			}
 		}
-		event := Event{Time: e.Time, Run: r.ID, Seq: e.Seq, Hash: e.Hash}
-		if json.Unmarshal(e.Payload, &event.Span) != nil {
-			return &Broken{Seq: e.Seq, Cause: "the entry is not a span"}
+		event, err := decodeEvent(r.ID, e)
+		if err != nil {
+			return err
 		}
-		if r.count(event); each == nil {
-			return nil
-		}
-		return each(event)
+		r.count(event)
+		return each(event, line)
 	})
 	r.head, r.Spans, r.Unanchored, r.Torn = x.Head, x.Seq, x.Seq-min(x.Seq, last.Seq), x.Torn && r.State != Running
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && r.catchUp(): // it was pruned meanwhile
-		return r.Read(each)
-	case errors.Is(err, fs.ErrNotExist):
-		err = &Broken{Seq: 1, Cause: "the journal is gone, and was not pruned"}
 	case err != nil:
 	case len(pending) > 0:
 		err = &Broken{Seq: x.Seq + 1, Cause: fmt.Sprintf("the ledger has %d spans, so the tail was cut", pending[len(pending)-1].Head.Seq)}
 	case r.State == Ended && (x.Torn || r.Unanchored > 0):
 		err = &Broken{Seq: last.Seq + 1, Cause: "it was added after the run had ended"}
 	}
-	if broken, ok := errors.AsType[*Broken](err); ok {
-		broken.Run = r.ID
-	}
 	return err
+}
+
+// Unavailable says why a run that has been read has no spans to show. It is nil if the run has a journal.
+func (r *Run) Unavailable() error {
+	switch r.State {
+	case Pruned, Pruning:
+		return fmt.Errorf("run %s was pruned", r.ID)
+	case Lost:
+		return fmt.Errorf("run %s was lost: %s", r.ID, r.Loss)
+	default:
+		return nil
+	}
 }
 
 // Unscreened counts the results that the shield did not read to their end.
@@ -205,41 +280,6 @@ func (r *Run) count(e Event) {
 	tally(&r.Results, e.Kind == evidence.ResultSpan && e.Of != 0)
 	tally(&r.Screened, e.Screened == evidence.Wholly)
 	tally(&r.Flagged, len(e.Flags) > 0)
-}
-
-// Events returns the spans in the order of their causes.
-func (r *Run) Events() (events []Event, _ error) {
-	err := r.Read(func(e Event) error {
-		events = append(events, e)
-		return nil
-	})
-	if r.State == Pruned {
-		err = fmt.Errorf("run %s was pruned", r.ID)
-	}
-	slices.SortStableFunc(events, func(a, b Event) int { return cmp.Compare(a.ID, b.ID) })
-	return events, err
-}
-
-// Prune deletes the journal of a run that was last heard of before a time, and
-// reports whether it did. The ledger keeps its head. Broken evidence stays.
-func (r *Run) Prune(before time.Time) (bool, error) {
-	if err := r.Read(nil); err != nil || r.State == Running {
-		return false, err
-	}
-	if last, _ := time.Parse(time.RFC3339, r.Last); r.State != Pruned {
-		if !last.Before(before) {
-			return false, nil
-		}
-		if err := r.store.Append(evidence.Action{Action: "prune", By: evidence.Whoever(), Run: r.ID}, evidence.Anchor{Run: r.ID, Event: evidence.RunPruned, Head: r.head}); err != nil {
-			return false, err
-		}
-	}
-	_ = os.Remove(r.store.LiveLock(r.ID).Path()) // only a crash leaves one
-	err := os.Remove(r.store.JournalPath(r.ID))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return err == nil, err
 }
 
 // Export writes a line of JSON for each span, in the order of the journal.

@@ -72,6 +72,10 @@ func (l *Ledger) Verify(checkpoints ...Checkpoint) (*Verification, error) {
 		if err := v.sort(r.Read(nil)); err != nil { // one that cannot be read hides no other
 			v.Incomplete = append(v.Incomplete, "run "+r.ID+": "+err.Error())
 		}
+		if r.State == Pruning {
+			v.Incomplete = append(v.Incomplete, "run "+r.ID+": its journal was deleted by a prune that is not on record yet; "+
+				`run "sentinel runs prune `+r.ID+`"`)
+		}
 		if v.Runs = append(v.Runs, *r); r.anchors == nil && r.Spans > 1 && r.State != Running {
 			v.Incomplete = append(v.Incomplete, "run "+r.ID+": no entry of the ledger vouches for its journal")
 		}

@@ -110,9 +110,11 @@ func (p *Proxy) Run() string { return p.rec.journal.Run() }
 func (p *Proxy) startRun() (end func()) {
 	stopRecording := p.rec.start(p.opts.anchor)
 	stopScreening := p.screener.start()
+	stopRetention := p.startRetention()
 	return func() {
 		stopScreening()
 		stopRecording()
+		stopRetention()
 	}
 }
 

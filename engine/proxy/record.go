@@ -65,6 +65,10 @@ func (rec *recorder) openJournal(store *evidence.Store, first *settings, opts Op
 	rec.policyHash = first.policyHash
 	rec.hashKey = loadHashKey(store.Dir)
 	rec.journal = store.NewJournal(rec.withPolicy(start, first))
+	rec.journal.OnRestore(rec.nextID, func(notice error) {
+		rec.log(notice)
+		ring(rec.urgent) // the run may have been pruned meanwhile, which a new anchor undoes
+	})
 }
 
 func (rec *recorder) nextID() evidence.SpanID { return evidence.SpanID(rec.lastID.Add(1)) }

@@ -39,6 +39,9 @@ func Verification(v *ledger.Verification, checkpoints []ledger.Checkpoint) strin
 	var p page
 	for _, b := range v.Broken {
 		p.line("%v", b)
+		if b.Hint != "" {
+			p.line("hint: %s", b.Hint)
+		}
 	}
 	for _, text := range v.Incomplete {
 		p.line("incomplete: %s", text)
@@ -49,6 +52,8 @@ func Verification(v *ledger.Verification, checkpoints []ledger.Checkpoint) strin
 	var spans uint64
 	for _, r := range v.Runs {
 		switch spans += r.Spans; {
+		case r.State == ledger.Lost:
+			p.line("%v", r.Unavailable())
 		case r.Torn:
 			p.line("run %s: a crash tore its last line; the %s before it are sound", r.ID, count(int(r.Spans), "span")) //nolint:gosec // no file has 2^63 lines
 		case r.State == ledger.Interrupted && r.Unanchored > 0:

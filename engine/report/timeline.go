@@ -1,8 +1,11 @@
 package report
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -12,13 +15,77 @@ import (
 	"github.com/sentinel/sentinel/engine/ledger"
 )
 
-// Timeline returns a run's events, with each denial traced back to what tainted it.
+// WriteTimeline writes a run's spans one by one, with each denial traced back to what tainted it.
+func WriteTimeline(w io.Writer, r *ledger.Run, spans *ledger.Spans) error {
+	t := timeline{several: spans.NamedAgents}
+	t.run(r)
+	for e, err := range spans.All() {
+		if err == nil {
+			err = t.add(e, spans.Find)
+		}
+		if err == nil && t.Len() > 32<<10 {
+			_, err = io.WriteString(w, t.String())
+			t.Reset()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	t.summary(r)
+	_, err := io.WriteString(w, t.String())
+	return err
+}
+
+// Timeline is WriteTimeline for spans that are in memory.
 func Timeline(r *ledger.Run, events []ledger.Event) string {
-	t := timeline{events: events, several: slices.ContainsFunc(events, func(e ledger.Event) bool { return e.Agent != "" })}
+	find := func(id evidence.SpanID) (*ledger.Event, error) {
+		i := slices.IndexFunc(events, func(e ledger.Event) bool { return e.ID == id })
+		if i < 0 {
+			return nil, nil //nolint:nilnil // as for Spans.Find
+		}
+		return &events[i], nil
+	}
+	t := timeline{several: slices.ContainsFunc(events, func(e ledger.Event) bool { return e.Agent != "" })}
 	t.run(r)
 	for _, e := range events {
-		t.add(e)
+		_ = t.add(e, find) // which cannot fail
 	}
+	t.summary(r)
+	return t.String()
+}
+
+// WriteRunJSON writes {"run": ..., "spans": [...]} as WriteJSON would, one span at a time.
+func WriteRunJSON(w io.Writer, r *ledger.Run, spans *ledger.Spans) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	write := func(before, indent string, value any) error {
+		text, err := visible.JSON(value)
+		if err != nil {
+			return err
+		}
+		text = bytes.ReplaceAll(bytes.TrimSpace(text), []byte("\n"), []byte("\n"+indent))
+		_, _ = out.WriteString(before) // the next write returns the same error
+		_, err = out.Write(text)
+		return err
+	}
+	if err := write("{\n  \"run\": ", "  ", r); err != nil {
+		return err
+	}
+	_, _ = out.WriteString(",\n  \"spans\": [")
+	before, end := "\n    ", "]\n}\n"
+	for e, err := range spans.All() {
+		if err == nil {
+			err = write(before, "    ", &e)
+		}
+		if err != nil {
+			return err
+		}
+		before, end = ",\n    ", "\n  ]\n}\n"
+	}
+	_, _ = out.WriteString(end)
+	return out.Flush()
+}
+
+func (t *timeline) summary(r *ledger.Run) {
 	t.line("")
 	t.line("%s, %d denied; %s, %d flagged, %d not wholly screened", count(r.Decisions, "decision"), r.Denied, count(r.Results, "result"), r.Flagged, r.Unscreened())
 	if r.Unenforced > 0 {
@@ -27,14 +94,12 @@ func Timeline(r *ledger.Run, events []ledger.Event) string {
 	if r.Torn {
 		t.line("a crash cut the span after the last")
 	}
-	return t.String()
 }
 
 func (p *page) run(r *ledger.Run) { p.line("run %s (%s), in %s", r.ID, r.State, r.Project) }
 
 type timeline struct {
 	page
-	events  []ledger.Event
 	several bool // its agents have names
 }
 
@@ -50,14 +115,6 @@ func (t *timeline) detail(format string, args ...any) {
 	t.line("%29s%s", "", fmt.Sprintf(format, args...))
 }
 
-func (t *timeline) find(id evidence.SpanID) (e ledger.Event, ok bool) {
-	i, ok := slices.BinarySearchFunc(t.events, id, func(e ledger.Event, id evidence.SpanID) int { return cmp.Compare(e.ID, id) })
-	if ok {
-		e = t.events[i]
-	}
-	return e, ok
-}
-
 const excerptLength = 200
 
 func request(e ledger.Event) string {
@@ -68,7 +125,16 @@ func request(e ledger.Event) string {
 	return strings.TrimSpace(fmt.Sprint(method, strings.Trim(e.Server+"/"+e.Name, "/"), " ", visible.Clip(string(e.Arguments), excerptLength)))
 }
 
-func (t *timeline) add(e ledger.Event) {
+func (t *timeline) add(e ledger.Event, find func(evidence.SpanID) (*ledger.Event, error)) error {
+	t.span(e)
+	taint, err := ledger.TraceTaint(e, find)
+	if taint != nil {
+		t.taint(taint.Source, taint.Call)
+	}
+	return err
+}
+
+func (t *timeline) span(e ledger.Event) {
 	switch e.Kind {
 	case evidence.StartSpan:
 		if e.Policy == nil {
@@ -134,12 +200,11 @@ func (t *timeline) decision(e ledger.Event) {
 	if e.Monitor {
 		t.detail("not enforced: the proxy was only monitoring")
 	}
-	source, tainted := t.find(e.TaintedBy)
-	if !tainted || e.Matches == nil {
-		return
-	}
-	if call, ok := t.find(source.Of); ok {
-		t.detail("tainted by #%d, the result of #%d: %s", source.ID, call.ID, request(call))
+}
+
+func (t *timeline) taint(source ledger.Event, call *ledger.Event) {
+	if call != nil {
+		t.detail("tainted by #%d, the result of #%d: %s", source.ID, call.ID, request(*call))
 	} else {
 		t.detail("tainted by #%d: %s", source.ID, source.Text)
 	}

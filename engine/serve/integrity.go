@@ -9,6 +9,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/internal/database"
+	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // condition is what a verification comes to.
@@ -31,6 +32,7 @@ type integrity struct {
 	Runs     int        `json:"runs"`
 	Spans    uint64     `json:"spans"`
 	Problems []string   `json:"problems"`
+	Lost     []string   `json:"lost,omitempty"` // the ids of runs whose loss a person has acknowledged
 
 	// unsound is set if nothing may be concluded from the ledger. A broken journal leaves it sound.
 	unsound error
@@ -53,7 +55,10 @@ func (s *Server) verify() (i integrity, keeps bool) {
 		}
 	}
 	for _, r := range slices.Backward(v.Runs) {
-		i.runs, i.Spans = append(i.runs, run{r, faults[r.ID]}), i.Spans+r.Spans
+		i.runs, i.Spans = append(i.runs, run{Run: r, Broken: faults[r.ID]}), i.Spans+r.Spans
+		if r.State == ledger.Lost {
+			i.Lost = append(i.Lost, r.ID)
+		}
 	}
 	switch i.Head, i.Runs = v.Head, len(v.Runs); {
 	case len(v.Broken) > 0:

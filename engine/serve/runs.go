@@ -1,21 +1,19 @@
 package serve
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"slices"
 	"strconv"
 
 	"github.com/sentinel/sentinel/engine/internal/chain"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 type run struct {
 	ledger.Run
 	Broken string `json:"broken,omitzero"` // where and how its journal is
+	Hint   string `json:"hint,omitzero"`   // what to do about that
 }
 
 type runList struct {
@@ -39,13 +37,7 @@ type timeline struct {
 
 type step struct {
 	ledger.Event
-	Taint *taint `json:"taint,omitzero"`
-}
-
-// taint is what the agent had read before a rule objected to its call.
-type taint struct {
-	Source ledger.Event  `json:"source"`
-	Call   *ledger.Event `json:"call,omitzero"` // of which Source is the result
+	Taint *ledger.Taint `json:"taint,omitzero"`
 }
 
 // showRun reads the journal afresh, and holds it to the anchors of the last verification: to find newer ones is to walk the ledger.
@@ -57,40 +49,40 @@ func showRun(r *http.Request, i integrity) (t timeline, _ error) {
 	}
 	query := r.URL.Query()
 	t.Run, t.OnlyDenied = i.runs[at].Run, query.Has("denied")
-	all, err := t.Events()
+	spans, err := t.Open()
+	defer spans.Close()
 	if b, ok := errors.AsType[*chain.Broken](err); ok {
-		t.Broken = b.Error()
-	} else if err != nil && t.State != ledger.Pruned {
+		t.Broken, t.Hint = b.Error(), b.Hint
+	} else if err != nil && t.Unavailable() == nil {
 		return t, err
 	}
 	if t.State == ledger.Interrupted { // it may as well have ended, with an anchor that is not known yet
 		t.State = i.runs[at].State
 	}
-	listed := slices.DeleteFunc(slices.Clone(all), func(e ledger.Event) bool { return t.OnlyDenied && e.Outcome != policy.Deny })
+	listed := spans.Index
+	if t.OnlyDenied {
+		listed = slices.DeleteFunc(slices.Clone(listed), func(ref ledger.SpanRef) bool { return !ref.Denied })
+	}
 	if span := query.Get("span"); span != "" {
-		at := slices.IndexFunc(listed, func(e ledger.Event) bool { return strconv.FormatUint(uint64(e.ID), 10) == span })
+		id, _ := strconv.ParseUint(span, 10, 64) // what is no id leads to the first page
+		at := slices.IndexFunc(listed, func(ref ledger.SpanRef) bool { return uint64(ref.ID) == id })
 		query.Set("page", strconv.Itoa(max(0, at)/pageSize+1))
 		query.Del("span")
 	}
 	listed, t.paging, err = pageOf(listed, pageSize, query)
-	for _, e := range listed {
-		t.Steps = append(t.Steps, step{e, trace(all, e)})
+	if err != nil {
+		return t, err
 	}
-	return t, err
-}
-
-func trace(all []ledger.Event, decision ledger.Event) *taint {
-	source := spanOf(all, decision.TaintedBy)
-	if source == nil || decision.Matches == nil {
-		return nil
+	for _, ref := range listed {
+		event, err := spans.Load(ref)
+		if err != nil {
+			return t, err
+		}
+		taint, err := ledger.TraceTaint(event, spans.Find)
+		if err != nil {
+			return t, err
+		}
+		t.Steps = append(t.Steps, step{event, taint})
 	}
-	return &taint{*source, spanOf(all, source.Of)}
-}
-
-func spanOf(all []ledger.Event, id evidence.SpanID) *ledger.Event {
-	i, ok := slices.BinarySearchFunc(all, id, func(e ledger.Event, id evidence.SpanID) int { return cmp.Compare(e.ID, id) })
-	if !ok || id == 0 {
-		return nil
-	}
-	return &all[i]
+	return t, nil
 }

@@ -89,6 +89,7 @@ type Broken struct {
 	Run   string `json:"run,omitzero"` // empty for the ledger
 	Seq   uint64 `json:"seq"`
 	Cause string `json:"cause"`
+	Hint  string `json:"hint,omitzero"` // what a person can do about it
 }
 
 func (b *Broken) Error() string {
@@ -117,10 +118,15 @@ func Parse(line []byte) (e Entry, ok bool) {
 // Follow checks that a line comes next, and moves the head on to it.
 func (h *Head) Follow(line []byte) (Entry, error) {
 	e, ok := Parse(line)
+	if !ok {
+		return e, &Broken{Seq: h.Seq + 1, Cause: "the entry is not well formed"}
+	}
+	return e, h.advance(e)
+}
+
+func (h *Head) advance(e Entry) error {
 	broken := &Broken{Seq: h.Seq + 1}
 	switch {
-	case !ok:
-		broken.Cause = "the entry is not well formed"
 	case e.Seq != broken.Seq:
 		broken.Cause = fmt.Sprintf("seq=%d stands in its place, so entries were removed or reordered", e.Seq)
 	case e.PayloadHash != sha256.Sum256(e.Payload):
@@ -131,7 +137,7 @@ func (h *Head) Follow(line []byte) (Entry, error) {
 		broken.Cause = "the entry before it is not the one that it was linked to"
 	default:
 		*h = e.End()
-		return e, nil
+		return nil
 	}
-	return e, broken
+	return broken
 }

@@ -81,27 +81,53 @@ type Extent struct {
 	Torn bool // a line was begun after that
 }
 
-// ReadFile is Walk for a journal, whose last line a crash may have cut.
-func ReadFile(path string, each func(Entry) error) (x Extent, _ error) {
+// Line is the text of an entry, and its place in a journal.
+type Line struct {
+	Text   []byte
+	Offset int64
+}
+
+// ReadFile is Scan for a path.
+func ReadFile(path string, each func(Entry) error) (Extent, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return x, err
+		return Extent{}, err
 	}
 	defer f.Close()
+	return Scan(f, func(e Entry, _ Line) error { return each(e) })
+}
+
+// Scan is Walk for a journal, whose last line a crash may have cut. It leaves to each the check that a payload is
+// JSON, since each decodes it anyway. The payload and the line are valid only until each returns.
+func Scan(r io.Reader, each func(Entry, Line) error) (x Extent, _ error) {
+	var offset int64
 	var tail []byte
-	x.Head, err = Walk(Head{}, func(yield func([]byte, error) bool) {
-		for line, err := range rawLines(f) {
-			if whole, ended := bytes.CutSuffix(line, []byte("\n")); !ended && err == nil {
-				tail = bytes.Clone(line)
-			} else if !yield(whole, err) {
-				return
-			}
+	for raw, err := range rawLines(r) {
+		if err != nil {
+			return x, err
 		}
-	}, each)
-	if x.Torn = tail != nil; err == nil && x.Torn && !tornAfter(x.Head, tail) {
-		err = &Broken{Seq: x.Seq + 1, Cause: "the journal ends in text that no interrupted write would leave"}
+		text, ended := bytes.CutSuffix(raw, []byte("\n"))
+		if !ended {
+			tail = bytes.Clone(raw)
+			continue
+		}
+		e, ok := split(text)
+		if !ok || x.advance(e) != nil {
+			e, err = x.Follow(text) // accepts other spacing, and says what is wrong
+		}
+		if err == nil {
+			err = each(e, Line{text, offset})
+		}
+		if err != nil {
+			return x, err
+		}
+		offset += int64(len(raw))
 	}
-	return x, err
+	x.Torn = tail != nil
+	if x.Torn && !tornAfter(x.Head, tail) {
+		return x, &Broken{Seq: x.Seq + 1, Cause: "the journal ends in text that no interrupted write would leave"}
+	}
+	return x, nil
 }
 
 // tornAfter reports whether tail could be the start of the next entry. A power cut may add zeros.

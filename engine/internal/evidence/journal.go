@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/sentinel/sentinel/engine/internal/chain"
+	"github.com/sentinel/sentinel/engine/internal/scratch"
 )
 
 // Journal is the chain of one run, in a file that no other process writes. A
@@ -22,18 +23,25 @@ import (
 type Journal struct {
 	store *Store
 	run   string
+	path  string
 	first Span
 
-	mu      sync.Mutex
-	file    *os.File // nil until it could be made
-	live    *flock.Flock
-	head    chain.Head
-	size    int64
-	payload []byte // these two are only kept for their room
-	line    []byte
-	highest SpanID
-	skipped map[SpanID]bool // the ids below highest that are not written
-	stopped error
+	nextID    func() SpanID
+	onRestore func(error)
+
+	mu       sync.Mutex
+	file     *os.File    // nil until it could be made
+	identity os.FileInfo // of file
+	live     *flock.Flock
+	head     chain.Head
+	size     int64
+	payload  []byte // these two are only kept for their room
+	line     []byte
+	highest  SpanID
+	skipped  map[SpanID]bool // the ids below highest that are not written
+	stopped  error
+
+	owesNotice bool // the file has been restored, and no span says so yet
 
 	anchoring sync.Mutex
 	anchored  chain.Head
@@ -62,39 +70,41 @@ func (st *Store) JournalPath(run string) string {
 	return filepath.Join(st.runsDir(), run+journalEnding)
 }
 
-// LiveLock is held while the run's proxy lives. Some systems would keep readers out of a locked journal.
-func (st *Store) LiveLock(run string, options ...flock.Option) *flock.Flock {
-	return flock.New(filepath.Join(st.runsDir(), run+".live"), options...)
-}
-
 // NewJournal returns a journal that starts with a span. If its file cannot be made, each use tries again.
 func (st *Store) NewJournal(first Span) *Journal {
 	// Ids sort as their runs began, within a second too.
 	run := strings.Replace(time.Now().UTC().Format("20060102-150405.000"), ".", "-", 1) + strings.ToLower(rand.Text()[:5])
-	return &Journal{store: st, run: run, first: first, skipped: map[SpanID]bool{}}
+	j := &Journal{
+		store: st, run: run, path: st.JournalPath(run), first: first, live: st.LiveLock(run), skipped: map[SpanID]bool{},
+	}
+	j.OnRestore(func() SpanID { return j.highest + 1 }, func(error) {})
+	return j
 }
 
 // Run returns the id of the run.
 func (j *Journal) Run() string { return j.run }
 
+// open makes sure that the journal is at its path, and has its first span.
 func (j *Journal) open() error {
-	if j.stopped != nil || j.head.Seq > 0 {
+	if j.stopped != nil {
 		return j.stopped
 	}
+	if j.head.Seq > 0 {
+		return j.checkInPlace()
+	}
 	if j.file == nil {
-		if err := os.MkdirAll(j.store.runsDir(), 0o700); err != nil {
-			return err
-		}
-		j.live = j.store.LiveLock(j.run)
-		err := j.live.Lock()
+		err := j.holdLiveLock()
 		if err == nil {
-			j.file, err = os.OpenFile(j.store.JournalPath(j.run), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+			j.file, j.identity, err = createJournalFile(j.path)
 		}
 		if err != nil {
 			return errors.Join(err, j.live.Close())
 		}
 	}
-	return j.write(&j.first)
+	if err := j.write(&j.first); err != nil {
+		return err
+	}
+	return j.checkInPlace() // the file may be from an earlier try
 }
 
 // errImmutable reports a span whose id another already has.
@@ -137,7 +147,7 @@ func (j *Journal) write(s *Span) (err error) {
 // compare reads the file, so that memory need not grow with the run.
 func (j *Journal) compare(id SpanID, payload []byte) error {
 	prefix, same := fmt.Appendf(nil, `{"id":%d,`, id), false
-	_, err := chain.ReadFile(j.store.JournalPath(j.run), func(e chain.Entry) error {
+	_, err := chain.ReadFile(j.path, func(e chain.Entry) error {
 		same = same || bytes.HasPrefix(e.Payload, prefix) && bytes.Equal(e.Payload, payload)
 		return nil
 	})
@@ -156,33 +166,42 @@ func (j *Journal) Close(also ...Payload) error {
 	if j.file == nil {
 		return err
 	}
-	err = errors.Join(err, j.file.Close(), j.live.Close())
-	_ = os.Remove(j.live.Path()) // one that stays is not held, which says the same
-	return err
+	scratch.RemoveLock(j.live)
+	return errors.Join(err, j.file.Close())
 }
 
 func (j *Journal) anchor(event string, also []Payload) error {
 	j.anchoring.Lock()
 	defer j.anchoring.Unlock()
 	j.mu.Lock()
-	err := j.open()
-	head := j.head
+	openErr := j.open()
+	if openErr == nil {
+		openErr = j.holdLiveLock()
+	}
+	head, file := j.head, j.file
 	if event == RunEnded {
 		j.stopped = errors.New("the run has ended")
 	}
 	j.mu.Unlock()
-	if err != nil || head == j.anchored && event != RunEnded {
-		return errors.Join(err, j.store.Append(also...))
+	if openErr != nil && event == RunEnded {
+		event = RunGoesOn // the head is still anchored, so that a loss shows; but the file may not end there
+	}
+	if head == j.anchored && event != RunEnded {
+		return errors.Join(openErr, j.store.Append(also...))
 	}
 	if j.anchored.Seq == 0 && event != RunEnded {
 		event = RunStarted
 	}
-	if err := j.file.Sync(); err != nil { // or a power cut would look like tampering
+	// Without a sync, a power cut would look like tampering. A file that is closed has been restored, with a sync.
+	if err := file.Sync(); err != nil && !errors.Is(err, os.ErrClosed) {
 		return err
 	}
-	if err := j.store.Append(append(also, Anchor{j.run, event, head})...); err != nil {
+	if err := j.store.Append(append(also, Anchor{Run: j.run, Event: event, Head: head})...); err != nil {
 		return err
 	}
 	j.anchored = head
-	return nil
+	if event == RunStarted {
+		j.store.keepReserve()
+	}
+	return openErr
 }

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -102,6 +103,8 @@ type Action struct {
 	Agent   string `json:"agent,omitzero"`
 	Run     string `json:"run,omitzero"`
 	Reason  string `json:"reason,omitzero"`
+	// Late is set on a prune that was recorded only after its journal was deleted.
+	Late bool `json:"late,omitzero"`
 }
 
 // Crossing is an agent's fall below the threshold of trust.
@@ -169,6 +172,21 @@ type Anchor struct {
 	Run   string     `json:"run"`
 	Event string     `json:"event"`
 	Head  chain.Head `json:"head"`
+	Loss  *Loss      `json:"loss,omitzero"` // with RunLost
+}
+
+// Loss is a person's acknowledgement that a journal is gone or broken.
+type Loss struct {
+	By     Person `json:"by"`
+	Reason string `json:"reason"`
+	Cause  string `json:"cause"` // what verification found
+}
+
+func (l *Loss) String() string {
+	if l == nil {
+		return "no reason is on record"
+	}
+	return fmt.Sprintf("%s; %s acknowledged it: %s", l.Cause, cmp.Or(l.By.Git, l.By.CI, l.By.User, "someone"), l.Reason)
 }
 
 // AnchorKind is that of an Anchor's entry.
@@ -180,6 +198,7 @@ const (
 	RunGoesOn  = "head"
 	RunEnded   = "end"
 	RunPruned  = "pruned"
+	RunLost    = "lost"
 )
 
 func (Surface) kind() chain.Kind  { return "surface" }
