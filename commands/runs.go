@@ -153,14 +153,10 @@ func replayRun(in *invocation, l *ledger.Ledger) error {
 	if err != nil {
 		return err
 	}
-	events, err := run.Events()
-	if err != nil {
-		return err
-	}
 	if in.IsSet("policy") && in.String("policy") == "" {
 		return in.usage("--policy needs a file")
 	}
-	all, err := ledger.Replay(events, in.String("policy"))
+	all, err := run.Replay(in.String("policy"))
 	if errors.Is(err, ledger.ErrPolicyRedacted) {
 		complain(hint.With(err, "name the file with --policy"))
 		return Status(finding.Unchecked)

@@ -42,9 +42,7 @@ func TestVersionOneIsRead(t *testing.T) {
 	must(t, r.Export(&spans))
 	wantText(t, "the run's export", spans.String(), string(readFile(t, filepath.Join(l.store.Dir, "spans.jsonl"))))
 	wantText(t, "the journal alone", verdict(VerifyExport(bytes.NewReader(readFile(t, l.store.JournalPath(r.ID))))), "intact")
-	events, err := r.Events()
-	must(t, err)
-	replayed, err := Replay(events, "")
+	replayed, err := r.Replay("")
 	must(t, err)
 	var outcomes []string
 	for _, d := range replayed {

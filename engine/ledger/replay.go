@@ -31,17 +31,25 @@ var ErrPolicyRedacted = errors.New("the run's policy was redacted when it was re
 
 // Replay puts each call that the policy judged to a policy again, on what the agent had really
 // seen by then. That is the policy in a file, or else the one that was in force for the call.
-func Replay(events []Event, policyFile string) ([]Replayed, error) {
-	r, err := newReplayer(policyFile)
+func (r *Run) Replay(policyFile string) ([]Replayed, error) {
+	spans, err := r.Open()
+	defer spans.Close()
 	if err != nil {
 		return nil, err
 	}
-	if len(events) == 0 && policyFile == "" {
+	replayer, err := newReplayer(policyFile)
+	if err != nil {
+		return nil, err
+	}
+	if len(spans.Index) == 0 && policyFile == "" {
 		return nil, errors.New("the run has no spans")
 	}
-	var all []Replayed
-	for i := range events {
-		replayed, err := r.add(&events[i])
+	all := make([]Replayed, 0, r.Decisions)
+	for event, err := range spans.All() {
+		if err != nil {
+			return nil, err
+		}
+		replayed, err := replayer.add(&event)
 		if err != nil {
 			return nil, err
 		}
@@ -58,7 +66,13 @@ type replayer struct {
 	policies map[chain.Hash]*policy.Policy // the run's own
 	agents   map[string]*history
 	shapes   map[string]*policy.Shape
-	calls    map[evidence.SpanID]*Event
+	calls    map[evidence.SpanID]*pastCall
+}
+
+// pastCall is as much of a decision as it takes to label its result.
+type pastCall struct {
+	Method, Name string
+	PolicyHash   chain.Hash
 }
 
 func newReplayer(policyFile string) (*replayer, error) {
@@ -66,7 +80,7 @@ func newReplayer(policyFile string) (*replayer, error) {
 		policies: map[chain.Hash]*policy.Policy{},
 		agents:   map[string]*history{},
 		shapes:   map[string]*policy.Shape{},
-		calls:    map[evidence.SpanID]*Event{},
+		calls:    map[evidence.SpanID]*pastCall{},
 	}
 	if policyFile == "" {
 		return r, nil
@@ -103,7 +117,11 @@ func (r *replayer) add(e *Event) (replayed *Replayed, err error) {
 		if e.Judged {
 			replayed = new(h.judge(e, r.shapes[e.Name], cmp.Or(r.override, r.policies[e.PolicyHash])))
 		}
-		r.calls[e.ID], h.actions[e.ID], h.last = e, h.trace.Act(), map[evidence.SpanID]bool{e.ID: true}
+		action := h.trace.Act()
+		h.last = map[evidence.SpanID]bool{e.ID: true}
+		if r.override != nil {
+			r.calls[e.ID], h.actions[e.ID] = &pastCall{e.Method, e.Name, e.PolicyHash}, action
+		}
 	default:
 	}
 	return replayed, err

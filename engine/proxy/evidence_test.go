@@ -127,9 +127,9 @@ func TestReplay(t *testing.T) {
 	c.call("send_money", `{"amount":1,"recipient":"GB29","extra":1}`)
 	c.complete()
 	c.stop()
-	_, events := o.run()
+	run, _ := o.run()
 	outcomes := func(policyFile string) (words []string) {
-		all, err := ledger.Replay(events, policyFile)
+		all, err := run.Replay(policyFile)
 		check(t, err)
 		for _, r := range all {
 			word := string(r.Is)

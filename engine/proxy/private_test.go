@@ -172,8 +172,8 @@ func TestReplayOfAMinimalJournalIsRightOrUnknown(t *testing.T) {
 			policies = append(policies, strings.Replace(postRule(condition), "read_inbox: {}", readers, 1))
 		}
 	}
-	_, outlined := minimal.run()
-	_, whole := full.run()
+	outlined, _ := minimal.run()
+	whole, _ := full.run()
 	for _, policy := range policies {
 		exact := strings.Fields(full.replay(whole, policy))
 		for i, word := range strings.Fields(minimal.replay(outlined, policy)) {

@@ -22,18 +22,18 @@ func (o office) editPolicy(from, to string) {
 // replayed returns a word for each decision: "?" if it is unknown, and in capitals if it has changed.
 func (p *fixture) replayed(policy string) string {
 	p.t.Helper()
-	_, events := p.run()
-	return p.replay(events, policy)
+	run, _ := p.run()
+	return p.replay(run, policy)
 }
 
-func (p *fixture) replay(events []ledger.Event, policy string) string {
+func (p *fixture) replay(run *ledger.Run, policy string) string {
 	p.t.Helper()
 	file := ""
 	if policy != "" {
 		p.write("other.yaml", policy)
 		file = p.path("other.yaml")
 	}
-	all, err := ledger.Replay(events, file)
+	all, err := run.Replay(file)
 	check(p.t, err)
 	var words []string
 	for _, r := range all {

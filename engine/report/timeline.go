@@ -129,7 +129,7 @@ func (t *timeline) add(e ledger.Event, find func(evidence.SpanID) (*ledger.Event
 	t.span(e)
 	taint, err := ledger.TraceTaint(e, find)
 	if taint != nil {
-		t.taint(taint.Source, taint.Call)
+		t.taint(e, taint.Source, taint.Call)
 	}
 	return err
 }
@@ -202,7 +202,7 @@ func (t *timeline) decision(e ledger.Event) {
 	}
 }
 
-func (t *timeline) taint(source ledger.Event, call *ledger.Event) {
+func (t *timeline) taint(decision, source ledger.Event, call *ledger.Event) {
 	if call != nil {
 		t.detail("tainted by #%d, the result of #%d: %s", source.ID, call.ID, request(*call))
 	} else {
@@ -210,7 +210,7 @@ func (t *timeline) taint(source ledger.Event, call *ledger.Event) {
 	}
 	if source.Result != nil {
 		t.detail("| %s", visible.Clip(source.Said(), 2*excerptLength))
-	} else if e.Excerpt != "" {
-		t.detail("| %s", e.Excerpt)
+	} else if decision.Excerpt != "" {
+		t.detail("| %s", decision.Excerpt)
 	}
 }
