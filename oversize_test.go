@@ -30,7 +30,8 @@ type grownProject struct {
 
 func newGrownProject(t *testing.T, serverFlags, grown string) grownProject {
 	p := grownProject{t, t.TempDir(), t.TempDir()}
-	p.write("sentinel.yaml", "catalogue_strict: false\nservers: {s: {command: fakeserver, args: ["+serverFlags+"s.json]}}\n")
+	server := "{command: fakeserver, args: [" + serverFlags + "s.json]}"
+	p.write("sentinel.yaml", "catalogue_strict: false\nservers: {s: "+server+"}\n")
 	p.write("s.json", described("Adds two numbers."))
 	p.write("small.json", described("Adds two numbers."))
 	p.run(0, "", "sentinel approve --yes")
@@ -91,7 +92,8 @@ func TestAHugeDescriptionIsRefusedWithinTheCap(t *testing.T) {
 	p := newGrownProject(t, "", grown)
 	message := fmt.Sprintf("the definition has %d bytes, and the limit is 1 MiB", len(grown)-len(`{"tools":[]}`))
 	p.want("SEC-035", 0, callAdd, "fakeclient sentinel proxy")
-	for _, command := range []string{"verify", "check", "check s.json", "diff small.json s.json", "approve --yes --reason fine"} {
+	commands := []string{"verify", "check", "check s.json", "diff small.json s.json", "approve --yes --reason fine"}
+	for _, command := range commands {
 		p.want(message, 1, "", "sentinel "+command)
 	}
 	p.want("SEC-035", 1, "", "sentinel watch --once")
@@ -104,12 +106,14 @@ func TestAHugeDescriptionIsRefusedWithinTheCap(t *testing.T) {
 
 func TestEveryPartOfASurfaceHasALimit(t *testing.T) {
 	large := padded(1 << 20)
+	schema := `{"tools":[{"name":"add","inputSchema":{` + numbered(`"p%d":%d,`, 1e5) + `"z":0}}]}`
+	template := fmt.Sprintf(`{"tools":[],"resourceTemplates":[{"uriTemplate":"t","name":%q}]}`, large)
 	many := `{"tools":[` + numbered(`{"name":"t%d_%d","description":"`+padded(1000_000)+`"},`, 10) + `{"name":"z"}]}`
 	for name, c := range map[string]struct{ flags, surface, path string }{
 		"name":         {"", fmt.Sprintf(`{"tools":[{"name":"add"},{"name":%q}]}`, large), "/tools/sha256:"},
-		"schema":       {"", `{"tools":[{"name":"add","inputSchema":{` + numbered(`"p%d":%d,`, 1e5) + `"z":0}}]}`, "/tools/add"},
+		"schema":       {"", schema, "/tools/add"},
 		"prompt":       {"", fmt.Sprintf(`{"tools":[],"prompts":[{"name":"p","title":%q}]}`, large), "/prompts/p"},
-		"template":     {"", fmt.Sprintf(`{"tools":[],"resourceTemplates":[{"uriTemplate":"t","name":%q}]}`, large), "/resourceTemplates/t"},
+		"template":     {"", template, "/resourceTemplates/t"},
 		"instructions": {"", fmt.Sprintf(`{"tools":[],"instructions":%q}`, large), "/instructions"},
 		"version":      {"", fmt.Sprintf(`{"tools":[],"serverInfo":{"name":"s","version":%q}}`, large), "/serverInfo"},
 		"many":         {"", many, "/tools"},

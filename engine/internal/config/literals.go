@@ -175,7 +175,9 @@ func (r replacer) value(name, value string) string {
 	start := 0
 	for i, piece := range pieces {
 		end := start + len(piece)
-		secret := slices.ContainsFunc(credentials, func(s redact.Secret) bool { return start <= s.Start && s.End <= end })
+		secret := slices.ContainsFunc(credentials, func(s redact.Secret) bool {
+			return start <= s.Start && s.End <= end
+		})
 		if secret || !redact.Punctuation(piece) {
 			pieces[i] = r.with(Literal{Field: r.field, Name: name, Text: piece, Secret: secret, context: value})
 		}
@@ -190,7 +192,8 @@ func (r replacer) credentials(name, text string) string {
 	done := 0
 	for _, s := range redact.Credentials(name, text) {
 		out.WriteString(text[done:s.Start])
-		out.WriteString(r.with(Literal{Field: r.field, Name: name, Text: text[s.Start:s.End], Secret: true, context: text}))
+		lit := Literal{Field: r.field, Name: name, Text: text[s.Start:s.End], Secret: true, context: text}
+		out.WriteString(r.with(lit))
 		done = s.End
 	}
 	return out.String() + text[done:]

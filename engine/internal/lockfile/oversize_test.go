@@ -11,7 +11,8 @@ import (
 
 func TestALockWithAnOversizeDefinitionOpens(t *testing.T) {
 	description := strings.Repeat("x", surface.MaxDefinition)
-	whole := must(surface.ParseWhole([]byte(`{"tools":[{"name":"a","description":"` + description + `"},{"name":"b"}]}`)))
+	text := `{"tools":[{"name":"a","description":"` + description + `"},{"name":"b"}]}`
+	whole := must(surface.ParseWhole([]byte(text)))
 	acceptance := lockfile.Acceptance{Rule: string(rules.Oversize), Path: "/tools/a", Reason: "fine"}
 	old := &lockfile.Lock{Servers: map[string]lockfile.Entry{
 		"s": {Surface: whole, Accepted: []lockfile.Acceptance{acceptance}},

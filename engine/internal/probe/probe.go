@@ -77,7 +77,10 @@ func (p *prober) open(ctx context.Context) (surface.Surface, error) {
 // explain rewords an error, so that it holds no secret.
 func (p *prober) explain(err error, stderr string) error {
 	const longestCause = 500
-	cause := visible.Clip(p.target.Redact(err.Error()), longestCause)
+	// Redaction is slow, and a server's error may fill a message. The cut is too far in to show half a secret.
+	const longestRedacted = 1 << 20
+	text := err.Error()
+	cause := visible.Clip(p.target.Redact(text[:min(len(text), longestRedacted)]), longestCause)
 	if end := lastLines(p.target.Redact(cmp.Or(child.StderrOf(err), stderr))); end != "" {
 		cause += "; its stderr ends:\n" + end
 	}

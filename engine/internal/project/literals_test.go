@@ -95,8 +95,8 @@ func TestAPlaceholderInAConfigDoesNotPassForItsValue(t *testing.T) {
 
 func TestHashingALaunchAgainChangesNothing(t *testing.T) {
 	parts := rapid.SampledFrom([]string{
-		"a", "X", "=", ": ", " ", "/", "@", "db", "$", "${", "}", "${A}", "${A:-", "${<token>}", "'", `"`, "-e", "--header",
-		"scott/tiger@", "API_KEY", phrase,
+		"a", "X", "=", ": ", " ", "/", "@", "db", "$", "${", "}", "${A}", "${A:-", "${<token>}", "'", `"`,
+		"-e", "--header", "scott/tiger@", "API_KEY", phrase,
 	})
 	text := rapid.Map(rapid.SliceOfN(parts, 0, 7), func(parts []string) string { return strings.Join(parts, "") })
 	rapid.Check(t, func(t *rapid.T) {

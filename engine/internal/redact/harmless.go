@@ -36,7 +36,8 @@ var (
 	// A PIN has four digits or more.
 	smallNumber = regexp.MustCompile(`^-?\d{1,3}(?:\.\d{1,2})?$|^\d{1,5}(?:ms|[smhd]|(?i:[kmg]i?b?))$`)
 	quantity    = regexp.MustCompile(`^\d{1,10}$`)
-	wellKnown   = regexp.MustCompile(`^(?:v?\d{1,3}(?:\.\d{1,3}){1,2}(?:-(?:alpha|beta|rc)[.\d]{0,3})?|v\d\d?` + // version
+	wellKnown   = regexp.MustCompile(`^(?:v\d\d?` +
+		`|v?\d{1,3}(?:\.\d{1,3}){1,2}(?:-(?:alpha|beta|rc)[.\d]{0,3})?` + // version
 		`|(?:application|text|image|audio|multipart|\*)/[a-z.+*-]+|charset=(?i:utf-8)|q=[01]\.\d` + // media type
 		`|[a-z]{2}[_-][A-Z]{2}(?:\.(?i:utf-?8))?|C\.UTF-8` + // locale
 		`|(?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Za-z_]+` + // time zone
@@ -71,7 +72,7 @@ func Harmless(name, value string) bool {
 		return true
 	}
 	n := readName(name)
-	for _, item := range strings.Split(strings.ReplaceAll(value, ";", ","), ",") {
+	for item := range strings.SplitSeq(strings.ReplaceAll(value, ";", ","), ",") {
 		item = strings.TrimSpace(item)
 		if !n.allows(item) && !isSearchPath(item) {
 			return false
@@ -114,7 +115,8 @@ func (n meaning) allows(item string) bool {
 
 // isSearchPath reports whether text is paths with colons between them.
 func isSearchPath(text string) bool {
-	return !slices.ContainsFunc(strings.Split(text, ":"), func(path string) bool { return !rootedPath.MatchString(path) })
+	notPath := func(part string) bool { return !rootedPath.MatchString(part) }
+	return !slices.ContainsFunc(strings.Split(text, ":"), notPath)
 }
 
 // harmlessOptions reports whether text is command-line options, each with a harmless value or none.

@@ -127,11 +127,11 @@ func TestCredentials(t *testing.T) {
 		{"", "git+https://a.test/owner/repo@topic", ""},
 		{"", "node_modules/@scope/server/index.js", ""},
 	} {
-		got := ""
+		var found []string
 		for _, s := range redact.Credentials(c.name, c.text) {
-			got += c.text[s.Start:s.End]
+			found = append(found, c.text[s.Start:s.End])
 		}
-		if got != c.want {
+		if got := strings.Join(found, "|"); got != c.want {
 			t.Errorf("in %q: got %q, want %q", c.text, got, c.want)
 		}
 	}

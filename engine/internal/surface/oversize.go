@@ -41,7 +41,8 @@ func (it Item) Oversize() (Oversize, bool) {
 // IsStandIn reports whether the item stands for something that is past a limit.
 func (it Item) IsStandIn() bool { return it.Definition.Get(oversizeMember) != nil }
 
-// StandIn returns the definition that replaces one, or a whole list, that is past a limit. hash identifies the original.
+// StandIn returns the definition that replaces one, or a whole list, that is past a limit.
+// hash identifies the original.
 func StandIn(kind Kind, name string, over Oversize, hash Hash) *tree.Value {
 	facts := tree.NewObject(
 		tree.Member{Name: "bytes", Value: tree.Literal(strconv.Itoa(over.Bytes))},
@@ -74,7 +75,7 @@ func (it Item) Bounded() Item {
 // list that takes the surface past MaxSurface.
 func (s Surface) Bounded() Surface {
 	if len(s.ServerVersion) > MaxDefinition {
-		info := NewItem(ServerInfo, tree.NewObject(tree.Member{Name: "version", Value: tree.NewString(s.ServerVersion)}))
+		info := NewItem(ServerInfo, tree.NewObject().With("version", tree.NewString(s.ServerVersion)))
 		s = s.WithItems(append([]Item{info}, s.items[len(s.List(ServerInfo)):]...))
 		s.ServerVersion = ""
 	}
