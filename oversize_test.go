@@ -108,7 +108,7 @@ func TestEveryPartOfASurfaceHasALimit(t *testing.T) {
 	large := padded(1 << 20)
 	schema := `{"tools":[{"name":"add","inputSchema":{` + numbered(`"p%d":%d,`, 1e5) + `"z":0}}]}`
 	template := fmt.Sprintf(`{"tools":[],"resourceTemplates":[{"uriTemplate":"t","name":%q}]}`, large)
-	many := `{"tools":[` + numbered(`{"name":"t%d_%d","description":"`+padded(1000_000)+`"},`, 10) + `{"name":"z"}]}`
+	many := `{"tools":[` + numbered(`{"name":"t%d_%d","description":"`+padded(1000_000)+`"},`, 34) + `{"name":"z"}]}`
 	for name, c := range map[string]struct{ flags, surface, path string }{
 		"name":         {"", fmt.Sprintf(`{"tools":[{"name":"add"},{"name":%q}]}`, large), "/tools/sha256:"},
 		"schema":       {"", schema, "/tools/add"},

@@ -55,5 +55,5 @@ func verify(in *invocation) error {
 // cannot be started, such as an outdated one for the proxy: the report says how to mend that.
 func approvable(r *finding.Report, f finding.Finding) bool {
 	unusable := slices.ContainsFunc(r.Incomplete, func(c finding.Incomplete) bool { return c.Server == f.Server })
-	return f.Rule != rules.TwoFaces && f.Rule != rules.VoidFilter && (f.Rule != rules.NotLocked || !unusable)
+	return f.Rule != rules.TwoFaces && f.Rule != rules.VoidFilter && f.Rule != rules.Oversize && (f.Rule != rules.NotLocked || !unusable)
 }

@@ -83,5 +83,5 @@ const (
 	PolicyGap         ID = "NOTE-011"
 	Withdrawn         ID = "NOTE-012"
 	ExposedLiteral    ID = "NOTE-013"
-	AwaitsReview      ID = "NOTE-020"
+	AwaitsReview      ID = "NOTE-014"
 )

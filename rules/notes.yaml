@@ -114,7 +114,7 @@
   remedy: Run "sentinel approve", which rewrites the lock with a slow hash, and commit it. If the value is a secret, rotate it, since the history of the repository keeps it.
   example: An earlier release locked the value of MNEMONIC as it was written.
 
-- id: NOTE-020
+- id: NOTE-014
   severity: NOTE
   title: Change that waits for review
   why: A launch, an acceptance or a looser setting came with a git checkout. It was not approved on this machine and is not on the remote's default branch, so the proxy and watch keep to the earlier one.

@@ -148,7 +148,7 @@
 - id: SEC-035
   severity: SECURITY
   title: Too large
-  why: A definition is larger than 1 MiB, or a server's definitions are larger than 8 MiB together. Nobody can review that much, and analysing it would exhaust the machine, so it is not read.
+  why: A definition is larger than 1 MiB, or a server's definitions are larger than 32 MiB together. Nobody can review that much, and analysing it would exhaust the machine, so it is not read.
   remedy: Have the server declare less, or stop using it. This finding cannot be accepted or waived, and the proxy never serves such a definition.
   owasp: [MCP03]
   cwe: [770]

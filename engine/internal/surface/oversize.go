@@ -11,7 +11,7 @@ import (
 // past a limit is replaced by a small stand-in as it is read. A stand-in is always a finding, and is never served.
 const (
 	MaxDefinition = 1 << 20
-	MaxSurface    = 8 << 20 // all of one server's definitions together
+	MaxSurface    = 32 << 20 // all of one server's definitions together
 	// MaxName is the length of the longest name or URI that is looked into, and that a stand-in keeps.
 	MaxName = 4 << 10
 )
