@@ -49,7 +49,8 @@ func TestPruneOnAFullDisk(t *testing.T) {
 			})
 			w.pass(t, "sentinel approve --yes")
 			const call = `{"jsonrpc":"2.0","id":%[2]d,"method":"tools/call","params":{"name":"add"}}` + "\n"
-			w.run(t, "fakeclient sentinel proxy", `{"jsonrpc":"2.0","id":0,"method":"ping"}`+"\n"+numbered(call, c.calls))
+			const ping = `{"jsonrpc":"2.0","id":0,"method":"ping"}` + "\n"
+			w.run(t, "fakeclient sentinel proxy", ping+numbered(call, c.calls))
 			if !c.reserve {
 				os.Remove(filepath.Join(w.state, "ledger.reserve"))
 			}

@@ -30,7 +30,8 @@ func writeLongRun(t *testing.T, path string, calls int) {
 		seq++
 		payload := fmt.Sprintf(`{"id":%d,"kind":%q,%s}`, seq, kind, members)
 		payloadHash := sha256.Sum256([]byte(payload))
-		hash := sha256.Sum256(fmt.Appendf(nil, "sentinel-ledger/1\n%d\n%s\n%s\n%x\n%x\n", seq, stamp, kind, prev, payloadHash))
+		hash := sha256.Sum256(fmt.Appendf(nil, "sentinel-ledger/1\n%d\n%s\n%s\n%x\n%x\n",
+			seq, stamp, kind, prev, payloadHash))
 		fmt.Fprintf(out, `{"seq":%d,"time":%q,"kind":%q,"prev":"%x","payloadHash":"%x","hash":"%x","payload":%s}`+"\n",
 			seq, stamp, kind, prev, payloadHash, hash, payload)
 		prev = hash

@@ -120,7 +120,7 @@ func showRun(in *invocation, l *ledger.Ledger) error {
 		return ledgerErr
 	}
 	spans, err := r.Open()
-	defer spans.Close()
+	defer spans.Release()
 	err = errors.Join(ledgerErr, err)
 	switch {
 	case len(spans.Index) == 0 && err != nil:
@@ -164,10 +164,7 @@ func replayRun(in *invocation, l *ledger.Ledger) error {
 		return err
 	}
 	if asJSON {
-		err = report.WriteJSON(os.Stdout, struct {
-			Run       *ledger.Run       `json:"run"`
-			Decisions []ledger.Replayed `json:"decisions"`
-		}{run, all})
+		err = report.WriteReplayJSON(os.Stdout, run, all)
 	} else {
 		_, err = fmt.Print(report.Replay(run, all))
 	}

@@ -155,7 +155,8 @@ func TestALossIsAcknowledged(t *testing.T) {
 	t.Parallel()
 	skipWhereOpenFilesStay(t)
 	l := filled(t, 0)
-	gone, broken, sound, live := journalOf(t, l, 1, 2), journalOf(t, l, 1, 2), journalOf(t, l, 1, 2), journalOf(t, l, 1, 2)
+	gone, broken := journalOf(t, l, 1, 2), journalOf(t, l, 1, 2)
+	sound, live := journalOf(t, l, 1, 2), journalOf(t, l, 1, 2)
 	must(t, errors.Join(gone.Close(), broken.Close(), sound.Close(), os.Remove(gone.path()), os.Remove(live.path())))
 	writeFile(t, broken.path(), []byte("junk\n"))
 	for j, want := range map[journal]bool{gone: true, broken: true, sound: false, live: false} {
@@ -208,7 +209,8 @@ func TestRetention(t *testing.T) {
 		want   string // the states of: another project's, running, broken, gone, ended, interrupted, ended
 	}{
 		"no bound":  {project.Retention{}, "ended running ended ended ended interrupted ended"},
-		"young":     {project.Retention{MaxAge: time.Hour, MaxSize: 6 * size}, "ended running ended ended ended interrupted ended"},
+		"young":     {project.Retention{MaxAge: time.Hour}, "ended running ended ended ended interrupted ended"},
+		"small":     {project.Retention{MaxSize: 6 * size}, "ended running ended ended ended interrupted ended"},
 		"old":       {project.Retention{MaxAge: time.Nanosecond}, "ended running ended ended pruned pruned pruned"},
 		"one over":  {project.Retention{MaxSize: 4 * size}, "ended running ended ended pruned interrupted ended"},
 		"two over":  {project.Retention{MaxSize: 3 * size}, "ended running ended ended pruned pruned ended"},
@@ -257,7 +259,7 @@ func TestSpansAreReadInTheOrderOfTheirIDs(t *testing.T) {
 	}
 	spans, err := readRun(t, l, j.Run()).Open()
 	must(t, err)
-	defer spans.Close()
+	defer spans.Release()
 	var order []string
 	for e, err := range spans.All() {
 		must(t, err)

@@ -33,7 +33,7 @@ var ErrPolicyRedacted = errors.New("the run's policy was redacted when it was re
 // seen by then. That is the policy in a file, or else the one that was in force for the call.
 func (r *Run) Replay(policyFile string) ([]Replayed, error) {
 	spans, err := r.Open()
-	defer spans.Close()
+	defer spans.Release()
 	if err != nil {
 		return nil, err
 	}

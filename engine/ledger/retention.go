@@ -69,7 +69,9 @@ func (l *Ledger) ApplyRetention(ctx context.Context, root string, bounds project
 		if tooLarge() {
 			before = now.AddDate(100, 0, 0) // whatever its age, even if the clock was set back
 		}
-		i, listed := slices.BinarySearchFunc(runs, journal.run, func(r *Run, id string) int { return cmp.Compare(r.ID, id) })
+		i, listed := slices.BinarySearchFunc(runs, journal.run, func(r *Run, id string) int {
+			return cmp.Compare(r.ID, id)
+		})
 		if !listed || !journal.started.Before(before) {
 			continue
 		}

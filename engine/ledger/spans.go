@@ -40,7 +40,7 @@ type SpanRef struct {
 var checksumSeed = maphash.MakeSeed()
 
 // Open verifies the journal as Read does. With an error, it still returns the spans before the first that is broken.
-// The caller closes them in either case.
+// The caller releases them in either case.
 func (r *Run) Open() (*Spans, error) {
 	spans := &Spans{run: r.ID}
 	var err error
@@ -61,8 +61,8 @@ func (r *Run) Open() (*Spans, error) {
 	return spans, cmp.Or(err, r.Unavailable())
 }
 
-// Close closes the journal.
-func (s *Spans) Close() {
+// Release closes the journal.
+func (s *Spans) Release() {
 	if s.file != nil {
 		s.file.Close()
 	}
@@ -137,7 +137,7 @@ func TraceTaint(decision Event, find func(evidence.SpanID) (*Event, error)) (*Ta
 // Events returns all the spans in the order of their ids. It is for a run that is known to be short.
 func (r *Run) Events() (events []Event, _ error) {
 	spans, openErr := r.Open()
-	defer spans.Close()
+	defer spans.Release()
 	for event, err := range spans.All() {
 		if err != nil {
 			return events, err

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -52,37 +50,6 @@ func Timeline(r *ledger.Run, events []ledger.Event) string {
 	}
 	t.summary(r)
 	return t.String()
-}
-
-// WriteRunJSON writes {"run": ..., "spans": [...]} as WriteJSON would, one span at a time.
-func WriteRunJSON(w io.Writer, r *ledger.Run, spans *ledger.Spans) error {
-	out := bufio.NewWriterSize(w, 64<<10)
-	write := func(before, indent string, value any) error {
-		text, err := visible.JSON(value)
-		if err != nil {
-			return err
-		}
-		text = bytes.ReplaceAll(bytes.TrimSpace(text), []byte("\n"), []byte("\n"+indent))
-		_, _ = out.WriteString(before) // the next write returns the same error
-		_, err = out.Write(text)
-		return err
-	}
-	if err := write("{\n  \"run\": ", "  ", r); err != nil {
-		return err
-	}
-	_, _ = out.WriteString(",\n  \"spans\": [")
-	before, end := "\n    ", "]\n}\n"
-	for e, err := range spans.All() {
-		if err == nil {
-			err = write(before, "    ", &e)
-		}
-		if err != nil {
-			return err
-		}
-		before, end = ",\n    ", "\n  ]\n}\n"
-	}
-	_, _ = out.WriteString(end)
-	return out.Flush()
 }
 
 func (t *timeline) summary(r *ledger.Run) {

@@ -50,7 +50,7 @@ func showRun(r *http.Request, i integrity) (t timeline, _ error) {
 	query := r.URL.Query()
 	t.Run, t.OnlyDenied = i.runs[at].Run, query.Has("denied")
 	spans, err := t.Open()
-	defer spans.Close()
+	defer spans.Release()
 	if b, ok := errors.AsType[*chain.Broken](err); ok {
 		t.Broken, t.Hint = b.Error(), b.Hint
 	} else if err != nil && t.Unavailable() == nil {
