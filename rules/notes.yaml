@@ -89,7 +89,7 @@
 - id: NOTE-010
   severity: NOTE
   title: Withheld by the proxy
-  why: It passes the gate, but agents have lost this item. The proxy serves only what was approved, and no name that two servers claim.
+  why: Agents behind the proxy have lost this item or server, even if it passes the gate. The proxy serves only what was approved, and no name that two servers claim.
   remedy: 'Approve the change, or give one of the two servers a prefix. With "on_safe_drift: serve_approved", a reworded tool keeps working under its approved definition.'
   example: A server behind the proxy fixes a typo in a description.
 

@@ -9,6 +9,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/drift"
 	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/lockfile"
+	"github.com/sentinel/sentinel/engine/internal/pin"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/rules"
@@ -111,15 +112,17 @@ func (a *approval) settled(s terms.Sighting, lock *lockfile.Lock) (drift, audit 
 	return whole, !locked || whole && a.tools[s.Name] == nil && slices.Contains(a.report.Approved, s.Name)
 }
 
-// refusedUpdate reports whether the review looked at a newer release of a server, and left the lock as it was.
+// refusedUpdate reports whether the review refused a newer release of a server whose config still runs the approved one.
 func (a *approval) refusedUpdate(name string) bool {
 	s := a.project.Server(name)
-	if !a.reviewer.Update || s == nil || terms.OtherLaunch(a.before, name, s.Launch) != nil {
-		return false
-	}
-	return slices.ContainsFunc(a.report.Findings, func(f finding.Finding) bool {
+	refused := slices.ContainsFunc(a.report.Findings, func(f finding.Finding) bool {
 		return f.Server == name && f.Rule == rules.CodeChanged
 	})
+	if !a.reviewer.Update || !refused || s == nil || terms.OtherLaunch(a.before, name, s.Launch) != nil {
+		return false
+	}
+	target, err := s.Target()
+	return err == nil && !pin.Read(target).Floats()
 }
 
 // approvals returns an entry for each server that a review has changed in the lock.

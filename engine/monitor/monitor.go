@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/catalogue"
 	"github.com/sentinel/sentinel/engine/internal/chain"
 	"github.com/sentinel/sentinel/engine/internal/evidence"
@@ -167,7 +168,7 @@ func (f *fold) approve(at attempt, p evidence.Approval) {
 	}
 	var accepted []string
 	for _, found := range p.Accepted {
-		if i := issueOf(at.Seq, found); i.Severity == rules.Security {
+		if i := issueOf(at.Seq, found); i.Severity == rules.Security && found.Disposition != finding.Approved {
 			accepted = append(accepted, i.Key)
 			if !found.Unchanged {
 				d.chronicleExcused(i)

@@ -19,6 +19,7 @@ import (
 // the recorder folds entries in memory, so that the watch goes on and repeats no alert.
 type recorder struct {
 	monitor *Monitor
+	store   func(...evidence.Payload) error
 	log     func(error)
 
 	writing sync.Mutex // taken before mu
@@ -66,7 +67,7 @@ func (r *recorder) keep(groups ...[]evidence.Payload) {
 	if len(r.backlog)+len(entries) == 0 {
 		return
 	}
-	err := r.monitor.ledger.Append(slices.Concat(r.backlog, entries)...)
+	err := r.store(slices.Concat(r.backlog, entries)...)
 	stored := err == nil
 
 	r.mu.Lock()

@@ -38,7 +38,8 @@ type Watch struct {
 	Progress func(Progress)
 	Log      func(error)
 
-	transport http.RoundTripper // in place of the network
+	transport http.RoundTripper               // in place of the network
+	store     func(...evidence.Payload) error // in place of appending to the ledger
 }
 
 // Outcome is how one server's turn went.
@@ -99,7 +100,10 @@ type watcher struct {
 // Watch probes until ctx ends, or with Once until each server has had its turn.
 func (m *Monitor) Watch(ctx context.Context, opts Watch) (Tally, error) {
 	w := &watcher{Watch: opts, Monitor: m, queue: make(chan batch, maxRunning), tally: Tally{Outcomes: map[Outcome]int{}}}
-	w.recorder = &recorder{monitor: m, log: opts.Log}
+	w.recorder = &recorder{monitor: m, log: opts.Log, store: opts.store}
+	if opts.store == nil {
+		w.recorder.store = m.ledger.Append
+	}
 	watch := w.watchRegistry
 	if opts.Project != "" {
 		g, err := gate.Open(opts.Project, gate.Options{Configs: opts.Configs})
