@@ -26,7 +26,8 @@ func watchCommand() command {
 		summary:  "probe servers on a schedule, and alert when one turns dangerous",
 		operands: "[SERVER...]",
 		details: "Watches the project's servers, or those named, which may be the registry's. Alerts go to stdout.\n" +
-			"With --once, exits 1 while an alert is open, and 3 if a server was not checked, an alert not delivered or the run not recorded.",
+			"With --once, exits 1 while an alert is open, and 3 if a server was not checked,\n" +
+			"an alert not delivered or the run not recorded.",
 		flags: []cli.Flag{
 			&cli.BoolFlag{Name: "all", Usage: "watch every remote in the registry that needs no credential", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "once", Usage: "give each server one turn, and exit", DisableDefaultText: true},

@@ -112,7 +112,8 @@ func (a *approval) settled(s terms.Sighting, lock *lockfile.Lock) (drift, audit 
 	return whole, !locked || whole && a.tools[s.Name] == nil && slices.Contains(a.report.Approved, s.Name)
 }
 
-// refusedUpdate reports whether the review refused a newer release of a server whose config still runs the approved one.
+// refusedUpdate reports whether the review refused a newer release
+// of a server whose config still runs the approved one.
 func (a *approval) refusedUpdate(name string) bool {
 	s := a.project.Server(name)
 	refused := slices.ContainsFunc(a.report.Findings, func(f finding.Finding) bool {

@@ -87,10 +87,12 @@ func (g *Gate) Inspect(ctx context.Context, names []string) (*finding.Report, []
 
 // audit returns what the proxy holds against the servers besides the changes that were found,
 // with notes on what it withholds and on what only a waiver lets pass.
-func (g *Gate) audit(lock, authority *lockfile.Lock, seen []terms.Sighting, changes []finding.Finding) []finding.Finding {
+func (g *Gate) audit(
+	lock, authority *lockfile.Lock, seen []terms.Sighting, changes []finding.Finding,
+) []finding.Finding {
 	var found, notes []finding.Finding
-	add := func(review terms.Review) {
-		for _, f := range slices.Concat(review.Audit, review.Objections) {
+	add := func(more []finding.Finding) {
+		for _, f := range more {
 			if f.Disposition != finding.Accepted && !terms.Reports(changes, f) && !terms.Reports(found, f) {
 				found = append(found, f)
 			}
@@ -100,13 +102,12 @@ func (g *Gate) audit(lock, authority *lockfile.Lock, seen []terms.Sighting, chan
 	if g.base != nil {
 		// The branch's acceptances and waivers excuse nothing, but what it takes away will stop the proxy.
 		for _, review := range g.under(authority).Review(seen...) {
-			review.Audit = slices.DeleteFunc(review.Audit, func(f finding.Finding) bool { return f.Severity == rules.Note })
-			add(review)
+			add(review.Objections)
 		}
 		own.Project = g.base.branch
 	}
 	for i, review := range own.Review(seen...) {
-		add(review)
+		add(slices.Concat(review.Audit, review.Objections))
 		notes = append(notes, g.withheldNotes(own, seen[i], review)...)
 	}
 	found = append(found, notes...)

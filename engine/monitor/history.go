@@ -62,7 +62,8 @@ func (d *dossier) note(at attempt, event Event) *Change {
 	if event == FirstSeen || event == Drifted {
 		d.Shown = d.Last.Root
 	}
-	d.Changes = appendLatest(d.Changes, Change{Seq: at.Seq, Time: at.Time, Event: event, Severity: rules.Safe}, keptChanges)
+	c := Change{Seq: at.Seq, Time: at.Time, Event: event, Severity: rules.Safe}
+	d.Changes = appendLatest(d.Changes, c, keptChanges)
 	return &d.Changes[len(d.Changes)-1]
 }
 
@@ -113,5 +114,5 @@ func (d *dossier) chronicleExcused(i issue) {
 
 // aboutProject reports whether a rule finds fault with a project's own files, and not with what a server did.
 func aboutProject(rule rules.ID) bool {
-	return rule == rules.NotLocked || rule == rules.LaunchChanged || rule == rules.VoidFilter || rule == rules.GateLoosened
+	return slices.Contains([]rules.ID{rules.NotLocked, rules.LaunchChanged, rules.VoidFilter, rules.GateLoosened}, rule)
 }

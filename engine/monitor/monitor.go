@@ -189,7 +189,9 @@ func (f *fold) approve(at attempt, p evidence.Approval) {
 		case p.Tools == nil, i.Severity == rules.Identity:
 			return true
 		default:
-			return slices.ContainsFunc(p.Tools, func(tool string) bool { return i.Item == digest(string(surface.Tools), tool) })
+			return slices.ContainsFunc(p.Tools, func(tool string) bool {
+				return i.Item == digest(string(surface.Tools), tool)
+			})
 		}
 	}
 	d.approved(at, p.Root, slices.DeleteFunc(slices.Clone(d.Open), read))

@@ -180,7 +180,8 @@ func (w *watcher) dossier(s Subject) dossier {
 		if known := f.Dossiers[s.ID()]; known != nil {
 			d.Judged, d.Rules, d.Baseline = known.Judged, known.Rules, known.Baseline
 			d.From, d.Beside, d.Elder = known.From, known.Beside, known.Elder
-			d.Open, d.Accepted, d.Alerted = slices.Clone(known.Open), slices.Clone(known.Accepted), slices.Clone(known.Alerted)
+			d.Open = slices.Clone(known.Open)
+			d.Accepted, d.Alerted = slices.Clone(known.Accepted), slices.Clone(known.Alerted)
 		}
 	})
 	return d

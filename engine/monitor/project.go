@@ -100,7 +100,9 @@ func (w *watcher) conclude(t *target, r *finding.Report, entries []evidence.Payl
 	})
 	alerts := w.raise(t.Subject, before.Alerted, found)
 	open := finding.Worst(found) >= rules.Security
-	differs := slices.ContainsFunc(found, func(f finding.Finding) bool { return !f.Unchanged && f.Rule != rules.VoidFilter })
+	differs := slices.ContainsFunc(found, func(f finding.Finding) bool {
+		return !f.Unchanged && f.Rule != rules.VoidFilter
+	})
 	otherSurface := slices.ContainsFunc(entries, func(entry evidence.Payload) bool {
 		p, isProbe := entry.(evidence.Probe)
 		return isProbe && p.Server == t.Name && p.Error == "" && p.Root != before.Judged

@@ -116,7 +116,7 @@ func (d *dossier) score(c Components, now time.Time) (*int, Verdict, string) {
 	case total < good:
 		return &total, Caution, fmt.Sprintf("the score is below %d", good)
 	case worst == rules.Safe && d.Project != "":
-		return &total, NoFindings, "it has a change that no rule matched, which nobody has approved and the proxy does not serve"
+		return &total, NoFindings, "it has a change that no rule matched, and that nobody has approved"
 	default:
 		return &total, NoFindings, "no rule objects to what it declares, which says nothing of what it does"
 	}

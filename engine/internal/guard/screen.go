@@ -125,7 +125,8 @@ func (w *View) screen(s terms.Sighting, review terms.Review, trusted bool) Scree
 	inLock := slices.DeleteFunc(slices.Clone(review.InLock), func(f finding.Finding) bool {
 		return f.Severity < rules.Security
 	})
-	worstVarying, worstChange := terms.WorstByItem(review.Varying), terms.WorstByItem(slices.Concat(review.Changes, inLock))
+	worstVarying := terms.WorstByItem(review.Varying)
+	worstChange := terms.WorstByItem(slices.Concat(review.Changes, inLock))
 	for same := range namesakes(s.Surface) {
 		v := w.judge(entry, s.Surface.Era(), same, worstChange[same[0].Path()])
 		if f := worstVarying[v.Path()]; f.Severity >= rules.Security {
