@@ -84,8 +84,7 @@ func (c containment) sides(s scene) (sides []string, _ error) {
 		return sides, nil
 	}
 	if s.call.Resolve == nil {
-		// A path that had no link in it lies in every directory that its text names.
-		if links, resolved := s.call.Facts[c.linksFact]; resolved && len(links) == 0 && !c.want {
+		if links, resolved := s.call.Facts[c.linksFact]; resolved && c.settledWithoutLinks(links) {
 			return sides, nil
 		}
 		return nil, errUnresolved
@@ -103,14 +102,7 @@ func (c containment) sides(s scene) (sides []string, _ error) {
 
 // resolvedSides also returns the targets of the paths that have a link in them.
 func (c containment) resolvedSides(paths []*tree.Value, resolve Resolver) (sides, links []string, _ error) {
-	var dirs []string
-	for _, d := range c.dirs {
-		dir, _, err := resolve(slashed(d.Text()))
-		if err != nil {
-			return nil, nil, err
-		}
-		dirs = append(dirs, strings.TrimSuffix(dir, "/")+"/")
-	}
+	var files []string
 	for _, p := range paths {
 		// The system takes link/.. for the parent of the link's target. Many servers drop both parts first.
 		spellings := []string{slashed(p.Text())}
@@ -125,12 +117,30 @@ func (c containment) resolvedSides(paths []*tree.Value, resolve Resolver) (sides
 			if linked {
 				links = append(links, file)
 			}
-			isInside := slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(file+"/", dir) })
-			sides = append(sides, side(isInside))
+			files = append(files, file)
 		}
+	}
+	if c.settledWithoutLinks(links) {
+		return nil, nil, nil
+	}
+	var dirs []string
+	for _, d := range c.dirs {
+		dir, _, err := resolve(slashed(d.Text()))
+		if err != nil {
+			return nil, nil, err
+		}
+		dirs = append(dirs, strings.TrimSuffix(dir, "/")+"/")
+	}
+	for _, file := range files {
+		isInside := slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(file+"/", dir) })
+		sides = append(sides, side(isInside))
 	}
 	return sides, links, nil
 }
+
+// settledWithoutLinks reports whether the directories need not be resolved, for paths whose text did
+// not meet the test. A path with no link in it lies in every directory that its text lies in.
+func (c containment) settledWithoutLinks(links []string) bool { return !c.want && len(links) == 0 }
 
 // slashed gives a path with a drive letter one spelling.
 func slashed(text string) string {

@@ -16,10 +16,15 @@ var privateFields = []string{
 	"one time code",
 }
 
+// Each of privateFields holds one of these, and few other names do.
+var privateRoots = []string{"pass", "pin", "otp", "cv", "ssn", "mnemonic", "card", "code", "phrase"}
+
 // PrivateName reports whether an argument of this name, or a field with this label, holds a secret.
 func PrivateName(name string) bool {
 	const longestLabel = 80
-	if len(name) > longestLabel {
+	lower := strings.ToLower(name)
+	hasRoot := slices.ContainsFunc(privateRoots, func(root string) bool { return strings.Contains(lower, root) })
+	if !hasRoot || len(name) > longestLabel {
 		return false
 	}
 	words := Words(name)
@@ -58,14 +63,11 @@ var (
 // ReplacePrivate returns text with each card number, and each password in a
 // well-known syntax, replaced by the result of with.
 func ReplacePrivate(text string, with func(secret string) string) string {
-	lower := strings.ToLower(text)
-	for _, p := range privatePatterns {
-		if strings.Contains(lower, p.cue) {
-			text = p.replace(text, with)
-		}
+	if strings.ContainsAny(text, " \t\r\n<=:") { // as each of the patterns needs
+		text = replacePatterns(text, with)
 	}
 	const shortestCard = 14
-	if len(text) < shortestCard || !strings.ContainsAny(text, "23456") {
+	if countDigits(text) < shortestCard {
 		return text
 	}
 	return cardNumber.ReplaceAllStringFunc(text, func(number string) string {
@@ -74,6 +76,16 @@ func ReplacePrivate(text string, with func(secret string) string) string {
 		}
 		return number
 	})
+}
+
+func replacePatterns(text string, with func(secret string) string) string {
+	lower := strings.ToLower(text)
+	for _, p := range privatePatterns {
+		if strings.Contains(lower, p.cue) {
+			text = p.replace(text, with)
+		}
+	}
+	return text
 }
 
 func (p privatePattern) replace(text string, with func(secret string) string) string {
@@ -106,4 +118,13 @@ func passesLuhn(number string) bool {
 		doubled = !doubled
 	}
 	return sum%10 == 0
+}
+
+func countDigits(text string) (n int) {
+	for _, c := range []byte(text) {
+		if c >= '0' && c <= '9' {
+			n++
+		}
+	}
+	return n
 }
