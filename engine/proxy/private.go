@@ -62,7 +62,8 @@ func (x *excerpt) markPrivate(leaf *tree.Value) {
 func hasPrivateLabel(object *tree.Value) bool {
 	return slices.ContainsFunc(object.Members(), func(m tree.Member) bool {
 		label := m.Value.Text()
-		return slices.Contains(labelKeys, strings.ToLower(m.Name)) && (redact.PrivateName(label) || redact.SecretName(label))
+		isLabel := slices.Contains(labelKeys, strings.ToLower(m.Name))
+		return isLabel && (redact.PrivateName(label) || redact.SecretName(label))
 	})
 }
 

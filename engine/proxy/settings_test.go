@@ -84,12 +84,22 @@ func TestARunningProxyFollowsThePolicy(t *testing.T) {
 		for _, e := range events {
 			if e.Kind == evidence.PolicySpan {
 				inForce = e.PolicyHash
-			} else if e.Kind == evidence.DecisionSpan {
+			}
+			if e.Kind == evidence.DecisionSpan {
 				want(t, "the policy of a decision", e.PolicyHash, inForce)
 			}
 		}
 		want(t, "the replay", o.replayed(""), "allow deny deny allow")
 	})
+}
+
+func TestBrokenSettingsLeaveThePolicyInForce(t *testing.T) {
+	t.Parallel()
+	o := newOffice(t, route{legacy, overHTTP})
+	c := o.connect(legacy, overStdio)
+	o.write("sentinel.yaml", o.read("sentinel.yaml")+"[")
+	wantRefusal(t, c.call("unnamed", `{}`), "unnamed-tool")
+	wantServed(t, c.call("get_contacts", `{}`))
 }
 
 func TestAToolThatLosesTrustNoLongerVouches(t *testing.T) {

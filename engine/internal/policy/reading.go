@@ -82,7 +82,9 @@ func mayHoldDestinations(args *tree.Value) (address, url bool) {
 		for _, m := range v.Members() {
 			name := strings.ToLower(m.Name)
 			address = address || strings.Contains(name, "@")
-			url = url || slices.ContainsFunc(urlNameRoots, func(root string) bool { return strings.Contains(name, root) })
+			for _, root := range urlNameRoots {
+				url = url || strings.Contains(name, root)
+			}
 		}
 	}
 	return address, url

@@ -47,7 +47,8 @@ var privatePatterns = []privatePattern{
 	{"password", regexp.MustCompile(`(?i)\b(?:machine|login)\s+\S+\s+password\s+([^\s"]+)`)}, // .netrc
 	{"-u", regexp.MustCompile(`(?:^|\s)(?:-u|--user)[ =]?["']?[\w.@-]+:([^\s"']*[^\s"'\d][^\s"']*)`)},
 	{"</", regexp.MustCompile(`<([\w:.-]+)(?:\s[^<>]*)?>([^<]+)</`)},
-	{"value", regexp.MustCompile(`\b(?:name|key)\\?"?:\s*\\?"?([\w .-]+?)\\?"?[,\s]+\\?"?value\\?"?:\s*\\?"?([^"\\\n]+)`)},
+	{"value", regexp.MustCompile(`\b(?:name|key)\\?"?:\s*\\?"?([\w .-]+?)\\?"?[,\s]+` +
+		`\\?"?value\\?"?:\s*\\?"?([^"\\\n]+)`)},
 	{"pin", shortCode},
 	{"otp", shortCode},
 	{"cv", shortCode},
