@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -92,6 +93,9 @@ func (g *Gate) holdCheckout() error {
 	return nil
 }
 
+// Waiting returns the notes on what Options.HoldCheckout has left out.
+func (g *Gate) Waiting() []finding.Finding { return g.waiting }
+
 // waitingNotes says which of the working tree's changes the proxy and watch have not taken up.
 func (g *Gate) waitingNotes(lock *lockfile.Lock, names []string) []finding.Finding {
 	notes := g.waiting
@@ -103,4 +107,10 @@ func (g *Gate) waitingNotes(lock *lockfile.Lock, names []string) []finding.Findi
 	})
 	g.locate(notes, lock)
 	return notes
+}
+
+// waits reports whether a server was not started because its launch waits for review, which is no failure of the server.
+func (g *Gate) waits(name string) bool {
+	s := g.project.Server(name)
+	return s != nil && errors.Is(s.Problem, checkout.ErrWaiting)
 }

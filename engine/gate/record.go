@@ -53,7 +53,7 @@ func (g *Gate) evidenceOf(command string, r *finding.Report, seen []terms.Sighti
 	}
 	for i, failed := range slices.Concat(r.Incomplete, r.Skipped) {
 		if p := probe(failed.Server); !probed[p.Server] {
-			p.Error, p.Withheld, probed[p.Server] = failed.Reason, i >= len(r.Incomplete), true
+			p.Error, p.Withheld, probed[p.Server] = failed.Reason, i >= len(r.Incomplete) || g.waits(p.Server), true
 			entries = append(entries, p)
 		}
 	}

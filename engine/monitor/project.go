@@ -12,6 +12,7 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/hint"
+	"github.com/sentinel/sentinel/engine/internal/checkout"
 	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/rules"
@@ -47,6 +48,7 @@ func (w *watcher) verifyDue(ctx context.Context, targets map[string]*target) (ne
 	if err != nil {
 		return next, err
 	}
+	w.logWaiting(g.Waiting())
 	var due []string
 	w.watched = nil
 	// What the ledger takes late must be followed by the present state of every server.
@@ -85,6 +87,16 @@ func (w *watcher) verifyDue(ctx context.Context, targets map[string]*target) (ne
 		}
 	}
 	return next, nil
+}
+
+// logWaiting tells once of each change that came with a checkout and is not in force.
+func (w *watcher) logWaiting(notes []finding.Finding) {
+	for _, note := range notes {
+		if !slices.Contains(w.waiting, note) {
+			w.Log(checkout.Explain(note))
+		}
+	}
+	w.waiting = notes
 }
 
 func (w *watcher) lockText() []byte {

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/engine/internal/state"
@@ -87,6 +88,7 @@ type watcher struct {
 	project   string // its root
 	manners   *manners
 	admission *admission
+	waiting   []finding.Finding // the notes that logWaiting has told of
 	fail      context.CancelCauseFunc
 	queue     chan batch
 	couriers  []*courier
