@@ -13,7 +13,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, sentinel.schema.json, docs/*, examples/**/*]
+    files: [LICENSE, README.md, CHANGELOG.md, sentinel.schema.json, docs/*, examples/**/*]
 
 checksum:
   name_template: checksums.txt

@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/engine/report"
@@ -239,13 +240,15 @@ func applyRetention(in *invocation, l *ledger.Ledger) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := l.ApplyProjectRetention(in.Context.Context, ".")
-	if errors.Is(err, ledger.ErrNoRetention) {
-		if finished == 0 {
-			return in.usage(`name the runs to prune, give --older-than an age such as 30d, or set "retention" in sentinel.yaml`)
-		}
-		err = nil
+	// A retention that came with a stranger's branch must not delete the evidence.
+	g, err := gate.Open(".", gate.Options{HoldCheckout: true})
+	if err != nil {
+		return err
 	}
+	if g.Retention().IsZero() && finished == 0 {
+		return in.usage(`name the runs to prune, give --older-than an age such as 30d, or set "retention" in sentinel.yaml`)
+	}
+	outcome, err := l.ApplyRetention(in.Context.Context, g.Root(), g.Retention())
 	if err == nil || outcome.Pruned > 0 {
 		fmt.Printf("pruned %d of %d runs\n", finished+outcome.Pruned, finished+outcome.Journals)
 	}

@@ -95,6 +95,9 @@ func (g *Gate) Root() string { return g.project.Root }
 // Threshold returns the lowest severity that fails this project.
 func (g *Gate) Threshold() rules.Severity { return cmp.Or(g.project.Settings.FailOn, rules.Security) }
 
+// Retention returns the bounds on the project's journals.
+func (g *Gate) Retention() project.Retention { return g.project.Settings.Retention }
+
 func (g *Gate) under(lock *lockfile.Lock) terms.Terms {
 	return terms.Terms{Project: g.project, Lock: lock}
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/project"
 )
 
-// ErrNoRetention reports a project whose settings put no bound on its journals.
-var ErrNoRetention = errors.New("the project sets no retention")
-
 // Retained is the outcome of applying a retention.
 type Retained struct {
 	Journals int // that the project had
@@ -23,22 +20,10 @@ type Retained struct {
 	Problems []error
 }
 
-// ApplyProjectRetention is ApplyRetention with the settings of the project that dir belongs to.
-func (l *Ledger) ApplyProjectRetention(ctx context.Context, dir string) (Retained, error) {
-	p, err := project.Load(dir)
-	if err != nil {
-		return Retained{}, err
-	}
-	if p.Settings.Retention == (project.Retention{}) {
-		return Retained{}, ErrNoRetention
-	}
-	return l.ApplyRetention(ctx, p.Root, p.Settings.Retention)
-}
-
 // ApplyRetention prunes the ended and interrupted runs of the project at root, oldest first, until the rest are within
 // the bounds. If ctx ends it stops early, but not before it has pruned something, so that every call makes progress.
 func (l *Ledger) ApplyRetention(ctx context.Context, root string, bounds project.Retention) (Retained, error) {
-	if bounds == (project.Retention{}) {
+	if bounds.IsZero() {
 		return Retained{}, nil
 	}
 	journals, total, err := l.journalsOf(root)
