@@ -5,18 +5,11 @@
 package main
 
 import (
-	"errors"
 	"os"
 
 	"github.com/sentinel/sentinel/commands"
 )
 
 func main() {
-	const badUsage = 2
-	err := commands.Run(os.Args[1:])
-	if status, ok := errors.AsType[commands.Status](err); ok {
-		os.Exit(int(status))
-	} else if err != nil {
-		os.Exit(badUsage)
-	}
+	os.Exit(commands.Run(os.Args[1:]))
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/gate"
-	"github.com/sentinel/sentinel/engine/hint"
+	"github.com/sentinel/sentinel/internal/hint"
 	"github.com/sentinel/sentinel/internal/suggest"
 )
 

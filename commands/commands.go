@@ -15,8 +15,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
 // Status is the error of a run that did not pass. Its value is the exit code.
@@ -43,25 +43,31 @@ func all() []command {
 	}
 }
 
-// Run runs a command line. It has already told the user of any error that it returns.
-func Run(args []string) error {
+// badUsage is the exit code for a command line or an input that cannot be used.
+const badUsage = 2
+
+// Run runs a command line, tells the user of any error, and returns the exit code.
+func Run(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// Judging a huge input does not look at the context. Children end with their keeper.
 	const timeToStop = 15 * time.Second
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(timeToStop, func() { os.Exit(int(finding.Unchecked)) }) })()
 	err := run(ctx, args)
-	if _, reported := errors.AsType[Status](err); err == nil || reported {
-		return err
+	if err == nil {
+		return 0
+	}
+	if status, reported := errors.AsType[Status](err); reported {
+		return int(status)
 	}
 	complain(err)
 	if len(args) > 0 && args[0] == hookName { // exit code 2 would make Claude Code drop the user's prompt
-		return nil
+		return 0
 	}
 	if ctx.Err() != nil {
-		return Status(finding.Unchecked)
+		return int(finding.Unchecked)
 	}
-	return err
+	return badUsage
 }
 
 func complain(err error) { fmt.Fprint(os.Stderr, report.Problem(err, hint.Of(err))) }

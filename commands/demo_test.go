@@ -33,8 +33,8 @@ func printed(t *testing.T, args ...string) string {
 	defer out.Close()
 	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
 	os.Stdout = out
-	if err := Run(args); err != nil {
-		t.Fatal(err)
+	if code := Run(args); code != 0 {
+		t.Fatalf("exit code %d", code)
 	}
 	text, err := os.ReadFile(out.Name())
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/eval"
+	"github.com/sentinel/sentinel/engine/classify/eval"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/report"
 )

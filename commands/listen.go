@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
 const tokenPrefix = "SENTINEL_TOKEN_"

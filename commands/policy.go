@@ -7,12 +7,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/sentinel/sentinel/engine/enforce/authoring"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
-	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/policy"
 	"github.com/sentinel/sentinel/engine/proxy"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
 func policyCommand() command {
@@ -28,7 +28,7 @@ func policyCommand() command {
 			name:     "test",
 			summary:  "run sequences of calls against the policy, with no server",
 			operands: "[FILE...]",
-			details:  "Without a file, reads " + policy.TrialFile + ". Exits 1 if a decision is not the expected one.",
+			details:  "Without a file, reads " + authoring.TrialFile + ". Exits 1 if a decision is not the expected one.",
 			flags:    []cli.Flag{formatFlag("text or json"), configFlag()},
 			run:      testPolicy,
 		}, {
@@ -47,7 +47,7 @@ func policyCommand() command {
 }
 
 func initPolicy(in *invocation) error {
-	p, err := policy.Open(".", in.StringSlice("config")...)
+	p, err := authoring.Open(".", in.StringSlice("config")...)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func testPolicy(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	p, err := policy.Open(".", in.StringSlice("config")...)
+	p, err := authoring.Open(".", in.StringSlice("config")...)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func testPolicy(in *invocation) error {
 		}
 	}
 	if asJSON {
-		err = report.WriteJSON(os.Stdout, map[string][]policy.Tried{"tests": results})
+		err = report.WriteJSON(os.Stdout, map[string][]authoring.Tried{"tests": results})
 	} else {
 		_, err = fmt.Printf("%s\n%d passed, %d failed\n", &text, len(results)-failed, failed)
 	}

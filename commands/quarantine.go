@@ -11,9 +11,9 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/proxy"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
 func quarantineCommand() command {

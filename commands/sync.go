@@ -10,9 +10,9 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/registry"
+	"github.com/sentinel/sentinel/engine/monitor/registry"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
 func syncCommand() command {

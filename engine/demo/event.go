@@ -1,9 +1,9 @@
 package demo
 
 import (
+	"github.com/sentinel/sentinel/engine/evidence/chain"
+	"github.com/sentinel/sentinel/engine/evidence/ledger"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/chain"
-	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // Event is one thing that happens in a play. Its strings may hold hostile text.

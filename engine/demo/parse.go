@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/internal/chain"
-	"github.com/sentinel/sentinel/engine/internal/document"
-	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/evidence/chain"
 	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/project/document"
 	"github.com/sentinel/sentinel/rules"
 )
 

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/internal/chain"
+	"github.com/sentinel/sentinel/engine/evidence/chain"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/internal/suggest"

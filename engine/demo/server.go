@@ -3,9 +3,9 @@ package demo
 import (
 	"sync"
 
-	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // server is an MCP server that declares and answers what the scenario says.
@@ -54,7 +54,7 @@ func (s *server) called() bool {
 
 type object = map[string]any
 
-func (s *server) Serve(r *front.Request) (wire.Object, *wire.Error) {
+func (s *server) Serve(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	result := object{"resultType": "complete"}

@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/guard"
-	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/evidence/ledger"
 	"github.com/sentinel/sentinel/engine/internal/scratch"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/lock/guard"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/project"
 )
 
 // stage is all that a play touches: a temporary directory, and servers on loopback.
@@ -80,16 +80,18 @@ func (st *stage) setenv(name, value string) error {
 
 // serve returns a loopback address, to which Go's client uses no HTTP_PROXY.
 func (st *stage) serve(s *server) (url string, _ error) {
-	listener, door, err := front.Listen(front.Site{Address: "0"})
+	listener, door, err := mcpserver.Listen(mcpserver.Site{Address: "0"})
 	if err != nil {
 		return "", err
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error)
-	go func() { ended <- front.ServeHTTP(ctx, listener, door, func(*front.Peer) front.Session { return s }) }()
+	go func() {
+		ended <- mcpserver.ServeHTTP(ctx, listener, door, func(*mcpserver.Peer) mcpserver.Session { return s })
+	}()
 	st.onStrike(func() error {
 		stop()
 		return <-ended
 	})
-	return "http://" + listener.Addr().String() + front.Path, nil
+	return "http://" + listener.Addr().String() + mcpserver.Path, nil
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"go.etcd.io/bbolt"
 
-	"github.com/sentinel/sentinel/engine/internal/chain"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
+	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/evidence/chain"
 )
 
 // apply goes behind the ledger's back, as an attacker would: it knows only what docs/ledger.md says of the database.

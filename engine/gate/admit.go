@@ -5,11 +5,11 @@ import (
 	"fmt"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/internal/checkout"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/checkout"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/internal/hint"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -21,11 +21,11 @@ func (g *Gate) usable(r *finding.Report, s *project.Server) bool {
 		if reference := s.Reference(secret.Variable); reference != "" {
 			advice = "write " + reference + " there instead"
 		}
-		r.Add(g.project.AtConfig(s, finding.New(rules.LiteralSecret, s.Name, terms.LaunchPath+"/"+secret.Field, "the config holds a literal secret; %s", advice)))
+		r.Add(g.project.AtConfig(s, finding.New(rules.LiteralSecret, s.Name, baseline.LaunchPath+"/"+secret.Field, "the config holds a literal secret; %s", advice)))
 	}
 	switch {
 	case s.Disabled:
-		r.Add(g.project.AtConfig(s, finding.New(rules.ServerDisabled, s.Name, terms.LaunchPath, "the server is disabled, and was not started")))
+		r.Add(g.project.AtConfig(s, finding.New(rules.ServerDisabled, s.Name, baseline.LaunchPath, "the server is disabled, and was not started")))
 	case s.Problem != nil:
 		g.unchecked(r, s, s.Problem)
 	default:
@@ -40,7 +40,7 @@ func (g *Gate) admit(r *finding.Report, lock *lockfile.Lock, s *project.Server) 
 	if lock == nil || s.Disabled || errors.Is(s.Problem, checkout.ErrWaiting) {
 		return usable
 	}
-	stranger := terms.OtherLaunch(lock, s.Name, s.Launch)
+	stranger := baseline.OtherLaunch(lock, s.Name, s.Launch)
 	if stranger == nil {
 		return usable
 	}
@@ -69,5 +69,5 @@ func (g *Gate) undeclared(r *finding.Report, lock *lockfile.Lock, name string) {
 		})
 		return
 	}
-	r.Add(terms.Removal(name, at))
+	r.Add(baseline.Removal(name, at))
 }

@@ -7,16 +7,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/classify/drift"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/drift"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/guard"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/oauth"
-	"github.com/sentinel/sentinel/engine/internal/policy"
-	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/redact"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/launch/oauth"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/guard"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -75,7 +75,7 @@ func (g *Gate) Approve(ctx context.Context, targets []string, reviewer Reviewer)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	surfaces := terms.SurfacesOf(a.before, seen)
+	surfaces := baseline.SurfacesOf(a.before, seen)
 	catalogue, memory := drift.NewCatalogue(surfaces), guard.MemoryOf(g.project.Root)
 	for i := range seen {
 		seen[i].Withheld = memory.Withheld(seen[i].Name)
@@ -158,7 +158,7 @@ func (a *approval) reviewLaunches(names []string, named bool) (admitted []*proje
 		if s == nil {
 			// A user-level server is out of sight, not gone, unless the user says so.
 			if named || a.before.Servers[name].Config == "" {
-				if _, err := a.decide(name, []finding.Finding{terms.Removal(name, finding.Location{})}, nil); err != nil {
+				if _, err := a.decide(name, []finding.Finding{baseline.Removal(name, finding.Location{})}, nil); err != nil {
 					return nil, err
 				}
 			}
@@ -167,7 +167,7 @@ func (a *approval) reviewLaunches(names []string, named bool) (admitted []*proje
 		if !a.usable(a.report, s) {
 			continue
 		}
-		if stranger := terms.OtherLaunch(a.before, name, s.Launch); stranger != nil && s.Launch.Surface == "" {
+		if stranger := baseline.OtherLaunch(a.before, name, s.Launch); stranger != nil && s.Launch.Surface == "" {
 			start, err := a.reviewer.Launch(a.spelledOut(a.project.AtConfig(s, *stranger))[0])
 			if err != nil {
 				return nil, err
@@ -182,16 +182,16 @@ func (a *approval) reviewLaunches(names []string, named bool) (admitted []*proje
 	return admitted, nil
 }
 
-func (a *approval) reviewSurface(catalogue *drift.Catalogue, s terms.Sighting) error {
+func (a *approval) reviewSurface(catalogue *drift.Catalogue, s baseline.Sighting) error {
 	p, err := propose(catalogue, s, a.before, a.tools[s.Name])
 	if err != nil {
 		return err
 	}
 	found := a.under(&lockfile.Lock{Servers: map[string]lockfile.Entry{s.Name: p.entry}}).Excuse(p.found)
-	if stranger := terms.OtherLaunch(a.before, s.Name, s.Launch); stranger != nil {
-		found = append(found, a.project.AtConfig(s.Server, terms.WithPin(*stranger, s.Pin)))
+	if stranger := baseline.OtherLaunch(a.before, s.Name, s.Launch); stranger != nil {
+		found = append(found, a.project.AtConfig(s.Server, baseline.WithPin(*stranger, s.Pin)))
 	}
-	if stranger := terms.OtherCode(a.before, s.Name, s.Pin); stranger != nil {
+	if stranger := baseline.OtherCode(a.before, s.Name, s.Pin); stranger != nil {
 		found = append(found, a.project.AtConfig(s.Server, *stranger))
 	}
 	if finding.Worst(found) == rules.Note && p.changesNothing(a.before.Servers[s.Name]) {
@@ -256,7 +256,7 @@ func (a *approval) write() (*lockfile.Lock, error) {
 	if len(a.entries) == 0 && len(a.before.Exposed) == 0 {
 		return a.before, nil
 	}
-	lock, err := terms.ReadLock(a.project)
+	lock, err := baseline.ReadLock(a.project)
 	if err != nil {
 		return nil, err
 	}

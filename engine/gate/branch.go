@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -28,7 +28,7 @@ func (g *Gate) DiffBase() (*finding.Report, error) {
 		return nil, err
 	}
 	if lock == nil && len(base.lock.Servers) == 0 {
-		return nil, terms.ErrNoLock
+		return nil, baseline.ErrNoLock
 	}
 	lock = cmp.Or(lock, lockfile.New())
 	r := &finding.Report{Checked: slices.Collect(maps.Keys(lock.Servers))}
@@ -51,11 +51,11 @@ func (g *Gate) lockChanges(base *revision, lock *lockfile.Lock) []finding.Findin
 
 func (g *Gate) loosened(base *revision) (found []finding.Finding) {
 	for _, l := range base.branch.LooserThan(base.project.Settings) {
-		found = append(found, terms.Loosened(g.project, l))
+		found = append(found, baseline.Loosened(g.project, l))
 	}
 	for _, source := range base.branch.Monitors {
 		if was, _ := base.file(source.File); !source.External && !bytes.Contains(was, []byte("--monitor")) { // a file that it cannot read had none
-			found = append(found, terms.Monitoring(g.project, rules.GateLoosened, source))
+			found = append(found, baseline.Monitoring(g.project, rules.GateLoosened, source))
 		}
 	}
 	return found
@@ -73,9 +73,9 @@ func (g *Gate) steered() (map[string]finding.Finding, error) {
 		return nil, err
 	}
 	for name, entry := range g.base.lock.Servers {
-		files := terms.LauncherFiles(g.project, entry, changed)
+		files := baseline.LauncherFiles(g.project, entry, changed)
 		if len(files) > 0 && g.project.Server(name) != nil {
-			found[name] = terms.Steered(g.project, name, files[0])
+			found[name] = baseline.Steered(g.project, name, files[0])
 		}
 	}
 	return found, nil

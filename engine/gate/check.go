@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/classify/drift"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/drift"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/project"
 )
 
 // Check audits the targets together, or with none every configured server. A
@@ -27,7 +27,7 @@ func (g *Gate) Check(ctx context.Context, targets []Target) (*finding.Report, er
 	if err != nil {
 		return nil, err
 	}
-	surfaces := terms.SurfacesOf(lockfile.New(), seen)
+	surfaces := baseline.SurfacesOf(lockfile.New(), seen)
 	fileOf := map[string]stored{}
 	for _, f := range files {
 		for name, entry := range f.Servers {

@@ -2,12 +2,12 @@ package gate
 
 import (
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/rules"
 )
 
 // noteUnpinned says which of the servers can change their code under an unchanged config.
-func (g *Gate) noteUnpinned(r *finding.Report, seen []terms.Sighting) {
+func (g *Gate) noteUnpinned(r *finding.Report, seen []baseline.Sighting) {
 	for _, s := range seen {
 		switch {
 		case s.Code == nil:
@@ -19,6 +19,6 @@ func (g *Gate) noteUnpinned(r *finding.Report, seen []terms.Sighting) {
 	}
 }
 
-func (g *Gate) noteCode(r *finding.Report, s terms.Sighting, format string, args ...any) {
-	r.Add(g.project.AtConfig(s.Server, finding.New(rules.Unpinned, s.Name, terms.PinPath, format, args...)))
+func (g *Gate) noteCode(r *finding.Report, s baseline.Sighting, format string, args ...any) {
+	r.Add(g.project.AtConfig(s.Server, finding.New(rules.Unpinned, s.Name, baseline.PinPath, format, args...)))
 }

@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/sentinel/sentinel/engine/classify/drift"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/drift"
-	"github.com/sentinel/sentinel/engine/internal/probe"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/mcp/probe"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
 
 // crossCheck probes the live servers again as others would, and reports what they say differently.
-func (g *Gate) crossCheck(ctx context.Context, r *finding.Report, seen []terms.Sighting) (found []finding.Finding) {
+func (g *Gate) crossCheck(ctx context.Context, r *finding.Report, seen []baseline.Sighting) (found []finding.Finding) {
 	var (
 		mu     sync.Mutex
 		probes sync.WaitGroup
@@ -37,7 +37,7 @@ func (g *Gate) crossCheck(ctx context.Context, r *finding.Report, seen []terms.S
 }
 
 // otherFaces probes one at a time, since two copies of a server may want the same port or file.
-func (g *Gate) otherFaces(ctx context.Context, s terms.Sighting) (found []finding.Finding, err error) {
+func (g *Gate) otherFaces(ctx context.Context, s baseline.Sighting) (found []finding.Finding, err error) {
 	opts := s.Probe
 	opts.Disguised = true
 	observers := []string{"under a common client's name"}
@@ -52,7 +52,7 @@ func (g *Gate) otherFaces(ctx context.Context, s terms.Sighting) (found []findin
 		} else if err != nil {
 			return found, fmt.Errorf("the cross-check %s failed: %w", observer, err)
 		}
-		other := terms.Sighting{Server: s.Server, Raw: face, Surface: s.Varying.Mask(face)}
+		other := baseline.Sighting{Server: s.Server, Raw: face, Surface: s.Varying.Mask(face)}
 		differences := append(drift.OtherFace(s.Name, s.Surface, other.Surface), other.InVaryingParts()...)
 		for _, f := range differences {
 			f.Message += " (seen " + observer + ")"

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
 // Diff classifies the change between two surface files or locks. It starts nothing.
@@ -26,7 +26,7 @@ func (g *Gate) Diff(oldPath, newPath string) (*finding.Report, error) {
 			return nil, err
 		}
 	}
-	r.Add(new.locate(g.under(new.Lock).Excuse(terms.CompareLocks(old.Lock, new.Lock)))...)
+	r.Add(new.locate(g.under(new.Lock).Excuse(baseline.CompareLocks(old.Lock, new.Lock)))...)
 	r.Checked = slices.Collect(maps.Keys(new.Servers))
 	r.Sort()
 	return r, nil

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/probe"
-	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/mcp/probe"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/internal/suggest"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -76,7 +76,7 @@ func Open(dir string, opts Options) (*Gate, error) {
 		return nil, err
 	}
 	g := &Gate{project: p, opts: opts}
-	g.lock = sync.OnceValues(func() (*lockfile.Lock, error) { return terms.ReadLock(p) })
+	g.lock = sync.OnceValues(func() (*lockfile.Lock, error) { return baseline.ReadLock(p) })
 	if opts.Base != "" {
 		if g.base, err = readRevision(p, opts.Base); err != nil {
 			return nil, err
@@ -98,14 +98,14 @@ func (g *Gate) Threshold() rules.Severity { return cmp.Or(g.project.Settings.Fai
 // Retention returns the bounds on the project's journals.
 func (g *Gate) Retention() project.Retention { return g.project.Settings.Retention }
 
-func (g *Gate) under(lock *lockfile.Lock) terms.Terms {
-	return terms.Terms{Project: g.project, Lock: lock}
+func (g *Gate) under(lock *lockfile.Lock) baseline.Terms {
+	return baseline.Terms{Project: g.project, Lock: lock}
 }
 
 func (g *Gate) requireLock() (*lockfile.Lock, error) {
 	lock, err := g.lock()
 	if lock == nil && err == nil {
-		return nil, terms.ErrNoLock
+		return nil, baseline.ErrNoLock
 	}
 	return lock, err
 }
@@ -150,7 +150,7 @@ func (g *Gate) conclude(r *finding.Report) *finding.Report {
 		if len(r.Skipped) > 0 {
 			nothing.Reason = "every server was skipped, so nothing was checked"
 		} else if len(g.project.Servers) == 0 {
-			nothing.Reason = terms.ErrNoServers.Error()
+			nothing.Reason = baseline.ErrNoServers.Error()
 			nothing.Hint = `add one to .mcp.json or sentinel.yaml, or name a user-level file with --config`
 		}
 		r.Incomplete = append(r.Incomplete, nothing)

@@ -5,16 +5,16 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/rules"
 )
 
 // idleSettings notes the entries of sentinel.yaml that have no effect.
-func (g *Gate) idleSettings(surfaces map[string]surface.Surface, sightings []terms.Sighting) (notes []finding.Finding) {
+func (g *Gate) idleSettings(surfaces map[string]surface.Surface, sightings []baseline.Sighting) (notes []finding.Finding) {
 	note := func(server, path string, line int, format string, args ...any) {
 		f := finding.New(rules.IdleSetting, server, path, format, args...)
 		f.Location = g.project.InProject(project.SettingsFile, line)
@@ -22,7 +22,7 @@ func (g *Gate) idleSettings(surfaces map[string]surface.Surface, sightings []ter
 	}
 	for _, w := range g.project.Settings.Waivers {
 		holds := func(s surface.Surface) bool { return s.HashAt(tree.Pointer(w.Path)) == w.Hash }
-		behindMask := func(s terms.Sighting) bool { return s.Name == w.Server && holds(s.Raw) }
+		behindMask := func(s baseline.Sighting) bool { return s.Name == w.Server && holds(s.Raw) }
 		switch s, seen := surfaces[w.Server]; {
 		case w.Expired(time.Now()):
 			note(w.Server, w.Path, w.Line, "the waiver of %s expired on %s", w.Rule, w.Expires.Format(time.DateOnly))
@@ -34,13 +34,13 @@ func (g *Gate) idleSettings(surfaces map[string]surface.Surface, sightings []ter
 		}
 	}
 	for _, u := range g.project.Unmatched() {
-		note(u.Name, terms.LaunchPath, u.Line, "sentinel.yaml has options for this server, but no config declares it")
+		note(u.Name, baseline.LaunchPath, u.Line, "sentinel.yaml has options for this server, but no config declares it")
 	}
 	return notes
 }
 
 // voidFilters reads the working tree's own filters, also under a base, so that a branch can correct one.
-func (g *Gate) voidFilters(lock *lockfile.Lock, names []string, seen []terms.Sighting) []finding.Finding {
+func (g *Gate) voidFilters(lock *lockfile.Lock, names []string, seen []baseline.Sighting) []finding.Finding {
 	own := g.under(lock)
 	if g.base != nil {
 		own.Project = g.base.branch

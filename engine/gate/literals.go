@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -17,7 +17,7 @@ import (
 func (a *approval) spelledOut(found ...finding.Finding) []finding.Finding {
 	shown := slices.Clone(found)
 	for i, f := range shown {
-		if s := a.project.Server(f.Server); s != nil && f.Path == terms.LaunchPath {
+		if s := a.project.Server(f.Server); s != nil && f.Path == baseline.LaunchPath {
 			shown[i].New = strings.Replace(f.New, s.Launch.String(), s.Review(f.Old), 1)
 		}
 	}
@@ -41,7 +41,7 @@ func (g *Gate) literalNotes(lock *lockfile.Lock, names []string, format string) 
 		if len(fields) == 0 {
 			continue
 		}
-		f := finding.New(rules.ExposedLiteral, name, terms.LaunchPath, format, strings.Join(fields, ", "))
+		f := finding.New(rules.ExposedLiteral, name, baseline.LaunchPath, format, strings.Join(fields, ", "))
 		f.Location = g.project.InProject(project.LockFile, lock.Line(name, ""))
 		notes = append(notes, f)
 	}

@@ -2,8 +2,8 @@ package gate
 
 import (
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/project"
 )
 
 // locate points each finding that has no place yet at its item in the lock, or else at its server.

@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/oauth"
-	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/launch/oauth"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/internal/hint"
 	"github.com/sentinel/sentinel/internal/suggest"
 )
 

@@ -9,24 +9,24 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/pin"
-	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/launch/pin"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/project"
 )
 
 // observe probes servers that were admitted, but none whose code is not what
 // lock pins. It returns those that answered, and adds the rest to r.
-func (g *Gate) observe(ctx context.Context, r *finding.Report, lock *lockfile.Lock, servers []*project.Server) []terms.Sighting {
-	resolved := g.each(r, g.unseen(lock, servers), func(s *terms.Sighting) {
+func (g *Gate) observe(ctx context.Context, r *finding.Report, lock *lockfile.Lock, servers []*project.Server) []baseline.Sighting {
+	resolved := g.each(r, g.unseen(lock, servers), func(s *baseline.Sighting) {
 		// What the user typed out is not the locked server, even under its name.
 		if entry, locked := lock.Servers[s.Name]; locked && len(s.Sources) > 0 {
 			s.Resolve(ctx, entry.Pin, pin.AsWritten)
 		}
 	})
 	g.noteUnpinned(r, resolved)
-	return g.startAll(ctx, r, slices.DeleteFunc(resolved, func(s terms.Sighting) bool {
-		stranger := terms.OtherCode(lock, s.Name, s.Pin)
+	return g.startAll(ctx, r, slices.DeleteFunc(resolved, func(s baseline.Sighting) bool {
+		stranger := baseline.OtherCode(lock, s.Name, s.Pin)
 		if s.Code == nil || stranger == nil {
 			return false
 		}
@@ -36,8 +36,8 @@ func (g *Gate) observe(ctx context.Context, r *finding.Report, lock *lockfile.Lo
 	}))
 }
 
-func (g *Gate) unseen(lock *lockfile.Lock, servers []*project.Server) []terms.Sighting {
-	all := make([]terms.Sighting, len(servers))
+func (g *Gate) unseen(lock *lockfile.Lock, servers []*project.Server) []baseline.Sighting {
+	all := make([]baseline.Sighting, len(servers))
 	for i, s := range servers {
 		all[i] = g.under(lock).Unseen(s, g.opts.Timeout)
 		all[i].Probe.Transport = g.opts.Transport
@@ -51,9 +51,9 @@ func (g *Gate) unseen(lock *lockfile.Lock, servers []*project.Server) []terms.Si
 	return all
 }
 
-func (g *Gate) startAll(ctx context.Context, r *finding.Report, agreed []terms.Sighting) []terms.Sighting {
+func (g *Gate) startAll(ctx context.Context, r *finding.Report, agreed []baseline.Sighting) []baseline.Sighting {
 	done := g.startProgress(agreed)
-	seen := g.each(r, agreed, func(s *terms.Sighting) {
+	seen := g.each(r, agreed, func(s *baseline.Sighting) {
 		defer done(s.Name)
 		s.Start(ctx)
 	})
@@ -64,7 +64,7 @@ func (g *Gate) startAll(ctx context.Context, r *finding.Report, agreed []terms.S
 }
 
 // each takes one step for all sightings at once. It returns those that it did not fail for, and adds the rest to r.
-func (g *Gate) each(r *finding.Report, all []terms.Sighting, step func(*terms.Sighting)) []terms.Sighting {
+func (g *Gate) each(r *finding.Report, all []baseline.Sighting, step func(*baseline.Sighting)) []baseline.Sighting {
 	var steps errgroup.Group
 	const atOnce = 32 // most of a step is waiting
 	steps.SetLimit(atOnce)
@@ -75,7 +75,7 @@ func (g *Gate) each(r *finding.Report, all []terms.Sighting, step func(*terms.Si
 		})
 	}
 	_ = steps.Wait() // each failure is in its sighting, and hides no other result
-	return slices.DeleteFunc(all, func(s terms.Sighting) bool {
+	return slices.DeleteFunc(all, func(s baseline.Sighting) bool {
 		if s.Err != nil {
 			g.unchecked(r, s.Server, s.Err)
 		}
@@ -83,7 +83,7 @@ func (g *Gate) each(r *finding.Report, all []terms.Sighting, step func(*terms.Si
 	})
 }
 
-func (g *Gate) startProgress(servers []terms.Sighting) (done func(name string)) {
+func (g *Gate) startProgress(servers []baseline.Sighting) (done func(name string)) {
 	if g.opts.Progress == nil || len(servers) == 0 {
 		return func(string) {}
 	}

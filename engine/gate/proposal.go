@@ -5,13 +5,13 @@ import (
 	"path"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/classify/drift"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/drift"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/internal/suggest"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -24,7 +24,7 @@ type proposal struct {
 }
 
 // propose takes the whole of a sighting, or only the named tools.
-func propose(catalogue *drift.Catalogue, s terms.Sighting, lock *lockfile.Lock, tools []string) (proposal, error) {
+func propose(catalogue *drift.Catalogue, s baseline.Sighting, lock *lockfile.Lock, tools []string) (proposal, error) {
 	old, locked := lock.Servers[s.Name]
 	p := proposal{entry: lockfile.Entry{Launch: s.Launch, Pin: s.Pin, Resources: s.Probe.Resources, Surface: withoutChurn(old.Surface, s.Surface)}}
 	if !slices.ContainsFunc(s.Sources, func(source project.Source) bool { return !source.External }) {
@@ -32,7 +32,7 @@ func propose(catalogue *drift.Catalogue, s terms.Sighting, lock *lockfile.Lock, 
 	}
 	if locked {
 		p.found = catalogue.Compare(s.Name, old.Surface)
-		p.addAudit(append(catalogue.Audit(s.Name), terms.AuditAtRuntime(lock, s)...), old)
+		p.addAudit(append(catalogue.Audit(s.Name), baseline.AuditAtRuntime(lock, s)...), old)
 	} else {
 		p.found = catalogue.Introduce(s.Name)
 	}
@@ -43,7 +43,7 @@ func propose(catalogue *drift.Catalogue, s terms.Sighting, lock *lockfile.Lock, 
 		}
 	}
 	// A definition that has moved on takes its other form with it.
-	p.entry.AtRuntime = terms.Keep(old.AtRuntime, unmoved(old.Surface, p.entry.Surface))
+	p.entry.AtRuntime = baseline.Keep(old.AtRuntime, unmoved(old.Surface, p.entry.Surface))
 	// A finding in a varying part is bound to the text behind the mask.
 	holders := []surface.Surface{p.entry.Surface, p.entry.AtRuntime, s.Raw}
 	p.entry.Accepted = slices.DeleteFunc(append(p.entry.Accepted, old.Accepted...), func(a lockfile.Acceptance) bool {
@@ -67,23 +67,23 @@ func withoutChurn(old, new surface.Surface) surface.Surface {
 // each acceptance that lasts across an edit to the new text.
 func (p *proposal) addAudit(audit []finding.Finding, old lockfile.Entry) {
 	for _, f := range audit {
-		if f.Severity != rules.Security || terms.Reports(p.found, f) {
+		if f.Severity != rules.Security || baseline.Reports(p.found, f) {
 			continue
 		}
 		if _, accepted := old.Accepts(string(f.Rule), f.Path, f.Hash); accepted {
 			continue
 		}
-		if reason, carried := terms.CarriedAcceptance(old, f, p.found); carried {
+		if reason, carried := baseline.CarriedAcceptance(old, f, p.found); carried {
 			moved := lockfile.Acceptance{Rule: string(f.Rule), Path: f.Path, Hash: f.Hash, Reason: reason}
 			p.entry.Accepted = append(p.entry.Accepted, moved)
 		} else {
-			p.found = append(p.found, terms.Explain(old, f))
+			p.found = append(p.found, baseline.Explain(old, f))
 		}
 	}
 }
 
 // narrow leaves everything but the named tools as it was approved.
-func (p *proposal) narrow(s terms.Sighting, old lockfile.Entry, tools []string) error {
+func (p *proposal) narrow(s baseline.Sighting, old lockfile.Entry, tools []string) error {
 	chosen := func(it surface.Item) bool { return it.Kind == surface.Tools && slices.Contains(tools, it.Name) }
 	var known []string
 	for _, it := range slices.Concat(old.Surface.List(surface.Tools), p.entry.Surface.List(surface.Tools), s.Withheld.List(surface.Tools)) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/guard"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/guard"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -18,7 +18,7 @@ func (g *Gate) bypassNotes(names []string) (notes []finding.Finding) {
 			continue
 		}
 		for _, source := range g.project.Bypasses(s) {
-			f := finding.New(rules.Bypass, name, terms.LaunchPath,
+			f := finding.New(rules.Bypass, name, baseline.LaunchPath,
 				"%s starts this server itself, so its calls bypass the proxy", source.File)
 			notes = append(notes, g.project.AtSource(source, f))
 		}
@@ -27,7 +27,7 @@ func (g *Gate) bypassNotes(names []string) (notes []finding.Finding) {
 }
 
 // withheldNotes says what the proxy keeps from agents of one server. It asks the proxy's own screening.
-func (g *Gate) withheldNotes(held terms.Terms, s terms.Sighting, review terms.Review) (notes []finding.Finding) {
+func (g *Gate) withheldNotes(held baseline.Terms, s baseline.Sighting, review baseline.Review) (notes []finding.Finding) {
 	if s.Launch.Surface != "" {
 		return nil
 	}
@@ -38,9 +38,9 @@ func (g *Gate) withheldNotes(held terms.Terms, s terms.Sighting, review terms.Re
 	withheld, proxied := screening.Withheld(), g.project.Proxied(s.Server)
 	switch {
 	case screening.Objection != nil && proxied:
-		return append(notes, note(terms.LaunchPath, "the proxy withholds the whole server until it is approved"))
+		return append(notes, note(baseline.LaunchPath, "the proxy withholds the whole server until it is approved"))
 	case screening.Objection != nil:
-		return append(notes, note(terms.LaunchPath, "the proxy would withhold the whole server until it is approved"))
+		return append(notes, note(baseline.LaunchPath, "the proxy would withhold the whole server until it is approved"))
 	case len(withheld) > 0 && !proxied:
 		return append(notes, note(string(withheld[0].Path()), "the proxy would withhold %s", summarise(withheld)))
 	}

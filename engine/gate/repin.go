@@ -6,15 +6,15 @@ import (
 	"path"
 	"slices"
 
-	"github.com/sentinel/sentinel/engine/internal/config"
-	"github.com/sentinel/sentinel/engine/internal/pin"
-	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/launch/pin"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/project/clients"
 )
 
 // reviewCode resolves the admitted servers, and returns those whose code the reviewer lets run.
-func (a *approval) reviewCode(ctx context.Context, admitted []*project.Server) (agreed []terms.Sighting, err error) {
-	resolved := a.each(a.report, a.unseen(a.before, admitted), func(s *terms.Sighting) {
+func (a *approval) reviewCode(ctx context.Context, admitted []*project.Server) (agreed []baseline.Sighting, err error) {
+	resolved := a.each(a.report, a.unseen(a.before, admitted), func(s *baseline.Sighting) {
 		s.Resolve(ctx, a.before.Servers[s.Name].Pin, a.aim(s.Server))
 	})
 	for _, s := range resolved {
@@ -22,7 +22,7 @@ func (a *approval) reviewCode(ctx context.Context, admitted []*project.Server) (
 			a.unchecked(a.report, s.Server, s.Err)
 			continue
 		}
-		if stranger := terms.OtherCode(a.before, s.Name, s.Pin); stranger != nil {
+		if stranger := baseline.OtherCode(a.before, s.Name, s.Pin); stranger != nil {
 			start, err := a.reviewer.Launch(a.project.AtConfig(s.Server, *stranger))
 			if err != nil {
 				return nil, err
@@ -41,7 +41,7 @@ func (a *approval) aim(s *project.Server) pin.Aim {
 	switch {
 	case a.reviewer.Update:
 		return pin.Newest
-	case a.reviewer.Pin && terms.OtherLaunch(a.before, s.Name, s.Launch) == nil:
+	case a.reviewer.Pin && baseline.OtherLaunch(a.before, s.Name, s.Launch) == nil:
 		return pin.Locked
 	default:
 		return pin.AsWritten
@@ -49,7 +49,7 @@ func (a *approval) aim(s *project.Server) pin.Aim {
 }
 
 // respell makes s the server that its config will declare once Pin or Update has been approved.
-func (a *approval) respell(ctx context.Context, s *terms.Sighting) {
+func (a *approval) respell(ctx context.Context, s *baseline.Sighting) {
 	args := s.Code.Moved(s.Pin)
 	if a.reviewer.Pin {
 		args = s.Code.Args(s.Pin)
@@ -68,7 +68,7 @@ func (a *approval) respell(ctx context.Context, s *terms.Sighting) {
 }
 
 // offerPin asks whether to write the version of a server that has just been approved into its config.
-func (a *approval) offerPin(s *terms.Sighting) error {
+func (a *approval) offerPin(s *baseline.Sighting) error {
 	entry := a.entries[s.Name]
 	if entry == nil || a.reviewer.Offer == nil || !s.Code.Floats() || a.rewrites[s.Name] != nil {
 		return nil
@@ -84,7 +84,7 @@ func (a *approval) offerPin(s *terms.Sighting) error {
 	return a.adopt(s, rewrite)
 }
 
-func (a *approval) adopt(s *terms.Sighting, rewrite *project.Rewrite) error {
+func (a *approval) adopt(s *baseline.Sighting, rewrite *project.Rewrite) error {
 	target, err := rewrite.Server.Target()
 	if err == nil {
 		s.Server, s.Code, a.rewrites[s.Name] = rewrite.Server, pin.Read(target), rewrite
@@ -110,7 +110,7 @@ func (a *approval) rewriteConfigs() {
 // dropMerged drops the entry of each NAME@FILE whose launch has become that of
 // NAME, as "a" and "a@latest" do once pinned: from now on they are one server.
 func (a *approval) dropMerged() {
-	launchOf := func(s *project.Server) config.Launch {
+	launchOf := func(s *project.Server) clients.Launch {
 		if rewrite := a.rewrites[s.Name]; rewrite != nil && a.entries[s.Name] != nil {
 			return rewrite.Server.Launch
 		}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/sentinel/sentinel/engine/internal/drift"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/classify/drift"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
 
 // A server may show the proxy what it shows no probe: a tool that a call has
@@ -22,19 +22,19 @@ func unmoved(old, new surface.Surface) func(surface.Item) bool {
 }
 
 // reviewWithheld reviews what the proxy has withheld and the probe does not account for.
-func (a *approval) reviewWithheld(surfaces map[string]surface.Surface, s terms.Sighting) error {
+func (a *approval) reviewWithheld(surfaces map[string]surface.Surface, s baseline.Sighting) error {
 	old, locked := a.before.Servers[s.Name]
 	if !locked || slices.Contains(a.report.Refused, s.Name) {
 		return nil
 	}
 	entry, tools := *cmp.Or(a.entries[s.Name], &old), a.tools[s.Name]
-	shown := terms.Keep(s.Withheld, func(it surface.Item) bool {
-		return unmoved(old.Surface, s.Surface)(it) && !terms.Holds(entry.Surface, it) && !terms.Holds(entry.AtRuntime, it) &&
+	shown := baseline.Keep(s.Withheld, func(it surface.Item) bool {
+		return unmoved(old.Surface, s.Surface)(it) && !baseline.Holds(entry.Surface, it) && !baseline.Holds(entry.AtRuntime, it) &&
 			len(s.Withheld.Named(it.Kind, it.Name)) == 1 && (tools == nil || it.Kind == surface.Tools && slices.Contains(tools, it.Name))
 	})
 	if len(shown.Items()) > 0 {
 		entry.AtRuntime, entry.Accepted = shown.Over(entry.AtRuntime), slices.Clone(entry.Accepted)
-		found := a.under(&lockfile.Lock{Servers: map[string]lockfile.Entry{s.Name: entry}}).Excuse(terms.RuntimeFindings(surfaces, s.Name, entry, shown))
+		found := a.under(&lockfile.Lock{Servers: map[string]lockfile.Entry{s.Name: entry}}).Excuse(baseline.RuntimeFindings(surfaces, s.Name, entry, shown))
 		decision, err := a.decide(s.Name, found, &entry, s.Started.Secrets()...)
 		if err != nil || decision.Approve && slices.Contains(a.report.Refused, s.Name) { // it lacks only a reason
 			return err

@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
 
 // stored is a lock, or a surface file read as a lock of one server that is named by its path.

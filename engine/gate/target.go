@@ -10,12 +10,12 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/internal/config"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/project/clients"
+	"github.com/sentinel/sentinel/internal/hint"
 	"github.com/sentinel/sentinel/internal/suggest"
 )
 
@@ -32,7 +32,7 @@ var errNoSuchTarget = errors.New("is not a configured server, a URL or a file")
 func (g *Gate) server(t Target) (*project.Server, error) {
 	if len(t.Command) > 0 {
 		dir, err := os.Getwd()
-		return g.project.Unconfigured(filepath.Base(t.Command[0]), config.Launch{Command: t.Command[0], Args: t.Command[1:], Dir: dir}), err
+		return g.project.Unconfigured(filepath.Base(t.Command[0]), clients.Launch{Command: t.Command[0], Args: t.Command[1:], Dir: dir}), err
 	}
 	if s := g.project.Server(t.Name); s != nil {
 		return s, nil
@@ -41,7 +41,7 @@ func (g *Gate) server(t Target) (*project.Server, error) {
 		if u, err := url.Parse(t.Name); err != nil || u.Host == "" {
 			return nil, errors.New("the URL is not valid")
 		}
-		s := g.project.Unconfigured("", config.Launch{URL: t.Name})
+		s := g.project.Unconfigured("", clients.Launch{URL: t.Name})
 		s.Name = s.Launch.URL // without its secrets
 		return s, nil
 	}
@@ -80,7 +80,7 @@ func (g *Gate) Probe(ctx context.Context, t Target) (surface.Surface, *finding.R
 
 // visit probes those of servers that may be started. What the user typed out
 // needs no approval; what a config says does, once there is a lock.
-func (g *Gate) visit(ctx context.Context, r *finding.Report, servers []*project.Server) ([]terms.Sighting, *lockfile.Lock, error) {
+func (g *Gate) visit(ctx context.Context, r *finding.Report, servers []*project.Server) ([]baseline.Sighting, *lockfile.Lock, error) {
 	approved := lockfile.New()
 	var admitted []*project.Server
 	for _, s := range servers {

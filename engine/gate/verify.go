@@ -8,13 +8,13 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/classify/drift"
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/internal/drift"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/internal/hint"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -45,7 +45,7 @@ func (g *Gate) Inspect(ctx context.Context, names []string) (*finding.Report, []
 	}
 	r, authority := new(finding.Report), g.authority(lock)
 	seen := g.observe(ctx, r, authority, g.startable(r, names, lock, authority, steered))
-	surfaces := terms.SurfacesOf(lock, seen)
+	surfaces := baseline.SurfacesOf(lock, seen)
 	catalogue := drift.NewCatalogue(surfaces)
 	var found []finding.Finding
 	for _, s := range seen {
@@ -88,12 +88,12 @@ func (g *Gate) Inspect(ctx context.Context, names []string) (*finding.Report, []
 // audit returns what the proxy holds against the servers besides the changes that were found,
 // with notes on what it withholds and on what only a waiver lets pass.
 func (g *Gate) audit(
-	lock, authority *lockfile.Lock, seen []terms.Sighting, changes []finding.Finding,
+	lock, authority *lockfile.Lock, seen []baseline.Sighting, changes []finding.Finding,
 ) []finding.Finding {
 	var found, notes []finding.Finding
 	add := func(more []finding.Finding) {
 		for _, f := range more {
-			if f.Disposition != finding.Accepted && !terms.Reports(changes, f) && !terms.Reports(found, f) {
+			if f.Disposition != finding.Accepted && !baseline.Reports(changes, f) && !baseline.Reports(found, f) {
 				found = append(found, f)
 			}
 		}

@@ -5,21 +5,21 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/catalogue"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/pin"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/launch/pin"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/monitor/mirror"
 	"github.com/sentinel/sentinel/rules"
 )
 
 // withdrawn notes the locked servers that the synced registry no longer stands
 // behind. It is only advice, so a catalogue that cannot be read gives a warning.
 func (g *Gate) withdrawn(lock *lockfile.Lock, names []string) (notes []finding.Finding) {
-	synced, err := catalogue.Open()
+	synced, err := mirror.Open()
 	if err != nil {
 		return nil // with no state directory, nothing was ever synced
 	}
-	var all []catalogue.Address
+	var all []mirror.Address
 	for _, name := range names {
 		all = append(all, addresses(lock.Servers[name])...)
 	}
@@ -41,31 +41,31 @@ func (g *Gate) withdrawn(lock *lockfile.Lock, names []string) (notes []finding.F
 	return distinct(notes)
 }
 
-func withdrawal(server string, listing catalogue.Server) finding.Finding {
+func withdrawal(server string, listing mirror.Server) finding.Finding {
 	fate := string(listing.Status)
 	if listing.Erased {
 		fate = "erased"
 	}
-	f := finding.New(rules.Withdrawn, server, terms.LaunchPath, "the registry lists it as %s %s, which was %s", listing.Name, listing.Version, fate)
+	f := finding.New(rules.Withdrawn, server, baseline.LaunchPath, "the registry lists it as %s %s, which was %s", listing.Name, listing.Version, fate)
 	f.Evidence = fmt.Sprintf("%.500s", listing.StatusMessage)
 	return f
 }
 
 // addresses returns each way in which a registry may list what is locked.
-func addresses(e lockfile.Entry) (all []catalogue.Address) {
+func addresses(e lockfile.Entry) (all []mirror.Address) {
 	if e.Launch.URL != "" {
-		all = append(all, catalogue.Remote{URL: e.Launch.URL}.Address())
+		all = append(all, mirror.Remote{URL: e.Launch.URL}.Address())
 	}
 	for _, p := range e.Pin.Packages {
 		if p.Ecosystem != pin.OCI {
-			all = append(all, catalogue.Package{Type: string(p.Ecosystem), Identifier: p.Name, Version: p.Version}.Address())
+			all = append(all, mirror.Package{Type: string(p.Ecosystem), Identifier: p.Name, Version: p.Version}.Address())
 			continue
 		}
-		all = append(all, catalogue.Package{Type: string(pin.OCI), Identifier: p.Name + "@" + p.Integrity}.Address())
+		all = append(all, mirror.Package{Type: string(pin.OCI), Identifier: p.Name + "@" + p.Integrity}.Address())
 		// Most listings give an image's host and tag, which only the command line has.
 		for _, arg := range e.Launch.Args {
 			if tagged, _, _ := strings.Cut(arg, "@"); strings.Contains(tagged, p.Name) {
-				all = append(all, catalogue.Package{Type: string(pin.OCI), Identifier: tagged}.Address())
+				all = append(all, mirror.Package{Type: string(pin.OCI), Identifier: tagged}.Address())
 			}
 		}
 	}

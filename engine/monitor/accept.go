@@ -3,9 +3,9 @@ package monitor
 import (
 	"errors"
 
-	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/internal/redact"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
 // Accept makes what a server of the registry last declared its baseline.

@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/delay"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/rules"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/sentinel/sentinel/engine/evidence/ledger"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/ledger"
 	"github.com/sentinel/sentinel/internal/ecosystem"
 	"github.com/sentinel/sentinel/internal/registrytest"
 )

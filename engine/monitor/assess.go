@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/catalogue"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
+	"github.com/sentinel/sentinel/engine/monitor/mirror"
 )
 
 // Summary is what the evidence on a server comes to. Its Subject is text that a stranger chose; the rest is Sentinel's own.
@@ -17,18 +17,18 @@ type Summary struct {
 	ID string `json:"id"`
 	Subject
 	// Status is that in the registry's catalogue, if it is there, or Removed.
-	Status   catalogue.Status `json:"status,omitzero"`
-	Verdict  Verdict          `json:"verdict"`
-	Score    *int             `json:"score"` // nil if it is unknown
-	Reason   string           `json:"reason"`
-	LastSeen time.Time        `json:"lastSeen,omitzero"`
+	Status   mirror.Status `json:"status,omitzero"`
+	Verdict  Verdict       `json:"verdict"`
+	Score    *int          `json:"score"` // nil if it is unknown
+	Reason   string        `json:"reason"`
+	LastSeen time.Time     `json:"lastSeen,omitzero"`
 }
 
 // Removed is the status of a server that its project no longer has. Its verdict is the last that it had.
-const Removed catalogue.Status = "removed"
+const Removed mirror.Status = "removed"
 
 // Gone reports whether the registry or the project no longer has the server.
-func (s Summary) Gone() bool { return s.Status == catalogue.Deleted || s.Status == Removed }
+func (s Summary) Gone() bool { return s.Status == mirror.Deleted || s.Status == Removed }
 
 // Assessment is a summary with its grounds.
 type Assessment struct {
@@ -39,7 +39,7 @@ type Assessment struct {
 	History []Change `json:"history"` // oldest first
 }
 
-func (d *dossier) assess(status catalogue.Status) Assessment {
+func (d *dossier) assess(status mirror.Status) Assessment {
 	now := time.Now()
 	if !d.Removed.IsZero() {
 		now, status = d.Removed, Removed
@@ -49,7 +49,7 @@ func (d *dossier) assess(status catalogue.Status) Assessment {
 	a.Score, a.Verdict, a.Reason = d.score(a.Components, now)
 	if !d.Removed.IsZero() {
 		a.Reason = "it has been removed from its project, and this was its last verdict: " + a.Reason
-	} else if status != "" && status != catalogue.Active && a.Verdict == NoFindings {
+	} else if status != "" && status != mirror.Active && a.Verdict == NoFindings {
 		a.Verdict, a.Reason = Caution, "the registry no longer offers it"
 	}
 	for _, i := range d.Open {
@@ -62,13 +62,13 @@ func (d *dossier) assess(status catalogue.Status) Assessment {
 func Unseen(s Subject) Assessment { return (&dossier{Subject: s}).assess("") }
 
 // assess returns the subjects that fit, with or without evidence, in the order of their names.
-func (m *Monitor) assess(listed []catalogue.Server, fits func(Subject) bool, each func(Assessment)) error {
+func (m *Monitor) assess(listed []mirror.Server, fits func(Subject) bool, each func(Assessment)) error {
 	return m.read(func(f *fold) {
-		statuses, dossiers := map[string]catalogue.Status{}, []*dossier{}
+		statuses, dossiers := map[string]mirror.Status{}, []*dossier{}
 		for _, s := range listed {
 			remotes := s.Remotes
 			if len(remotes) == 0 {
-				remotes = []catalogue.Remote{{}}
+				remotes = []mirror.Remote{{}}
 			}
 			for _, remote := range remotes {
 				subject := Subject{Name: s.Name, URL: remote.URL}
@@ -89,7 +89,7 @@ func (m *Monitor) assess(listed []catalogue.Server, fits func(Subject) bool, eac
 		for _, d := range dossiers {
 			status := statuses[d.ID()]
 			if status == "" && d.Project == "" {
-				status = catalogue.Deleted // the name or this remote of it
+				status = mirror.Deleted // the name or this remote of it
 			}
 			each(d.assess(status))
 		}
@@ -108,9 +108,9 @@ func (m *Monitor) Servers() (all []Summary, _ error) {
 // Find returns the servers that have this name, URL or ID: the worst first, and the unknown last. Several names may share one URL, and several projects one name.
 func (m *Monitor) Find(query string) (found []Assessment, _ error) {
 	query = strings.TrimSpace(query)
-	isURL, isID, address := strings.Contains(query, "://"), idShape.MatchString(query), catalogue.Remote{URL: query}.Address()
+	isURL, isID, address := strings.Contains(query, "://"), idShape.MatchString(query), mirror.Remote{URL: query}.Address()
 	fits := func(s Subject) bool {
-		return s.Name == query || isID && s.ID() == query || isURL && catalogue.Remote{URL: s.URL}.Address() == address
+		return s.Name == query || isID && s.ID() == query || isURL && mirror.Remote{URL: s.URL}.Address() == address
 	}
 	listed, err := m.listedFor(query, fits)
 	if err != nil {
@@ -132,7 +132,7 @@ func (m *Monitor) Find(query string) (found []Assessment, _ error) {
 var idShape = regexp.MustCompile(`^[\da-f]{16}$`)
 
 // listedFor returns what the catalogue has on a query, and on the subjects that fit it.
-func (m *Monitor) listedFor(query string, fits func(Subject) bool) (listed []catalogue.Server, _ error) {
+func (m *Monitor) listedFor(query string, fits func(Subject) bool) (listed []mirror.Server, _ error) {
 	queries := []string{query}
 	err := m.read(func(f *fold) {
 		for _, d := range f.Dossiers {
@@ -145,7 +145,7 @@ func (m *Monitor) listedFor(query string, fits func(Subject) bool) (listed []cat
 		return m.catalogue.Servers()
 	}
 	for i := 0; err == nil && query != "" && i < len(queries); i++ {
-		var found []catalogue.Server
+		var found []mirror.Server
 		found, err = m.catalogue.Find(queries[i])
 		listed = append(listed, found...)
 	}

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/rules"
 )
 

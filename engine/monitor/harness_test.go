@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/registry"
+	"github.com/sentinel/sentinel/engine/monitor/registry"
 	"github.com/sentinel/sentinel/internal/ecosystem"
 	"github.com/sentinel/sentinel/internal/registrytest"
 )

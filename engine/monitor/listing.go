@@ -3,9 +3,9 @@ package monitor
 import (
 	"slices"
 
-	"github.com/sentinel/sentinel/engine/internal/catalogue"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/surface"
+	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/monitor/mirror"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -24,7 +24,7 @@ type listing struct {
 }
 
 // listingsOf returns the listing of each server, by its name.
-func listingsOf(servers []catalogue.Server, f *fold) map[string]listing {
+func listingsOf(servers []mirror.Server, f *fold) map[string]listing {
 	listings, listed := map[string]listing{}, map[string]bool{}
 	for _, server := range servers {
 		var l listing

@@ -15,19 +15,19 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/evidence/chain"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/catalogue"
-	"github.com/sentinel/sentinel/engine/internal/chain"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/state"
-	"github.com/sentinel/sentinel/engine/internal/surface"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/monitor/mirror"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/rules"
 )
 
 // Monitor reads the user's ledger and catalogue. It is safe for concurrent use, and holds no file open.
 type Monitor struct {
 	ledger    *evidence.Store
-	catalogue *catalogue.Catalogue
+	catalogue *mirror.Catalogue
 
 	mu    sync.Mutex
 	fold  fold
@@ -56,7 +56,7 @@ func emptyFold() fold {
 // Open returns a monitor of the state directory, which need not exist yet.
 func Open() (*Monitor, error) {
 	l, errLedger := evidence.Open()
-	c, errCatalogue := catalogue.Open()
+	c, errCatalogue := mirror.Open()
 	m := &Monitor{ledger: l, catalogue: c, fold: emptyFold()}
 	cached := emptyFold()
 	if text, err := os.ReadFile(m.cachePath()); err == nil && json.Unmarshal(text, &cached) == nil && cached.Version == foldVersion {

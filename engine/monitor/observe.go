@@ -5,13 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/classify/drift"
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/drift"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/probe"
-	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/mcp/probe"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -153,7 +153,7 @@ func (d *dossier) markNewlyRaised(audit, changes []finding.Finding, root surface
 		}
 	}
 	for i, f := range audit {
-		if f.Severity == rules.Security && !known[keyOf(f)] && !terms.Reports(changes, f) {
+		if f.Severity == rules.Security && !known[keyOf(f)] && !baseline.Reports(changes, f) {
 			mark(&audit[i], "its baseline")
 			raised = append(raised, audit[i])
 		}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/internal/catalogue"
+	"github.com/sentinel/sentinel/engine/monitor/mirror"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
 // replan is how soon a watch follows a sync, or a change to the opt-outs.
@@ -36,7 +36,7 @@ func (w *watcher) watchRegistry(ctx context.Context) error {
 }
 
 // listed returns the servers to watch. It takes only their remotes: a package is never run.
-func (w *watcher) listed() ([]catalogue.Server, error) {
+func (w *watcher) listed() ([]mirror.Server, error) {
 	all, err := w.catalogue.Servers()
 	if err == nil && len(all) == 0 {
 		err = hint.New("the catalogue of the registry is empty", `run "sentinel sync"`)
@@ -45,16 +45,16 @@ func (w *watcher) listed() ([]catalogue.Server, error) {
 		return all, err
 	}
 	for _, name := range w.Names {
-		switch i := slices.IndexFunc(all, func(s catalogue.Server) bool { return s.Name == name }); {
+		switch i := slices.IndexFunc(all, func(s mirror.Server) bool { return s.Name == name }); {
 		case i < 0:
 			return nil, hint.With(fmt.Errorf("neither the project nor the catalogue has a server named %q", name), `run "sentinel sync"`)
-		case all[i].Status == catalogue.Deleted:
+		case all[i].Status == mirror.Deleted:
 			return nil, fmt.Errorf("%s has been deleted from the registry", name)
-		case !slices.ContainsFunc(all[i].Remotes, func(r catalogue.Remote) bool { return r.Open }):
+		case !slices.ContainsFunc(all[i].Remotes, func(r mirror.Remote) bool { return r.Open }):
 			return nil, hint.With(fmt.Errorf("%s has no remote that needs no credential, and a package from the registry is never run", name), "add it to a project, approve it, and watch that")
 		}
 	}
-	return slices.DeleteFunc(all, func(s catalogue.Server) bool { return !slices.Contains(w.Names, s.Name) }), nil
+	return slices.DeleteFunc(all, func(s mirror.Server) bool { return !slices.Contains(w.Names, s.Name) }), nil
 }
 
 // plan returns the targets, which keep their places in scheduled.
@@ -71,7 +71,7 @@ func (w *watcher) plan(scheduled map[string]*target, first bool) (targets []*tar
 			for _, remote := range server.Remotes {
 				s := Subject{Name: server.Name, URL: remote.URL}
 				id, again := s.ID(), listed[s.ID()]
-				if listed[id] = true; again || !remote.Open || server.Status == catalogue.Deleted {
+				if listed[id] = true; again || !remote.Open || server.Status == mirror.Deleted {
 					continue
 				}
 				if scheduled[id] == nil {

@@ -10,9 +10,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/surface"
+	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
 // recorder is a watch's way to the ledger. While the ledger cannot be used, as on a full disk,

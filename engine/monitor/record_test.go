@@ -10,9 +10,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
 	"github.com/sentinel/sentinel/internal/ecosystem"
 )
 

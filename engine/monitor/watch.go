@@ -13,10 +13,10 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/state"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 // Watch says what to probe, and how.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/policy"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/enforce/trust"
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/internal/redact"
-	"github.com/sentinel/sentinel/engine/internal/trust"
 )
 
 // Agent is the trust in one credential, or in one name in a project.

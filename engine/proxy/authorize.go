@@ -6,13 +6,13 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/policy"
-	"github.com/sentinel/sentinel/engine/internal/provenance"
-	"github.com/sentinel/sentinel/engine/internal/surface"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/enforce/provenance"
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // errand is one request, and the decision on it.
@@ -36,7 +36,7 @@ type request struct {
 	arguments    jsontext.Value
 }
 
-func requestOf(r *front.Request) request {
+func requestOf(r *mcpserver.Request) request {
 	if r == nil {
 		return request{method: createMessage}
 	}
@@ -55,7 +55,7 @@ type judge func(*policy.Policy, policy.Call, *provenance.Trace) policy.Decision
 
 // decide adds an action to the trace, and applies judge unless that is nil. Nothing is labelled
 // between the two. r is nil for a server's request for sampling.
-func (s *session) decide(r *front.Request, e *entry, judge judge) *errand {
+func (s *session) decide(r *mcpserver.Request, e *entry, judge judge) *errand {
 	sc := s.scope
 	x := &errand{entry: e, asked: requestOf(r), settings: s.settingsFor(e), sources: s.sourcesFor(r)}
 	if sc.quarantined(x.settings.quarantine) {
@@ -105,14 +105,14 @@ func (x *errand) policyCall() policy.Call {
 }
 
 // refuse records a request that did not get as far as the policy.
-func (s *session) refuse(r *front.Request, e *entry, why *refusal) *refusal {
+func (s *session) refuse(r *mcpserver.Request, e *entry, why *refusal) *refusal {
 	x := s.decide(r, e, nil)
 	x.refusal = cmp.Or(x.refusal, why)
 	return s.enforce(x, "")
 }
 
 // decideCall leaves out the matches that a person has overruled for this very call.
-func (s *session) decideCall(r *front.Request, e *entry, given consent) *errand {
+func (s *session) decideCall(r *mcpserver.Request, e *entry, given consent) *errand {
 	judge := func(p *policy.Policy, call policy.Call, t *provenance.Trace) policy.Decision {
 		return p.Decide(call, t)
 	}
@@ -130,7 +130,7 @@ func (s *session) decideCall(r *front.Request, e *entry, given consent) *errand 
 }
 
 // admit decides on a request that is not for a tool. It uses a channel if it carries words of the agent.
-func (s *session) admit(r *front.Request, e *entry, channel policy.Channel, used bool) (*errand, *refusal) {
+func (s *session) admit(r *mcpserver.Request, e *entry, channel policy.Channel, used bool) (*errand, *refusal) {
 	round := 0
 	if given := s.redeem(r, e); given.round > 0 && given.covers(r, e) {
 		round = given.round
@@ -149,7 +149,7 @@ func (s *session) admit(r *front.Request, e *entry, channel policy.Channel, used
 }
 
 // admitURI finds the server of a resource, and decides whether it may be told the URI.
-func (s *session) admitURI(r *front.Request, uri string) (*errand, *refusal) {
+func (s *session) admitURI(r *mcpserver.Request, uri string) (*errand, *refusal) {
 	e, refused := s.routeURI(r, uri)
 	if e == nil || refused != nil {
 		return nil, s.refuse(r, e, cmp.Or(refused, unknown(surface.Resources)))

@@ -3,14 +3,14 @@ package proxy
 import (
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // outbound returns params as the server's era has them. Within one era they
 // are unchanged, unless they ask for what the proxy does not advertise.
-func (s *session) outbound(r *front.Request, c *connection, params wire.Object) wire.Object {
+func (s *session) outbound(r *mcpserver.Request, c *connection, params wire.Object) wire.Object {
 	meta := r.Meta
 	if c.modern() {
 		meta = meta.With(wire.MetaCapabilities, s.capabilitiesOf(r).Without("extensions", "tasks").Bytes())
@@ -34,7 +34,7 @@ func (s *session) outbound(r *front.Request, c *connection, params wire.Object) 
 }
 
 // inbound returns a server's response as the client's era has it.
-func inbound(r *front.Request, c *connection, response wire.Message) (wire.Object, *wire.Error) {
+func inbound(r *mcpserver.Request, c *connection, response wire.Message) (wire.Object, *wire.Error) {
 	result, err := response.Result, response.Error
 	switch bridged := r.Modern != c.modern(); {
 	case err != nil && bridged:
@@ -52,7 +52,7 @@ func inbound(r *front.Request, c *connection, response wire.Message) (wire.Objec
 	return result.Without("resultType", "ttlMs", "cacheScope"), nil
 }
 
-func translated(r *front.Request, err *wire.Error) *wire.Error {
+func translated(r *mcpserver.Request, err *wire.Error) *wire.Error {
 	code := err.Code
 	switch {
 	case r.Modern && code == wire.NoSuchResource:
@@ -68,7 +68,7 @@ func translated(r *front.Request, err *wire.Error) *wire.Error {
 }
 
 // listedTo leaves out an output schema that a legacy client would fail the whole list for.
-func (e *entry) listedTo(r *front.Request) wire.Object {
+func (e *entry) listedTo(r *mcpserver.Request) wire.Object {
 	schema := e.item.Definition.Get("outputSchema")
 	bridged := !r.Modern && (e.standing.phase != up || e.standing.modern())
 	if bridged && e.kind == surface.Tools && schema != nil && schema.Get("type").Text() != "object" {
@@ -79,7 +79,7 @@ func (e *entry) listedTo(r *front.Request) wire.Object {
 
 var resultComplete = jsontext.Value(`"complete"`)
 
-func completed(r *front.Request, result wire.Object) wire.Object {
+func completed(r *mcpserver.Request, result wire.Object) wire.Object {
 	if r.Modern {
 		return result.With("resultType", resultComplete)
 	}

@@ -3,18 +3,18 @@ package proxy
 import (
 	"cmp"
 
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/policy"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
-func (s *session) callTool(r *front.Request) (wire.Object, *wire.Error) {
+func (s *session) callTool(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	return s.use(r, surface.Tools, func(e *entry) (wire.Object, *wire.Error) { return s.call(r, e, s.redeem(r, e)) })
 }
 
 // call relays a tool call that the policy allows, or that a person does in its place.
-func (s *session) call(r *front.Request, e *entry, given consent) (wire.Object, *wire.Error) {
+func (s *session) call(r *mcpserver.Request, e *entry, given consent) (wire.Object, *wire.Error) {
 	if given.call != (digest{}) && !given.covers(r, e) {
 		given = consent{}
 	}
@@ -34,7 +34,7 @@ func (s *session) call(r *front.Request, e *entry, given consent) (wire.Object, 
 	return s.relay(r, x, e.addressed(r.Params))
 }
 
-func (s *session) getPrompt(r *front.Request) (wire.Object, *wire.Error) {
+func (s *session) getPrompt(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	return s.use(r, surface.Prompts, func(e *entry) (wire.Object, *wire.Error) {
 		x, refused := s.admit(r, e, policy.Prompts, r.Params.Object("arguments").Len() > 0)
 		if refused != nil {
@@ -45,7 +45,7 @@ func (s *session) getPrompt(r *front.Request) (wire.Object, *wire.Error) {
 }
 
 // use serves a request for a tool or a prompt, if the lock approves that.
-func (s *session) use(r *front.Request, kind surface.Kind, serve func(*entry) (wire.Object, *wire.Error)) (wire.Object, *wire.Error) {
+func (s *session) use(r *mcpserver.Request, kind surface.Kind, serve func(*entry) (wire.Object, *wire.Error)) (wire.Object, *wire.Error) {
 	name := r.Params.Get("name")
 	if name.Kind() != '"' {
 		return wire.Object{}, wire.Errorf(wire.InvalidParams, "sentinel: the request names no %s", kind.Noun())
@@ -74,7 +74,7 @@ func (e *entry) addressed(o wire.Object) wire.Object {
 }
 
 // checkArguments refuses arguments that a server could read otherwise than they are checked.
-func (e *entry) checkArguments(r *front.Request) *wire.Error {
+func (e *entry) checkArguments(r *mcpserver.Request) *wire.Error {
 	arguments := r.Params.Object("arguments")
 	if r.Params.Has("arguments") && !arguments.IsObject() {
 		return wire.Errorf(wire.InvalidParams, "sentinel: arguments must be an object")
@@ -99,7 +99,7 @@ func (e *entry) checkArguments(r *front.Request) *wire.Error {
 	return e.mirror.Check(r.Header, r.Params, r.Modern)
 }
 
-func (s *session) complete(r *front.Request) (wire.Object, *wire.Error) {
+func (s *session) complete(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	ref := r.Params.Object("ref")
 	if err := ref.Lookalike("type", "name", "uri"); err != nil {
 		return wire.Object{}, wire.Errorf(wire.InvalidParams, "sentinel: %v", err)
@@ -133,7 +133,7 @@ func (s *session) complete(r *front.Request) (wire.Object, *wire.Error) {
 }
 
 // relay sends a request to the server of an entry, and returns its answer in the client's era.
-func (s *session) relay(r *front.Request, x *errand, params wire.Object) (wire.Object, *wire.Error) {
+func (s *session) relay(r *mcpserver.Request, x *errand, params wire.Object) (wire.Object, *wire.Error) {
 	c := x.standing.connection
 	request := wire.Message{Method: r.Method, Params: s.outbound(r, c, params)}
 	if c.modern() && c.start.Target.URL != "" {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/surface"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
 
 // catalogue is the standings of all servers, merged. It never changes.
@@ -125,7 +125,7 @@ func (s *session) followLock() {
 }
 
 // settle returns the catalogue once no server is behind, or those that are have had their time.
-func (s *session) settle(r *front.Request, behind func(*standing, time.Time) bool) *catalogue {
+func (s *session) settle(r *mcpserver.Request, behind func(*standing, time.Time) bool) *catalogue {
 	for asked := time.Now(); ; {
 		c := s.current()
 		var wait time.Duration
@@ -149,12 +149,12 @@ func (s *session) settle(r *front.Request, behind func(*standing, time.Time) boo
 }
 
 // listing returns the catalogue to list from.
-func (s *session) listing(r *front.Request) *catalogue {
+func (s *session) listing(r *mcpserver.Request) *catalogue {
 	return s.settle(r, func(st *standing, asked time.Time) bool { return st.owes(asked) || st.stale(asked) })
 }
 
 // route returns the entry that find gives, once its server's lists are not in doubt.
-func (s *session) route(r *front.Request, find func(*catalogue) *entry) (*entry, *refusal) {
+func (s *session) route(r *mcpserver.Request, find func(*catalogue) *entry) (*entry, *refusal) {
 	asked, c := time.Now(), s.current()
 	if e := find(c); e == nil || c.refusal(e) != nil {
 		c = s.listing(r) // it may have just been approved, or its server may be starting

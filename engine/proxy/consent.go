@@ -10,12 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/internal/chain"
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/surface"
+	"github.com/sentinel/sentinel/engine/evidence/chain"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // consent lets one call go on. It never leaves the proxy, so there is nothing to forge.
@@ -29,7 +29,7 @@ type consent struct {
 
 // covers reports whether the consent is for this request, under the policy that is in force for it.
 // After any change of policy the call is decided afresh, since a rule may have kept only its id.
-func (c consent) covers(r *front.Request, e *entry) bool {
+func (c consent) covers(r *mcpserver.Request, e *entry) bool {
 	return c.call == digestOf(r, e) && c.policy == e.standing.settings.policyHash
 }
 
@@ -47,7 +47,7 @@ const (
 // digest stands for one request to one definition.
 type digest [sha256.Size]byte
 
-func digestOf(r *front.Request, e *entry) digest {
+func digestOf(r *mcpserver.Request, e *entry) digest {
 	arguments := r.Params.Get("arguments")
 	if parsed, err := tree.Parse(arguments); err == nil { // a client may spell them anew for each round
 		arguments = parsed.Append(nil)
@@ -62,7 +62,7 @@ const (
 )
 
 // form returns the question for a person, or else why there can be none.
-func (s *session) form(r *front.Request, x *errand) (wire.Object, answer) {
+func (s *session) form(r *mcpserver.Request, x *errand) (wire.Object, answer) {
 	can := s.capabilitiesOf(r).Object("elicitation")
 	if !can.IsObject() || can.Has("url") && !can.Has("form") {
 		return wire.Object{}, unasked
@@ -75,7 +75,7 @@ func (s *session) form(r *front.Request, x *errand) (wire.Object, answer) {
 }
 
 // seekConsent asks a person about a call. A modern client is given the question as its result, and repeats the call.
-func (s *session) seekConsent(r *front.Request, x *errand, given consent, form wire.Object) (wire.Object, *wire.Error) {
+func (s *session) seekConsent(r *mcpserver.Request, x *errand, given consent, form wire.Object) (wire.Object, *wire.Error) {
 	if refused := s.recordQuestion(x); refused != nil {
 		return refused.answer(r)
 	}
@@ -110,7 +110,7 @@ func (c consent) answered(reply wire.Object) consent {
 }
 
 // question shows the arguments whole, or else reports that it cannot.
-func question(r *front.Request, x *errand) (text string, whole bool) {
+func question(r *mcpserver.Request, x *errand) (text string, whole bool) {
 	const longest = 32 << 10
 	lines := []string{fmt.Sprintf("Sentinel has stopped a call to the tool %q of %s.", x.name, server(x.standing.upstream.name)), ""}
 	for _, m := range x.decision {
@@ -155,7 +155,7 @@ func (s *session) issue(state string, c consent, params wire.Object) {
 }
 
 // nextRound returns a result. If that asks for input, the decision on the call covers its repetition.
-func (s *session) nextRound(r *front.Request, x *errand, result wire.Object) wire.Object {
+func (s *session) nextRound(r *mcpserver.Request, x *errand, result wire.Object) wire.Object {
 	if x.settings.policy != nil && x.round < maxRounds && result.Text("resultType") == inputRequired {
 		next := consent{call: digestOf(r, x.entry), policy: x.settings.policyHash, round: x.round + 1}
 		s.issue(result.Text("requestState"), next, wire.Object{})
@@ -165,7 +165,7 @@ func (s *session) nextRound(r *front.Request, x *errand, result wire.Object) wir
 
 // redeem returns the consent that a repeated request holds, which then holds it
 // no more. An answer to the proxy's own question is taken out of the request.
-func (s *session) redeem(r *front.Request, e *entry) consent {
+func (s *session) redeem(r *mcpserver.Request, e *entry) consent {
 	if !r.Params.Has("requestState") && !r.Params.Has("inputResponses") {
 		return consent{}
 	}

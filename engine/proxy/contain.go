@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/trust"
+	"github.com/sentinel/sentinel/engine/enforce/trust"
+	"github.com/sentinel/sentinel/engine/evidence"
 )
 
 // move changes the agent's score, on record.

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sentinel/sentinel/engine/internal/evidence"
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/proxy"
 )
 

@@ -9,12 +9,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/policy"
-	"github.com/sentinel/sentinel/engine/internal/provenance"
-	"github.com/sentinel/sentinel/engine/internal/surface"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/enforce/provenance"
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // This file decides what a decision's span keeps of its request. No pattern recognises all private

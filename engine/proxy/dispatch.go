@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 const (
@@ -161,7 +161,7 @@ func (u *upstream) request(conn *wire.Conn, m wire.Message, during *flight) {
 
 // ask puts a server's request to a legacy client, on the stream of during if
 // that is not nil, and sends the answer back when it comes.
-func (u *upstream) ask(conn *wire.Conn, m wire.Message, during *front.Request) {
+func (u *upstream) ask(conn *wire.Conn, m wire.Message, during *mcpserver.Request) {
 	const maxOpen = 256
 	s := u.session
 	ctx, cancel := context.WithCancel(s.ctx)
@@ -224,6 +224,6 @@ func (u *upstream) answer(ctx context.Context, m wire.Message, wait func(context
 	return wait(ctx)
 }
 
-func (s *session) askDuring(r *front.Request, m wire.Message) func(context.Context) (wire.Message, error) {
+func (s *session) askDuring(r *mcpserver.Request, m wire.Message) func(context.Context) (wire.Message, error) {
 	return s.peer.Ask(func(m wire.Message) bool { return r.Send(m) || s.tell(m) }, m.Method, m.Params)
 }

@@ -3,8 +3,8 @@ package proxy
 import (
 	"fmt"
 
-	"github.com/sentinel/sentinel/engine/internal/policy"
-	"github.com/sentinel/sentinel/engine/internal/trust"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/enforce/trust"
 )
 
 // enforce records a decision and scores it. Only if it returns nil may the

@@ -13,8 +13,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/internal/fifo"
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // flight is a request that a server is working on, and all that it says about it, in order.
@@ -25,7 +25,7 @@ type flight struct {
 	token   jsontext.Value         // under which the server reports progress
 	ended   atomic.Bool            // the server is done with it, so nothing more is about it
 	sequel  atomic.Pointer[func()] // that its first event sets off
-	cause   *front.Request         // nil for a subscription; guarded by upstream.mu, as are the rest
+	cause   *mcpserver.Request     // nil for a subscription; guarded by upstream.mu, as are the rest
 	errand  *errand                // the decision on cause
 	asking  bool                   // the server awaits the client's input
 	landed  bool
@@ -38,7 +38,7 @@ type event struct {
 }
 
 // launch sends a request on behalf of r, or of the proxy if that is nil.
-func (c *connection) launch(r *front.Request, x *errand, request wire.Message) *flight {
+func (c *connection) launch(r *mcpserver.Request, x *errand, request wire.Message) *flight {
 	f := &flight{connection: c, events: fifo.New[event](wire.MaxMessage), cause: r, errand: x}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -93,7 +93,7 @@ func (u *upstream) busy() bool {
 // await follows a flight for a client of either era, except a legacy client of a modern server.
 // Most flights have no event but their response. On stdio the goroutine that reads
 // that passes it on, since to wake another costs more than all the checks do.
-func (s *session) await(r *front.Request, x *errand, f *flight) (wire.Object, *wire.Error) {
+func (s *session) await(r *mcpserver.Request, x *errand, f *flight) (wire.Object, *wire.Error) {
 	finish := func() (wire.Object, *wire.Error) {
 		result, err := s.outcome(r, x, f)
 		return s.nextRound(r, x, result), err
@@ -112,7 +112,7 @@ func (s *session) await(r *front.Request, x *errand, f *flight) (wire.Object, *w
 	if f.events.Len() > 0 || r.Context().Err() != nil {
 		f.stir()
 	}
-	return wire.Object{}, front.Later
+	return wire.Object{}, mcpserver.Later
 }
 
 // stir has a goroutine follow the flight, if nothing does yet.
@@ -122,7 +122,7 @@ func (f *flight) stir() {
 	}
 }
 
-func (s *session) outcome(r *front.Request, x *errand, f *flight) (wire.Object, *wire.Error) {
+func (s *session) outcome(r *mcpserver.Request, x *errand, f *flight) (wire.Object, *wire.Error) {
 	m, refused := s.follow(r, x, f)
 	switch {
 	case refused != nil:
@@ -139,7 +139,7 @@ func (s *session) outcome(r *front.Request, x *errand, f *flight) (wire.Object, 
 
 // follow passes on what the server says during a flight, and returns its
 // response. For a modern client it also stops, without landing, at a request.
-func (s *session) follow(r *front.Request, x *errand, f *flight) (wire.Message, *refusal) {
+func (s *session) follow(r *mcpserver.Request, x *errand, f *flight) (wire.Message, *refusal) {
 	r.Release()
 	for {
 		e, err := f.events.Take(r.Context())
@@ -167,14 +167,14 @@ func (s *session) follow(r *front.Request, x *errand, f *flight) (wire.Message, 
 }
 
 func reasonOf(err error) string {
-	if cancelled, ok := errors.AsType[*front.Cancelled](err); ok && cancelled.Reason != "" {
+	if cancelled, ok := errors.AsType[*mcpserver.Cancelled](err); ok && cancelled.Reason != "" {
 		return cancelled.Reason
 	}
 	return context.Canceled.Error()
 }
 
 // response checks how a flight ended.
-func (s *session) response(r *front.Request, f *flight, e event) (wire.Message, *refusal) {
+func (s *session) response(r *mcpserver.Request, f *flight, e event) (wire.Message, *refusal) {
 	status, overHTTP := errors.AsType[*wire.StatusError](e.err)
 	switch {
 	case overHTTP && status.RPC != nil && f.modern() && (status.Code == http.StatusBadRequest || status.Code == http.StatusNotFound):
@@ -203,7 +203,7 @@ func (s *session) response(r *front.Request, f *flight, e event) (wire.Message, 
 }
 
 // checkResult refuses a result that leads a client where the proxy does not follow.
-func checkResult(r *front.Request, c *connection, result wire.Object) error {
+func checkResult(r *mcpserver.Request, c *connection, result wire.Object) error {
 	if !result.IsObject() {
 		return errors.New("the result is not an object")
 	}
@@ -226,7 +226,7 @@ func checkResult(r *front.Request, c *connection, result wire.Object) error {
 }
 
 // pass sends a client a notification about its request.
-func (s *session) pass(r *front.Request, f *flight, m wire.Message) {
+func (s *session) pass(r *mcpserver.Request, f *flight, m wire.Message) {
 	switch {
 	case m.Method == progress && r.Meta.Has("progressToken"):
 		m.Params = m.Params.With("progressToken", r.Meta.Get("progressToken"))

@@ -6,17 +6,17 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
-func (s *session) initialize(r *front.Request) (wire.Object, *wire.Error) {
+func (s *session) initialize(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	return s.greeting(r).With("protocolVersion", wire.Quote(r.Agreed())).With("serverInfo", s.self()), nil
 }
 
-func (s *session) discover(r *front.Request) (wire.Object, *wire.Error) {
-	return s.own(r, s.greeting(r).With("supportedVersions", wire.Marshal(front.Versions).Bytes())), nil
+func (s *session) discover(r *mcpserver.Request) (wire.Object, *wire.Error) {
+	return s.own(r, s.greeting(r).With("supportedVersions", wire.Marshal(mcpserver.Versions).Bytes())), nil
 }
 
 func (s *session) self() jsontext.Value {
@@ -24,7 +24,7 @@ func (s *session) self() jsontext.Value {
 }
 
 // greeting advertises no extension: tool output and instructions would travel there unchecked.
-func (s *session) greeting(r *front.Request) wire.Object {
+func (s *session) greeting(r *mcpserver.Request) wire.Object {
 	c := s.settle(r, (*standing).owes)
 	offered := wire.Object{}.With("tools", []byte(`{"listChanged":true}`))
 	for _, st := range c.standings {
@@ -64,7 +64,7 @@ func instructions(c *catalogue) jsontext.Value {
 
 // list serves a whole list in one page.
 func (s *session) list(kind surface.Kind) handler {
-	return func(r *front.Request) (wire.Object, *wire.Error) {
+	return func(r *mcpserver.Request) (wire.Object, *wire.Error) {
 		if r.Params.Text("cursor") != "" {
 			return wire.Object{}, errCursor
 		}
@@ -91,7 +91,7 @@ func array(values []jsontext.Value) jsontext.Value {
 }
 
 // own completes a result that the proxy wrote. A cached list would outlive a withdrawal.
-func (s *session) own(r *front.Request, result wire.Object) wire.Object {
+func (s *session) own(r *mcpserver.Request, result wire.Object) wire.Object {
 	if !r.Modern {
 		return result
 	}

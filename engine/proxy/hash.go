@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/sentinel/sentinel/engine/internal/chain"
-	"github.com/sentinel/sentinel/engine/internal/state"
+	"github.com/sentinel/sentinel/engine/evidence/chain"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 // hashKeyFile is in the state directory. Nothing exports it, so nobody can guess a short result from a journal.

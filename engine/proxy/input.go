@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/internal/delay"
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // A legacy server asks for input by a request of its own, and a modern one by
@@ -26,7 +26,7 @@ func mayAskForInput(method string) bool {
 }
 
 // gatherInput relays a legacy client's request to a modern server, round by round.
-func (s *session) gatherInput(r *front.Request, x *errand, request wire.Message) (wire.Object, *wire.Error) {
+func (s *session) gatherInput(r *mcpserver.Request, x *errand, request wire.Message) (wire.Object, *wire.Error) {
 	const pause = 100 * time.Millisecond
 	c := x.standing.connection
 	for round := range maxRounds {
@@ -53,7 +53,7 @@ func (s *session) gatherInput(r *front.Request, x *errand, request wire.Message)
 }
 
 // stillServed holds a further round to the lock, as a modern client's retry is.
-func (s *session) stillServed(r *front.Request, e *entry) *refusal {
+func (s *session) stillServed(r *mcpserver.Request, e *entry) *refusal {
 	var now *entry
 	var refused *refusal
 	if r.Method == "resources/read" {
@@ -67,7 +67,7 @@ func (s *session) stillServed(r *front.Request, e *entry) *refusal {
 	return refused
 }
 
-func (s *session) askEach(r *front.Request, requests wire.Object) (responses wire.Object, _ *wire.Error) {
+func (s *session) askEach(r *mcpserver.Request, requests wire.Object) (responses wire.Object, _ *wire.Error) {
 	for name, value := range requests.All() {
 		request := wire.ObjectOf(value)
 		m := wire.Message{Method: request.Text("method"), Params: request.Object("params")}
@@ -100,7 +100,7 @@ type parking struct {
 
 // park ends a client's request with input_required. The state is a random key
 // that works once, so it can be neither forged nor used again.
-func (s *session) park(r *front.Request, p *parking) wire.Object {
+func (s *session) park(r *mcpserver.Request, p *parking) wire.Object {
 	state := rand.Text()
 	p.method = r.Method
 	s.mu.Lock()
@@ -141,7 +141,7 @@ func (s *session) unpark(state string, fits func(*parking) bool) *parking {
 }
 
 // bridgeInput relays a modern client's request to a legacy server. Only its state ties input to a question.
-func (s *session) bridgeInput(r *front.Request, x *errand, request wire.Message) (wire.Object, *wire.Error) {
+func (s *session) bridgeInput(r *mcpserver.Request, x *errand, request wire.Message) (wire.Object, *wire.Error) {
 	request.Params = request.Params.Without("requestState", "inputResponses")
 	switch c := x.standing.connection; {
 	case r.Params.Has("requestState"):
@@ -154,7 +154,7 @@ func (s *session) bridgeInput(r *front.Request, x *errand, request wire.Message)
 }
 
 // resume gives a parked call its input. It never starts one that may have run.
-func (s *session) resume(r *front.Request, x *errand, request wire.Message) (wire.Object, *wire.Error) {
+func (s *session) resume(r *mcpserver.Request, x *errand, request wire.Message) (wire.Object, *wire.Error) {
 	p := s.unpark(r.Params.Text("requestState"), func(p *parking) bool {
 		return p.method == r.Method && p.entry.key == x.key && p.entry.standing.upstream == x.standing.upstream
 	})

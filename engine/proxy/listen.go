@@ -11,9 +11,9 @@ import (
 
 	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/internal/fifo"
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // announcement is the news that a list has changed.
@@ -70,7 +70,7 @@ func (s *session) updated(u *upstream, m wire.Message) {
 }
 
 // listen serves a modern client's subscription, until it is cancelled.
-func (s *session) listen(r *front.Request) (wire.Object, *wire.Error) {
+func (s *session) listen(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	wanted := r.Params.Object("notifications")
 	var uris []string
 	if !wanted.IsObject() || wanted.Has(resourceFilter) && json.Unmarshal(wanted.Get(resourceFilter), &uris) != nil {

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 var logLevels = []string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}
 
-func (s *session) setLevel(r *front.Request) (wire.Object, *wire.Error) {
+func (s *session) setLevel(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	level := r.Params.Text("level")
 	if !slices.Contains(logLevels, level) {
 		return wire.Object{}, wire.Errorf(wire.InvalidParams, "sentinel: the level must be one of %q", logLevels)
@@ -50,7 +50,7 @@ func (c *connection) setLevel() (wait func()) {
 }
 
 // wantsLog reports whether a modern request asked for a log message of this level.
-func wantsLog(r *front.Request, m wire.Message) bool {
+func wantsLog(r *mcpserver.Request, m wire.Message) bool {
 	wanted := slices.Index(logLevels, r.Meta.Text(wire.MetaLogLevel))
 	return wanted >= 0 && slices.Index(logLevels, m.Params.Text("level")) >= wanted
 }

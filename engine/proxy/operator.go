@@ -10,16 +10,16 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/sentinel/sentinel/engine/internal/control"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/host"
-	"github.com/sentinel/sentinel/engine/internal/project"
+	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/hook"
+	"github.com/sentinel/sentinel/engine/hook/control"
 	"github.com/sentinel/sentinel/engine/internal/redact"
+	"github.com/sentinel/sentinel/engine/project"
 )
 
 // order is what a hook or a person sends a running proxy. The zero order only asks for a report.
 type order struct {
-	Conversation host.Conversation `json:",omitzero"`
+	Conversation hook.Conversation `json:",omitzero"`
 	Prompt       string            `json:",omitzero"`
 	Reset        *resetOrder       `json:",omitzero"`
 }
@@ -46,11 +46,11 @@ type Taint struct {
 // Proxies are grouped by the client that started them, so that a hook reaches no other.
 const noClient = "none"
 
-func groupOf(client host.Client) string { return strconv.Itoa(int(client.PID)) }
+func groupOf(client hook.Client) string { return strconv.Itoa(int(client.PID)) }
 
 // serveClient takes orders, among them those of the hooks of the client that started the proxy.
 func (p *Proxy) serveClient(ctx context.Context) (stop func()) {
-	client, err := host.ThisClient()
+	client, err := hook.ThisClient()
 	if err != nil {
 		p.opts.Log(fmt.Errorf("no hook can reach this proxy: %w", err))
 		return p.serveOrders(ctx, noClient)
@@ -95,11 +95,11 @@ func (p *Proxy) obey(o order) report {
 
 // Hook passes an event of Claude Code to the proxies that the same client has started.
 func Hook(ctx context.Context, input io.Reader) error {
-	e, err := host.ReadEvent(input)
+	e, err := hook.ReadEvent(input)
 	if err != nil {
 		return err
 	}
-	client, err := host.ThisClient()
+	client, err := hook.ThisClient()
 	if err != nil {
 		return err
 	}

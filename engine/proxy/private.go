@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/internal/policy"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sentinel/sentinel/engine/internal/evidence"
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/report"
 )
 

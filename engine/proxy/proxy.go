@@ -18,12 +18,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/hint"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/guard"
-	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/trust"
+	"github.com/sentinel/sentinel/engine/enforce/trust"
+	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/lock/guard"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
 // Options adjust a proxy.
@@ -122,18 +122,18 @@ func (p *Proxy) startRun() (end func()) {
 func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
 	defer p.startRun()()
 	defer p.serveClient(ctx)()
-	front.ServeStdio(ctx, in, out, p.open)
+	mcpserver.ServeStdio(ctx, in, out, p.open)
 }
 
 // Site says where to serve Streamable HTTP, and to whom.
-type Site = front.Site
+type Site = mcpserver.Site
 
 // ErrNoTokens reports a site beyond loopback that would let anyone in.
-var ErrNoTokens = front.ErrNoTokens
+var ErrNoTokens = mcpserver.ErrNoTokens
 
 // Listen serves a site until ctx ends.
 func (p *Proxy) Listen(ctx context.Context, site Site) error {
-	listener, door, err := front.Listen(site)
+	listener, door, err := mcpserver.Listen(site)
 	if err != nil {
 		return err
 	}
@@ -141,6 +141,6 @@ func (p *Proxy) Listen(ctx context.Context, site Site) error {
 	p.rec.conceal(slices.Collect(maps.Values(site.Tokens))...)
 	defer p.startRun()()
 	defer p.serveOrders(ctx, noClient)()
-	p.rec.log(fmt.Errorf("listening at http://%s%s", listener.Addr(), front.Path))
-	return front.ServeHTTP(ctx, listener, door, p.open)
+	p.rec.log(fmt.Errorf("listening at http://%s%s", listener.Addr(), mcpserver.Path))
+	return mcpserver.ServeHTTP(ctx, listener, door, p.open)
 }

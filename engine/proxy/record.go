@@ -14,12 +14,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sentinel/sentinel/engine/internal/chain"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/evidence/chain"
 	"github.com/sentinel/sentinel/engine/internal/fifo"
-	"github.com/sentinel/sentinel/engine/internal/policy"
 	"github.com/sentinel/sentinel/engine/internal/redact"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // rest is how long what no call waits for may lie before it is recorded or screened.

@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/guard"
-	"github.com/sentinel/sentinel/engine/internal/policy"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/terms"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/guard"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -28,7 +28,7 @@ func (r *refusal) forPerson(k key) error {
 }
 
 // answer is a failed result for a tool, which a client shows its model, and an error for anything else.
-func (r *refusal) answer(request *front.Request) (wire.Object, *wire.Error) {
+func (r *refusal) answer(request *mcpserver.Request) (wire.Object, *wire.Error) {
 	if request.Method != "tools/call" {
 		return wire.Object{}, wire.Errorf(r.code(request), "%s", r)
 	}
@@ -42,7 +42,7 @@ func (r *refusal) answer(request *front.Request) (wire.Object, *wire.Error) {
 	}{[]text{{"text", r.String()}}, true})), nil
 }
 
-func (r *refusal) code(request *front.Request) int64 {
+func (r *refusal) code(request *mcpserver.Request) int64 {
 	switch {
 	case r.rule == ruleUnavailable, r == unrecorded:
 		return wire.InternalError
@@ -91,7 +91,7 @@ func withheld(name string, v guard.Verdict) *refusal {
 func audited(name string, f finding.Finding) *refusal {
 	cause := fmt.Sprintf("%s has a SECURITY finding that nobody has accepted (%s)", server(name), cite(f.Rule))
 	if f.Unchanged {
-		cause += "; " + terms.UnchangedText
+		cause += "; " + baseline.UnchangedText
 	}
 	return &refusal{"catalogue-strict", cause, review}
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/yosida95/uritemplate/v3"
 
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // Concrete resources are live data, so unless the lock holds them they are
@@ -32,7 +32,7 @@ func (p *Proxy) seal(text []byte) string {
 	return base64.RawURLEncoding.EncodeToString(text) + "." + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
-func (s *session) listResources(r *front.Request) (wire.Object, *wire.Error) {
+func (s *session) listResources(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	c := s.listing(r)
 	var from cursors
 	var listed []jsontext.Value
@@ -59,7 +59,7 @@ func (s *session) listResources(r *front.Request) (wire.Object, *wire.Error) {
 }
 
 // livePages reads a page from each server in from, or if that is nil the first from all.
-func (s *session) livePages(r *front.Request, c *catalogue, from cursors) (listed []jsontext.Value, next cursors, writers []string) {
+func (s *session) livePages(r *mcpserver.Request, c *catalogue, from cursors) (listed []jsontext.Value, next cursors, writers []string) {
 	r.Release()
 	ctx, cancel := context.WithTimeout(r.Context(), 2*patience)
 	defer cancel()
@@ -106,7 +106,7 @@ func (s *session) livePages(r *front.Request, c *catalogue, from cursors) (liste
 // live reports whether the server's concrete resources pass unlocked.
 func (st *standing) live() bool { return st.open("resources") && !st.resources }
 
-func (s *session) readResource(r *front.Request) (wire.Object, *wire.Error) {
+func (s *session) readResource(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	x, refused := s.admitURI(r, r.Params.Text("uri"))
 	if refused != nil {
 		_, err := refused.answer(r)
@@ -117,7 +117,7 @@ func (s *session) readResource(r *front.Request) (wire.Object, *wire.Error) {
 }
 
 // routeURI never tries one server after another: that would show each of them the URI.
-func (s *session) routeURI(r *front.Request, uri string) (*entry, *refusal) {
+func (s *session) routeURI(r *mcpserver.Request, uri string) (*entry, *refusal) {
 	if uri == "" {
 		return nil, nil
 	}
@@ -130,7 +130,7 @@ func (s *session) routeURI(r *front.Request, uri string) (*entry, *refusal) {
 }
 
 // listUntil learns which resources the servers list, and shows the client none.
-func (s *session) listUntil(r *front.Request, found func(*catalogue) bool) {
+func (s *session) listUntil(r *mcpserver.Request, found func(*catalogue) bool) {
 	const maxPages = 100
 	var from cursors
 	for range maxPages {

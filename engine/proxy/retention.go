@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/evidence/ledger"
 )
 
 const (

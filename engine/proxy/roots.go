@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/internal/delay"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // A legacy server asks for roots as it starts, and a modern client can be asked

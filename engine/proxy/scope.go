@@ -7,11 +7,11 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sentinel/sentinel/engine/internal/chain"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/host"
-	"github.com/sentinel/sentinel/engine/internal/provenance"
-	"github.com/sentinel/sentinel/engine/internal/trust"
+	"github.com/sentinel/sentinel/engine/enforce/provenance"
+	"github.com/sentinel/sentinel/engine/enforce/trust"
+	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/evidence/chain"
+	"github.com/sentinel/sentinel/engine/hook"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 )
 
@@ -26,7 +26,7 @@ type scope struct {
 	mu           sync.Mutex
 	trace        provenance.Trace
 	source       source // of the taint, if there is any
-	conversation host.Conversation
+	conversation hook.Conversation
 	habits       trust.Habits
 	settings     *settings           // of the latest decision
 	relied       map[string]reliance // by tool
@@ -124,7 +124,7 @@ func (sc *scope) addPrompt(prompt string) {
 }
 
 // join makes the scope and a conversation share their taint.
-func (sc *scope) join(c host.Conversation) {
+func (sc *scope) join(c hook.Conversation) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	if sc.conversation != "" && sc.conversation != c {

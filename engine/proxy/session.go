@@ -7,18 +7,18 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/enforce/provenance"
 	"github.com/sentinel/sentinel/engine/internal/delay"
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/guard"
-	"github.com/sentinel/sentinel/engine/internal/provenance"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/lock/guard"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // session is one client, and its connections to the servers.
 type session struct {
 	*Proxy
-	peer    *front.Peer
+	peer    *mcpserver.Peer
 	scope   *scope
 	ctx     context.Context // outlasts the peer's, so that the servers can be told of the calls that are given up
 	end     context.CancelFunc
@@ -46,7 +46,7 @@ type session struct {
 	owners    owners
 }
 
-func (p *Proxy) open(peer *front.Peer) front.Session {
+func (p *Proxy) open(peer *mcpserver.Peer) mcpserver.Session {
 	s := &session{
 		Proxy: p, peer: peer, scope: p.scopeOf(peer.Agent), greeted: make(chan struct{}),
 		upstreams: map[string]*upstream{}, watches: map[string]*watch{}, parked: map[string]*parking{}, tickets: map[ticketKey]ticket{},
@@ -59,7 +59,7 @@ func (p *Proxy) open(peer *front.Peer) front.Session {
 }
 
 // beLegacy may follow server/discover, since a client can fall back on the same streams.
-func (s *session) beLegacy(r *front.Request) {
+func (s *session) beLegacy(r *mcpserver.Request) {
 	declared := r.Params.Object("capabilities")
 	if r.Method != "initialize" || !declared.IsObject() {
 		declared = wire.ObjectOf([]byte("{}"))
@@ -72,7 +72,7 @@ func (s *session) beLegacy(r *front.Request) {
 	}
 }
 
-func (s *session) begin(r *front.Request) {
+func (s *session) begin(r *mcpserver.Request) {
 	if !r.Modern {
 		s.beLegacy(r)
 	}
@@ -109,7 +109,7 @@ func (s *session) Close() {
 }
 
 // Serve implements front.Session.
-func (s *session) Serve(r *front.Request) (wire.Object, *wire.Error) {
+func (s *session) Serve(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	serve := s.handler(r)
 	if serve == nil {
 		return wire.Object{}, wire.Errorf(wire.MethodNotFound, "sentinel: the proxy does not relay this method")
@@ -126,10 +126,10 @@ func (s *session) Serve(r *front.Request) (wire.Object, *wire.Error) {
 	return serve(r)
 }
 
-type handler func(*front.Request) (wire.Object, *wire.Error)
+type handler func(*mcpserver.Request) (wire.Object, *wire.Error)
 
 // handler returns nil for a method that is unknown in the request's era.
-func (s *session) handler(r *front.Request) handler {
+func (s *session) handler(r *mcpserver.Request) handler {
 	in := func(era bool, h handler) handler {
 		if era {
 			return h
@@ -160,7 +160,7 @@ func (s *session) handler(r *front.Request) handler {
 	case "initialize":
 		return in(!r.Modern, s.initialize)
 	case "ping":
-		return in(!r.Modern, func(*front.Request) (wire.Object, *wire.Error) { return wire.Object{}, nil })
+		return in(!r.Modern, func(*mcpserver.Request) (wire.Object, *wire.Error) { return wire.Object{}, nil })
 	case "logging/setLevel":
 		return in(!r.Modern, s.setLevel)
 	case "resources/subscribe":
@@ -199,7 +199,7 @@ func (s *session) listening() bool {
 }
 
 // capabilitiesOf returns what the client can do for one request.
-func (s *session) capabilitiesOf(r *front.Request) wire.Object {
+func (s *session) capabilitiesOf(r *mcpserver.Request) wire.Object {
 	if r.Modern {
 		return r.Meta.Object(wire.MetaCapabilities)
 	}

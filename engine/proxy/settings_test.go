@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/evidence/ledger"
 )
 
 // reconfigure replaces all of sentinel.yaml but its servers, and writes the lock again as an approval does.

@@ -11,11 +11,11 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sentinel/sentinel/engine/internal/evidence"
+	"github.com/sentinel/sentinel/engine/enforce/shield"
+	"github.com/sentinel/sentinel/engine/enforce/trust"
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/internal/fifo"
-	"github.com/sentinel/sentinel/engine/internal/shield"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/trust"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
 
 // screener shows the shield each result after the agent has it, and only records what it says.

@@ -8,11 +8,11 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sentinel/sentinel/engine/internal/checkout"
-	"github.com/sentinel/sentinel/engine/internal/guard"
-	"github.com/sentinel/sentinel/engine/internal/policy"
-	"github.com/sentinel/sentinel/engine/internal/surface"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/lock/checkout"
+	"github.com/sentinel/sentinel/engine/lock/guard"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 type phase uint8

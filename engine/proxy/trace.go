@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/policy"
-	"github.com/sentinel/sentinel/engine/internal/provenance"
-	"github.com/sentinel/sentinel/engine/internal/surface"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/enforce/provenance"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // This file labels all that passes towards the agent, except what the lock approves.
@@ -17,7 +17,7 @@ import (
 const metaPrompt = "sentinel/userPrompt"
 
 // takePrompt hears what a host says that its user wrote, and keeps that from the servers.
-func (s *session) takePrompt(r *front.Request) {
+func (s *session) takePrompt(r *mcpserver.Request) {
 	if r.Meta.Get(metaPrompt) == nil {
 		return
 	}
@@ -31,14 +31,14 @@ func (s *session) takePrompt(r *front.Request) {
 }
 
 // isAnonymous reports whether a request came over HTTP without a token, where all clients share one scope.
-func (s *session) isAnonymous(r *front.Request) bool {
+func (s *session) isAnonymous(r *mcpserver.Request) bool {
 	return r != nil && r.Header != nil && s.peer.Agent == ""
 }
 
 // sourcesFor returns what may vouch for a request, or nil if that is all that its scope has seen.
 // Anonymous clients must not vouch for each other, not even through a trusted tool that repeats its
 // query. So a legacy session has sources of its own. The modern era has no sessions, so each request has.
-func (s *session) sourcesFor(r *front.Request) *provenance.Sources {
+func (s *session) sourcesFor(r *mcpserver.Request) *provenance.Sources {
 	switch {
 	case !s.isAnonymous(r):
 		return nil
@@ -58,7 +58,7 @@ func withMeta(o, meta wire.Object) wire.Object {
 }
 
 // label returns a server's response as the agent may see it.
-func (s *session) label(r *front.Request, x *errand, m wire.Message) wire.Message {
+func (s *session) label(r *mcpserver.Request, x *errand, m wire.Message) wire.Message {
 	var tool *policy.Tool
 	result, method := m.Result, r.Method
 	switch {
@@ -91,7 +91,7 @@ func (s *session) label(r *front.Request, x *errand, m wire.Message) wire.Messag
 	return m
 }
 
-func (x *errand) source(r *front.Request) source {
+func (x *errand) source(r *mcpserver.Request) source {
 	const enough = 2 << 10
 	what, arguments := fmt.Sprintf("the %s %q", x.kind.Noun(), visible.Line(x.name)), r.Params.Get("arguments")
 	switch r.Method {

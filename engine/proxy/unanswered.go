@@ -1,7 +1,7 @@
 package proxy
 
 import (
-	"github.com/sentinel/sentinel/engine/internal/evidence"
+	"github.com/sentinel/sentinel/engine/evidence"
 )
 
 const sessionEnded = "the session ended"

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/sentinel/sentinel/engine/internal/guard"
-	"github.com/sentinel/sentinel/engine/internal/probe"
-	"github.com/sentinel/sentinel/engine/internal/surface"
+	"github.com/sentinel/sentinel/engine/lock/guard"
+	"github.com/sentinel/sentinel/engine/mcp/probe"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
 
 const (

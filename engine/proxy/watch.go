@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/internal/delay"
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // watch is a subscription to one resource, which listeners share and which outlasts a reconnection.
@@ -30,7 +30,7 @@ func (s *session) legacyListener() *listener {
 	return s.audience[0]
 }
 
-func (s *session) subscribe(r *front.Request) (wire.Object, *wire.Error) {
+func (s *session) subscribe(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	l := s.legacyListener()
 	if l == nil {
 		return wire.Object{}, wire.Errorf(wire.InvalidRequest, "sentinel: this client opened in the modern era")
@@ -38,7 +38,7 @@ func (s *session) subscribe(r *front.Request) (wire.Object, *wire.Error) {
 	return wire.Object{}, s.watch(r, l, r.Params.Text("uri"))
 }
 
-func (s *session) unsubscribe(r *front.Request) (wire.Object, *wire.Error) {
+func (s *session) unsubscribe(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	if l := s.legacyListener(); l != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -48,7 +48,7 @@ func (s *session) unsubscribe(r *front.Request) (wire.Object, *wire.Error) {
 }
 
 // watch has a listener told of changes to a resource.
-func (s *session) watch(r *front.Request, l *listener, uri string) *wire.Error {
+func (s *session) watch(r *mcpserver.Request, l *listener, uri string) *wire.Error {
 	e, refused := s.admitURI(r, uri)
 	if refused != nil {
 		_, err := refused.answer(r)

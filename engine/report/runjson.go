@@ -7,8 +7,8 @@ import (
 	"io"
 	"iter"
 
+	"github.com/sentinel/sentinel/engine/evidence/ledger"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // WriteRunJSON writes {"run": ..., "spans": [...]} as WriteJSON would, one span at a time.

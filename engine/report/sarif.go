@@ -13,8 +13,8 @@ import (
 	"github.com/owenrumney/go-sarif/v2/sarif"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/rules"
 )
 

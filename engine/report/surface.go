@@ -1,8 +1,8 @@
 package report
 
 import (
-	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
 
 // Surface returns the whole of a surface as text, each item's prose first.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/policy"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/evidence/ledger"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // WriteTimeline writes a run's spans one by one, with each denial traced back to what tainted it.

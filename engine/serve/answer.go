@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/internal/catalogue"
 	"github.com/sentinel/sentinel/engine/monitor"
+	"github.com/sentinel/sentinel/engine/monitor/mirror"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -22,13 +22,13 @@ type answer struct {
 }
 
 type opinion struct {
-	ID       string           `json:"id,omitzero"`
-	Source   string           `json:"source,omitzero"`
-	Status   catalogue.Status `json:"status,omitzero"`
-	Verdict  monitor.Verdict  `json:"verdict"`
-	Score    *int             `json:"score"`
-	Reason   string           `json:"reason"`
-	LastSeen time.Time        `json:"lastSeen,omitzero"`
+	ID       string          `json:"id,omitzero"`
+	Source   string          `json:"source,omitzero"`
+	Status   mirror.Status   `json:"status,omitzero"`
+	Verdict  monitor.Verdict `json:"verdict"`
+	Score    *int            `json:"score"`
+	Reason   string          `json:"reason"`
+	LastSeen time.Time       `json:"lastSeen,omitzero"`
 }
 
 type component struct {
@@ -93,7 +93,7 @@ func opinionOf(s monitor.Summary) opinion {
 		o.Source = "project"
 	}
 	o.Status = s.Status
-	known := []catalogue.Status{"", catalogue.Active, catalogue.Deprecated, catalogue.Deleted}
+	known := []mirror.Status{"", mirror.Active, mirror.Deprecated, mirror.Deleted}
 	if s.Project == "" && !slices.Contains(known, s.Status) { // a registry could send any text
 		o.Status = "other"
 	}

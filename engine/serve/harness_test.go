@@ -13,13 +13,13 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/enforce/provenance"
+	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/policy"
-	"github.com/sentinel/sentinel/engine/internal/provenance"
-	"github.com/sentinel/sentinel/engine/internal/surface"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/monitor"
-	"github.com/sentinel/sentinel/engine/registry"
+	"github.com/sentinel/sentinel/engine/monitor/registry"
 	"github.com/sentinel/sentinel/engine/serve"
 	"github.com/sentinel/sentinel/rules"
 )

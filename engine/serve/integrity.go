@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/internal/chain"
+	"github.com/sentinel/sentinel/engine/evidence/chain"
+	"github.com/sentinel/sentinel/engine/evidence/ledger"
 	"github.com/sentinel/sentinel/engine/internal/database"
-	"github.com/sentinel/sentinel/engine/ledger"
 )
 
 // condition is what a verification comes to.

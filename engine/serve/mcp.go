@@ -7,8 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/internal/wire"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 //go:embed tool.json
@@ -25,12 +25,12 @@ var tool = func() wire.Object {
 // session keeps nothing, so both eras are served alike.
 type session struct{ *Server }
 
-func (s *Server) open(*front.Peer) front.Session { return session{s} }
+func (s *Server) open(*mcpserver.Peer) mcpserver.Session { return session{s} }
 
 func (session) Notice(wire.Message) {}
 func (session) Close()              {}
 
-func (s session) Serve(r *front.Request) (wire.Object, *wire.Error) {
+func (s session) Serve(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	self := wire.Object{}.With("name", wire.Quote("sentinel")).With("version", wire.Quote(s.opts.Version)).Bytes()
 	greeting := wire.Object{}.With("capabilities", []byte(`{"tools":{}}`))
 	var result wire.Object
@@ -40,7 +40,7 @@ func (s session) Serve(r *front.Request) (wire.Object, *wire.Error) {
 	case r.Method == "ping" && !r.Modern:
 		result = wire.ObjectOf([]byte("{}"))
 	case r.Method == "server/discover":
-		result = uncached(r, greeting.With("supportedVersions", wire.Marshal(front.Versions).Bytes()))
+		result = uncached(r, greeting.With("supportedVersions", wire.Marshal(mcpserver.Versions).Bytes()))
 	case r.Method == "tools/list" && r.Params.Text("cursor") != "":
 		return result, wire.Errorf(wire.InvalidParams, "sentinel: this server gives no cursors")
 	case r.Method == "tools/list":
@@ -59,7 +59,7 @@ func (s session) Serve(r *front.Request) (wire.Object, *wire.Error) {
 	return result, nil
 }
 
-func uncached(r *front.Request, result wire.Object) wire.Object {
+func uncached(r *mcpserver.Request, result wire.Object) wire.Object {
 	if !r.Modern {
 		return result
 	}

@@ -5,8 +5,8 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/sentinel/sentinel/engine/internal/front"
 	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 )
 
 const healthPath, apiPrefix = "/healthz", "/api"
@@ -20,7 +20,7 @@ var securityHeaders = map[string]string{
 	"Cache-Control":                "no-store",
 }
 
-func guarded(door *front.Door, next http.Handler) http.HandlerFunc {
+func guarded(door *mcpserver.Door, next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range securityHeaders {
 			w.Header().Set(name, value)

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/sentinel/sentinel/engine/internal/chain"
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/evidence/chain"
+	"github.com/sentinel/sentinel/engine/evidence/ledger"
 )
 
 type run struct {

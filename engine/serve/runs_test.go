@@ -4,8 +4,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/evidence/ledger"
 )
 
 func TestALostRunIsShownAsLost(t *testing.T) {

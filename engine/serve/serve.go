@@ -11,9 +11,9 @@ import (
 	"net"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/internal/evidence"
-	"github.com/sentinel/sentinel/engine/internal/front"
-	"github.com/sentinel/sentinel/engine/ledger"
+	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/evidence/ledger"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/monitor"
 )
 
@@ -48,18 +48,18 @@ func New(opts Options) (*Server, error) {
 
 // ServeStdio serves one agent, until it leaves or ctx ends.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
-	front.ServeStdio(ctx, in, out, s.open)
+	mcpserver.ServeStdio(ctx, in, out, s.open)
 }
 
 // Site says where to serve HTTP, and to whom.
-type Site = front.Site
+type Site = mcpserver.Site
 
 // Listen serves MCP, the page and the API until ctx ends.
 func (s *Server) Listen(ctx context.Context, site Site, listening func(net.Addr)) error {
-	listener, door, err := front.Listen(site)
+	listener, door, err := mcpserver.Listen(site)
 	if err != nil {
 		return err
 	}
 	listening(listener.Addr())
-	return front.ServeWithPages(ctx, listener, door, s.open, guarded(door, s.routes()))
+	return mcpserver.ServeWithPages(ctx, listener, door, s.open, guarded(door, s.routes()))
 }

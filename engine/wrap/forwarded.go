@@ -3,16 +3,16 @@ package wrap
 import (
 	"regexp"
 
-	"github.com/sentinel/sentinel/engine/internal/config"
-	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/vars"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/project/clients"
+	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
 // forwarded returns the environment with which a client that passes on only
 // some of its own must start the proxy, for these servers to get their variables.
-func forwarded(c *config.Client, servers []*project.Server) map[string]string {
+func forwarded(c *clients.Client, servers []*project.Server) map[string]string {
 	env := map[string]string{}
-	if c.Syntax == vars.VSCode || c.Syntax == vars.Plain && c != config.Codex {
+	if c.Syntax == vars.VSCode || c.Syntax == vars.Plain && c != clients.Codex {
 		return env // VS Code passes on everything, and the others cannot be told
 	}
 	hasDefaults := c.Syntax == vars.Claude || c.Syntax == vars.Gemini
@@ -20,7 +20,7 @@ func forwarded(c *config.Client, servers []*project.Server) map[string]string {
 		name := project.VariableOf(ref.Name)
 		switch bare := "${" + name + "}"; {
 		case name == "PATH" || name == "HOME" || name == "CLAUDE_PROJECT_DIR":
-		case c == config.Codex:
+		case c == clients.Codex:
 			env[name] = "${" + vars.OptionalPrefix + name + "}"
 		case name != ref.Name || ref.HasDefault && !hasDefaults:
 			// The client might turn unset into empty.
@@ -32,7 +32,7 @@ func forwarded(c *config.Client, servers []*project.Server) map[string]string {
 	}
 	for _, ref := range project.VariablesOf(servers) {
 		// Gemini CLI would turn unset into empty, to which no default applies.
-		if c == config.Gemini && ref.HasDefault && env[ref.Name] == "${"+ref.Name+"}" && !withheldByGemini.MatchString(ref.Name) {
+		if c == clients.Gemini && ref.HasDefault && env[ref.Name] == "${"+ref.Name+"}" && !withheldByGemini.MatchString(ref.Name) {
 			delete(env, ref.Name)
 		}
 	}

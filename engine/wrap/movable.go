@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/internal/config"
-	"github.com/sentinel/sentinel/engine/internal/document"
-	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/internal/vars"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/project/clients"
+	"github.com/sentinel/sentinel/engine/project/document"
+	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
 var (
@@ -64,7 +64,7 @@ func (w *wrapping) checkVariables(l listing) {
 func (w *wrapping) checkSecrets(l listing, s *project.Server) {
 	for _, secret := range l.Secrets {
 		wayOut := "write " + l.Reference(secret.Variable) + " there instead"
-		if config.ClientOf(l.file.Name) == config.Codex {
+		if clients.ClientOf(l.file.Name) == clients.Codex {
 			wayOut = "name a variable in env_vars, env_http_headers or bearer_token_env_var instead"
 		} else if l.Syntax == vars.Plain {
 			wayOut = "declare the server in " + project.SettingsFile + " instead, with ${" + secret.Variable + "}"
@@ -156,7 +156,7 @@ func filterOf(entry document.Node) (filter project.Exposure, odd string) {
 // checkReach looks at the servers that a client will reach through the proxy
 // and does not start itself. One that it has switched off must stay off.
 func (w *wrapping) checkReach(d *document.Draft, all []listing, isNew bool) {
-	c := config.ClientOf(d.Name)
+	c := clients.ClientOf(d.Name)
 	for _, s := range w.served {
 		if !isNew && !project.IsClients(s.Sources[0]) {
 			continue // it does already
@@ -165,7 +165,7 @@ func (w *wrapping) checkReach(d *document.Draft, all []listing, isNew bool) {
 		switch {
 		case i >= 0 && all[i].Disabled:
 			w.refuse(all[i].Server, "it is switched off here, but this client would reach it through the proxy", "switch it on here, remove this entry, or switch it off everywhere")
-		case c == config.Gemini && c.Off(s.Name, d.Root()):
+		case c == clients.Gemini && c.Off(s.Name, d.Root()):
 			w.refuse(s, d.Name+" does not allow it, but Gemini CLI would reach it through the proxy", `allow it under "mcp" in that file`)
 		case i < 0:
 			w.note("%s will also reach %s", d.Name, s.Name)

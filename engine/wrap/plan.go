@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sentinel/sentinel/engine/internal/config"
-	"github.com/sentinel/sentinel/engine/internal/document"
-	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/project/clients"
+	"github.com/sentinel/sentinel/engine/project/document"
 )
 
 // Plan is what wrapping or unwrapping a project would do to its files.
@@ -62,7 +62,7 @@ func newPlanner(p *project.Project) (*planner, error) {
 		return nil, err
 	}
 	pl := &planner{Project: p, settings: settings}
-	for _, c := range config.Clients {
+	for _, c := range clients.Clients {
 		for _, path := range c.FilesIn(p.Root) {
 			if pl.configs.Of(path) != nil {
 				continue // a link to another client's file
@@ -87,7 +87,7 @@ type listing struct {
 
 // listings returns the entries in the order of the file.
 func (pl *planner) listings(d *document.Draft) (all []listing) {
-	c := config.ClientOf(d.Name)
+	c := clients.ClientOf(d.Name)
 	for _, n := range c.Entries(d.Root(), pl.Root) {
 		s := pl.Declared(c, project.Source{File: d.Name}, n)
 		s.Identify()

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/git"
-	"github.com/sentinel/sentinel/engine/internal/lockfile"
-	"github.com/sentinel/sentinel/engine/internal/pin"
-	"github.com/sentinel/sentinel/engine/internal/project"
-	"github.com/sentinel/sentinel/engine/internal/terms"
+	"github.com/sentinel/sentinel/engine/launch/pin"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
 // Prepare plans to put the servers of the project that dir belongs to behind the proxy.
@@ -23,9 +23,9 @@ func Prepare(dir string) (*Plan, error) {
 		return nil, err
 	}
 	if len(p.Servers) == 0 {
-		return nil, hint.With(terms.ErrNoServers, "add one to a client's config in the project, such as .mcp.json")
+		return nil, hint.With(baseline.ErrNoServers, "add one to a client's config in the project, such as .mcp.json")
 	}
-	lock, err := terms.ReadLock(p)
+	lock, err := baseline.ReadLock(p)
 	if err != nil {
 		return nil, err
 	}
@@ -60,14 +60,14 @@ func unserved(p *project.Project, lock *lockfile.Lock) (notes []string) {
 		if s.Disabled {
 			continue
 		}
-		if terms.OtherLaunch(lock, s.Name, s.Launch) != nil {
+		if baseline.OtherLaunch(lock, s.Name, s.Launch) != nil {
 			notes = append(notes, fmt.Sprintf(`the proxy will not start %s until you run "sentinel approve"`, s.Name))
 		}
 		if slices.ContainsFunc(lock.Servers[s.Name].Pin.Packages, func(p pin.Package) bool { return p.Ecosystem != pin.OCI }) {
 			installed = append(installed, s.Name)
 		}
 	}
-	for _, f := range (terms.Terms{Project: p, Lock: lock}).Contested() {
+	for _, f := range (baseline.Terms{Project: p, Lock: lock}).Contested() {
 		notes = append(notes, f.Message)
 	}
 	if installed != nil {

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/internal/config"
-	"github.com/sentinel/sentinel/engine/internal/document"
-	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/internal/vars"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/project/clients"
+	"github.com/sentinel/sentinel/engine/project/document"
+	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
 // Undo plans to give the clients their servers back, and to keep what has been edited since.
@@ -98,7 +98,7 @@ func (pl *planner) update(l listing) {
 	if l.Launch.Equal(want) {
 		return
 	}
-	c, launch := config.ClientOf(l.file.Name), s.Declared
+	c, launch := clients.ClientOf(l.file.Name), s.Declared
 	if c.Syntax != vars.Editor && c.Syntax != vars.VSCode {
 		launch = launch.MapTemplates(func(_, _, template string) string {
 			return strings.ReplaceAll(template, vars.WorkspaceFolder, vars.Escape(filepath.ToSlash(pl.Root)))
@@ -106,7 +106,7 @@ func (pl *planner) update(l listing) {
 	}
 	entry := c.Spell(l.entry.Value, l.Declared, launch)
 	if (launch.URL == "") != (l.Declared.URL == "") || launch.Transport != l.Declared.Transport {
-		entry = entry.With("type", config.TypeOf(l.file.Name, launch))
+		entry = entry.With("type", clients.TypeOf(l.file.Name, launch))
 	}
 	l.file.Replace(l.at, entry)
 	if !c.Follows(l.Declared, launch) || !slices.ContainsFunc(pl.listings(l.file), func(now listing) bool { return now.at == l.at && now.Launch.Equal(want) }) {

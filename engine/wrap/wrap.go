@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/internal/config"
-	"github.com/sentinel/sentinel/engine/internal/document"
-	"github.com/sentinel/sentinel/engine/internal/project"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/internal/vars"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/project/clients"
+	"github.com/sentinel/sentinel/engine/project/document"
+	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
 const proxyName = "sentinel"
@@ -62,7 +62,7 @@ func (w *wrapping) adopt(s *project.Server, listings []listing) {
 	if project.IsClients(s.Sources[0]) {
 		portable := project.WithoutRoot(w.Root)
 		launch := first.Declared.MapTemplates(func(_, _, template string) string { return portable(template) })
-		for _, m := range document.InReadingOrder(config.Sentinel.Spell(tree.NewObject(), config.Launch{}, launch)) {
+		for _, m := range document.InReadingOrder(clients.Sentinel.Spell(tree.NewObject(), clients.Launch{}, launch)) {
 			w.settings.Set(at.Child(m.Name), m.Value)
 		}
 		w.record(project.Edit{File: project.SettingsFile, At: at})
@@ -105,7 +105,7 @@ func (w *wrapping) hostOf(d *document.Draft) *document.Draft {
 		return nil
 	}
 	hosts := slices.DeleteFunc(slices.Clone(w.configs), func(other *document.Draft) bool {
-		return other != d && !config.ReadWith(d.Name, other.Name) || len(w.live(other)) == 0
+		return other != d && !clients.ReadWith(d.Name, other.Name) || len(w.live(other)) == 0
 	})
 	for _, host := range slices.Concat(project.Drafts{d}, hosts) {
 		if slices.ContainsFunc(w.live(host), listing.NamesProxy) {
@@ -171,8 +171,8 @@ func proxyNameAmong(all []listing) string {
 }
 
 func (w *wrapping) addProxy(d *document.Draft, all, moving []listing) {
-	c, first, name := config.ClientOf(d.Name), moving[0], proxyNameAmong(all)
-	entry, launch := tree.NewObject(), config.Launch{Command: "sentinel", Args: []string{"proxy"}, Env: forwarded(c, w.served)}
+	c, first, name := clients.ClientOf(d.Name), moving[0], proxyNameAmong(all)
+	entry, launch := tree.NewObject(), clients.Launch{Command: "sentinel", Args: []string{"proxy"}, Env: forwarded(c, w.served)}
 	if d.InList(first.at) {
 		entry = entry.With("name", tree.NewString(name))
 	}
@@ -188,9 +188,9 @@ func (w *wrapping) addProxy(d *document.Draft, all, moving []listing) {
 		entry = tree.Literal(`{"type": "stdio"}`)
 	}
 	at := first.at.Parent().Child(name)
-	d.Insert(at, w.withTimeouts(c.Spell(entry, config.Launch{}, launch), moving), first.Name)
+	d.Insert(at, w.withTimeouts(c.Spell(entry, clients.Launch{}, launch), moving), first.Name)
 	w.record(project.Edit{File: d.Name, At: at})
-	if allowed := d.Root().Get("mcp", "allowed"); c == config.Gemini && len(allowed.Texts()) > 0 && !slices.Contains(allowed.Texts(), name) {
+	if allowed := d.Root().Get("mcp", "allowed"); c == clients.Gemini && len(allowed.Texts()) > 0 && !slices.Contains(allowed.Texts(), name) {
 		d.Insert(allowed.At.Child(name), tree.NewString(name), "")
 		w.record(project.Edit{File: d.Name, At: allowed.At.Child(name)})
 	}
@@ -198,10 +198,10 @@ func (w *wrapping) addProxy(d *document.Draft, all, moving []listing) {
 
 // refreshProxy has an entry for the proxy forward what the servers now need.
 func (w *wrapping) refreshProxy(proxy listing, moving []listing) {
-	d, c, launch := proxy.file, config.ClientOf(proxy.file.Name), proxy.Declared
+	d, c, launch := proxy.file, clients.ClientOf(proxy.file.Name), proxy.Declared
 	launch.Env = forwarded(c, w.served)
 	for name, template := range proxy.Declared.Env {
-		if w.ForwardsSafely(config.Launch{Env: map[string]string{name: template}}) {
+		if w.ForwardsSafely(clients.Launch{Env: map[string]string{name: template}}) {
 			launch.Env[name] = cmp.Or(launch.Env[name], template)
 		}
 	}

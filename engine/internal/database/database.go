@@ -15,8 +15,8 @@ import (
 	"go.etcd.io/bbolt"
 	bbolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/sentinel/sentinel/engine/hint"
 	"github.com/sentinel/sentinel/engine/internal/scratch"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
 // ErrDamaged reports a database that cannot be read.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/hint"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
 // Destination returns the file that a write to path would change, with symbolic links followed. It need not exist.

@@ -19,8 +19,8 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
-	"github.com/sentinel/sentinel/engine/internal/surface"
 	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/monitor"
 	"github.com/sentinel/sentinel/engine/proxy"
 	"github.com/sentinel/sentinel/engine/serve"

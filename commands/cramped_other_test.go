@@ -1,0 +1,5 @@
+//go:build !linux
+
+package commands_test
+
+func cramped() { panic("cramped needs Linux") }

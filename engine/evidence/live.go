@@ -1,0 +1,57 @@
+package evidence
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/sentinel/sentinel/engine/internal/scratch"
+	"github.com/sentinel/sentinel/engine/state"
+)
+
+const liveEnding = ".live"
+
+// LiveLock is held while the run's proxy lives. Some systems would keep readers out of a locked journal.
+func (st *Store) LiveLock(run string, options ...flock.Option) *flock.Flock {
+	return flock.New(filepath.Join(st.runsDir(), run+liveEnding), options...)
+}
+
+// holdLiveLock takes the run's lock, or takes it again if its file has been deleted.
+// Sweep may delete the file between its creation and the locking, hence the loop.
+func (j *Journal) holdLiveLock() error {
+	for !j.liveLockInPlace() {
+		_ = j.live.Close()
+		if err := os.MkdirAll(j.store.runsDir(), 0o700); err != nil {
+			return err
+		}
+		if err := j.live.Lock(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *Journal) liveLockInPlace() bool {
+	if !j.live.Locked() {
+		return false
+	}
+	held, heldErr := j.live.Stat()
+	named, namedErr := os.Stat(j.live.Path())
+	return heldErr == nil && namedErr == nil && os.SameFile(held, named)
+}
+
+// Sweep removes the lock files and temporary files that killed processes left in the state directory.
+func (st *Store) Sweep() {
+	state.Sweep(st.Dir)
+	entries, _ := os.ReadDir(st.runsDir()) // no proxy has run yet
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), liveEnding) {
+			continue
+		}
+		if lock := scratch.Abandoned(filepath.Join(st.runsDir(), entry.Name())); lock != nil {
+			scratch.RemoveLock(lock)
+		}
+	}
+}

@@ -1,0 +1,167 @@
+package pin
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/sentinel/sentinel/engine/launch/child"
+)
+
+// python resolves with uv, for pipx too: pip sees only this machine's files of
+// a release, and builds a source distribution in order to read it.
+type python struct {
+	pip bool // the indexes are pip's
+}
+
+var (
+	requirement   = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(\[[\w\s,.-]*\])?\s*(?:@(latest|\d[\w.!+]*)|((?:,? *(?:[=!~]=|[<>]=?) *\d[\w.!+*]* *)*))$`)
+	pythonVersion = regexp.MustCompile(`^\d[0-9a-z.!+]*$`)
+	pythonFile    = regexp.MustCompile(`(?i)\.(?:py|whl|zip|tgz|tar\.\w+)$`)
+	interpreter   = regexp.MustCompile(`^(?:pythonw?|pypy)[\d.]*$`)
+	separators    = regexp.MustCompile(`[-_.]+`)
+)
+
+func (python) parse(_ *Launch, spec word) (request, string) {
+	parts := requirement.FindStringSubmatch(spec.value)
+	switch {
+	case parts == nil || pythonFile.MatchString(spec.value):
+		return request{}, "it is not one requirement by name, but a URL, a repository, a path or a list"
+	case spec.option == "" && interpreter.MatchString(parts[1]):
+		return request{}, "it runs a Python interpreter, and not a package's command"
+	}
+	r := request{word: spec, name: parts[1], extras: parts[2], want: strings.ReplaceAll(parts[4], " ", "")}
+	if at := parts[3]; at != "" && at != "latest" {
+		r.want = "==" + at
+	}
+	version, equal := strings.CutPrefix(r.want, "==")
+	r.exact = equal && pythonVersion.MatchString(version)
+	return r, ""
+}
+
+func (python) identify(r request) Package {
+	return Package{Ecosystem: PyPI, Name: separators.ReplaceAllString(strings.ToLower(r.name), "-")}
+}
+
+func (py python) spell(r request, p Package) string {
+	switch {
+	case r.want == "=="+p.Version:
+		return r.value
+	case r.option == "" && !py.pip && !strings.Contains(r.value, "=="):
+		return r.name + r.extras + "@" + p.Version // older releases of uv take no other form here
+	default:
+		return r.name + r.extras + "==" + p.Version
+	}
+}
+
+func (python) onward(r request) request {
+	r.want, r.exact = ">="+strings.TrimPrefix(r.want, "=="), false
+	return r
+}
+
+// pythonRelease is a package in a pylock.toml.
+type pythonRelease struct {
+	Version string
+	Sdist   *distribution
+	Wheels  []distribution
+}
+
+type distribution struct {
+	Uploaded time.Time `toml:"upload-time"`
+	Hashes   struct{ SHA256 string }
+}
+
+func (py python) resolve(ctx context.Context, l *Launch, r request, scratch string) (Package, time.Time, error) {
+	p := py.identify(r)
+	uv, err := py.resolver(ctx, l, scratch)
+	if err != nil {
+		return p, time.Time{}, err
+	}
+	releases, err := compile(ctx, uv, scratch, r.name+r.want)
+	if len(releases) > 1 {
+		// Older Pythons get older releases. Asking again gives the newest the hash that it has when named.
+		releases, err = compile(ctx, uv, scratch, r.name+"=="+releases[len(releases)-1].Version)
+	}
+	if err != nil {
+		return p, time.Time{}, err
+	}
+	p.Version = releases[0].Version
+	var published time.Time
+	p.Integrity, published = releases[0].summary()
+	return p, published, nil
+}
+
+// summary returns one hash over the files for all platforms, and when the last was uploaded.
+func (r pythonRelease) summary() (integrity string, published time.Time) {
+	files := r.Wheels
+	if r.Sdist != nil {
+		files = append(files, *r.Sdist)
+	}
+	var lines []string
+	for _, f := range files {
+		if f.Hashes.SHA256 == "" {
+			return "", time.Time{}
+		}
+		if lines = append(lines, f.Hashes.SHA256+"\n"); f.Uploaded.After(published) {
+			published = f.Uploaded
+		}
+	}
+	if lines == nil {
+		return "", time.Time{}
+	}
+	slices.Sort(lines)
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(strings.Join(lines, "")))), published
+}
+
+var uvIndexOptions = strings.Fields(`--index --default-index -i --index-url --extra-index-url -f --find-links --no-index --index-strategy
+	--keyring-provider --resolution --prerelease --exclude-newer --exclude-newer-package -c --constraints --overrides
+	--native-tls --system-certs --allow-insecure-host --directory --config-file --no-config`)
+
+// resolver returns the uv command that reads a release from the launcher's indexes.
+func (py python) resolver(ctx context.Context, l *Launch, scratch string) (child.Command, error) {
+	// Without dependencies, uv fetches and builds nothing. Like uvx, it is to
+	// heed neither the project's settings nor its virtual environment.
+	uv := l.tool("uv", "uvx", "pip", "compile", "--no-deps", "--universal", "--format=pylock.toml", "--quiet", "--color=never",
+		"--system", "--project="+scratch, "--cache-dir="+filepath.Join(scratch, "cache"))
+	if py.pip {
+		return withPipIndexes(ctx, l, uv)
+	}
+	for _, w := range l.options.named(uvIndexOptions...) {
+		uv.Args = append(uv.Args, w.spelled())
+	}
+	return uv, nil
+}
+
+// compile resolves for every platform, and for every Python from the oldest that
+// has a release, so that this machine's has no say. It returns the releases in rising order.
+func compile(ctx context.Context, uv child.Command, scratch, requirement string) ([]pythonRelease, error) {
+	input := filepath.Join(scratch, "requirements.in")
+	if err := os.WriteFile(input, []byte(requirement+"\n"), 0o600); err != nil {
+		return nil, err
+	}
+	const oldest, newest = 9, 20
+	common := slices.Clip(uv.Args)
+	for minor := oldest; ; minor++ {
+		uv.Args = append(common, fmt.Sprintf("--python-version=3.%d", minor), input)
+		out, err := output(ctx, uv)
+		if said := child.StderrOf(err); minor < newest && strings.Contains(said, "No solution") && strings.Contains(said, "Python") {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		var lock struct{ Packages []pythonRelease }
+		if toml.Unmarshal(out, &lock) != nil || len(lock.Packages) == 0 {
+			return nil, errors.New("uv lists no release that matches")
+		}
+		return lock.Packages, nil
+	}
+}

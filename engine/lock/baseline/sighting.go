@@ -1,0 +1,101 @@
+package baseline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sentinel/sentinel/engine/classify/drift"
+	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/launch/pin"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/mcp/probe"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/rules"
+)
+
+// Sighting is what one server declared.
+type Sighting struct {
+	*project.Server
+	Code     *pin.Launch // nil if it was not resolved
+	Pin      pin.Pin
+	Started  *project.Target // exactly what was started
+	Probe    probe.Options
+	Raw      surface.Surface
+	Surface  surface.Surface // with its varying parts masked
+	Withheld surface.Surface // by the proxy, for a person to review
+	Err      error
+}
+
+// Unseen returns a server that is yet to be probed. A timeout of zero leaves that to sentinel.yaml.
+func (t Terms) Unseen(s *project.Server, timeout time.Duration) Sighting {
+	return Sighting{Server: s, Probe: probe.Options{
+		Timeout: cmp.Or(timeout, s.Timeout, probe.DefaultTimeout), Resources: s.Resources || t.Lock.Servers[s.Name].Resources,
+	}}
+}
+
+// Resolve finds the code that a server's launch stands for, and runs none of it.
+func (s *Sighting) Resolve(ctx context.Context, locked pin.Pin, aim pin.Aim) {
+	target, err := s.Target()
+	if s.Err = err; err != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, s.Probe.Timeout, fmt.Errorf("its registry gave no answer in %s", s.Probe.Timeout))
+	defer cancel()
+	s.Code = pin.Read(target)
+	s.Pin, s.Err = s.Code.Resolve(ctx, locked, aim)
+}
+
+// Start probes a server at the code that it was resolved to, or as it is written if it was not.
+func (s *Sighting) Start(ctx context.Context) {
+	if s.Code == nil {
+		s.Started, s.Err = s.Target()
+	} else {
+		s.Started, s.Err = pin.Target(s.Server, s.Pin)
+	}
+	if s.Err == nil {
+		s.Raw, s.Err = probe.Surface(ctx, s.Started, s.Probe)
+		s.Surface = s.Varying.Mask(s.Raw)
+	}
+}
+
+// SurfacesOf returns what was seen, and the locked surface of every other
+// server, so that a server is judged alike alone and with the rest.
+func SurfacesOf(lock *lockfile.Lock, seen []Sighting) map[string]surface.Surface {
+	surfaces := map[string]surface.Surface{}
+	for name, entry := range lock.Servers {
+		surfaces[name] = entry.Surface
+	}
+	for _, s := range seen {
+		surfaces[s.Name] = s.Surface
+	}
+	return surfaces
+}
+
+// InVaryingParts returns what the rules find in the text that the mask hides.
+func (s Sighting) InVaryingParts() []finding.Finding {
+	if len(s.Varying) == 0 {
+		return nil
+	}
+	found := drift.NewCatalogue(map[string]surface.Surface{s.Name: s.Raw}).Compare(s.Name, s.Surface)
+	return slices.DeleteFunc(found, func(f finding.Finding) bool {
+		return f.Severity < rules.Security || f.Rule == rules.Oversize // which the masked surface has too
+	})
+}
+
+// WorstByItem returns the worst finding on each item, by its path.
+func WorstByItem(found []finding.Finding) map[tree.Pointer]finding.Finding {
+	worst := map[tree.Pointer]finding.Finding{}
+	for _, f := range found {
+		at := append(tree.Pointer(f.Path).Tokens(), "", "")
+		path := surface.Item{Kind: surface.Kind(at[0]), Name: at[1]}.Path()
+		if was, met := worst[path]; !met || f.Severity > was.Severity {
+			worst[path] = f
+		}
+	}
+	return worst
+}

@@ -1,0 +1,158 @@
+// Package checkout keeps what came with a git checkout from taking effect before a person has reviewed it.
+//
+// Anyone can edit sentinel.lock and sentinel.yaml on a branch. A proxy or a watch that simply followed
+// the working tree would run a stranger's command as soon as their branch was checked out. So this machine
+// keeps a record of what is in force for each project, and [Review] compares the working tree with it.
+//
+// A new launch, a new SECURITY finding or acceptance, and a looser setting are taken up only if they
+//   - were approved or agreed to on this machine ([Approved], [Agree]),
+//   - are on the default branch of the repository's remote, or
+//   - are an uncommitted edit of the user's own.
+//
+// Any other such change waits, and the earlier launch or setting stays in force. Everything else is taken up.
+// On the first use of a project, and outside a git checkout, nothing waits.
+package checkout
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/internal/hint"
+	"github.com/sentinel/sentinel/rules"
+)
+
+// Advice names the command that reviews what waits.
+const Advice = `run "sentinel approve" to review it`
+
+// ErrWaiting is the problem of a server that has no launch in force, because its only one waits.
+var ErrWaiting = hint.New("it came with a checkout and has not been reviewed here, so it was not started", Advice)
+
+// Result is what is in force, and what waits.
+type Result struct {
+	// Terms are the working tree's without the changes that wait. The lock is nil if the project has none.
+	baseline.Terms
+	// Waiting has the findings that a person must see before those changes are taken up, worst first.
+	Waiting []finding.Finding
+	// Triggers are files that change when something may have stopped waiting.
+	Triggers []string
+	// IndexLock is the file that exists while git changes the working tree. It is empty outside a checkout.
+	IndexLock string
+	// Unsaved is why the record could not be written, if it could not. The older record then still applies.
+	Unsaved error
+}
+
+// Review returns what is in force for a project and its lock, which is nil if it has none, and records that.
+func Review(p *project.Project, lock *lockfile.Lock) Result {
+	return (&review{project: p, lock: lock}).run()
+}
+
+// Agree is Review once a person has agreed to some of the findings that waited.
+func Agree(p *project.Project, lock *lockfile.Lock, agreed []finding.Finding) Result {
+	return (&review{project: p, lock: lock, agreed: agreed}).run()
+}
+
+// Approved is Review once a person has approved the lock's entries for some servers.
+func Approved(p *project.Project, lock *lockfile.Lock, servers []string) Result {
+	return (&review{project: p, lock: lock, approved: servers}).run()
+}
+
+// Notes returns a note for each change that waits.
+func (r Result) Notes() (notes []finding.Finding) {
+	noted := map[string]bool{}
+	for _, f := range r.Waiting {
+		// One note stands for all that is new in a server's entry.
+		if f.Rule != rules.GateLoosened && noted[f.Server] {
+			continue
+		}
+		noted[f.Server] = true
+		note := finding.New(rules.AwaitsReview, f.Server, f.Path,
+			"a change that came with a checkout waits for review: %s", f.Message)
+		note.Location = f.Location
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+// Explain returns one of the Notes as a message for a person.
+func Explain(note finding.Finding) error {
+	place := note.Path
+	if note.Server != "" {
+		place = fmt.Sprintf("server %q: %s", note.Server, note.Path)
+	}
+	return hint.With(fmt.Errorf("%s: %s", place, note.Message), Advice)
+}
+
+// review is one comparison of the working tree with the record.
+type review struct {
+	project  *project.Project
+	lock     *lockfile.Lock // nil if the project has none
+	agreed   []finding.Finding
+	approved []string
+
+	repo   *repository // nil outside a checkout
+	record *record
+}
+
+func (r *review) run() Result {
+	r.repo = openRepository(r.project)
+	store := storeOf(r.project, r.repo)
+	unlock := store.lock()
+	defer unlock()
+
+	var used bool
+	r.record, used = store.read()
+	// A project that an earlier release has served has no record, so all that is known of it is its default branch.
+	used = used || r.repo != nil && len(r.repo.tips) > 0 && store.hasOtherState()
+	if r.repo == nil || !used {
+		result := Result{Terms: baseline.Terms{Project: r.project, Lock: r.lock}, IndexLock: r.repo.indexLock()}
+		next := r.nextRecord(r.project, r.entries(), true)
+		result.Unsaved = store.write(next)
+		// Without a record, each later review would be a first use too, and would take up anything.
+		if r.repo == nil || result.Unsaved == nil {
+			return result
+		}
+	}
+
+	inForce, loosenings := r.holdSettings()
+	lock, newEntries := r.holdEntries(inForce)
+	steered := r.holdLauncherFiles(inForce, lock)
+	result := Result{
+		Terms:     baseline.Terms{Project: inForce},
+		Waiting:   slices.Concat(loosenings, newEntries, steered),
+		IndexLock: r.repo.indexLock(),
+		Unsaved:   store.write(r.nextRecord(inForce, lock, len(steered) == 0)),
+	}
+	if r.lock != nil {
+		result.Lock = lock
+	}
+	if len(result.Waiting) > 0 {
+		slices.SortStableFunc(result.Waiting, finding.Compare)
+		result.Triggers = append(r.repo.triggers(), store.recordPath())
+	}
+	return result
+}
+
+// isAgreed reports whether a person has agreed to all of these findings.
+func (r *review) isAgreed(found ...finding.Finding) bool {
+	return !slices.ContainsFunc(found, func(f finding.Finding) bool { return !slices.Contains(r.agreed, f) })
+}
+
+// movedOn reports whether the working tree has left the default branch at a later commit than at the last review.
+func (r *review) movedOn() bool {
+	return r.repo != nil && r.repo.fork != "" && r.repo.fork != r.record.Fork && !r.repo.forkedBefore(r.record.Fork)
+}
+
+// trustedCommits returns those of the remote's default branch against which a change is no news: its tip,
+// and the commit at which the working tree left it. A branch cannot go back to a launch or a setting
+// that the default branch has since dropped by starting from an older commit than the user has had.
+func (r *review) trustedCommits() []string {
+	commits := slices.Clone(r.repo.tips)
+	if len(commits) > 0 && r.repo.fork != "" && !slices.Contains(commits, r.repo.fork) && !r.repo.forkedBefore(r.record.Fork) {
+		commits = append(commits, r.repo.fork)
+	}
+	return commits
+}

@@ -1,0 +1,172 @@
+package checkout
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/rules"
+)
+
+// entries returns the working tree's lock. Without one the proxy starts whatever
+// the project's configs declare, so their launches stand in for it.
+func (r *review) entries() *lockfile.Lock {
+	if r.lock != nil {
+		return r.lock
+	}
+	declared := lockfile.New()
+	for _, s := range r.project.Servers {
+		if !s.Disabled && !s.Sources[0].External {
+			declared.Servers[s.Name] = lockfile.Entry{Launch: s.Launch}
+		}
+	}
+	return declared
+}
+
+// entriesAt is entries for a commit. It returns nil if they cannot be read.
+func (r *review) entriesAt(commit string) *lockfile.Lock {
+	if r.lock == nil {
+		return r.declaredAt(commit)
+	}
+	text, err := r.repo.file(commit, project.LockFile)
+	if err != nil {
+		return nil
+	}
+	if text == nil {
+		return lockfile.New()
+	}
+	lock, _ := lockfile.Parse(text) // nil if it is damaged
+	return lock
+}
+
+// declaredAt returns those of the working tree's launches that a commit declares too.
+func (r *review) declaredAt(commit string) *lockfile.Lock {
+	declared := r.entries()
+	for name := range declared.Servers {
+		s := r.project.Server(name)
+		text, err := r.repo.file(commit, s.Sources[0].File)
+		if err != nil {
+			return nil
+		}
+		if !s.DeclaredIn(text) {
+			delete(declared.Servers, name)
+		}
+	}
+	return declared
+}
+
+// fileOf returns the file that a server's entry comes from.
+func (r *review) fileOf(server string) string {
+	if r.lock == nil {
+		return r.project.Server(server).Sources[0].File
+	}
+	return project.LockFile
+}
+
+// holdEntries returns the lock in which each entry that waits is the earlier one, and the findings on those.
+// It gives the servers of inForce their earlier launches.
+func (r *review) holdEntries(inForce *project.Project) (*lockfile.Lock, []finding.Finding) {
+	current := r.entries()
+	unknown := slices.DeleteFunc(r.record.unknown(current), func(name string) bool { return slices.Contains(r.approved, name) })
+	if len(unknown) == 0 {
+		return current, nil
+	}
+	trusted := []*lockfile.Lock{r.record.lastLock()}
+	for _, commit := range r.trustedCommits() {
+		if lock := r.entriesAt(commit); lock != nil {
+			trusted = append(trusted, lock)
+		}
+	}
+	waiting := objections(inForce, current, unknown, trusted)
+	r.dropOwnEntries(waiting, inForce, trusted)
+	maps.DeleteFunc(waiting, func(_ string, found []finding.Finding) bool { return r.isAgreed(found...) })
+	if len(waiting) == 0 {
+		return current, nil
+	}
+
+	held, earlier := &lockfile.Lock{Servers: maps.Clone(current.Servers)}, r.earlierEntries()
+	var found []finding.Finding
+	for _, name := range slices.Sorted(maps.Keys(waiting)) {
+		found = append(found, waiting[name]...)
+		entry, known := earlier[name]
+		if known {
+			held.Servers[name] = entry
+		} else {
+			delete(held.Servers, name)
+		}
+		restoreLaunch(inForce.Server(name), entry, known)
+	}
+	return held, found
+}
+
+// objections returns all findings on each of the named entries that has a
+// SECURITY or IDENTITY finding against every trusted lock. They are those against the first.
+func objections(p *project.Project, lock *lockfile.Lock, names []string, trusted []*lockfile.Lock) map[string][]finding.Finding {
+	waiting := map[string][]finding.Finding{}
+	for _, name := range names {
+		waiting[name] = nil
+	}
+	for _, base := range trusted {
+		if len(waiting) == 0 {
+			break
+		}
+		changes := baseline.Terms{Project: p, Lock: base}.BranchChanges(lock)
+		for name, first := range waiting {
+			found := slices.DeleteFunc(slices.Clone(changes), func(f finding.Finding) bool { return f.Server != name })
+			if finding.Worst(found) < rules.Security {
+				delete(waiting, name)
+			} else if first == nil {
+				waiting[name] = found
+			}
+		}
+	}
+	return waiting
+}
+
+// dropOwnEntries deletes from waiting the entries that the user has edited, unless the committed ones would wait too.
+func (r *review) dropOwnEntries(waiting map[string][]finding.Finding, p *project.Project, trusted []*lockfile.Lock) {
+	edited := slices.DeleteFunc(slices.Collect(maps.Keys(waiting)), func(name string) bool { return !r.repo.editedByUser(r.fileOf(name)) })
+	if len(edited) == 0 {
+		return
+	}
+	committed := r.entriesAt(r.repo.head)
+	if committed == nil {
+		return
+	}
+	committedWaiting := objections(p, committed, r.record.unknown(committed), trusted)
+	for _, name := range edited {
+		if committedWaiting[name] == nil {
+			delete(waiting, name)
+		}
+	}
+}
+
+// earlierEntries returns what stands in for an entry that waits: the one
+// that was last in force, or the default branch's if that has moved on since.
+func (r *review) earlierEntries() map[string]lockfile.Entry {
+	entries := maps.Clone(r.record.lastLock().Servers)
+	if len(r.repo.tips) == 0 || !r.movedOn() {
+		return entries
+	}
+	if forked := r.entriesAt(r.repo.fork); forked != nil {
+		maps.Copy(entries, forked.Servers)
+	}
+	return entries
+}
+
+// restoreLaunch gives a configured server the launch of its earlier entry, or else keeps it from starting.
+func restoreLaunch(s *project.Server, earlier lockfile.Entry, known bool) {
+	if s == nil || known && s.Launch.Equal(earlier.Launch) {
+		return
+	}
+	if known {
+		if restored := s.WithLaunch(earlier.Launch); restored != nil {
+			*s = *restored
+			return
+		}
+	}
+	s.Problem = ErrWaiting
+}

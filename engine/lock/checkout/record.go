@@ -1,0 +1,205 @@
+package checkout
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sentinel/sentinel/engine/internal/textfile"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/state"
+)
+
+const (
+	recordVersion = 1
+	maxEntries    = 2000 // twice the servers that a project may have
+	maxBranches   = 20
+)
+
+// record is what this machine has had in force for one project. The zero record knows nothing.
+type record struct {
+	Version int `json:"version"`
+	// Settings are those of the last review, as sentinel.yaml has them.
+	Settings string `json:"settings"`
+	// Lock is the lock of the last review, which is parsed only if an entry is new.
+	Lock jsontext.Value `json:"lock,omitzero"`
+	// Entries are the digests of all entries of the lock that have been in force, oldest first.
+	Entries []string `json:"entries"`
+	// Commit is the last at which no launcher's file waited.
+	Commit string `json:"commit,omitzero"`
+	// Fork is the latest commit at which the working tree has left the default branch.
+	Fork string `json:"fork,omitzero"`
+	// Branches let a person go back to a branch of their own without a review. The latest is last.
+	Branches []branchRecord `json:"branches,omitempty"`
+}
+
+// branchRecord is what was last in force on one branch.
+type branchRecord struct {
+	Name     string `json:"name"`
+	Settings string `json:"settings"`
+	Commit   string `json:"commit,omitzero"`
+}
+
+func (rec *record) branch(name string) branchRecord {
+	if i := slices.IndexFunc(rec.Branches, func(b branchRecord) bool { return b.Name == name }); i >= 0 {
+		return rec.Branches[i]
+	}
+	return branchRecord{}
+}
+
+// lastLock returns the lock of the last review. One that cannot be read approves nothing.
+func (rec *record) lastLock() *lockfile.Lock {
+	lock, err := lockfile.Parse(rec.Lock)
+	if err != nil {
+		return lockfile.New()
+	}
+	return lock
+}
+
+// unknown names the entries of a lock that have never been in force.
+func (rec *record) unknown(lock *lockfile.Lock) (names []string) {
+	for name, entry := range lock.Servers {
+		if !slices.Contains(rec.Entries, digestOf(name, entry)) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// digestOf covers all of an entry that decides what is started and served.
+func digestOf(name string, e lockfile.Entry) string {
+	parts := []string{
+		name, e.Launch.String(), e.Pin.String(), e.Surface.Root().String(), e.AtRuntime.Root().String(), fmt.Sprint(e.Resources),
+	}
+	var accepted []string
+	for _, a := range e.Accepted {
+		accepted = append(accepted, fmt.Sprintf("%q", []string{a.Rule, a.Path, a.Hash.String()}))
+	}
+	slices.Sort(accepted)
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q", parts, accepted)))
+}
+
+// nextRecord returns the record of a review that has put the settings of inForce and this lock in force.
+func (r *review) nextRecord(inForce *project.Project, lock *lockfile.Lock, launchersReviewed bool) *record {
+	next := *r.record
+	last := cmp.Or(r.under(r.record.Settings), inForce)
+	next.Version, next.Settings, next.Lock = recordVersion, string(inForce.SettingsKeeping(last.Settings)), lock.Text()
+	var digests []string
+	for _, name := range slices.Sorted(maps.Keys(lock.Servers)) {
+		digests = append(digests, digestOf(name, lock.Servers[name]))
+	}
+	older := slices.DeleteFunc(slices.Clone(next.Entries), func(digest string) bool { return slices.Contains(digests, digest) })
+	next.Entries = latest(append(older, digests...), maxEntries)
+	if r.repo == nil || r.repo.branch == "" {
+		return &next
+	}
+
+	if r.movedOn() {
+		next.Fork = r.repo.fork
+	}
+	branch := branchRecord{Name: r.repo.branch, Settings: next.Settings, Commit: r.record.branch(r.repo.branch).Commit}
+	if launchersReviewed {
+		next.Commit, branch.Commit = r.repo.head, r.repo.head
+	}
+	others := slices.DeleteFunc(slices.Clone(next.Branches), func(b branchRecord) bool { return b.Name == branch.Name })
+	next.Branches = latest(append(others, branch), maxBranches)
+	return &next
+}
+
+func latest[T any](list []T, n int) []T { return list[max(0, len(list)-n):] }
+
+// store is the place of a project's record in the state directory. The worktrees of a repository share one.
+type store struct {
+	root, top string // of the project and of its checkout, in the main worktree
+	dir       string
+	err       error  // why there is no dir
+	stored    []byte // as it was read
+}
+
+const recordFile = "in-force.json"
+
+func storeOf(p *project.Project, repo *repository) *store {
+	s := &store{root: p.Root, top: p.RepositoryRoot()}
+	if repo != nil && repo.mainWorktree != "" {
+		below, _ := filepath.Rel(s.top, s.root) // the root is in its checkout
+		s.root, s.top = filepath.Join(repo.mainWorktree, below), repo.mainWorktree
+	}
+	s.dir, s.err = state.ProjectDir(s.root)
+	return s
+}
+
+func (s *store) recordPath() string { return filepath.Join(s.dir, recordFile) }
+
+// lock keeps out other reviews of the project. Where it cannot, the record cannot be written either.
+func (s *store) lock() (unlock func()) {
+	if s.err != nil {
+		return func() {}
+	}
+	unlock, err := state.AwaitTurn(s.recordPath())
+	if err != nil {
+		return func() {}
+	}
+	return unlock
+}
+
+// read returns the record, and reports whether the project has been used on this machine. That holds
+// too if its record is damaged or missing, or if only a project above it in the checkout has one.
+func (s *store) read() (_ *record, used bool) {
+	if s.err != nil {
+		return new(record), false
+	}
+	var err error
+	s.stored, err = os.ReadFile(s.recordPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return new(record), s.usedAbove()
+	}
+	rec := new(record)
+	if json.Unmarshal(s.stored, rec) != nil || rec.Version != recordVersion {
+		return new(record), true
+	}
+	return rec, true
+}
+
+// hasOtherState reports whether the proxy or approve has left anything about the project.
+func (s *store) hasOtherState() bool {
+	entries, _ := os.ReadDir(s.dir)
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), recordFile) })
+}
+
+// usedAbove keeps a branch from making a first use by putting a project into the folder that the user works in.
+func (s *store) usedAbove() bool {
+	for dir := s.root; len(dir) > len(s.top); {
+		dir = filepath.Dir(dir)
+		stateDir, err := state.ProjectDir(dir)
+		if err == nil && textfile.Exists(filepath.Join(stateDir, recordFile)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *store) write(rec *record) error {
+	if s.err != nil {
+		return s.err
+	}
+	text, err := json.Marshal(rec, jsontext.AllowInvalidUTF8(true))
+	if err != nil || bytes.Equal(text, s.stored) {
+		return err
+	}
+	if err := state.WriteFile(s.recordPath(), text); err != nil {
+		return fmt.Errorf("failed to record what is in force: %w", err)
+	}
+	return nil
+}

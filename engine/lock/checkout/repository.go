@@ -1,0 +1,168 @@
+package checkout
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/git"
+	"github.com/sentinel/sentinel/engine/internal/textfile"
+	"github.com/sentinel/sentinel/engine/project"
+)
+
+// repository is what git says of a project's checkout. Where git fails, its members stay empty, so that
+// no commit is trusted and no edit counts as the user's own.
+type repository struct {
+	root, top         string // of the project and of the checkout
+	gitDir, commonDir string // of this worktree, and of all
+	mainWorktree      string // if this is another one
+
+	head   string // empty before the first commit
+	branch string // or else head
+	// tips are those of the remote's default branch. A fork has two remotes.
+	tips []string
+	// fork is the commit at which head left the default branch or, with no remote, the local one.
+	fork string
+
+	older   map[string]bool     // the answers of forkedBefore
+	edited  map[string]bool     // of editedByUser
+	changed map[string][]string // of changedSince
+}
+
+// openRepository returns nil if the project is in no checkout.
+func openRepository(p *project.Project) *repository {
+	top := textfile.Checkout(p.Root)
+	if top == "" {
+		return nil
+	}
+	repo := &repository{root: p.Root, top: top, older: map[string]bool{}, edited: map[string]bool{}, changed: map[string][]string{}}
+	out, err := git.Line(top, "rev-parse", "--git-dir", "--git-common-dir", "--revs-only", "HEAD", "--symbolic-full-name", "HEAD")
+	lines := strings.Split(out, "\n")
+	if err != nil || len(lines) < 2 {
+		return repo
+	}
+	repo.gitDir, repo.commonDir = absolute(top, lines[0]), absolute(top, lines[1])
+	if repo.gitDir != repo.commonDir {
+		repo.mainWorktree = strings.TrimSuffix(repo.commonDir, string(filepath.Separator)+".git")
+	}
+	if len(lines) < 4 {
+		return repo
+	}
+	repo.head, repo.branch = lines[2], lines[3]
+	if repo.branch == "HEAD" { // detached
+		repo.branch = repo.head
+	}
+	repo.findDefaultBranch()
+	return repo
+}
+
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// findDefaultBranch sets tips and fork. It does not take just any remote: people add a stranger's to review a branch.
+func (repo *repository) findDefaultBranch() {
+	out, _ := git.Line(repo.top, "for-each-ref", "--format=%(refname) %(objectname) %(upstream:remotename)",
+		"refs/heads/main", "refs/heads/master", "refs/remotes/*/HEAD", "refs/remotes/*/main", "refs/remotes/*/master")
+	commits := map[string]string{}
+	tracked := ""
+	for line := range strings.Lines(out) {
+		fields := strings.Fields(line)
+		commits[fields[0]] = fields[1]
+		if len(fields) > 2 && tracked == "" {
+			tracked = fields[2]
+		}
+	}
+	tipsOf := func(places ...string) (tips []string) {
+		for _, place := range places {
+			if tip := cmp.Or(commits[place+"/HEAD"], commits[place+"/main"], commits[place+"/master"]); tip != "" {
+				tips = append(tips, tip)
+			}
+		}
+		return tips
+	}
+	repo.tips = tipsOf("refs/remotes/origin", "refs/remotes/upstream")
+	switch len(repo.tips) {
+	case 0:
+		repo.tips = tipsOf("refs/remotes/" + tracked)
+	case 2: // a fork's copy that has fallen behind still has what the project has since dropped
+		out, _ := git.Line(repo.top, "merge-base", "--independent", repo.tips[0], repo.tips[1])
+		repo.tips = strings.Fields(out)
+	}
+
+	from := repo.tips
+	if len(from) == 0 {
+		from = tipsOf("refs/heads")
+	}
+	if slices.Contains(from, repo.head) {
+		repo.fork = repo.head
+	} else if len(from) > 0 {
+		repo.fork, _ = git.Line(repo.top, append([]string{"merge-base", repo.head}, from...)...) // a shallow clone may have none
+	}
+}
+
+// forkedBefore reports whether fork is older than a commit.
+func (repo *repository) forkedBefore(commit string) bool {
+	if commit == "" || commit == repo.fork {
+		return false
+	}
+	if _, known := repo.older[commit]; !known {
+		_, err := git.Run(repo.top, "merge-base", "--is-ancestor", repo.fork, commit)
+		repo.older[commit] = err == nil
+	}
+	return repo.older[commit]
+}
+
+// file returns what a commit has for a file of the project, or nil if it has none. With no commit there is none.
+func (repo *repository) file(commit, name string) ([]byte, error) {
+	if commit == "" {
+		return nil, nil
+	}
+	return git.File(repo.root, commit, name)
+}
+
+// changedSince returns the files that differ between a commit and head. If
+// git does not have that commit, it returns all files and reports false.
+func (repo *repository) changedSince(commit string) (paths []string, known bool) {
+	if commit == repo.head {
+		return nil, true
+	}
+	if paths, cached := repo.changed[commit]; cached {
+		return paths, commit != ""
+	}
+	var err error
+	if commit == "" {
+		paths, err = git.Paths(repo.top, "ls-tree", "-r", "--name-only", "-z", repo.head)
+	} else {
+		paths, err = git.Paths(repo.top, "diff-tree", "-r", "--name-only", "-z", commit, repo.head)
+	}
+	if err != nil && commit != "" {
+		return repo.changedSince("")
+	}
+	repo.changed[commit] = paths
+	return paths, commit != ""
+}
+
+const indexLockFile = "index.lock"
+
+func (repo *repository) indexLock() string {
+	if repo == nil || repo.gitDir == "" {
+		return ""
+	}
+	return filepath.Join(repo.gitDir, indexLockFile)
+}
+
+// triggers returns the files that a checkout, a commit, a fetch or a push changes.
+func (repo *repository) triggers() (paths []string) {
+	if repo.gitDir == "" {
+		return nil
+	}
+	for _, name := range append([]string{"HEAD", "index", "FETCH_HEAD"}, operationFiles...) {
+		paths = append(paths, filepath.Join(repo.gitDir, name))
+	}
+	return append(paths, filepath.Join(repo.commonDir, "refs", "remotes", "origin"))
+}

@@ -1,0 +1,122 @@
+package checkout
+
+import (
+	"slices"
+
+	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/project"
+)
+
+// holdSettings returns a copy of the project in which each loosening that waits is undone, and the findings on those.
+func (r *review) holdSettings() (*project.Project, []finding.Finding) {
+	last := r.lastSettings()
+	waiting := looserThanAll(r.project, last.Settings)
+	if len(waiting) > 0 {
+		trusted := append([]project.Settings{last.Settings}, r.trustedSettings()...)
+		waiting = looserThanAll(r.project, trusted...)
+		waiting = r.withoutOwnLoosenings(waiting, trusted)
+	}
+	waiting = slices.DeleteFunc(waiting, func(l project.Loosening) bool { return r.isAgreed(baseline.Loosened(r.project, l)) })
+	if len(waiting) == 0 {
+		return r.project.Clone(), nil
+	}
+	var found []finding.Finding
+	for _, l := range waiting {
+		found = append(found, baseline.Loosened(r.project, l))
+	}
+	inForce, err := r.project.Undo(waiting, last.Settings)
+	if err != nil { // the two do not fit together, as when a value of "config" has changed its type
+		return last.Clone(), found
+	}
+	return inForce, found
+}
+
+// lastSettings returns the project under the settings that were last in force. Where the default branch
+// has become stricter since, that counts too, or a branch could undo it before it had ever been in force here.
+func (r *review) lastSettings() *project.Project {
+	last := r.project
+	if recorded := r.under(r.record.Settings); recorded != nil {
+		last = recorded
+	}
+	if !r.movedOn() {
+		return last
+	}
+	forked := r.settingsAt(r.repo.fork)
+	if forked == nil {
+		return last
+	}
+	tightened, err := last.Undo(last.LooserThan(forked.Settings), forked.Settings)
+	if err != nil {
+		return forked
+	}
+	return tightened
+}
+
+// trustedSettings returns those of the default branch, and those that were last in force on the current branch.
+func (r *review) trustedSettings() (trusted []project.Settings) {
+	versions := []*project.Project{r.under(r.record.branch(r.repo.branch).Settings)}
+	for _, commit := range r.trustedCommits() {
+		versions = append(versions, r.settingsAt(commit))
+	}
+	for _, p := range versions {
+		if p != nil {
+			trusted = append(trusted, p.Settings)
+		}
+	}
+	return trusted
+}
+
+// withoutOwnLoosenings leaves those that are committed too, so that an edit beside one does not bring it in.
+func (r *review) withoutOwnLoosenings(waiting []project.Loosening, trusted []project.Settings) []project.Loosening {
+	if len(waiting) == 0 || !r.repo.editedByUser(project.SettingsFile) {
+		return waiting
+	}
+	committed := r.settingsAt(r.repo.head)
+	if committed == nil {
+		return waiting
+	}
+	return ofSameSettings(waiting, looserThanAll(committed, trusted...))
+}
+
+// looserThanAll returns the loosenings against the first of some settings that are loosenings against the others too.
+func looserThanAll(p *project.Project, all ...project.Settings) []project.Loosening {
+	found := slices.DeleteFunc(p.LooserThan(all[0]), func(l project.Loosening) bool { return len(l.Keys) == 0 })
+	for _, other := range all[1:] {
+		found = ofSameSettings(found, p.LooserThan(other))
+	}
+	return found
+}
+
+// ofSameSettings keeps each of found that loosens a setting which one of others loosens too.
+func ofSameSettings(found, others []project.Loosening) []project.Loosening {
+	return slices.DeleteFunc(found, func(l project.Loosening) bool {
+		return !slices.ContainsFunc(others, func(other project.Loosening) bool {
+			return len(other.Keys) > 0 && other.Keys[0] == l.Keys[0]
+		})
+	})
+}
+
+// settingsAt returns the project under the sentinel.yaml of a commit, or nil if that cannot be read.
+func (r *review) settingsAt(commit string) *project.Project {
+	text, err := r.repo.file(commit, project.SettingsFile)
+	if err != nil {
+		return nil
+	}
+	if len(text) == 0 {
+		text = project.Settings{}.Text()
+	}
+	return r.under(string(text))
+}
+
+// under returns the project under other settings, or nil if there are none or they cannot be read.
+func (r *review) under(settings string) *project.Project {
+	if settings == "" {
+		return nil
+	}
+	p, err := r.project.Under([]byte(settings))
+	if err != nil {
+		return nil
+	}
+	return p
+}

@@ -1,0 +1,136 @@
+package guard
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/sentinel/sentinel/engine/internal/git"
+	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/state"
+	"github.com/sentinel/sentinel/internal/hint"
+)
+
+// Memory is what this machine keeps about one project, outside it.
+type Memory struct {
+	root, dir string
+	err       error // why there is no dir
+}
+
+// MemoryOf returns that of the project at root.
+func MemoryOf(root string) Memory {
+	dir, err := state.ProjectDir(root)
+	return Memory{root, dir, err}
+}
+
+func (m Memory) path(name string) string { return filepath.Join(m.dir, name) }
+
+func (m Memory) prepare() error {
+	if m.err != nil {
+		return m.err
+	}
+	return os.MkdirAll(m.dir, 0o700)
+}
+
+const lockMark, firstSightFile = "had-lock", "first-sight.lock"
+
+// NoteLock keeps a lock that is deleted from being replaced by first sights.
+func (m Memory) NoteLock() {
+	if m.prepare() == nil {
+		_ = os.WriteFile(m.path(lockMark), nil, 0o600) // git is asked too
+	}
+}
+
+func (m Memory) hadLock() bool {
+	if _, err := os.Stat(m.path(lockMark)); m.err == nil && err == nil {
+		return true
+	}
+	commit, _ := git.Run(m.root, "log", "-1", "--format=%H", "--", project.LockFile)
+	return len(commit) > 0
+}
+
+func (m Memory) firstSights() (*lockfile.Lock, error) {
+	if m.err != nil {
+		return nil, m.err
+	}
+	lock, err := lockfile.Read(m.path(firstSightFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return lockfile.New(), nil
+	}
+	if err != nil {
+		return nil, hint.With(fmt.Errorf("%s %w", m.path(firstSightFile), err), `run "sentinel approve"`)
+	}
+	return lock, nil
+}
+
+// addFirstSight keeps the entry unless another proxy has been quicker.
+func (m Memory) addFirstSight(name string, entry lockfile.Entry) (*lockfile.Lock, error) {
+	if m.err != nil {
+		return nil, m.err
+	}
+	end, err := state.AwaitTurn(m.path(firstSightFile))
+	if err != nil {
+		return nil, err
+	}
+	defer end()
+	lock, err := m.firstSights()
+	if err != nil {
+		return nil, err
+	}
+	if _, pinned := lock.Servers[name]; pinned {
+		return lock, nil
+	}
+	lock.Servers[name] = entry
+	return lock, lock.Write(m.path(firstSightFile))
+}
+
+func (m Memory) withheldPath(server string) string {
+	return m.path(fmt.Sprintf("withheld-%.8x.json", sha256.Sum256([]byte(server))))
+}
+
+// keepWithheld leaves for Approve the definitions that the proxy did not serve.
+func (m Memory) keepWithheld(server string, items []surface.Item) error {
+	if err := m.prepare(); err != nil {
+		return err
+	}
+	if len(items) == 0 {
+		m.ForgetWithheld(server)
+		return nil
+	}
+	text, err := visible.JSON(surface.Surface{}.WithItems(items))
+	if err != nil {
+		return err
+	}
+	return state.WriteFile(m.withheldPath(server), text)
+}
+
+// ForgetWithheld is for what a person has reviewed.
+func (m Memory) ForgetWithheld(server string) {
+	if m.err == nil {
+		_ = os.Remove(m.withheldPath(server)) // if it stays, it is reviewed again
+	}
+}
+
+func (m Memory) keptWithin(server string, age time.Duration) bool {
+	info, err := os.Stat(m.withheldPath(server))
+	return m.err == nil && err == nil && time.Since(info.ModTime()) <= age
+}
+
+// Withheld returns what the proxy has lately been shown.
+func (m Memory) Withheld(server string) surface.Surface {
+	const lifetime = 7 * 24 * time.Hour
+	if !m.keptWithin(server, lifetime) {
+		return surface.Surface{}
+	}
+	s, _ := surface.Read(m.withheldPath(server)) // what cannot be read cannot be approved
+	// Nor can a stand-in, which would bar every review of the server until it expired.
+	return s.WithItems(slices.DeleteFunc(slices.Clone(s.Items()), surface.Item.IsStandIn))
+}

@@ -1,0 +1,62 @@
+package mirror
+
+import (
+	"crypto/sha256"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+
+	"github.com/sentinel/sentinel/engine/internal/network"
+)
+
+// Address is a URL or a release of a package, the same however it is spelled.
+type Address [16]byte
+
+func addressOf(parts ...string) Address {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return Address(sum[:])
+}
+
+// Address returns that of the remote's URL.
+func (r Remote) Address() Address {
+	u, err := url.Parse(r.URL)
+	if err != nil || !network.IsHTTP(u) {
+		return addressOf("url", r.URL)
+	}
+	usualPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
+	return addressOf("url", u.Scheme, strings.TrimSuffix(strings.ToLower(u.Host), usualPort), strings.TrimSuffix(u.Path, "/"), u.RawQuery)
+}
+
+var pythonSeparators = regexp.MustCompile(`[-_.]+`)
+
+// Address returns that of the release. An image with a digest is known by the digest alone.
+func (p Package) Address() Address {
+	switch p.Type {
+	case "pypi":
+		p.Identifier = pythonSeparators.ReplaceAllString(strings.ToLower(p.Identifier), "-")
+	case "oci":
+		if _, digest, ok := strings.Cut(p.Identifier, "@"); ok {
+			return addressOf(p.Type, digest)
+		}
+		var options []name.Option
+		if p.Version != "" { // older records keep the tag apart
+			options = append(options, name.WithDefaultTag(p.Version))
+		}
+		if image, err := name.ParseReference(p.Identifier, options...); err == nil {
+			return addressOf(p.Type, image.Name())
+		}
+	}
+	return addressOf(p.Type, p.Identifier, p.Version)
+}
+
+func (s Server) addresses() (all []Address) {
+	for _, r := range s.Remotes {
+		all = append(all, r.Address())
+	}
+	for _, p := range s.Packages {
+		all = append(all, p.Address())
+	}
+	return all
+}

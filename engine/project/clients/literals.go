@@ -1,0 +1,249 @@
+package clients
+
+import (
+	"maps"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sentinel/sentinel/engine/internal/redact"
+	"github.com/sentinel/sentinel/engine/project/vars"
+)
+
+// Literal is a piece of text in a launch that a lock holds only as a hash.
+type Literal struct {
+	Field string // as MapTemplates gives it
+	Name  string // the variable, header or flag that it is a value of, if any
+	Text  string
+	// Secret is set if the text holds a recovery phrase or a database login. Other text only might be a secret.
+	Secret bool
+
+	// context is the text in which the secret was recognised.
+	context string
+}
+
+func (lit Literal) placeholder() string {
+	if lit.Secret {
+		return redact.PasswordHash.Placeholder(lit.Text)
+	}
+	return redact.LiteralHash.Placeholder(lit.Text)
+}
+
+// AddSecretsTo records the secrets in the literal, in the forms in which a server may repeat them.
+func (lit Literal) AddSecretsTo(known redact.Known) {
+	known.AddCredentials(lit.Name, lit.context)
+}
+
+// HashLiterals returns the launch with a hash in the place of each literal, and those literals. A literal is a value
+// in the environment or a header that is not evidently harmless, or a credential anywhere.
+//
+// The secrets that redact.Find reports must be masked already. That is all that some locks had done to them, so
+// HashLiterals is also applied to the launches of a lock: it needs nothing but the launch, and changes nothing the
+// second time.
+func (l Launch) HashLiterals() (Launch, []Literal) {
+	literals := l.Literals()
+	if len(literals) == 0 {
+		return l, nil
+	}
+	// The hashes are slow and are cached, so work them out in parallel first.
+	var hashing errgroup.Group
+	hashing.SetLimit(runtime.GOMAXPROCS(0))
+	for _, lit := range literals {
+		hashing.Go(func() error {
+			lit.placeholder()
+			return nil
+		})
+	}
+	_ = hashing.Wait() // none fails
+
+	// A placeholder can change how the text beside it reads, so go on until nothing is left.
+	hashed, more := l.replaceLiterals(func(lit Literal) string { return mark(lit.placeholder()) }).HashLiterals()
+	return hashed, append(literals, more...)
+}
+
+// Literals returns what HashLiterals would hash.
+func (l Launch) Literals() (literals []Literal) {
+	l.replaceLiterals(func(lit Literal) string {
+		literals = append(literals, lit)
+		return lit.Text
+	})
+	return literals
+}
+
+// MaskCredentials returns the launch with only its credentials masked, for its owner to read.
+func (l Launch) MaskCredentials() Launch {
+	return l.replaceLiterals(func(lit Literal) string {
+		if !lit.Secret {
+			return lit.Text
+		}
+		known := redact.Known{}
+		lit.AddSecretsTo(known)
+		if masked := known.Replacer().Replace(lit.Text); masked != lit.Text {
+			return strings.ReplaceAll(masked, redact.SecretStandIn, mark("<secret>"))
+		}
+		return mark("<secret>")
+	})
+}
+
+// While a template is taken apart, its placeholders have these marks for brackets. A placeholder may be inside the
+// default of a variable, which the first "}" would end.
+const openMark, closeMark = "\x01", "\x02"
+
+func mark(placeholder string) string { return openMark + placeholder + closeMark }
+
+var (
+	placeholderPattern = regexp.MustCompile(`\$\{(<(?:token|(?:password|sha256|literal):[0-9a-f]{32})>)\}`)
+	holePattern        = regexp.MustCompile(`\x00|\x01[^\x02]*\x02`)
+	unmark             = strings.NewReplacer(openMark, "${", closeMark, "}")
+)
+
+// replaceLiterals returns the launch with each literal replaced by the result of with.
+func (l Launch) replaceLiterals(with func(Literal) string) Launch {
+	replaced := l.MapTemplates(func(field, name, template string) string {
+		return replacer{field, with}.template(name, template)
+	})
+	// The values of an envFile come as fast digests, which could be guessed, so those are hashed again.
+	replaced.EnvFileValues = maps.Clone(l.EnvFileValues)
+	for _, name := range slices.Sorted(maps.Keys(l.EnvFileValues)) {
+		if digest := l.EnvFileValues[name]; strings.HasPrefix(digest, "${<sha256:") {
+			lit := Literal{Field: "envFileValues/" + name, Name: name, Text: digest}
+			replaced.EnvFileValues[name] = unmark.Replace(with(lit))
+		}
+	}
+	return replaced
+}
+
+// replacer replaces the literals in one field of a launch.
+type replacer struct {
+	field string
+	with  func(Literal) string
+}
+
+func (r replacer) template(name, template string) string {
+	if strings.ContainsAny(template, redact.Gap+openMark+closeMark) {
+		return template // only in a lock that was edited by hand, where it matches no config
+	}
+	texts, refs := vars.Split(placeholderPattern.ReplaceAllString(template, mark("$1")))
+	whole := strings.Join(texts, redact.Gap)
+	hasSettings := len(r.settings(name, holePattern.ReplaceAllString(whole, redact.Gap))) > 0
+	for i, ref := range refs {
+		owner := ref.Name
+		if whole == redact.Gap && name != "" {
+			owner = name
+		}
+		refs[i].Preset = r.text(owner, ref.Preset, func(name, text string) []setting {
+			if hasSettings {
+				return []setting{{name, 0, len(text)}}
+			}
+			return nil
+		})
+	}
+	texts = strings.Split(r.text(name, whole, r.settings), redact.Gap)
+	return unmark.Replace(vars.Join(texts, refs))
+}
+
+// text replaces the literals in a text that has gaps for its variables, and marked placeholders.
+func (r replacer) text(name, text string, settings func(name, text string) []setting) string {
+	holes := holePattern.FindAllString(text, -1)
+	text = holePattern.ReplaceAllString(text, redact.Gap)
+	var out strings.Builder
+	done := 0
+	for _, s := range settings(name, text) {
+		out.WriteString(r.credentials(name, text[done:s.start]))
+		out.WriteString(r.value(s.name, text[s.start:s.end]))
+		done = s.end
+	}
+	out.WriteString(r.credentials(name, text[done:]))
+
+	pieces := strings.Split(out.String(), redact.Gap)
+	for i, hole := range holes {
+		pieces[i] += hole
+	}
+	return strings.Join(pieces, "")
+}
+
+// value replaces all the text of a variable's or header's value, unless it is harmless.
+func (r replacer) value(name, value string) string {
+	if redact.Harmless(name, value) {
+		return value
+	}
+	credentials := redact.Credentials(name, value)
+	pieces := strings.Split(value, redact.Gap)
+	start := 0
+	for i, piece := range pieces {
+		end := start + len(piece)
+		secret := slices.ContainsFunc(credentials, func(s redact.Secret) bool {
+			return start <= s.Start && s.End <= end
+		})
+		if secret || !redact.Punctuation(piece) {
+			pieces[i] = r.with(Literal{Field: r.field, Name: name, Text: piece, Secret: secret, context: value})
+		}
+		start = end + len(redact.Gap)
+	}
+	return strings.Join(pieces, redact.Gap)
+}
+
+// credentials replaces only the credentials in text.
+func (r replacer) credentials(name, text string) string {
+	var out strings.Builder
+	done := 0
+	for _, s := range redact.Credentials(name, text) {
+		out.WriteString(text[done:s.Start])
+		lit := Literal{Field: r.field, Name: name, Text: text[s.Start:s.End], Secret: true, context: text}
+		out.WriteString(r.with(lit))
+		done = s.End
+	}
+	return out.String() + text[done:]
+}
+
+// setting is the place in a text of the value of an environment variable or a header.
+type setting struct {
+	name       string
+	start, end int
+}
+
+// Each of these patterns has one group for the name, and ends in the group or groups for the value.
+var (
+	envArgument    = regexp.MustCompile(`(?s)^(?:-e=?|--env=|--env |-e )([A-Za-z_][\w.]*)=(.*)`)
+	bareAssignment = regexp.MustCompile(`(?s)^([A-Z][A-Z\d_]*)=(.*)`)
+	headerArgument = regexp.MustCompile(`(?s)^(?:-H ?|--headers?[ =])([\w-]+): *(.*)`)
+	// In a shell line, a value that starts with $ is a variable or a command.
+	settingInLine = regexp.MustCompile(
+		`(?:^|\s)(?:(?:-e|--env)[ =]([A-Za-z_]\w*)|([A-Z][A-Z\d_]*))=(?:"([^"$][^"]*)"|'([^']*)'|([^\s"'$\x60;&|]+))` +
+			`|\s(?:-e|--env|-H|--header)[ =]["']([\w-]+)(?:=|: *)([^"'$][^"']*)`)
+)
+
+// settings returns the values of variables and headers in the text of a field. A command line can give them too.
+func (r replacer) settings(name, text string) (found []setting) {
+	kind, _, _ := strings.Cut(r.field, "/")
+	isFlag := strings.HasPrefix(name, "-")
+	switch {
+	case kind == "env", kind == "headers", kind == "inputs":
+		return []setting{{name, 0, len(text)}}
+	case kind == "args" && name != "" && !isFlag: // MapTemplates has split NAME=value
+		return []setting{{name, 0, len(text)}}
+	case kind != "args" && kind != "command" && kind != "headersHelper":
+		return nil
+	}
+	if kind == "args" {
+		prefix := ""
+		if slices.Contains([]string{"-e", "--env", "-H", "--header", "--headers"}, name) {
+			prefix = name + " "
+		}
+		for _, pattern := range []*regexp.Regexp{envArgument, headerArgument, bareAssignment} {
+			m := pattern.FindStringSubmatch(prefix + text)
+			// What follows -c is a shell line, where a space ends the value.
+			if m != nil && name != "-c" {
+				return []setting{{m[1], len(text) - len(m[2]), len(text)}}
+			}
+		}
+	}
+	for _, m := range settingInLine.FindAllStringSubmatchIndex(text, -1) {
+		groups := slices.DeleteFunc(m[2:], func(offset int) bool { return offset < 0 })
+		found = append(found, setting{text[groups[0]:groups[1]], groups[2], groups[3]})
+	}
+	return found
+}

@@ -1,0 +1,62 @@
+package project
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/textfile"
+	"github.com/sentinel/sentinel/engine/project/clients"
+	"github.com/sentinel/sentinel/engine/project/document"
+)
+
+// Drafts are files as they would be after an edit.
+type Drafts []*document.Draft
+
+// Of returns the draft of a file, or nil.
+func (ds Drafts) Of(path string) *document.Draft {
+	if len(ds) == 0 {
+		return nil
+	}
+	resolved, _ := filepath.EvalSymlinks(path)
+	if i := slices.IndexFunc(ds, func(d *document.Draft) bool { return d.Path == cmp.Or(resolved, path) }); i >= 0 {
+		return ds[i]
+	}
+	return nil
+}
+
+// Draft opens one of the project's configs, to be edited.
+func (p *Project) Draft(name string) (*document.Draft, error) {
+	return document.Open(p.Root, name, clients.ClientOf(name).Wanted())
+}
+
+// After returns the project as it will be once the drafts are written.
+func (p *Project) After(ds Drafts) (*Project, error) {
+	next, err := load(p.Root, ds, nil)
+	if err != nil {
+		return nil, fmt.Errorf("the result could not be read, so nothing was written: %w", err)
+	}
+	return next, nil
+}
+
+// AppendSettings adds keys to sentinel.yaml, and keeps every byte that it has.
+func (p *Project) AppendSettings(yaml string) error {
+	d, err := p.Draft(SettingsFile)
+	if err != nil {
+		return err
+	}
+	if d.Unfold(""); d.Text != "" {
+		d.Text = strings.TrimSuffix(d.Text, "\n") + "\n\n"
+	}
+	d.Text += yaml
+	content, err := d.Content()
+	if err == nil {
+		_, err = p.After(Drafts{d})
+	}
+	if err != nil {
+		return err
+	}
+	return textfile.Write(p.Root, filepath.Join(p.Root, SettingsFile), content)
+}
