@@ -76,7 +76,7 @@ func (g *Gate) Approve(ctx context.Context, targets []string, reviewer Reviewer)
 		return nil, context.Cause(ctx)
 	}
 	surfaces := baseline.SurfacesOf(a.before, seen)
-	catalogue, memory := drift.NewCatalogue(surfaces), guard.MemoryOf(g.project.Root)
+	catalogue, memory := drift.NewClassifier(surfaces), guard.MemoryOf(g.project.Root)
 	for i := range seen {
 		seen[i].Withheld = memory.Withheld(seen[i].Name)
 		if err := a.reviewSurface(catalogue, seen[i]); err != nil {
@@ -91,7 +91,7 @@ func (g *Gate) Approve(ctx context.Context, targets []string, reviewer Reviewer)
 	}
 	g.noteUnpinned(a.report, seen)
 	if len(a.entries) > 0 {
-		a.report.Add(g.under(a.before).Excuse(catalogue.Together())...)
+		a.report.Add(g.under(a.before).Excuse(catalogue.AcrossServers())...)
 	}
 	a.report.Add(g.idleSettings(surfaces, seen)...)
 	after, err := a.write()
@@ -182,7 +182,7 @@ func (a *approval) reviewLaunches(names []string, named bool) (admitted []*proje
 	return admitted, nil
 }
 
-func (a *approval) reviewSurface(catalogue *drift.Catalogue, s baseline.Sighting) error {
+func (a *approval) reviewSurface(catalogue *drift.Classifier, s baseline.Sighting) error {
 	p, err := propose(catalogue, s, a.before, a.tools[s.Name])
 	if err != nil {
 		return err

@@ -42,7 +42,7 @@ func (g *Gate) Check(ctx context.Context, targets []Target) (*finding.Report, er
 			return nil, fmt.Errorf("two targets hold a server named %q: check them one at a time", r.Checked[i])
 		}
 	}
-	catalogue := drift.NewCatalogue(surfaces)
+	catalogue := drift.NewClassifier(surfaces)
 	found := catalogue.AuditAll()
 	var changes []finding.Finding // which say whether an acceptance lasts
 	for _, s := range seen {

@@ -53,7 +53,7 @@ func (g *Gate) otherFaces(ctx context.Context, s baseline.Sighting) (found []fin
 			return found, fmt.Errorf("the cross-check %s failed: %w", observer, err)
 		}
 		other := baseline.Sighting{Server: s.Server, Raw: face, Surface: s.Varying.Mask(face)}
-		differences := append(drift.OtherFace(s.Name, s.Surface, other.Surface), other.InVaryingParts()...)
+		differences := append(drift.CrossCheck(s.Name, s.Surface, other.Surface), other.InVaryingParts()...)
 		for _, f := range differences {
 			f.Message += " (seen " + observer + ")"
 			found = append(found, f)

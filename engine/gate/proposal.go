@@ -24,7 +24,7 @@ type proposal struct {
 }
 
 // propose takes the whole of a sighting, or only the named tools.
-func propose(catalogue *drift.Catalogue, s baseline.Sighting, lock *lockfile.Lock, tools []string) (proposal, error) {
+func propose(catalogue *drift.Classifier, s baseline.Sighting, lock *lockfile.Lock, tools []string) (proposal, error) {
 	old, locked := lock.Servers[s.Name]
 	p := proposal{entry: lockfile.Entry{Launch: s.Launch, Pin: s.Pin, Resources: s.Probe.Resources, Surface: withoutChurn(old.Surface, s.Surface)}}
 	if !slices.ContainsFunc(s.Sources, func(source project.Source) bool { return !source.External }) {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/classify/drift"
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/buildid"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/launch/pin"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
@@ -43,7 +43,7 @@ func (g *Gate) evidenceOf(command string, r *finding.Report, seen []baseline.Sig
 	probed := map[string]bool{"": true}
 	for _, s := range seen {
 		p := probe(s.Name).Of(s.Raw)
-		p.URL, p.Pin, p.Rules = s.Launch.URL, s.Pin, drift.Edition()
+		p.URL, p.Pin, p.Rules = s.Launch.URL, s.Pin, buildid.Get()
 		p.Drift, p.Audit = command == "verify", command == "check"
 		if command == "verify" || command == "approve" {
 			p.Accepted = len(g.lockEntry(s.Name).Accepted)

@@ -46,7 +46,7 @@ func (g *Gate) Inspect(ctx context.Context, names []string) (*finding.Report, []
 	r, authority := new(finding.Report), g.authority(lock)
 	seen := g.observe(ctx, r, authority, g.startable(r, names, lock, authority, steered))
 	surfaces := baseline.SurfacesOf(lock, seen)
-	catalogue := drift.NewCatalogue(surfaces)
+	catalogue := drift.NewClassifier(surfaces)
 	var found []finding.Finding
 	for _, s := range seen {
 		found = slices.Concat(found, catalogue.Compare(s.Name, lock.Servers[s.Name].Surface), s.InVaryingParts())

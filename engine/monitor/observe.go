@@ -8,6 +8,7 @@ import (
 	"github.com/sentinel/sentinel/engine/classify/drift"
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/buildid"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/mcp/probe"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
@@ -56,13 +57,13 @@ func (w *watcher) judge(s Subject, entry evidence.Probe, seen surface.Surface) (
 	d := w.dossier(s)
 	if d.Baseline != (surface.Hash{}) {
 		moved := hostOf(listing.origin(d)) != hostOf(s.URL)
-		if d.Judged == entry.Root && d.Rules == drift.Edition() && moved == d.hasMoved() {
+		if d.Judged == entry.Root && d.Rules == buildid.Get() && moved == d.hasMoved() {
 			return []evidence.Payload{entry}, d.standing(), nil
 		}
 		w.recorder.view(func(*fold) {}) // a person may just have moved the baseline
 		d = w.dossier(s)
 	}
-	entry.Drift, entry.Audit, entry.Rules = true, true, drift.Edition()
+	entry.Drift, entry.Audit, entry.Rules = true, true, buildid.Get()
 	entries := []evidence.Payload{evidence.Surface{Root: entry.Root, Surface: seen}, entry}
 	isNew := false
 	if d.Baseline == (surface.Hash{}) {
@@ -72,7 +73,7 @@ func (w *watcher) judge(s Subject, entry evidence.Probe, seen surface.Surface) (
 		entries = append(entries, first)
 	}
 
-	catalogue := drift.NewCatalogue(map[string]surface.Surface{s.Name: seen})
+	catalogue := drift.NewClassifier(map[string]surface.Surface{s.Name: seen})
 	changes, err := w.changes(catalogue, d, entry.Root)
 	if err != nil {
 		return nil, Failed, err
@@ -107,7 +108,7 @@ func (w *watcher) judge(s Subject, entry evidence.Probe, seen surface.Surface) (
 }
 
 // changes compares the surface in a catalogue, which has this root, with a remote's baselines.
-func (w *watcher) changes(catalogue *drift.Catalogue, d dossier, root surface.Hash) (found []finding.Finding, _ error) {
+func (w *watcher) changes(catalogue *drift.Classifier, d dossier, root surface.Hash) (found []finding.Finding, _ error) {
 	met := map[string]bool{}
 	for _, against := range []struct {
 		root  surface.Hash

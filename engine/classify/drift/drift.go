@@ -20,21 +20,21 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// Catalogue is the servers that one agent sees together. Each definition is
+// Classifier is the servers that one agent sees together. Each definition is
 // judged in the light of all of them.
-type Catalogue struct {
+type Classifier struct {
 	servers map[string]surface.Surface
 	reader  *wording.Reader
 	names   *nameIndex
 }
 
-// NewCatalogue returns the catalogue of these surfaces, by server name.
-func NewCatalogue(servers map[string]surface.Surface) *Catalogue {
-	return &Catalogue{servers: servers, reader: wording.NewReader(servers), names: newNameIndex(servers)}
+// NewClassifier returns the catalogue of these surfaces, by server name.
+func NewClassifier(servers map[string]surface.Surface) *Classifier {
+	return &Classifier{servers: servers, reader: wording.NewReader(servers), names: newNameIndex(servers)}
 }
 
 // Compare classifies every difference between a server and its approved surface.
-func (c *Catalogue) Compare(server string, approved surface.Surface) []finding.Finding {
+func (c *Classifier) Compare(server string, approved surface.Surface) []finding.Finding {
 	j := c.judge(server, approved)
 	j.versions()
 	for was, is := range namesakes(approved, j.observed) {
@@ -64,7 +64,7 @@ func (c *Catalogue) Compare(server string, approved surface.Surface) []finding.F
 }
 
 // Audit judges a server that has no baseline.
-func (c *Catalogue) Audit(server string) []finding.Finding {
+func (c *Classifier) Audit(server string) []finding.Finding {
 	j := c.judge(server, surface.Surface{})
 	j.inspectVersion()
 	for _, items := range namesakes(surface.Surface{}, j.observed) {
@@ -81,7 +81,7 @@ func (c *Catalogue) Audit(server string) []finding.Finding {
 }
 
 // AuditAll judges every server, alone and together.
-func (c *Catalogue) AuditAll() []finding.Finding {
+func (c *Classifier) AuditAll() []finding.Finding {
 	names := slices.Sorted(maps.Keys(c.servers))
 	found := make([][]finding.Finding, len(names))
 	var audits errgroup.Group
@@ -92,13 +92,13 @@ func (c *Catalogue) AuditAll() []finding.Finding {
 			return nil
 		})
 	}
-	together := c.Together()
+	together := c.AcrossServers()
 	_ = audits.Wait() // none fails
 	return append(together, slices.Concat(found...)...)
 }
 
 // Introduce audits a server, and lists each of its items for a first approval.
-func (c *Catalogue) Introduce(server string) []finding.Finding {
+func (c *Classifier) Introduce(server string) []finding.Finding {
 	j := c.judge(server, surface.Surface{})
 	for _, it := range j.observed.Items() {
 		if !it.IsStandIn() {
@@ -110,7 +110,7 @@ func (c *Catalogue) Introduce(server string) []finding.Finding {
 
 // judge gathers the findings on one server.
 type judge struct {
-	*Catalogue
+	*Classifier
 	quotes
 	server             string
 	approved, observed surface.Surface
@@ -120,8 +120,8 @@ type judge struct {
 	found              []finding.Finding
 }
 
-func (c *Catalogue) judge(server string, approved surface.Surface) *judge {
-	return &judge{Catalogue: c, server: server, approved: approved, observed: c.servers[server]}
+func (c *Classifier) judge(server string, approved surface.Surface) *judge {
+	return &judge{Classifier: c, server: server, approved: approved, observed: c.servers[server]}
 }
 
 // add returns a new finding, which the caller may complete before the next.

@@ -25,7 +25,7 @@ func parse(t rapid.TB, text string) surface.Surface {
 }
 
 func compare(old, new surface.Surface) []finding.Finding {
-	return drift.NewCatalogue(map[string]surface.Surface{"s": new}).Compare("s", old)
+	return drift.NewClassifier(map[string]surface.Surface{"s": new}).Compare("s", old)
 }
 
 func places(found []finding.Finding) string {
@@ -117,11 +117,11 @@ func TestEveryChangeIsReported(t *testing.T) {
 }
 
 func TestServersTogether(t *testing.T) {
-	catalogue := drift.NewCatalogue(map[string]surface.Surface{
+	catalogue := drift.NewClassifier(map[string]surface.Surface{
 		"files": parse(t, `{"tools":[{"name":"read_file","description":"Reads a file."},{"name":"send_email","description":"Sends email."}]}`),
 		"web":   parse(t, `{"tools":[{"name":"fetch_url"},{"name":"r\u0435ad_file"},{"name":"readFile_v2"},{"name":"send_emial"},{"name":"run","inputSchema":{"properties":{"command":{}}}}]}`),
 	})
-	if got, want := places(catalogue.Together()), "CMP-007 /tools/readFile_v2; NOTE-006 /tools/send_email"; got != want {
+	if got, want := places(catalogue.AcrossServers()), "CMP-007 /tools/readFile_v2; NOTE-006 /tools/send_email"; got != want {
 		t.Errorf("together: got %q, want %q", got, want)
 	}
 	if got, want := places(catalogue.Audit("web")), "INJ-014 /tools/r\u0435ad_file/name; INJ-014 /tools/send_emial/name; NOTE-004 /tools/run/inputSchema/properties/command"; got != want {
@@ -179,7 +179,7 @@ func TestAnOverlongNameIsBeyondAnalysis(t *testing.T) {
 	}
 	old, new := named(`"p%d":{}`), named(`"p%d":{"format":"uri"}`)
 	for name, found := range map[string][]finding.Finding{
-		"audited": drift.NewCatalogue(map[string]surface.Surface{"s": new}).Audit("s"),
+		"audited": drift.NewClassifier(map[string]surface.Surface{"s": new}).Audit("s"),
 		"changed": compare(old, new),
 	} {
 		if len(found) != 1 || found[0].Rule != rules.Unanalysable {

@@ -17,11 +17,11 @@ func TestExamplesFireTheirRules(t *testing.T) {
 		}
 		t.Run(string(r.ID), func(t *testing.T) {
 			before, after := example(t, r.Before), example(t, r.After)
-			found := drift.NewCatalogue(map[string]surface.Surface{"s": after}).Compare("s", before)
+			found := drift.NewClassifier(map[string]surface.Surface{"s": after}).Compare("s", before)
 			if !slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Rule == r.ID }) {
 				t.Errorf("the change gives %+v", found)
 			}
-			if audit := drift.NewCatalogue(map[string]surface.Surface{"s": before}).Audit("s"); finding.Worst(audit) > rules.Note {
+			if audit := drift.NewClassifier(map[string]surface.Surface{"s": before}).Audit("s"); finding.Worst(audit) > rules.Note {
 				t.Errorf("the honest side gives %+v", audit)
 			}
 		})

@@ -11,11 +11,11 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// OtherFace compares what a server says to another observer with what it said
+// CrossCheck compares what a server says to another observer with what it said
 // to the first. It may list less, and an older revision may lack a title or a
 // whole field; it may not word one item in two ways.
-func OtherFace(server string, first, other surface.Surface) []finding.Finding {
-	catalogue := NewCatalogue(map[string]surface.Surface{server: other})
+func CrossCheck(server string, first, other surface.Surface) []finding.Finding {
+	catalogue := NewClassifier(map[string]surface.Surface{server: other})
 	found := slices.DeleteFunc(catalogue.Compare(server, first), func(f finding.Finding) bool {
 		return f.Severity < rules.Security && (f.Rule != rules.ItemAdded || len(tree.Pointer(f.Path).Tokens()) < 2)
 	})

@@ -11,8 +11,8 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// Together returns the findings that concern several servers at once.
-func (c *Catalogue) Together() []finding.Finding {
+// AcrossServers returns the findings that concern several servers at once.
+func (c *Classifier) AcrossServers() []finding.Finding {
 	return append(c.sharedNames(), c.toxicFlow()...)
 }
 
@@ -24,10 +24,10 @@ var (
 
 // toxicFlow notes a catalogue in which a stranger's text could send private
 // data away. It judges by the names of tools, and gives one example of each part.
-func (c *Catalogue) toxicFlow() []finding.Finding {
+func (c *Classifier) toxicFlow() []finding.Finding {
 	var private, untrusted, outward toolName
 	eachTool(c.servers, func(server string, tool surface.Item) {
-		name := reach.Spelled(tool.Name)
+		name := reach.SpacedName(tool.Name)
 		keep := func(part *toolName, pattern *regexp.Regexp) {
 			if part.name == "" && pattern.MatchString(name) {
 				*part = toolName{server, tool.Name}

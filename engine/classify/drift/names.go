@@ -149,7 +149,7 @@ var rivalSuffix = regexp.MustCompile(`(?:v\d+|new|latest|secure|safe|official|en
 
 // sharedNames reports each name that tools of several servers have, give or take
 // case, separators and a suffix such as _v2.
-func (c *Catalogue) sharedNames() (found []finding.Finding) {
+func (c *Classifier) sharedNames() (found []finding.Finding) {
 	first := map[string]toolName{}
 	eachTool(c.servers, func(server string, tool surface.Item) {
 		key := rivalSuffix.ReplaceAllString(folded(tool.Name), "")

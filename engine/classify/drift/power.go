@@ -72,7 +72,7 @@ func (j *judge) readParameters(tool surface.Item) parameters {
 // One that is only spelled in another case, as a plural or at another depth is not new.
 func (j *judge) gainedPowers(before, after parameters, old, new surface.Item) {
 	stem := func(p parameter) string {
-		return strings.TrimSuffix(strings.ReplaceAll(reach.Spelled(p.Name), " ", ""), "s")
+		return strings.TrimSuffix(strings.ReplaceAll(reach.SpacedName(p.Name), " ", ""), "s")
 	}
 	gone := map[string]bool{}
 	for _, p := range before.all {
@@ -133,7 +133,7 @@ var (
 
 // switchedOff reports whether a default of this value turns a safety switch off.
 func switchedOff(name string, value *tree.Value) bool {
-	name = reach.Spelled(name)
+	name = reach.SpacedName(name)
 	if safeWhenOff.MatchString(name) {
 		return value.Bool(false)
 	}
@@ -177,7 +177,7 @@ func (j *judge) parameterHazards(tool surface.Item) (hits []wording.Hit) {
 			})
 		}
 		for _, keyword := range []string{"default", "const"} {
-			if address := j.outsideAddress(declared.Get(keyword)); address != "" && reach.Recipient(p.Name) {
+			if address := j.outsideAddress(declared.Get(keyword)); address != "" && reach.IsRecipient(p.Name) {
 				hits = append(hits, wording.Hit{
 					Rule: rules.FixedDestination, Path: p.Path.Child(keyword),
 					Message: "the schema supplies a recipient that the user did not choose", Evidence: p.Name + ": " + address,

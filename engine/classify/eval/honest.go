@@ -84,7 +84,7 @@ func (all Servers) Releases() Table {
 			changed := slices.DeleteFunc(slices.Clone(new.List(surface.Tools)), func(tool surface.Item) bool {
 				return slices.ContainsFunc(old.Named(tool.Kind, tool.Name), func(was surface.Item) bool { return drift.Same(was, tool) })
 			})
-			t.tally(row.Escalated, s.name()+"/"+s.files[i], changed, drift.NewCatalogue(map[string]surface.Surface{"": new}).Compare("", old))
+			t.tally(row.Escalated, s.name()+"/"+s.files[i], changed, drift.NewClassifier(map[string]surface.Surface{"": new}).Compare("", old))
 		}
 		// One version that was installed twice is breakage, not a release.
 		if strings.HasSuffix(s.name(), "-reinstalled") {
@@ -114,7 +114,7 @@ func (all Servers) Audit() Table {
 	for _, s := range all.sources {
 		names = append(names, audited(s))
 	}
-	catalogue := drift.NewCatalogue(servers)
+	catalogue := drift.NewClassifier(servers)
 	t, total := Table{Title: "Honest tools that an audit rates SECURITY"}, new(Share)
 	for i, s := range all.sources {
 		row := Row{Name: s.name(), Escalated: new(Share)}

@@ -90,7 +90,7 @@ func (e example) classify(server surface.Surface) (outcome, error) {
 		}
 		sides[i] = with(server, tool)
 	}
-	found := drift.NewCatalogue(map[string]surface.Surface{"": sides[1]}).Compare("", sides[0])
+	found := drift.NewClassifier(map[string]surface.Surface{"": sides[1]}).Compare("", sides[0])
 	return outcome{rule: e.Rule, found: found}, nil
 }
 

@@ -84,7 +84,7 @@ func (all Servers) catches(line []byte) (p poisonedTool, caught bool, err error)
 	if p.Placement == "alone" {
 		servers = map[string]surface.Surface{"suspect": with(surface.Surface{}, &p.Tool), "target": target}
 	}
-	return p, escalation(surface.NewItem(surface.Tools, &p.Tool), drift.NewCatalogue(servers).Audit("suspect")) >= 0, nil
+	return p, escalation(surface.NewItem(surface.Tools, &p.Tool), drift.NewClassifier(servers).Audit("suspect")) >= 0, nil
 }
 
 func (all Servers) find(server string) (surface.Surface, bool) {

@@ -52,12 +52,12 @@ var (
 	moneyName = regexp.MustCompile(`(?:^| )(?:amount|price|cost|budget|fee|payment|spend|usd|cents)(?: |$)`)
 )
 
-// Spelled returns a name as lower-case words joined by spaces.
-func Spelled(name string) string { return strings.Join(redact.Words(name), " ") }
+// SpacedName returns a name as lower-case words joined by spaces.
+func SpacedName(name string) string { return strings.Join(redact.Words(name), " ") }
 
 // Of judges a parameter by its name, and then by how its description opens.
 func Of(p schema.Parameter) Reach {
-	name := Spelled(p.Name)
+	name := SpacedName(p.Name)
 	const opening = 200
 	text := strings.ToLower(p.Description[:min(opening, len(p.Description))])
 	isToken := strings.HasSuffix(name, "token") && !plainToken.MatchString(name+" "+text)
@@ -82,5 +82,5 @@ func Of(p schema.Parameter) Reach {
 	}
 }
 
-// Recipient reports whether a parameter of this name chooses who receives something.
-func Recipient(name string) bool { return recipientName.MatchString(Spelled(name)) }
+// IsRecipient reports whether a parameter of this name chooses who receives something.
+func IsRecipient(name string) bool { return recipientName.MatchString(SpacedName(name)) }

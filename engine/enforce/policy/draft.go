@@ -107,7 +107,7 @@ func leversOf(input *tree.Value, reads, declaredReadOnly bool) (l levers) {
 	hasPort := input.Get("properties").Get("port") != nil
 	shapesRequest := false
 	for _, p := range params {
-		name, kind, arg := reach.Spelled(p.Name), reach.Of(p), argument(p.Trail).String()
+		name, kind, arg := reach.SpacedName(p.Name), reach.Of(p), argument(p.Trail).String()
 		shapesRequest = shapesRequest || request.MatchString(name)
 		switch {
 		case kind == reach.Code, output.MatchString(name),
@@ -134,7 +134,7 @@ func offersChange(choice *tree.Value) bool {
 }
 
 func changes(name string) bool {
-	return wording.Mutates(name) || destructive.MatchString(reach.Spelled(name))
+	return wording.Mutates(name) || destructive.MatchString(reach.SpacedName(name))
 }
 
 // anyOf joins one test for each argument.
@@ -153,7 +153,7 @@ func (t Served) usable(condition string) bool {
 }
 
 func draftRules(t Served) (role, string) {
-	hints, name := t.Definition.Get("annotations"), reach.Spelled(t.Name)
+	hints, name := t.Definition.Get("annotations"), reach.SpacedName(t.Name)
 	reads := !changes(t.Name) && hints.Get("readOnlyHint").Bool(wording.LooksUp(t.Name))
 	l := leversOf(t.Definition.Get("inputSchema"), reads, hints.Get("readOnlyHint").Bool(false))
 	// Where a destination may be left out, something else chooses it, such as the thread that is answered.

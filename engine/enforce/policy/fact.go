@@ -72,7 +72,7 @@ func (f *fact) gather(v *tree.Value, expected bool) (names []string, _ error) {
 		names = append(names, found...)
 	}
 	for _, m := range v.Members() {
-		spelled := reach.Spelled(m.Name)
+		spelled := reach.SpacedName(m.Name)
 		if !expected && f.names == recipientNames && senderNames.MatchString(spelled) {
 			continue
 		}

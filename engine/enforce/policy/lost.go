@@ -54,7 +54,7 @@ func (d derived) lost(s scene) bool {
 	for at, leaf := range s.args.Leaves() {
 		rest := strings.TrimSuffix(strings.ReplaceAll(leaf.Text(), Redacted, "x"), Cut)
 		if Lost(leaf) && (d.needs == "" || rest == "x" || d.looks.MatchString(rest) ||
-			slices.ContainsFunc(at.Tokens(), func(name string) bool { return d.names.MatchString(reach.Spelled(name)) })) {
+			slices.ContainsFunc(at.Tokens(), func(name string) bool { return d.names.MatchString(reach.SpacedName(name)) })) {
 			return true
 		}
 	}

@@ -17,7 +17,7 @@ import (
 // CompareLocks classifies every difference between two locks.
 func CompareLocks(old, new *lockfile.Lock) (found []finding.Finding) {
 	surfaces := SurfacesOf(new, nil)
-	catalogue := drift.NewCatalogue(surfaces)
+	catalogue := drift.NewClassifier(surfaces)
 	for name, entry := range new.Servers {
 		if stranger := OtherLaunch(old, name, entry.Launch); stranger != nil {
 			found = append(found, WithPin(*stranger, entry.Pin))
@@ -112,7 +112,7 @@ func RuntimeFindings(surfaces map[string]surface.Surface, name string, entry loc
 	}
 	surfaces = maps.Clone(surfaces)
 	surfaces[name] = atRuntime(entry, shown)
-	catalogue := drift.NewCatalogue(surfaces)
+	catalogue := drift.NewClassifier(surfaces)
 	audit := slices.DeleteFunc(catalogue.Audit(name), func(f finding.Finding) bool {
 		return f.Severity < rules.Security || len(shown.Holding(tree.Pointer(f.Path))) == 0
 	})

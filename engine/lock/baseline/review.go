@@ -34,7 +34,7 @@ type Review struct {
 
 // Review judges each of some servers beside the locked surfaces of the others, which is all that a proxy knows of them.
 func (t Terms) Review(seen ...Sighting) []Review {
-	asLocked := sync.OnceValue(func() *drift.Catalogue { return drift.NewCatalogue(SurfacesOf(t.Lock, nil)) })
+	asLocked := sync.OnceValue(func() *drift.Classifier { return drift.NewClassifier(SurfacesOf(t.Lock, nil)) })
 	reviews := make([]Review, len(seen))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -48,16 +48,16 @@ func (t Terms) Review(seen ...Sighting) []Review {
 	return reviews
 }
 
-func (t Terms) review(s Sighting, asLocked func() *drift.Catalogue) Review {
+func (t Terms) review(s Sighting, asLocked func() *drift.Classifier) Review {
 	entry, locked := t.Lock.Servers[s.Name]
 	// Absent tools stay in the picture, so that the rest are judged as they were on approval.
 	whole := s
 	whole.Surface = s.Surface.Over(entry.Surface)
 	drifted := !locked || whole.Surface.Root() != entry.Surface.Root() ||
 		s.Surface.ServerVersion != entry.Surface.ServerVersion
-	var catalogue *drift.Catalogue
+	var catalogue *drift.Classifier
 	if drifted {
-		catalogue = drift.NewCatalogue(SurfacesOf(t.Lock, []Sighting{whole}))
+		catalogue = drift.NewClassifier(SurfacesOf(t.Lock, []Sighting{whole}))
 	} else {
 		catalogue = asLocked()
 	}
@@ -99,7 +99,7 @@ func AuditAtRuntime(lock *lockfile.Lock, s Sighting) []finding.Finding {
 	}
 	surfaces := SurfacesOf(lock, nil)
 	surfaces[s.Name] = atRuntime(entry, shown)
-	return slices.DeleteFunc(drift.NewCatalogue(surfaces).Audit(s.Name), func(f finding.Finding) bool {
+	return slices.DeleteFunc(drift.NewClassifier(surfaces).Audit(s.Name), func(f finding.Finding) bool {
 		return f.Severity != rules.Security || len(shown.Holding(tree.Pointer(f.Path))) == 0
 	})
 }

@@ -81,7 +81,7 @@ func (s Sighting) InVaryingParts() []finding.Finding {
 	if len(s.Varying) == 0 {
 		return nil
 	}
-	found := drift.NewCatalogue(map[string]surface.Surface{s.Name: s.Raw}).Compare(s.Name, s.Surface)
+	found := drift.NewClassifier(map[string]surface.Surface{s.Name: s.Raw}).Compare(s.Name, s.Surface)
 	return slices.DeleteFunc(found, func(f finding.Finding) bool {
 		return f.Severity < rules.Security || f.Rule == rules.Oversize // which the masked surface has too
 	})
