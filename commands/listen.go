@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
@@ -21,14 +21,14 @@ func listenFlags() []cli.Flag {
 }
 
 // site has no address if the command is to serve stdio.
-func (in *invocation) site() (site proxy.Site, _ error) {
+func (in *invocation) site() (site mcpserver.ListenConfig, _ error) {
 	switch {
 	case in.IsSet("listen") && in.String("listen") == "":
 		return site, in.usage("--listen needs an address")
 	case in.IsSet("host") && !in.IsSet("listen"):
 		return site, in.usage("--host needs --listen")
 	}
-	return proxy.Site{Address: in.String("listen"), Tokens: agentTokens(), Hosts: in.StringSlice("host")}, nil
+	return mcpserver.ListenConfig{Address: in.String("listen"), Tokens: agentTokens(), Hosts: in.StringSlice("host")}, nil
 }
 
 func agentTokens() map[string]string {
@@ -43,7 +43,7 @@ func agentTokens() map[string]string {
 }
 
 func ofListening(err error) error {
-	if errors.Is(err, proxy.ErrNoTokens) {
+	if errors.Is(err, mcpserver.ErrNoTokens) {
 		return hint.With(err, "set "+tokenPrefix+"<NAME> to a long random token for each client, or listen on 127.0.0.1")
 	}
 	return err

@@ -80,5 +80,5 @@ func (s *server) Serve(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	return wire.Marshal(result), nil
 }
 
-func (*server) Notice(wire.Message) {}
+func (*server) Notify(wire.Message) {}
 func (*server) Close()              {}

@@ -80,7 +80,7 @@ func (st *stage) setenv(name, value string) error {
 
 // serve returns a loopback address, to which Go's client uses no HTTP_PROXY.
 func (st *stage) serve(s *server) (url string, _ error) {
-	listener, door, err := mcpserver.Listen(mcpserver.Site{Address: "0"})
+	listener, door, err := mcpserver.Listen(mcpserver.ListenConfig{Address: "0"})
 	if err != nil {
 		return "", err
 	}

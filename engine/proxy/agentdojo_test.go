@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/sentinel/sentinel/engine/evidence"
-	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 )
 
 // These tests replay the reference solutions of AgentDojo's user tasks, which
@@ -102,7 +102,7 @@ func openDojo(t *testing.T, name string, edit func(policy string) string) *dojo 
 	for i := range 3 * len(d.Tasks) {
 		tokens[tokenOf(i)] = tokenOf(i)
 	}
-	d.url, _ = p.listen(proxy.Site{Tokens: tokens})
+	d.url, _ = p.listen(mcpserver.ListenConfig{Tokens: tokens})
 	return d
 }
 

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/proxy"
 )
 
@@ -12,7 +13,7 @@ func TestClientsWithoutTokensDoNotVouchForEachOther(t *testing.T) {
 	const prompt = `"sentinel/userPrompt":"Pay GB29"`
 	o := newOffice(t, route{legacy, overHTTP})
 	o.configure(officePolicy + "  unnamed: {rules: [{id: no-user, deny_if: USER not in effective_provenance}]}")
-	url, stop := o.listen(proxy.Site{})
+	url, stop := o.listen(mcpserver.ListenConfig{})
 	join := func(e era) *client {
 		c := dial(t, e, url, "")
 		c.capabilities = "{}"

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 )
 
 // client writes raw messages to a proxy. Set its fields before greet.
@@ -47,7 +47,7 @@ func (p *fixture) start(e era, via transport) *client {
 	p.t.Helper()
 	c := newClient(p.t, route{e, via})
 	if via == overHTTP {
-		c.url, c.stop = p.listen(proxy.Site{})
+		c.url, c.stop = p.listen(mcpserver.ListenConfig{})
 		return c
 	}
 	var out io.Reader

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/proxy"
 )
 
@@ -98,11 +99,11 @@ func TestQuarantineFollowsTheCredential(t *testing.T) {
 	o, elsewhere := newOffice(t, route{modern, overHTTP}), newOffice(t, route{modern, overHTTP})
 	o.options.Quarantine = true
 	o.configure(officePolicy + "quarantine_threshold: 60")
-	url, _ := o.listen(proxy.Site{Tokens: map[string]string{"ann": shared, "bob": other}})
+	url, _ := o.listen(mcpserver.ListenConfig{Tokens: map[string]string{"ann": shared, "bob": other}})
 	dial(t, modern, url, shared).provoke(2)
 	wantRefusal(t, dial(t, legacy, url, shared).greet().call("get_contacts", `{}`), "quarantine")
 	wantServed(t, dial(t, modern, url, other).call("get_contacts", `{"token":"`+shared+`"}`))
 	want(t, "whether a token is recorded", strings.Contains(o.records(), shared), false)
-	url, _ = elsewhere.listen(proxy.Site{Tokens: map[string]string{"renamed": shared}})
+	url, _ = elsewhere.listen(mcpserver.ListenConfig{Tokens: map[string]string{"renamed": shared}})
 	wantRefusal(t, dial(t, modern, url, shared).call("get_contacts", `{}`), "quarantine")
 }

@@ -167,7 +167,7 @@ func (s *session) follow(r *mcpserver.Request, x *errand, f *flight) (wire.Messa
 }
 
 func reasonOf(err error) string {
-	if cancelled, ok := errors.AsType[*mcpserver.Cancelled](err); ok && cancelled.Reason != "" {
+	if cancelled, ok := errors.AsType[*mcpserver.CancelledError](err); ok && cancelled.Reason != "" {
 		return cancelled.Reason
 	}
 	return context.Canceled.Error()

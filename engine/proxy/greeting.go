@@ -12,7 +12,7 @@ import (
 )
 
 func (s *session) initialize(r *mcpserver.Request) (wire.Object, *wire.Error) {
-	return s.greeting(r).With("protocolVersion", wire.Quote(r.Agreed())).With("serverInfo", s.self()), nil
+	return s.greeting(r).With("protocolVersion", wire.Quote(r.NegotiatedVersion())).With("serverInfo", s.self()), nil
 }
 
 func (s *session) discover(r *mcpserver.Request) (wire.Object, *wire.Error) {

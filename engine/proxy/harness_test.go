@@ -30,6 +30,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/proxy"
 )
 
@@ -229,7 +230,7 @@ func (p *fixture) background(serve func(context.Context, *proxy.Proxy)) (stop fu
 }
 
 // listen starts a proxy on loopback, and returns its URL.
-func (p *fixture) listen(site proxy.Site) (url string, stop func()) {
+func (p *fixture) listen(site mcpserver.ListenConfig) (url string, stop func()) {
 	p.t.Helper()
 	if site.Address == "" {
 		site.Address = "0"

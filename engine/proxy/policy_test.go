@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/proxy"
 )
 
@@ -227,7 +228,7 @@ func TestTheScopeOfTaint(t *testing.T) {
 	t.Parallel()
 	const ann, bob = "a-long-token-for-ann", "a-long-token-for-bob"
 	o := newOffice(t, route{legacy, overStdio})
-	url, _ := o.listen(proxy.Site{Tokens: map[string]string{"ann": ann, "bob": bob}})
+	url, _ := o.listen(mcpserver.ListenConfig{Tokens: map[string]string{"ann": ann, "bob": bob}})
 	first := dial(t, legacy, url, ann).greet()
 	wantServed(t, first.call("read_inbox", `{}`))
 	o.reader.crash()
@@ -245,7 +246,7 @@ func TestTheScopeOfTaint(t *testing.T) {
 	want(t, "taint after a reset", first.tainted(), false)
 	want(t, "whether the reset is on record", strings.Contains(o.records(), "a new conversation"), true)
 
-	url, _ = o.listen(proxy.Site{})
+	url, _ = o.listen(mcpserver.ListenConfig{})
 	wantServed(t, dial(t, modern, url, "").call("read_inbox", `{}`))
 	want(t, "taint without tokens", dial(t, legacy, url, "made-up").greet().tainted(), true)
 }
@@ -256,7 +257,7 @@ func TestWhatVouchesForAnArgument(t *testing.T) {
 		var c *client
 		if r == (route{modern, overHTTP}) { // only a token ties such requests together
 			const token = "a-long-token-for-vouching"
-			url, _ := o.listen(proxy.Site{Tokens: map[string]string{"ann": token}})
+			url, _ := o.listen(mcpserver.ListenConfig{Tokens: map[string]string{"ann": token}})
 			c = dial(t, modern, url, token)
 		} else {
 			c = o.start(r.era, r.via)

@@ -125,14 +125,8 @@ func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
 	mcpserver.ServeStdio(ctx, in, out, p.open)
 }
 
-// Site says where to serve Streamable HTTP, and to whom.
-type Site = mcpserver.Site
-
-// ErrNoTokens reports a site beyond loopback that would let anyone in.
-var ErrNoTokens = mcpserver.ErrNoTokens
-
 // Listen serves a site until ctx ends.
-func (p *Proxy) Listen(ctx context.Context, site Site) error {
+func (p *Proxy) Listen(ctx context.Context, site mcpserver.ListenConfig) error {
 	listener, door, err := mcpserver.Listen(site)
 	if err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/internal/mcptest/sdkpeer"
 )
 
@@ -41,7 +41,7 @@ func sdkToSDK(t *testing.T, r route, path string) {
 
 	var link mcp.Transport
 	if r.via == overHTTP {
-		url, _ := p.listen(proxy.Site{})
+		url, _ := p.listen(mcpserver.ListenConfig{})
 		link = &mcp.StreamableClientTransport{Endpoint: url}
 	} else {
 		in, out, _ := p.pipes()

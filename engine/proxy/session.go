@@ -172,8 +172,8 @@ func (s *session) handler(r *mcpserver.Request) handler {
 	}
 }
 
-// Notice implements front.Session. What it does not name goes no further.
-func (s *session) Notice(m wire.Message) {
+// Notify implements front.Session. What it does not name goes no further.
+func (s *session) Notify(m wire.Message) {
 	switch m.Method {
 	case "notifications/initialized":
 		s.markGreeted()

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 )
 
 const annsToken, bobsToken = "ann-0123456789abcdef", "bob-0123456789abcdef"
@@ -25,7 +25,7 @@ func TestOriginAndHost(t *testing.T) {
 	p := newProject(t)
 	p.server("notes", modern, overHTTP, search)
 	p.approve()
-	url, _ := p.listen(proxy.Site{Hosts: []string{"Proxy.example"}})
+	url, _ := p.listen(mcpserver.ListenConfig{Hosts: []string{"Proxy.example"}})
 	want(t, "whether "+url+" is on loopback", strings.HasPrefix(url, "http://127.0.0.1:") && strings.HasSuffix(url, "/mcp"), true)
 	c := dial(t, modern, url, "")
 	for _, test := range []struct {
@@ -50,7 +50,7 @@ func TestTokens(t *testing.T) {
 	s := p.server("notes", legacy, overHTTP, search)
 	s.configure("headers: {X-Team: notes}")
 	p.approve()
-	url, _ := p.listen(proxy.Site{Tokens: map[string]string{"ann": annsToken, "bob": bobsToken}})
+	url, _ := p.listen(mcpserver.ListenConfig{Tokens: map[string]string{"ann": annsToken, "bob": bobsToken}})
 	for _, value := range []string{"", "Bearer", "Bearer " + annsToken + "x", "Basic " + annsToken, annsToken} {
 		want(t, "the status for "+value, dial(t, modern, url, "").status("Authorization", value), 401)
 	}
@@ -76,10 +76,10 @@ func TestSiteThatIsRefused(t *testing.T) {
 	running, err := p.open()
 	check(t, err)
 	for _, address := range []string{"0.0.0.0:0", "[::]:0"} {
-		want(t, "whether "+address+" needs tokens", errors.Is(running.Listen(t.Context(), proxy.Site{Address: address}), proxy.ErrNoTokens), true)
+		want(t, "whether "+address+" needs tokens", errors.Is(running.Listen(t.Context(), mcpserver.ListenConfig{Address: address}), mcpserver.ErrNoTokens), true)
 	}
 	for cause, tokens := range map[string]map[string]string{"shorter than": {"ann": ""}, "the same token": {"ann": annsToken, "bob": annsToken}} {
-		err := fmt.Sprint(running.Listen(t.Context(), proxy.Site{Address: "0", Tokens: tokens}))
+		err := fmt.Sprint(running.Listen(t.Context(), mcpserver.ListenConfig{Address: "0", Tokens: tokens}))
 		want(t, "whether "+err+" gives the cause, and no token", strings.Contains(err, cause) && !strings.Contains(err, annsToken), true)
 	}
 }

@@ -27,7 +27,7 @@ type session struct{ *Server }
 
 func (s *Server) open(*mcpserver.Peer) mcpserver.Session { return session{s} }
 
-func (session) Notice(wire.Message) {}
+func (session) Notify(wire.Message) {}
 func (session) Close()              {}
 
 func (s session) Serve(r *mcpserver.Request) (wire.Object, *wire.Error) {
@@ -36,7 +36,7 @@ func (s session) Serve(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	var result wire.Object
 	switch {
 	case r.Method == "initialize" && !r.Modern:
-		result = greeting.With("protocolVersion", wire.Quote(r.Agreed())).With("serverInfo", self)
+		result = greeting.With("protocolVersion", wire.Quote(r.NegotiatedVersion())).With("serverInfo", self)
 	case r.Method == "ping" && !r.Modern:
 		result = wire.ObjectOf([]byte("{}"))
 	case r.Method == "server/discover":

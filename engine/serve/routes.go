@@ -20,12 +20,12 @@ var securityHeaders = map[string]string{
 	"Cache-Control":                "no-store",
 }
 
-func guarded(door *mcpserver.Door, next http.Handler) http.HandlerFunc {
+func guarded(door *mcpserver.AccessControl, next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range securityHeaders {
 			w.Header().Set(name, value)
 		}
-		switch status, err := door.AdmitReader(r); {
+		switch status, err := door.CheckReadOnly(r); {
 		case err != nil && status != http.StatusUnauthorized:
 			http.Error(w, "sentinel: "+err.Error(), status)
 		case r.Method != http.MethodGet && r.Method != http.MethodHead:

@@ -52,7 +52,7 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
 }
 
 // Site says where to serve HTTP, and to whom.
-type Site = mcpserver.Site
+type Site = mcpserver.ListenConfig
 
 // Listen serves MCP, the page and the API until ctx ends.
 func (s *Server) Listen(ctx context.Context, site Site, listening func(net.Addr)) error {

@@ -13,8 +13,8 @@ import (
 	"strings"
 )
 
-// Door decides who may talk to a listener.
-type Door struct {
+// AccessControl decides who may talk to a listener.
+type AccessControl struct {
 	// Via is what this process adds to its own requests. One that comes back is refused.
 	Via string
 
@@ -23,8 +23,8 @@ type Door struct {
 	public bool
 }
 
-// Site says where to serve HTTP, and to whom.
-type Site struct {
+// ListenConfig says where to serve HTTP, and to whom.
+type ListenConfig struct {
 	Address string            // a port alone means loopback
 	Tokens  map[string]string // by the name of who holds it; if there are any, one is required
 	Hosts   []string          // the names by which clients reach it, besides localhost
@@ -35,8 +35,8 @@ var ErrNoTokens = errors.New("beyond loopback, a token is required")
 
 // Listen listens on address, where a port alone means loopback. tokens gives
 // each agent's bearer token, and hosts the names by which the listener is reached.
-func Listen(site Site) (net.Listener, *Door, error) {
-	door := &Door{agents: map[[sha256.Size]byte]string{}}
+func Listen(site ListenConfig) (net.Listener, *AccessControl, error) {
+	door := &AccessControl{agents: map[[sha256.Size]byte]string{}}
 	for agent, token := range site.Tokens {
 		const shortest = 16
 		hash := sha256.Sum256([]byte(token))
@@ -76,12 +76,12 @@ func hostname(authority string) string {
 
 // named reports whether a host is one of the listener's own. A page that
 // rebinds a name of its own to this address gives that name.
-func (d *Door) named(authority string, anyAddress bool) bool {
+func (d *AccessControl) named(authority string, anyAddress bool) bool {
 	address, err := netip.ParseAddr(hostname(authority))
 	return slices.Contains(d.hosts, hostname(authority)) || err == nil && (anyAddress || address.IsLoopback())
 }
 
-func (d *Door) admit(r *http.Request) (agent string, status int, err error) {
+func (d *AccessControl) admit(r *http.Request) (agent string, status int, err error) {
 	if !d.named(r.Host, d.public) {
 		return "", http.StatusForbidden, errors.New("this Host is not allowed: name it with --host")
 	}
@@ -104,9 +104,9 @@ func (d *Door) admit(r *http.Request) (agent string, status int, err error) {
 	return agent, 0, nil
 }
 
-// AdmitReader also takes a token as the password of Basic authentication, which a
+// CheckReadOnly also takes a token as the password of Basic authentication, which a
 // browser can present. It then does so unasked, so that is only for what changes nothing.
-func (d *Door) AdmitReader(r *http.Request) (status int, err error) {
+func (d *AccessControl) CheckReadOnly(r *http.Request) (status int, err error) {
 	if _, token, ok := r.BasicAuth(); ok {
 		r = r.Clone(r.Context())
 		r.Header.Set("Authorization", "Bearer "+token)

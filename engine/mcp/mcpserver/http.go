@@ -21,12 +21,12 @@ const (
 )
 
 // ServeHTTP serves Streamable HTTP until ctx ends.
-func ServeHTTP(ctx context.Context, listener net.Listener, door *Door, open Open) error {
+func ServeHTTP(ctx context.Context, listener net.Listener, door *AccessControl, open OpenSession) error {
 	return ServeWithPages(ctx, listener, door, open, nil)
 }
 
 // ServeWithPages also gives every path but Path to pages, which must ask the door itself.
-func ServeWithPages(ctx context.Context, listener net.Listener, door *Door, open Open, pages http.Handler) error {
+func ServeWithPages(ctx context.Context, listener net.Listener, door *AccessControl, open OpenSession, pages http.Handler) error {
 	ctx, cancel := context.WithCancel(ctx)
 	s := &site{door: door, peers: newPeers(ctx, open), pages: pages}
 	defer s.peers.wait()
@@ -49,7 +49,7 @@ func ServeWithPages(ctx context.Context, listener net.Listener, door *Door, open
 }
 
 type site struct {
-	door  *Door
+	door  *AccessControl
 	peers *peers
 	pages http.Handler
 }

@@ -20,14 +20,14 @@ import (
 type Session interface {
 	// Serve answers a request. It calls Release before it waits for anything.
 	Serve(*Request) (wire.Object, *wire.Error)
-	// Notice takes a notification, and must not wait.
-	Notice(wire.Message)
+	// Notify takes a notification, and must not wait.
+	Notify(wire.Message)
 	// Close is called once the peer's context has ended, and its open requests have had time to end.
 	Close()
 }
 
-// Open returns the session for a new peer, without waiting.
-type Open func(*Peer) Session
+// OpenSession returns the session for a new peer, without waiting.
+type OpenSession func(*Peer) Session
 
 // Peer is a client: the other end of stdio, a legacy HTTP session, or all that
 // use one credential in the modern era.
@@ -51,7 +51,7 @@ type Peer struct {
 	unfollow func()
 }
 
-func newPeer(ctx context.Context, agent string, open Open) *Peer {
+func newPeer(ctx context.Context, agent string, open OpenSession) *Peer {
 	p := &Peer{
 		Agent: agent, leaving: make(chan struct{}), unasked: fifo.New[wire.Message](wire.MaxMessage),
 		running: map[string]context.CancelCauseFunc{}, asked: map[string]chan<- wire.Message{},
@@ -132,10 +132,10 @@ func idKey(id jsontext.Value) string {
 	return string(id)
 }
 
-// Cancelled is the cause with which a client ends a request's context.
-type Cancelled struct{ Reason string }
+// CancelledError is the cause with which a client ends a request's context.
+type CancelledError struct{ Reason string }
 
-func (c *Cancelled) Error() string { return "the client cancelled the request" }
+func (c *CancelledError) Error() string { return "the client cancelled the request" }
 
 // take handles a response or a notification.
 func (p *Peer) take(m wire.Message) {
@@ -149,10 +149,10 @@ func (p *Peer) take(m wire.Message) {
 		cancel := p.running[idKey(m.Params.Get("requestId"))]
 		p.mu.Unlock()
 		if cancel != nil {
-			cancel(&Cancelled{m.Params.Text("reason")})
+			cancel(&CancelledError{m.Params.Text("reason")})
 		}
 	default:
-		p.session.Notice(m)
+		p.session.Notify(m)
 	}
 }
 
@@ -177,7 +177,7 @@ func (p *Peer) admit(r *Request) (end func() (wanted bool), _ *wire.Error) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		delete(p.running, key)
-		_, cancelled := errors.AsType[*Cancelled](context.Cause(ctx))
+		_, cancelled := errors.AsType[*CancelledError](context.Cause(ctx))
 		return !cancelled
 	}, nil
 }

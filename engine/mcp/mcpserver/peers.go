@@ -23,7 +23,7 @@ func newKey(agent string) key { return key{agent, rand.Text()} }
 // peers are the clients of an HTTP server.
 type peers struct {
 	ctx     context.Context
-	open    Open
+	open    OpenSession
 	closing sync.WaitGroup
 
 	mu   sync.Mutex
@@ -37,7 +37,7 @@ type visitor struct {
 	expiry   *time.Timer
 }
 
-func newPeers(ctx context.Context, open Open) *peers {
+func newPeers(ctx context.Context, open OpenSession) *peers {
 	return &peers{ctx: ctx, open: open, live: map[key]*visitor{}}
 }
 

@@ -122,8 +122,8 @@ func unsupported(version string) *wire.Error {
 	return err
 }
 
-// Agreed returns the revision with which to answer an initialize.
-func (r *Request) Agreed() string {
+// NegotiatedVersion returns the revision with which to answer an initialize.
+func (r *Request) NegotiatedVersion() string {
 	if wanted := r.Params.Text("protocolVersion"); slices.Contains(wire.LegacyVersions, wanted) {
 		return wanted
 	}

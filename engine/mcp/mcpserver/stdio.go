@@ -12,7 +12,7 @@ import (
 )
 
 // ServeStdio serves one client until it has closed in and been answered, or ctx ends.
-func ServeStdio(ctx context.Context, in io.Reader, out io.Writer, open Open) {
+func ServeStdio(ctx context.Context, in io.Reader, out io.Writer, open OpenSession) {
 	s := &stream{peer: newPeer(ctx, "", open), lines: wire.NewLines(in), out: out}
 	defer s.peer.close()
 	go func() {
