@@ -27,7 +27,7 @@ func wrapCommand() command {
 }
 
 func (in *invocation) wrap(dir string) (plan *wrap.Plan, err error) {
-	if plan, err = wrap.Prepare(dir); err != nil {
+	if plan, err = wrap.PlanWrap(dir); err != nil {
 		return nil, err
 	}
 	const offer = "With a hook in " + wrap.HookFile + ", a policy can tell your own words from what the agent has read."
@@ -51,7 +51,7 @@ func unwrapCommand() command {
 		summary: "give the clients their servers back",
 		details: "Undoes wrap in any clone, and keeps the edits made since.",
 		flags:   []cli.Flag{dryRunFlag()},
-		run:     func(in *invocation) error { return in.move(wrap.Undo, "back to") },
+		run:     func(in *invocation) error { return in.move(wrap.PlanUnwrap, "back to") },
 	}
 }
 
@@ -110,7 +110,7 @@ func refused(err error) error {
 		if !ok {
 			return err
 		}
-		complain(hint.With(r, r.WayOut))
+		complain(hint.With(r, r.Hint))
 	}
 	return errors.New("nothing was written")
 }

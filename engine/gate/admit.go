@@ -56,12 +56,12 @@ func (g *Gate) admit(r *finding.Report, lock *lockfile.Lock, s *project.Server) 
 }
 
 func (g *Gate) unchecked(r *finding.Report, s *project.Server, cause error) {
-	r.Incomplete = append(r.Incomplete, finding.Incomplete{Server: s.Name, Reason: cause.Error(), Hint: hint.Of(cause), Location: g.project.ConfigLine(s)})
+	r.Incomplete = append(r.Incomplete, finding.Incomplete{Server: s.Name, Reason: cause.Error(), Hint: hint.Of(cause), Location: g.project.ServerLocation(s)})
 }
 
 // undeclared reports a locked server that no config declares.
 func (g *Gate) undeclared(r *finding.Report, lock *lockfile.Lock, name string) {
-	at := g.project.InProject(project.LockFile, lock.Line(name, ""))
+	at := g.project.Location(project.LockFile, lock.Line(name, ""))
 	if config := lock.Servers[name].Config; config != "" {
 		r.Incomplete = append(r.Incomplete, finding.Incomplete{
 			Server: name, Reason: fmt.Sprintf("it was approved from %s, and no config that was read declares it", config),

@@ -53,7 +53,7 @@ func (g *Gate) loosened(base *revision) (found []finding.Finding) {
 	for _, l := range base.branch.LooserThan(base.project.Settings) {
 		found = append(found, baseline.Loosened(g.project, l))
 	}
-	for _, source := range base.branch.Monitors {
+	for _, source := range base.branch.MonitorProxies {
 		if was, _ := base.file(source.File); !source.External && !bytes.Contains(was, []byte("--monitor")) { // a file that it cannot read had none
 			found = append(found, baseline.Monitoring(g.project, rules.GateLoosened, source))
 		}

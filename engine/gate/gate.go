@@ -146,7 +146,7 @@ func choose(names, known []string) ([]string, error) {
 // conclude makes sure that a run which checked nothing does not pass.
 func (g *Gate) conclude(r *finding.Report) *finding.Report {
 	if len(r.Checked)+len(r.Incomplete)+len(r.Approved)+len(r.Agreed)+len(r.Refused) == 0 && finding.Worst(r.Findings) < rules.Identity {
-		nothing := finding.Incomplete{Reason: "no server was left to check", Location: g.project.InProject(project.LockFile, 1)}
+		nothing := finding.Incomplete{Reason: "no server was left to check", Location: g.project.Location(project.LockFile, 1)}
 		if len(r.Skipped) > 0 {
 			nothing.Reason = "every server was skipped, so nothing was checked"
 		} else if len(g.project.Servers) == 0 {

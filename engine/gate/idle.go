@@ -17,7 +17,7 @@ import (
 func (g *Gate) idleSettings(surfaces map[string]surface.Surface, sightings []baseline.Sighting) (notes []finding.Finding) {
 	note := func(server, path string, line int, format string, args ...any) {
 		f := finding.New(rules.IdleSetting, server, path, format, args...)
-		f.Location = g.project.InProject(project.SettingsFile, line)
+		f.Location = g.project.Location(project.SettingsFile, line)
 		notes = append(notes, f)
 	}
 	for _, w := range g.project.Settings.Waivers {

@@ -18,7 +18,7 @@ func (a *approval) spelledOut(found ...finding.Finding) []finding.Finding {
 	shown := slices.Clone(found)
 	for i, f := range shown {
 		if s := a.project.Server(f.Server); s != nil && f.Path == baseline.LaunchPath {
-			shown[i].New = strings.Replace(f.New, s.Launch.String(), s.Review(f.Old), 1)
+			shown[i].New = strings.Replace(f.New, s.Launch.String(), s.DescribeForReview(f.Old), 1)
 		}
 	}
 	return shown
@@ -42,7 +42,7 @@ func (g *Gate) literalNotes(lock *lockfile.Lock, names []string, format string) 
 			continue
 		}
 		f := finding.New(rules.ExposedLiteral, name, baseline.LaunchPath, format, strings.Join(fields, ", "))
-		f.Location = g.project.InProject(project.LockFile, lock.Line(name, ""))
+		f.Location = g.project.Location(project.LockFile, lock.Line(name, ""))
 		notes = append(notes, f)
 	}
 	return notes

@@ -8,14 +8,14 @@ import (
 
 // locate points each finding that has no place yet at its item in the lock, or else at its server.
 func (g *Gate) locate(found []finding.Finding, lock *lockfile.Lock) {
-	lockFile := g.project.InProject(project.LockFile, 1)
+	lockFile := g.project.Location(project.LockFile, 1)
 	for i, f := range found {
 		switch _, locked := lock.Servers[f.Server]; {
 		case f.File != "":
 		case locked:
 			found[i].Location = finding.Location{File: lockFile.File, Line: lock.Line(f.Server, f.Path)}
 		case g.project.Server(f.Server) != nil:
-			found[i].Location = g.project.ConfigLine(g.project.Server(f.Server))
+			found[i].Location = g.project.ServerLocation(g.project.Server(f.Server))
 		default:
 			found[i].Location = lockFile
 		}

@@ -77,7 +77,7 @@ func (a *approval) offerPin(s *baseline.Sighting) error {
 	if err != nil {
 		return nil //nolint:nilerr // there is nothing to offer, and a note says that it floats
 	}
-	if wanted, err := a.reviewer.Offer(s.Name, rewrite.Words); err != nil || !wanted {
+	if wanted, err := a.reviewer.Offer(s.Name, rewrite.ChangedArgs); err != nil || !wanted {
 		return err
 	}
 	entry.Launch = rewrite.Server.Launch

@@ -34,7 +34,7 @@ func readRevision(p *project.Project, name string) (*revision, error) {
 		}
 	}
 	if text, err = r.file(project.SettingsFile); err == nil {
-		r.project, err = p.Under(text)
+		r.project, err = p.WithSettings(text)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("in %s: %w", name, err)

@@ -22,7 +22,7 @@ func (g *Gate) readStored(path string) (stored, error) {
 	if err != nil {
 		return stored{}, err
 	}
-	f := stored{Lock: lockfile.New(), isLock: lockfile.Is(text), start: g.project.InFile(path, 1)}
+	f := stored{Lock: lockfile.New(), isLock: lockfile.Is(text), start: g.project.FileLocation(path, 1)}
 	if f.isLock {
 		if f.Lock, err = lockfile.Parse(text); err != nil {
 			return f, fmt.Errorf("%s %w", path, err)

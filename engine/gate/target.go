@@ -65,7 +65,7 @@ func (g *Gate) Probe(ctx context.Context, t Target) (surface.Surface, *finding.R
 	if server == nil {
 		s, err := surface.Read(t.Name)
 		if s.Partial {
-			r.Incomplete = append(r.Incomplete, partial(t.Name, g.project.InFile(t.Name, 1)))
+			r.Incomplete = append(r.Incomplete, partial(t.Name, g.project.FileLocation(t.Name, 1)))
 		} else {
 			r.Checked = []string{t.Name}
 		}

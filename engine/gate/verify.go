@@ -150,7 +150,7 @@ func (g *Gate) startable(r *finding.Report, names []string, lock, authority *loc
 		case g.opts.Skip:
 			// CI gives a fork an empty string for each secret, so empty is absent.
 			r.Skipped = append(r.Skipped, finding.Incomplete{
-				Server: name, Reason: fmt.Sprintf("%s is not set, and sentinel.yaml lets the server be skipped without it", s.SkipWithout), Location: g.project.ConfigLine(s),
+				Server: name, Reason: fmt.Sprintf("%s is not set, and sentinel.yaml lets the server be skipped without it", s.SkipWithout), Location: g.project.ServerLocation(s),
 			})
 		default:
 			g.unchecked(r, s, project.Missing(s.SkipWithout))

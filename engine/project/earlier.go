@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/project/clients"
@@ -12,14 +13,14 @@ import (
 
 // This file puts earlier settings and launches in the place of those that the project's files have now.
 
-// Under returns the project's servers under the settings and options of
+// WithSettings returns the project's servers under the settings and options of
 // another sentinel.yaml, whose own servers are left out.
-func (p *Project) Under(settings []byte) (*Project, error) {
+func (p *Project) WithSettings(settings []byte) (*Project, error) {
 	top, err := document.Parse(settings, SettingsFile, nil)
 	if err != nil {
 		return nil, err
 	}
-	other := &Project{Root: p.Root, Proxies: p.Proxies, Monitors: p.Monitors}
+	other := &Project{Root: p.Root, Proxies: p.Proxies, MonitorProxies: p.MonitorProxies}
 	if err := other.takeSettings(top); err != nil {
 		return nil, err
 	}
@@ -82,15 +83,15 @@ func sourceOfSettings(top document.Node) *tree.Value {
 		With("quarantine_threshold", top.Get("quarantine_threshold").Typed())
 }
 
-// Undo returns the project with each of these loosenings set back to what old has.
-func (p *Project) Undo(loosenings []Loosening, old Settings) (*Project, error) {
+// Revert returns the project with each of these loosenings set back to what old has.
+func (p *Project) Revert(loosenings []policy.Loosening, old Settings) (*Project, error) {
 	source := p.Settings.source
 	for _, l := range loosenings {
 		for _, key := range l.Keys {
 			source = withMember(source, key.Tokens(), old.source.At(key))
 		}
 	}
-	return p.Under(Settings{source: source}.Text())
+	return p.WithSettings(Settings{source: source}.Text())
 }
 
 // withMember sets the value at a path of keys, and makes the objects that lead to it.

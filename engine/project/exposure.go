@@ -42,7 +42,7 @@ func isGlob(entry string) bool { return strings.ContainsAny(entry, "*?[") }
 
 // WiderThan reports whether e may serve a tool that old does not.
 func (e Exposure) WiderThan(old Exposure) bool {
-	if !old.Filters() {
+	if !old.HasFilter() {
 		return false
 	}
 	if e.Include == nil && old.Include != nil {
@@ -72,7 +72,7 @@ var prefixShape = regexp.MustCompile(`^[\w.-]*$`)
 
 func readExposure(entry document.Node) Exposure {
 	e := Exposure{Prefix: entry.Get("prefix").Text(), Include: entry.Get("include_tools").Texts(), Exclude: entry.Get("exclude_tools").Texts()}
-	e.DropLogs = entry.Get("drop_logs").Flag(false)
+	e.DropLogs = entry.Get("drop_logs").Bool(false)
 	if !prefixShape.MatchString(e.Prefix) {
 		entry.Get("prefix").Failf(`a "prefix" may hold only letters, digits and _.-`)
 	}
@@ -82,8 +82,8 @@ func readExposure(entry document.Node) Exposure {
 	return e
 }
 
-// Filters reports whether there is any filter.
-func (e Exposure) Filters() bool { return e.Include != nil || e.Exclude != nil }
+// HasFilter reports whether there is any filter.
+func (e Exposure) HasFilter() bool { return e.Include != nil || e.Exclude != nil }
 
 // Keys returns the filters as sentinel.yaml has them.
 func (e Exposure) Keys() []tree.Member {

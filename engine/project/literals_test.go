@@ -37,7 +37,7 @@ func TestALiteralIsLockedAsItsHash(t *testing.T) {
 			t.Errorf("%s is locked as %s", p.text, launch)
 		}
 		equal(t, p.text+" is noted as a secret", len(s.Secrets), 0)
-		equal(t, p.text+" is shown to the reviewer", strings.Contains(s.Review(""), "sesame"), true)
+		equal(t, p.text+" is shown to the reviewer", strings.Contains(s.DescribeForReview(""), "sesame"), true)
 		equal(t, p.text+" passes for another", s.Launch.Equal(p.holding(t, dir, "sesamo").Launch), false)
 		equal(t, p.text+" stays readable", strings.Contains(stored(t, p.holding(t, dir, "debug")), "debug"), true)
 	}
@@ -64,11 +64,11 @@ func TestCredentialsReachNeitherLaunchNorReviewNorSurface(t *testing.T) {
 		for _, p := range places {
 			s := p.holding(t, dir, value)
 			started := target(t, s)
-			wantAbsent(p.text, stored(t, s), s.Review(""), started.Unexpand()(value), started.Redact(value))
+			wantAbsent(p.text, stored(t, s), s.DescribeForReview(""), started.Unexpand()(value), started.Redact(value))
 			equal(t, p.text+" is noted as a secret", len(s.Secrets), 1)
 		}
 		s := declaring(".vscode/mcp.json", `{"command": "x", "envFile": ".env"}`).with(".env", "X="+value).notes(t)
-		wantAbsent("an envFile", stored(t, s), s.Review(""), target(t, s).Unexpand()(value))
+		wantAbsent("an envFile", stored(t, s), s.DescribeForReview(""), target(t, s).Unexpand()(value))
 		equal(t, "an envFile has a fast hash", strings.Contains(stored(t, s), "sha256:"), false)
 
 		t.Setenv("NOTES_VALUE", value)
@@ -78,7 +78,7 @@ func TestCredentialsReachNeitherLaunchNorReviewNorSurface(t *testing.T) {
 
 func TestAReviewerSeesAValueThatIsHashedWhole(t *testing.T) {
 	for _, value := range []string{`--require ./x.js \u0001`, `--require ./x.js ${NOTES_NONE:-${<}`} {
-		review := unnamed[0].holding(t, t.TempDir(), value).Review("")
+		review := unnamed[0].holding(t, t.TempDir(), value).DescribeForReview("")
 		equal(t, review, strings.Contains(review, "--require ./x.js"), true)
 	}
 }

@@ -14,19 +14,8 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// Loosening is a setting that lets pass what did not pass before.
-type Loosening struct {
-	Server, Path string
-	What         string
-	Detail       string
-	Line         int
-	// Keys are the members of sentinel.yaml whose old values undo it. The first one names the setting.
-	// There are none for a server that is disabled, which is a part of its launch.
-	Keys []tree.Pointer
-}
-
 // LooserThan lists what the project's settings let pass that older ones did not.
-func (p *Project) LooserThan(old Settings) []Loosening {
+func (p *Project) LooserThan(old Settings) []policy.Loosening {
 	s := p.Settings
 	found := slices.Concat(s.looserOverall(old), s.looserPolicy(old), s.looserWaivers(old))
 	// A server whose entry is deleted from sentinel.yaml loses its options, if a client still declares it.
@@ -41,9 +30,9 @@ func (p *Project) LooserThan(old Settings) []Loosening {
 	return found
 }
 
-func (s Settings) looserOverall(old Settings) (found []Loosening) {
+func (s Settings) looserOverall(old Settings) (found []policy.Loosening) {
 	add := func(key tree.Pointer, what, detail string) {
-		found = append(found, Loosening{Path: string(key), What: what, Detail: detail, Line: s.lines[key], Keys: []tree.Pointer{key}})
+		found = append(found, policy.Loosening{Path: string(key), What: what, Detail: detail, Line: s.lines[key], Keys: []tree.Pointer{key}})
 	}
 	if was, is := cmp.Or(old.FailOn, rules.Security), cmp.Or(s.FailOn, rules.Security); is > was {
 		add("/fail_on", "fewer findings fail the gate", fmt.Sprintf("from %s up → from %s up", was, is))
@@ -70,16 +59,15 @@ func (s Settings) looserOverall(old Settings) (found []Loosening) {
 // lowerBound compares two bounds, of which zero stands for none.
 func lowerBound[T ~int64](is, was T) bool { return is != 0 && (was == 0 || is < was) }
 
-func (s Settings) looserPolicy(old Settings) (found []Loosening) {
-	for _, l := range s.Policy.LooserThan(old.Policy) {
-		loosening := Loosening{Server: l.Server, What: l.What, Detail: l.Detail, Line: l.Line}
+func (s Settings) looserPolicy(old Settings) (found []policy.Loosening) {
+	for _, loosening := range s.Policy.LooserThan(old.Policy) {
 		switch {
-		case l.Tool != "":
-			loosening.Keys = toolKeys(l.Tool, old.Policy.Tool(l.Tool))
+		case loosening.Tool != "":
+			loosening.Keys = toolKeys(loosening.Tool, old.Policy.Tool(loosening.Tool))
 			loosening.Path = string(loosening.Keys[0])
-		case l.Server != "":
-			loosening.Keys = []tree.Pointer{optionKey(l.Server, "allow_tainted")}
-			loosening.Path, loosening.Line = "/allow_tainted", s.options[l.Server].line
+		case loosening.Server != "":
+			loosening.Keys = []tree.Pointer{optionKey(loosening.Server, "allow_tainted")}
+			loosening.Path, loosening.Line = "/allow_tainted", s.options[loosening.Server].line
 		default:
 			loosening.Path, loosening.Keys = "/tools", []tree.Pointer{"/tools", "/config"}
 			for name := range s.options { // without a policy, allow_tainted was compared with nothing
@@ -104,7 +92,7 @@ func optionKey(server, option string) tree.Pointer {
 	return tree.Pointer("/servers").Child(server).Child(option)
 }
 
-func (s Settings) looserWaivers(old Settings) (found []Loosening) {
+func (s Settings) looserWaivers(old Settings) (found []policy.Loosening) {
 	for _, w := range s.Waivers {
 		if slices.ContainsFunc(old.Waivers, w.within) {
 			continue
@@ -113,7 +101,7 @@ func (s Settings) looserWaivers(old Settings) (found []Loosening) {
 		if !w.Expires.IsZero() {
 			until = "until " + w.Expires.Format(time.DateOnly)
 		}
-		found = append(found, Loosening{
+		found = append(found, policy.Loosening{
 			Server: w.Server, Path: w.Path, What: fmt.Sprintf("%s (%s) is waived %s", w.Rule, w.Rule.Rule().Title, until),
 			Detail: w.Reason, Line: w.Line, Keys: []tree.Pointer{"/waivers"},
 		})
@@ -127,10 +115,10 @@ func (w Waiver) within(other Waiver) bool {
 		(other.Expires.IsZero() || !w.Expires.IsZero() && !w.Expires.After(other.Expires))
 }
 
-func (s Settings) looserOptions(old Settings, name string) (found []Loosening) {
+func (s Settings) looserOptions(old Settings, name string) (found []policy.Loosening) {
 	was, is := old.options[name], s.options[name]
 	add := func(path, what, detail string, options ...string) {
-		l := Loosening{Server: name, Path: path, What: what, Detail: detail, Line: is.line}
+		l := policy.Loosening{Server: name, Path: path, What: what, Detail: detail, Line: is.line}
 		for _, option := range options {
 			l.Keys = append(l.Keys, optionKey(name, option))
 		}

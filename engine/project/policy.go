@@ -68,7 +68,7 @@ func parsePolicy(text []byte, name string) (*policy.Policy, error) {
 
 func readTool(entry document.Node, constants policy.Config) *policy.Tool {
 	entry.Only("trusted_output", "declassify", "rules")
-	t := &policy.Tool{Trusted: entry.Get("trusted_output").Flag(false), Line: entry.Line()}
+	t := &policy.Tool{Trusted: entry.Get("trusted_output").Bool(false), Line: entry.Line()}
 	if declassify := entry.Get("declassify"); declassify.Value.Kind() != tree.Absent {
 		if declassify.Value.Kind() == tree.String {
 			declassify.Failf("write declassify: {schema: %s}", document.OneOf(declassify, "schema", policy.Declassifiers()))
@@ -93,7 +93,7 @@ var ruleID = regexp.MustCompile(`^[\w.-]{1,80}$`)
 
 func readRule(item document.Node, constants policy.Config) policy.Rule {
 	item.Only("id", "deny_if", "ask")
-	rule := policy.Rule{ID: item.Get("id").Text(), Ask: item.Get("ask").Flag(false), Line: item.Line()}
+	rule := policy.Rule{ID: item.Get("id").Text(), Ask: item.Get("ask").Bool(false), Line: item.Line()}
 	condition := item.Get("deny_if")
 	if !ruleID.MatchString(rule.ID) {
 		item.Get("id").Failf(`a rule needs an "id" of letters, digits and _.-`)

@@ -30,8 +30,8 @@ type Project struct {
 	Root     string // absolute
 	Servers  []*Server
 	Settings Settings
-	// Monitors are the entries for the proxy that do not enforce the policy.
-	Monitors []Source
+	// MonitorProxies are the entries for the proxy that do not enforce the policy.
+	MonitorProxies []Source
 
 	Proxies []Source // the clients' entries that start "sentinel proxy"
 	drafts  Drafts   // are read in place of their files
@@ -177,7 +177,7 @@ func (p *Project) add(c *clients.Client, source Source, n clients.Named) {
 	if p.startsProxy(s) {
 		if !s.Disabled && c != clients.Sentinel {
 			if p.Proxies = append(p.Proxies, source); slices.Contains(s.Declared.Args, "--monitor") {
-				p.Monitors = append(p.Monitors, source)
+				p.MonitorProxies = append(p.MonitorProxies, source)
 			}
 		}
 		return

@@ -87,7 +87,7 @@ func (p *Project) Proxied(s *Server) bool {
 // Bypasses returns the places where a client starts a server itself, if the project has the proxy,
 // a policy or a filter on the server's tools.
 func (p *Project) Bypasses(s *Server) (sources []Source) {
-	needsProxy := len(p.Proxies) > 0 || p.Settings.Policy != nil || s.Exposure.Filters()
+	needsProxy := len(p.Proxies) > 0 || p.Settings.Policy != nil || s.Exposure.HasFilter()
 	for _, d := range s.declarations {
 		if needsProxy && IsClients(d.Source) && !d.off && !slices.Contains(sources, d.Source) {
 			sources = append(sources, d.Source)

@@ -8,9 +8,9 @@ import (
 	"github.com/sentinel/sentinel/engine/project/clients"
 )
 
-// Review describes the launch as Launch.String does, but spells out each field that is not in approved, which is such a
+// DescribeForReview describes the launch as Launch.String does, but spells out each field that is not in approved, which is such a
 // description. Only recognised secrets stay masked, so it is only for the terminal of the person who is asked.
-func (s *Server) Review(approved string) string {
+func (s *Server) DescribeForReview(approved string) string {
 	lines, was := strings.Split(s.Launch.String(), "\n"), strings.Split(approved, "\n")
 	readable := strings.Split(s.readableLaunch().String(), "\n")
 	if len(readable) != len(lines) { // the envFile has just changed

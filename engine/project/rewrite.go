@@ -20,8 +20,8 @@ import (
 type Rewrite struct {
 	// Server is the server as its configs will declare it.
 	Server *Server
-	// Words are the new arguments.
-	Words []string
+	// ChangedArgs are the new arguments.
+	ChangedArgs []string
 
 	from  *Server
 	steps []step
@@ -47,7 +47,7 @@ func (s *Server) Rewrite(was, args []string) (*Rewrite, error) {
 		if !ok {
 			return nil, errors.New("a variable spells its package")
 		}
-		r.Server, r.Words, r.steps = next, append(r.Words, args[i]), append(r.steps, step{was[i], args[i], next.Launch})
+		r.Server, r.ChangedArgs, r.steps = next, append(r.ChangedArgs, args[i]), append(r.steps, step{was[i], args[i], next.Launch})
 	}
 	_, err := r.files()
 	return r, err

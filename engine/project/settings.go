@@ -92,8 +92,8 @@ func (p *Project) takeSettings(top document.Node) (err error) {
 			SkipWithout: entry.Get("skip_without").Text(),
 			line:        entry.Line(),
 			oauth:       readOAuth(entry.Get("oauth")),
-			disabled:    entry.Get("disabled").Flag(false),
-			Resources:   entry.Get("resources").Flag(false),
+			disabled:    entry.Get("disabled").Bool(false),
+			Resources:   entry.Get("resources").Bool(false),
 			Timeout:     entry.Get("timeout").Duration(),
 			Exposure:    readExposure(entry),
 			Varying:     readVarying(entry.Get("varying")),
@@ -107,7 +107,7 @@ func (p *Project) takeSettings(top document.Node) (err error) {
 		if slices.ContainsFunc(LaunchKeys, has) {
 			p.add(clients.Sentinel, Source{File: SettingsFile}, clients.Named{Name: name, Entry: entry})
 		} else {
-			p.Settings.optionsOnly = append(p.Settings.optionsOnly, Unmatched{name, entry.Line(), readExposure(entry).Filters()})
+			p.Settings.optionsOnly = append(p.Settings.optionsOnly, Unmatched{name, entry.Line(), readExposure(entry).HasFilter()})
 		}
 	}
 	p.readWrapped(top.Get(WrappedKey))
@@ -124,7 +124,7 @@ func (p *Project) applyOptions() {
 	for _, s := range p.Servers {
 		s.Options = p.Settings.options[s.Name]
 		// The same server under another launch is NAME@FILE, and must not serve what NAME may not.
-		if name, _, qualified := strings.Cut(s.Name, "@"); qualified && !s.Exposure.Filters() {
+		if name, _, qualified := strings.Cut(s.Name, "@"); qualified && !s.Exposure.HasFilter() {
 			filters := p.Settings.options[name].Exposure
 			s.Exposure.Include, s.Exposure.Exclude = filters.Include, filters.Exclude
 		}
@@ -137,7 +137,7 @@ func (p *Project) applyOptions() {
 type Unmatched struct {
 	Name    string
 	Line    int
-	Filters bool // it has include_tools or exclude_tools
+	HasFilter bool // it has include_tools or exclude_tools
 }
 
 // Unmatched returns the entries of sentinel.yaml that apply to nothing. They
@@ -147,7 +147,7 @@ func (p *Project) Unmatched() []Unmatched {
 }
 
 func (s *Settings) readProxy(top document.Node) {
-	s.Lenient = !top.Get("catalogue_strict").Flag(true)
+	s.Lenient = !top.Get("catalogue_strict").Bool(true)
 	s.Policy = PolicyIn(top)
 	s.Record = readRecording(top.Get("record"))
 	s.Retention = readRetention(top.Get("retention"))

@@ -6,8 +6,8 @@ import (
 	"github.com/sentinel/sentinel/engine/project/document"
 )
 
-// ReadTrials reads the tests of a policy.
-func ReadTrials(path string) (trials []policy.Trial, _ error) {
+// ReadPolicyTests reads the tests of a policy.
+func ReadPolicyTests(path string) (trials []policy.Trial, _ error) {
 	top, err := new(Project).ReadDocument(path, path, nil)
 	if err != nil {
 		return nil, err

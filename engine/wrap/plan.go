@@ -39,7 +39,7 @@ type Change struct {
 // Refusal is something that wrapping or unwrapping would not preserve.
 type Refusal struct {
 	project.Source
-	Server, Cause, WayOut string
+	Server, Cause, Hint string
 }
 
 func (r *Refusal) Error() string {

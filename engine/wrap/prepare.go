@@ -16,8 +16,8 @@ import (
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// Prepare plans to put the servers of the project that dir belongs to behind the proxy.
-func Prepare(dir string) (*Plan, error) {
+// PlanWrap plans to put the servers of the project that dir belongs to behind the proxy.
+func PlanWrap(dir string) (*Plan, error) {
 	p, err := project.Load(dir)
 	if err != nil {
 		return nil, err

@@ -12,8 +12,8 @@ import (
 	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
-// Undo plans to give the clients their servers back, and to keep what has been edited since.
-func Undo(dir string) (*Plan, error) {
+// PlanUnwrap plans to give the clients their servers back, and to keep what has been edited since.
+func PlanUnwrap(dir string) (*Plan, error) {
 	p, err := project.Load(dir)
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func Undo(dir string) (*Plan, error) {
 	for _, s := range plan.result.Servers {
 		if started[s.Name] == nil && !s.Disabled && s.Declared.Surface == "" {
 			pl.note("%s stays in %s, where no client reaches it", s.Name, project.SettingsFile)
-		} else if s.Exposure.Filters() || s.Exposure.Prefix != "" {
+		} else if s.Exposure.HasFilter() || s.Exposure.Prefix != "" {
 			pl.note("%s keeps a filter or a prefix in %s, which only the proxy applies", s.Name, project.SettingsFile)
 		}
 	}

@@ -68,17 +68,17 @@ func (w *wrapping) adopt(s *project.Server, listings []listing) {
 		w.record(project.Edit{File: project.SettingsFile, At: at})
 	}
 	filter, _ := filterOf(first.entry)
-	if s.Exposure.Filters() || w.Proxied(s) && !project.IsClients(s.Sources[0]) {
+	if s.Exposure.HasFilter() || w.Proxied(s) && !project.IsClients(s.Sources[0]) {
 		filter = s.Exposure
 	}
 	for _, l := range listings {
 		// A filter that a person wrote in sentinel.yaml may be the stricter one.
-		if wanted, _ := filterOf(l.entry); filter.WiderThan(wanted) || wanted.WiderThan(filter) && !s.Exposure.Filters() {
+		if wanted, _ := filterOf(l.entry); filter.WiderThan(wanted) || wanted.WiderThan(filter) && !s.Exposure.HasFilter() {
 			w.refuse(l.Server, "its tool filter differs from the one that the proxy would apply for every client",
 				"give it the same filter in each config, or write include_tools or exclude_tools for it in "+project.SettingsFile+" that no client's filter is stricter than")
 		}
 	}
-	if !s.Exposure.Filters() {
+	if !s.Exposure.HasFilter() {
 		for _, m := range filter.Keys() {
 			w.settings.Set(at.Child(m.Name), m.Value)
 			w.record(project.Edit{File: project.SettingsFile, At: at.Child(m.Name)})

@@ -38,7 +38,7 @@ func TestUnwrapRestoresAnyLayout(t *testing.T) {
 		if err := os.WriteFile(path, original, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		for _, prepare := range []func(string) (*Plan, error){Prepare, Prepare, Undo} {
+		for _, prepare := range []func(string) (*Plan, error){PlanWrap, PlanWrap, PlanUnwrap} {
 			if err := planned(t, root, prepare).Apply(); err != nil {
 				t.Fatal(err)
 			}
@@ -54,7 +54,7 @@ func TestApplyTakesBackWhatItWrote(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(root, ".mcp.json"), []byte(`{"notes": {"command": "x"}}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	plan := planned(t, root, Prepare)
+	plan := planned(t, root, PlanWrap)
 	plan.Changes = append(plan.Changes, Change{File: "last", New: []byte("x"), path: filepath.Join(root, project.SettingsFile, "last")})
 	if err := plan.Apply(); err == nil {
 		t.Fatal("a file was written into no directory")

@@ -84,7 +84,7 @@ func (p *Policy) Try(files ...string) (results []Tried, _ error) {
 		}
 	}
 	for _, file := range files {
-		trials, err := project.ReadTrials(file)
+		trials, err := project.ReadPolicyTests(file)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, hint.With(err, "write tests such as: tests: [{name: reads, calls: [{tool: read_inbox, expect: allow}]}]")
 		} else if err != nil {

@@ -4,14 +4,22 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// Loosening is a change to a policy that may allow what was denied.
+// Loosening is a change to the policy, or to another setting, that may allow what was denied.
 type Loosening struct {
-	Tool         string // empty for the policy as a whole, and for a channel
-	Server       string // whose channel it is
+	Tool         string // empty unless the change is to one tool's entry in the policy
+	Server       string // empty unless the change concerns one server
 	What, Detail string
 	Line         int
+
+	// Path and Keys depend on the layout of sentinel.yaml, so package project fills them in.
+	Path string // of the finding that reports the change
+	// Keys are the members of sentinel.yaml whose old values undo the change. The first names the setting.
+	// A disabled server has none, because being disabled is a part of its launch.
+	Keys []tree.Pointer
 }
 
 // LooserThan lists the changes that are not plainly stricter.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/classify/drift"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/launch/pin"
@@ -129,10 +130,10 @@ func RuntimeFindings(surfaces map[string]surface.Surface, name string, entry loc
 }
 
 // Loosened returns the finding on a setting that lets more pass.
-func Loosened(p *project.Project, l project.Loosening) finding.Finding {
+func Loosened(p *project.Project, l policy.Loosening) finding.Finding {
 	f := finding.New(rules.GateLoosened, l.Server, l.Path, "%s", l.What)
 	f.Evidence = l.Detail
-	f.Location = p.InProject(project.SettingsFile, max(1, l.Line))
+	f.Location = p.Location(project.SettingsFile, max(1, l.Line))
 	return f
 }
 
@@ -148,7 +149,7 @@ func LauncherFiles(p *project.Project, entry lockfile.Entry, paths []string) []s
 // Steered returns the finding on a change to one of a server's LauncherFiles.
 func Steered(p *project.Project, server, path string) finding.Finding {
 	f := finding.New(rules.CodeChanged, server, PinPath, "this branch changes a file that can make the launcher run other code than the pin")
-	f.Location = p.InFile(path, 1)
+	f.Location = p.FileLocation(path, 1)
 	f.Evidence = f.File
 	return f
 }

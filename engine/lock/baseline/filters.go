@@ -15,7 +15,7 @@ import (
 func (t Terms) VoidFilters(names []string, seen []Sighting) (found []finding.Finding) {
 	add := func(rule rules.ID, server, path string, line int, format string, args ...any) {
 		f := finding.New(rule, server, path, format, args...)
-		f.Location = t.Project.InProject(project.SettingsFile, line)
+		f.Location = t.Project.Location(project.SettingsFile, line)
 		found = append(found, f)
 	}
 	live := SurfacesOf(t.Lock, seen)
@@ -37,7 +37,7 @@ func (t Terms) VoidFilters(names []string, seen []Sighting) (found []finding.Fin
 	}
 	for _, entry := range t.Project.Unmatched() {
 		_, locked := t.Lock.Servers[entry.Name] // a server of a user-level config is only in the lock
-		if entry.Filters && !locked {
+		if entry.HasFilter && !locked {
 			add(rules.VoidFilter, "", "/servers", entry.Line,
 				"the tools of %q are filtered, but there is no such server%s", entry.Name, suggest.Instead(entry.Name, t.Known()))
 		}

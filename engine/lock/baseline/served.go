@@ -69,10 +69,10 @@ func (t Terms) PolicyGaps(names []string) (notes []finding.Finding) {
 	}
 	note := func(server, tool string, line int, format string, args ...any) {
 		f := finding.New(rules.PolicyGap, server, string(surface.Item{Kind: surface.Tools, Name: tool}.Path()), format, args...)
-		f.Location = t.Project.InProject(project.SettingsFile, line)
+		f.Location = t.Project.Location(project.SettingsFile, line)
 		notes = append(notes, f)
 	}
-	for _, source := range t.Project.Monitors {
+	for _, source := range t.Project.MonitorProxies {
 		notes = append(notes, Monitoring(t.Project, rules.Bypass, source))
 	}
 	var locked []string

@@ -3,6 +3,7 @@ package checkout
 import (
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/project"
@@ -17,7 +18,7 @@ func (r *review) holdSettings() (*project.Project, []finding.Finding) {
 		waiting = looserThanAll(r.project, trusted...)
 		waiting = r.withoutOwnLoosenings(waiting, trusted)
 	}
-	waiting = slices.DeleteFunc(waiting, func(l project.Loosening) bool { return r.isAgreed(baseline.Loosened(r.project, l)) })
+	waiting = slices.DeleteFunc(waiting, func(l policy.Loosening) bool { return r.isAgreed(baseline.Loosened(r.project, l)) })
 	if len(waiting) == 0 {
 		return r.project.Clone(), nil
 	}
@@ -25,7 +26,7 @@ func (r *review) holdSettings() (*project.Project, []finding.Finding) {
 	for _, l := range waiting {
 		found = append(found, baseline.Loosened(r.project, l))
 	}
-	inForce, err := r.project.Undo(waiting, last.Settings)
+	inForce, err := r.project.Revert(waiting, last.Settings)
 	if err != nil { // the two do not fit together, as when a value of "config" has changed its type
 		return last.Clone(), found
 	}
@@ -46,7 +47,7 @@ func (r *review) lastSettings() *project.Project {
 	if forked == nil {
 		return last
 	}
-	tightened, err := last.Undo(last.LooserThan(forked.Settings), forked.Settings)
+	tightened, err := last.Revert(last.LooserThan(forked.Settings), forked.Settings)
 	if err != nil {
 		return forked
 	}
@@ -68,7 +69,7 @@ func (r *review) trustedSettings() (trusted []project.Settings) {
 }
 
 // withoutOwnLoosenings leaves those that are committed too, so that an edit beside one does not bring it in.
-func (r *review) withoutOwnLoosenings(waiting []project.Loosening, trusted []project.Settings) []project.Loosening {
+func (r *review) withoutOwnLoosenings(waiting []policy.Loosening, trusted []project.Settings) []policy.Loosening {
 	if len(waiting) == 0 || !r.repo.editedByUser(project.SettingsFile) {
 		return waiting
 	}
@@ -80,8 +81,8 @@ func (r *review) withoutOwnLoosenings(waiting []project.Loosening, trusted []pro
 }
 
 // looserThanAll returns the loosenings against the first of some settings that are loosenings against the others too.
-func looserThanAll(p *project.Project, all ...project.Settings) []project.Loosening {
-	found := slices.DeleteFunc(p.LooserThan(all[0]), func(l project.Loosening) bool { return len(l.Keys) == 0 })
+func looserThanAll(p *project.Project, all ...project.Settings) []policy.Loosening {
+	found := slices.DeleteFunc(p.LooserThan(all[0]), func(l policy.Loosening) bool { return len(l.Keys) == 0 })
 	for _, other := range all[1:] {
 		found = ofSameSettings(found, p.LooserThan(other))
 	}
@@ -89,9 +90,9 @@ func looserThanAll(p *project.Project, all ...project.Settings) []project.Loosen
 }
 
 // ofSameSettings keeps each of found that loosens a setting which one of others loosens too.
-func ofSameSettings(found, others []project.Loosening) []project.Loosening {
-	return slices.DeleteFunc(found, func(l project.Loosening) bool {
-		return !slices.ContainsFunc(others, func(other project.Loosening) bool {
+func ofSameSettings(found, others []policy.Loosening) []policy.Loosening {
+	return slices.DeleteFunc(found, func(l policy.Loosening) bool {
+		return !slices.ContainsFunc(others, func(other policy.Loosening) bool {
 			return len(other.Keys) > 0 && other.Keys[0] == l.Keys[0]
 		})
 	})
@@ -114,7 +115,7 @@ func (r *review) under(settings string) *project.Project {
 	if settings == "" {
 		return nil
 	}
-	p, err := r.project.Under([]byte(settings))
+	p, err := r.project.WithSettings([]byte(settings))
 	if err != nil {
 		return nil
 	}

@@ -229,9 +229,9 @@ func gooseExtensions(top document.Node, _ string) []Named {
 	})
 }
 
-func disabled(_ string, entry document.Node) bool { return entry.Get("disabled").Flag(false) }
+func disabled(_ string, entry document.Node) bool { return entry.Get("disabled").Bool(false) }
 
-func notEnabled(_ string, entry document.Node) bool { return !entry.Get("enabled").Flag(true) }
+func notEnabled(_ string, entry document.Node) bool { return !entry.Get("enabled").Bool(true) }
 
 // eitherSwitch serves opencode, whose second layout renamed the switch.
 func eitherSwitch(name string, entry document.Node) bool {

@@ -85,7 +85,7 @@ func (r *entryReader) readInput(id string) {
 		if input.Get("id").Text() != id {
 			continue
 		}
-		if input.Get("password").Flag(false) {
+		if input.Get("password").Bool(false) {
 			r.secretInputs = append(r.secretInputs, vars.InputPrefix+id)
 		}
 		if preset := input.Get("default"); preset.IsSet() {

@@ -68,8 +68,8 @@ func (n Node) Text() string {
 	return n.Value.Text()
 }
 
-// Flag reads a boolean.
-func (n Node) Flag(otherwise bool) bool {
+// Bool reads a boolean.
+func (n Node) Bool(otherwise bool) bool {
 	n.Expect(tree.Bool, "true or false")
 	return n.Value.Bool(otherwise)
 }
