@@ -17,6 +17,7 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/report"
 	"github.com/sentinel/sentinel/internal/hint"
+	"github.com/sentinel/sentinel/internal/logtext"
 )
 
 // Status is the error of a run that did not pass. Its value is the exit code.
@@ -60,7 +61,7 @@ func Run(args []string) int {
 	if status, reported := errors.AsType[Status](err); reported {
 		return int(status)
 	}
-	complain(err)
+	printError(err)
 	if len(args) > 0 && args[0] == hookName { // exit code 2 would make Claude Code drop the user's prompt
 		return 0
 	}
@@ -70,7 +71,13 @@ func Run(args []string) int {
 	return badUsage
 }
 
-func complain(err error) { fmt.Fprint(os.Stderr, report.Problem(err, hint.Of(err))) }
+// printProblem writes a message and its hint, either of which may hold hostile text, to stderr.
+func printProblem(text, advice string) { fmt.Fprint(os.Stderr, report.Problem(text, advice)) }
+
+func printError(err error) { printProblem(err.Error(), hint.Of(err)) }
+
+// logger is the log of every command.
+var logger = logtext.New(printProblem)
 
 func run(ctx context.Context, args []string) error {
 	if len(args) > 0 && strings.HasPrefix(args[0], completeRequest) {

@@ -59,7 +59,7 @@ type session struct {
 // open checks every flag before anything is started.
 func (in *invocation) open() (*session, error) {
 	opts := gate.Options{
-		Configs: in.StringSlice("config"), Timeout: in.Duration("timeout"), Progress: progress(), Warn: complain,
+		Configs: in.StringSlice("config"), Timeout: in.Duration("timeout"), Progress: progress(), Log: logger,
 		Base: in.String("base"), CrossCheck: in.Bool("cross-check"), Skip: !in.Bool("no-skip") && !scheduled(),
 	}
 	// An unset variable in a workflow must not turn the base off.

@@ -51,7 +51,7 @@ func withLedger(run func(*invocation, *ledger.Ledger) error) func(*invocation) e
 // ofEvidence makes broken evidence exit 1, whichever command comes upon it.
 func ofEvidence(err error) error {
 	if errors.As(err, new(*ledger.Broken)) {
-		complain(err)
+		printError(err)
 		return Status(finding.Failed)
 	}
 	return err

@@ -69,7 +69,8 @@ func logout(in *invocation) error {
 		return explain(r, report.Step{Purpose: "to sign out without the config", Command: []string{"sentinel", "logout", "URL"}})
 	}
 	if departure.Unrevoked != nil {
-		fmt.Fprint(os.Stderr, report.Problem(fmt.Errorf("the tokens were deleted but not revoked: %w", departure.Unrevoked), "revoke them in your account at the issuer"))
+		logger.Warn("the tokens were deleted but not revoked",
+			"error", departure.Unrevoked, "hint", "revoke them in your account at the issuer")
 	}
 	outcome := "signed out of"
 	if !departure.Forgotten {

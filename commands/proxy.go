@@ -50,7 +50,7 @@ func serveProxy(in *invocation) error {
 	}
 	p, err := proxy.New(".", proxy.Options{
 		Configs: in.StringSlice("config"), Timeout: in.Duration("timeout"),
-		Version: version(), Recheck: recheck, Log: complain, Monitor: in.Bool("monitor"), Agent: in.String("agent"), Quarantine: enforce,
+		Version: version(), Recheck: recheck, Log: logger, Monitor: in.Bool("monitor"), Agent: in.String("agent"), Quarantine: enforce,
 		ShieldEndpoint: strings.TrimSpace(os.Getenv("SENTINEL_SHIELD_ENDPOINT")), ShieldKey: strings.TrimSpace(os.Getenv("SENTINEL_SHIELD_KEY")),
 	})
 	if err != nil {

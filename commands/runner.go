@@ -21,7 +21,7 @@ func tellRunner(run report.Run) {
 	fmt.Fprint(os.Stderr, run.Annotations())
 	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" {
 		if err := appendSummary(path, run); err != nil {
-			fmt.Fprint(os.Stderr, report.Problem(fmt.Errorf("the job summary was not written: %w", err), ""))
+			logger.Warn("the job summary was not written", "error", err)
 		}
 	}
 }

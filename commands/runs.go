@@ -69,7 +69,7 @@ func (in *invocation) runs(l *ledger.Ledger) (runs []*ledger.Run, err error) {
 func eachRun(runs []*ledger.Run, do func(*ledger.Run) error) (verdict error) {
 	for _, r := range runs {
 		if err := do(r); errors.As(err, new(*ledger.Broken)) {
-			complain(err)
+			printError(err)
 			verdict = Status(finding.Failed)
 		} else if err != nil {
 			return err
@@ -159,7 +159,7 @@ func replayRun(in *invocation, l *ledger.Ledger) error {
 	}
 	all, err := run.Replay(in.String("policy"))
 	if errors.Is(err, ledger.ErrPolicyRedacted) {
-		complain(hint.With(err, "name the file with --policy"))
+		printError(hint.With(err, "name the file with --policy"))
 		return Status(finding.Unchecked)
 	} else if err != nil {
 		return err
@@ -173,7 +173,7 @@ func replayRun(in *invocation, l *ledger.Ledger) error {
 	case err != nil:
 		return err
 	case len(all) == 0:
-		complain(hint.New("no call of this run reached the policy", `name another from "sentinel runs list"`))
+		printError(hint.New("no call of this run reached the policy", `name another from "sentinel runs list"`))
 		return Status(finding.Unchecked)
 	case slices.ContainsFunc(all, func(r ledger.Replayed) bool { return r.Changed }):
 		return Status(finding.Failed)
@@ -254,7 +254,7 @@ func applyRetention(in *invocation, l *ledger.Ledger) error {
 	}
 	var verdict error
 	for _, problem := range outcome.Problems {
-		complain(problem)
+		printError(problem)
 		verdict = Status(finding.Failed)
 	}
 	return cmp.Or(err, verdict)

@@ -50,7 +50,7 @@ func syncCatalogue(in *invocation) error {
 		return err
 	}
 	if result.Stopped != "" {
-		complain(hint.New(result.Stopped, "the next sync will fetch what this one missed"))
+		printError(hint.New(result.Stopped, "the next sync will fetch what this one missed"))
 	}
 	return status(result.Verdict())
 }
@@ -68,7 +68,7 @@ func runSync(in *invocation) (*registry.Result, error) {
 			if isTerminal(os.Stderr) {
 				_ = bar.Clear()
 			}
-			complain(fmt.Errorf("%w; trying again in %s", cause, wait.Round(time.Second)))
+			printError(fmt.Errorf("%w; trying again in %s", cause, wait.Round(time.Second)))
 		},
 	})
 }

@@ -71,7 +71,7 @@ func watch(in *invocation, m *monitor.Monitor) error {
 		return err
 	}
 	for _, s := range tally.Open {
-		complain(hint.New(s.Name+" has an open alert", fmt.Sprintf(`run "sentinel score %s"`, s.ID())))
+		printError(hint.New(s.Name+" has an open alert", fmt.Sprintf(`run "sentinel score %s"`, s.ID())))
 	}
 	var counts []string
 	checked := []monitor.Outcome{monitor.New, monitor.Unchanged, monitor.Changed, monitor.StillChanged, monitor.Flagged}
@@ -101,7 +101,7 @@ func (in *invocation) watch() (opts monitor.Watch, _ error) {
 		Interval: cmp.Or(in.Duration("interval"), map[bool]time.Duration{false: time.Hour, true: 24 * time.Hour}[all]),
 		Gap:      in.Duration("gap"), Timeout: in.Duration("timeout"), Rate: in.Float64("rate"),
 		UserAgent: fmt.Sprintf("Sentinel/%s (MCP surface monitor; contact: %s)", version(), cmp.Or(contact, "none given")),
-		Log:       complain, Alert: func(a monitor.Alert) error { return report.WriteAlert(os.Stdout, a, asJSON, colour(os.Stdout)) },
+		Log:       logger, Alert: func(a monitor.Alert) error { return report.WriteAlert(os.Stdout, a, asJSON, colour(os.Stdout)) },
 		Progress: watchProgress(all, in.Bool("once")),
 	}
 	const slowest, fastest = 0.001, 1e6
@@ -152,7 +152,7 @@ func watchProgress(all, once bool) func(monitor.Progress) {
 			_ = bar.Add(1) // progress that cannot be drawn is no reason to stop
 		case all:
 		case p.Err != nil:
-			complain(fmt.Errorf("%s: %w", p.Name, p.Err))
+			printError(fmt.Errorf("%s: %w", p.Name, p.Err))
 		case !once && p.Outcome != monitor.Unchanged && !repeated:
 			fmt.Fprintf(os.Stderr, "%s: %s\n", report.Name(p.Name), p.Outcome)
 		}

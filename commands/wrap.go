@@ -110,7 +110,7 @@ func refused(err error) error {
 		if !ok {
 			return err
 		}
-		complain(hint.With(r, r.Hint))
+		printError(hint.With(r, r.Hint))
 	}
 	return errors.New("nothing was written")
 }

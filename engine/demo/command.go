@@ -7,6 +7,8 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/internal/hint"
+	"github.com/sentinel/sentinel/internal/logtext"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -57,7 +59,8 @@ func (p player) verify(ctx context.Context, s step) error {
 
 func (p player) judge(s step, threshold rules.Severity, run func(*gate.Gate) (*finding.Report, error)) error {
 	var unrecorded error
-	g, err := gate.Open(p.project, gate.Options{Warn: func(err error) { unrecorded = err }})
+	log := logtext.New(func(text, advice string) { unrecorded = hint.New(text, advice) })
+	g, err := gate.Open(p.project, gate.Options{Log: log})
 	if err != nil {
 		return err
 	}

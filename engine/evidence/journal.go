@@ -27,7 +27,7 @@ type Journal struct {
 	first Span
 
 	nextID    func() SpanID
-	onRestore func(error)
+	onRestore func()
 
 	mu       sync.Mutex
 	file     *os.File    // nil until it could be made
@@ -77,7 +77,7 @@ func (st *Store) NewJournal(first Span) *Journal {
 	j := &Journal{
 		store: st, run: run, path: st.JournalPath(run), first: first, live: st.LiveLock(run), skipped: map[SpanID]bool{},
 	}
-	j.OnRestore(func() SpanID { return j.highest + 1 }, func(error) {})
+	j.OnRestore(func() SpanID { return j.highest + 1 }, func() {})
 	return j
 }
 

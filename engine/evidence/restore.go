@@ -11,11 +11,12 @@ import (
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
-const restoredNotice = "this run's journal was deleted or replaced, and has been restored with all its spans"
+// RestoredNotice is the text of the span that records a restored journal.
+const RestoredNotice = "this run's journal was deleted or replaced, and has been restored with all its spans"
 
 // OnRestore says where the id comes from for the notice that the journal was restored, and whom to tell of that.
 // Call it before the journal is used. Neither function may use the journal.
-func (j *Journal) OnRestore(nextID func() SpanID, tell func(error)) {
+func (j *Journal) OnRestore(nextID func() SpanID, tell func()) {
 	j.nextID, j.onRestore = nextID, tell
 }
 
@@ -32,7 +33,7 @@ func (j *Journal) checkInPlace() error {
 			"restart the proxy to begin a new journal")
 	}
 	if j.owesNotice {
-		if err := j.write(&Span{ID: j.nextID(), Kind: NoticeSpan, Text: restoredNotice}); err != nil {
+		if err := j.write(&Span{ID: j.nextID(), Kind: NoticeSpan, Text: RestoredNotice}); err != nil {
 			return err
 		}
 		j.owesNotice = false
@@ -67,7 +68,7 @@ func (j *Journal) restore() error {
 	j.file.Close()
 	j.file, j.identity = file, identity
 	j.owesNotice = true
-	j.onRestore(errors.New(restoredNotice))
+	j.onRestore()
 	return nil
 }
 

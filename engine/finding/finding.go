@@ -14,7 +14,7 @@ import (
 type Finding struct {
 	Rule     rules.ID       `json:"rule"`
 	Severity rules.Severity `json:"severity"`
-	Server   string         `json:"server"`
+	Subject
 	// Path is a JSON pointer with items keyed by name: /tools/send_email/description.
 	Path     string `json:"path"`
 	Message  string `json:"message"`
@@ -32,6 +32,34 @@ type Finding struct {
 
 	Location
 }
+
+// Subject is what a finding is about. The zero Subject is the project itself: its settings and its configs.
+//
+// Each kind of subject has a field of its own for the name, so that code which looks up Server in the lock
+// cannot take another kind for a server.
+type Subject struct {
+	Server string `json:"server"`
+}
+
+// SubjectKind is the sort of thing that a [Subject] is.
+type SubjectKind string
+
+// The kinds of subject.
+const (
+	ProjectSubject SubjectKind = "project"
+	ServerSubject  SubjectKind = "server"
+)
+
+// Kind returns the sort of thing that s is.
+func (s Subject) Kind() SubjectKind {
+	if s.Server != "" {
+		return ServerSubject
+	}
+	return ProjectSubject
+}
+
+// Name tells s from the other subjects of its kind. The project has no name.
+func (s Subject) Name() string { return s.Server }
 
 // Disposition is what has been decided about a finding.
 type Disposition string
@@ -53,7 +81,7 @@ type Location struct {
 
 // New returns a finding at the severity of its rule.
 func New(rule rules.ID, server, path, format string, args ...any) Finding {
-	return Finding{Rule: rule, Severity: rule.Rule().Severity, Server: server, Path: path, Message: fmt.Sprintf(format, args...)}
+	return Finding{Rule: rule, Severity: rule.Rule().Severity, Subject: Subject{Server: server}, Path: path, Message: fmt.Sprintf(format, args...)}
 }
 
 // Excused returns f as a note that says why it does not count.

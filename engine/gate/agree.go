@@ -76,8 +76,8 @@ func (a *approval) agree(server string, waiting []finding.Finding) (bool, error)
 // rememberApprovals lets the proxy and watch take up the entries that this review has written, also once they are committed.
 func (a *approval) rememberApprovals(lock *lockfile.Lock) {
 	result := checkout.Approved(a.project, lock, a.report.Approved)
-	if result.Unsaved != nil && a.opts.Warn != nil {
-		a.opts.Warn(result.Unsaved)
+	if result.Unsaved != nil {
+		a.opts.Log.Error("{error}", "error", result.Unsaved)
 	}
 }
 

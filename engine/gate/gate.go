@@ -8,6 +8,7 @@ package gate
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"sync"
@@ -51,8 +52,8 @@ type Options struct {
 	// Queueing is how long Transport may hold back one server's requests. A remote
 	// server gets that much more time for each server that is probed with it.
 	Queueing time.Duration
-	// Warn, if set, is told when evidence cannot be kept.
-	Warn func(error)
+	// Log, if set, is told of problems that do not change the verdict, such as evidence that cannot be kept.
+	Log *slog.Logger
 	// Progress, if set, is told as probes start and end. Calls do not overlap.
 	Progress func(total int, waiting []string)
 }
@@ -74,6 +75,9 @@ func Open(dir string, opts Options) (*Gate, error) {
 	p, err := project.Load(dir, opts.Configs...)
 	if err != nil {
 		return nil, err
+	}
+	if opts.Log == nil {
+		opts.Log = slog.New(slog.DiscardHandler)
 	}
 	g := &Gate{project: p, opts: opts}
 	g.lock = sync.OnceValues(func() (*lockfile.Lock, error) { return baseline.ReadLock(p) })

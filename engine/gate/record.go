@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -26,8 +25,8 @@ func (g *Gate) store(entries []evidence.Payload) {
 	if err == nil {
 		err = l.Append(entries...)
 	}
-	if err != nil && g.opts.Warn != nil {
-		g.opts.Warn(fmt.Errorf("warning: this run is not in the ledger: %w", err))
+	if err != nil {
+		g.opts.Log.Warn("warning: this run is not in the ledger", "error", err)
 	}
 }
 

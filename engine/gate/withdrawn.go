@@ -27,8 +27,8 @@ func (g *Gate) withdrawn(lock *lockfile.Lock, names []string) (notes []finding.F
 		return nil
 	}
 	listings, err := synced.Withdrawn(all)
-	if err != nil && g.opts.Warn != nil {
-		g.opts.Warn(fmt.Errorf("withdrawn servers were not looked for: %w", err))
+	if err != nil {
+		g.opts.Log.Warn("withdrawn servers were not looked for", "error", err)
 	}
 	for _, name := range names {
 		for _, address := range addresses(lock.Servers[name]) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -142,7 +141,7 @@ func (w *watcher) deliver(ctx context.Context, c *courier) {
 		return
 	}
 	if c.failures++; c.failures == 1 && ctx.Err() == nil {
-		w.Log(fmt.Errorf("an alert is kept until the %s takes it: %w", c.sink, c.failure))
+		w.Log.Warn("an alert is kept until the {sink} takes it", "sink", c.sink, "error", c.failure)
 	}
 	c.retry = time.Now().Add(max(retryAfter(c.failure), jittered(min(backoff(time.Second, c.failures), longestWait))))
 }

@@ -3,6 +3,7 @@ package monitor
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -33,7 +34,7 @@ func newField(t *testing.T) *field {
 	f := &field{World: ecosystem.World{Gap: time.Second, Contact: "ops@example.com"}}
 	f.opts = Watch{
 		Once: true, Interval: time.Hour, Gap: f.Gap, Timeout: 30 * time.Second, Rate: 5, UserAgent: "Sentinel " + f.Contact, transport: f,
-		Progress: func(Progress) {}, Log: func(err error) { t.Log(err) },
+		Progress: func(Progress) {}, Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 		Alert: func(a Alert) error {
 			f.mu.Lock()
 			defer f.mu.Unlock()

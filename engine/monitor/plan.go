@@ -22,7 +22,7 @@ func (w *watcher) watchRegistry(ctx context.Context) error {
 		case err != nil && first:
 			return err
 		case err != nil: // nobody is probed under a list that cannot be read
-			w.Log(err)
+			w.Log.Error("failed to plan the next probes", "error", err)
 		case w.Once:
 			w.sweep(ctx, ctx, targets)
 			return nil

@@ -26,7 +26,7 @@ func (w *watcher) watchProject(ctx context.Context) error {
 		if err != nil && first || w.Once {
 			return err
 		} else if err != nil { // a file may be half edited
-			w.Log(err)
+			w.Log.Error("failed to verify the project", "error", err)
 		}
 		if !delay.Sleep(ctx, max(time.Until(next), w.Interval/10)) {
 			return nil
@@ -39,7 +39,7 @@ func (w *watcher) verifyDue(ctx context.Context, targets map[string]*target) (ne
 	next = time.Now().Add(w.Interval)
 	lock := w.lockText()
 	g, err := gate.Open(w.project, gate.Options{
-		HoldCheckout: true, Configs: w.Configs, Transport: w.manners, Queueing: w.queueing(), Warn: w.Log,
+		HoldCheckout: true, Configs: w.Configs, Transport: w.manners, Queueing: w.queueing(), Log: w.Log,
 	})
 	if err := errors.Join(err, w.refresh()); err != nil {
 		return next, err
@@ -93,7 +93,7 @@ func (w *watcher) verifyDue(ctx context.Context, targets map[string]*target) (ne
 func (w *watcher) logWaiting(notes []finding.Finding) {
 	for _, note := range notes {
 		if !slices.Contains(w.waiting, note) {
-			w.Log(checkout.Explain(note))
+			checkout.LogNote(w.Log, note)
 		}
 	}
 	w.waiting = notes

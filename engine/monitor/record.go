@@ -2,7 +2,7 @@ package monitor
 
 import (
 	"errors"
-	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -12,7 +12,6 @@ import (
 
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
-	"github.com/sentinel/sentinel/internal/hint"
 )
 
 // recorder is a watch's way to the ledger. While the ledger cannot be used, as on a full disk,
@@ -20,7 +19,7 @@ import (
 type recorder struct {
 	monitor *Monitor
 	store   func(...evidence.Payload) error
-	log     func(error)
+	log     *slog.Logger
 
 	writing sync.Mutex // taken before mu
 	backlog []evidence.Payload
@@ -131,10 +130,8 @@ func (r *recorder) startDraft(cause error) {
 	// A disk that is nearly full takes some entries and not others, and that is one outage.
 	if time.Since(r.warned) > 24*time.Hour {
 		r.warned = time.Now()
-		r.log(hint.With(
-			fmt.Errorf("history is not being kept: %w", r.failure),
-			"free space in the state directory, or mend it; alerts go on, and a running watch records them then",
-		))
+		r.log.Error("history is not being kept", "error", r.failure, "hint",
+			"free space in the state directory, or mend it; alerts go on, and a running watch records them then")
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/internal/ecosystem"
+	"github.com/sentinel/sentinel/internal/logtext"
 )
 
 // watchedProject has the field watch a project whose one approved server is s0.
@@ -41,10 +42,10 @@ func TestAWatchOutlastsAFullDisk(t *testing.T) {
 			var hasRoom atomic.Bool
 			var warnings atomic.Int32
 			f.opts.Interval, f.opts.Webhook = time.Minute, &Webhook{url: "http://127.0.0.1/", transport: posted}
-			f.opts.Log = func(err error) {
-				want(t, "whether the log is of the ledger", strings.HasPrefix(err.Error(), "history is not being kept"), true)
+			f.opts.Log = logtext.New(func(text, _ string) {
+				want(t, "whether the log is of the ledger", strings.HasPrefix(text, "history is not being kept"), true)
 				warnings.Add(1)
-			}
+			})
 			ledger := open(t).ledger
 			f.opts.store = func(entries ...evidence.Payload) error {
 				if !hasRoom.Load() {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net/http"
 	"path/filepath"
 	"sync"
@@ -37,7 +38,7 @@ type Watch struct {
 	// Alert shows one. Calls to it and to Progress do not overlap with themselves.
 	Alert    func(Alert) error
 	Progress func(Progress)
-	Log      func(error)
+	Log      *slog.Logger
 
 	transport http.RoundTripper               // in place of the network
 	store     func(...evidence.Payload) error // in place of appending to the ledger

@@ -76,7 +76,7 @@ func (s *session) rebuild(announced map[string]bool) {
 	close(last.superseded)
 	for k, claims := range next.claims {
 		if len(claims) > 1 && k.kind.IsList() && len(last.claims[k]) < 2 {
-			s.opts.Log(next.refusal(claims[0]).forPerson(k))
+			next.refusal(claims[0]).log(s.opts.Log, k)
 		}
 	}
 	for notification, a := range announcements {

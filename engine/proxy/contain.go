@@ -19,14 +19,15 @@ func (sc *scope) move(terms trust.Terms, cause trust.Cause, of evidence.SpanID, 
 				outcome = `it is quarantined until a person runs "sentinel quarantine clear ` + is.ID + `"`
 			}
 			reason += "; " + outcome
-			sc.rec.log(fmt.Errorf("the trust score of agent %s is %d: %s", cmp.Or(is.Name, is.ID), is.Score, reason))
+			sc.rec.log.Warn("the trust score of agent {agent} is {score}: {reason}",
+				"agent", cmp.Or(is.Name, is.ID), "score", is.Score, "reason", reason)
 		}
 		return sc.rec.emit(evidence.Span{
 			Kind: evidence.TrustSpan, Agent: sc.agent, Of: of, Score: &is.Score, Change: is.Score - was.Score, Quarantined: is.Quarantined, Text: reason,
 		})
 	})
 	if err != nil && !sc.rec.failing.Load() {
-		sc.rec.log(fmt.Errorf("the trust score cannot be kept: %w", err))
+		sc.rec.log.Error("the trust score cannot be kept", "error", err)
 	}
 }
 

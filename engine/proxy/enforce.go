@@ -24,7 +24,8 @@ func (s *session) enforce(x *errand, answer answer) *refusal {
 		if span.Monitor {
 			verb = "would be denied"
 		}
-		s.rec.log(fmt.Errorf("server %q: %s %q %s: %s: %s", span.Server, span.Method, span.Name, verb, span.Rule, span.Text))
+		s.rec.log.Warn(`{method} "{name}" {outcome}: {rule}: {reason}`, "server", span.Server,
+			"method", span.Method, "name", span.Name, "outcome", verb, "rule", span.Rule, "reason", span.Text)
 	}
 	if span.Monitor {
 		span.Outcome, why = x.decision.Outcome(), nil

@@ -32,6 +32,7 @@ import (
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/internal/logtext"
 )
 
 const pipeCommand = "pipe"
@@ -126,7 +127,7 @@ type fixture struct {
 
 func newProject(t *testing.T) *fixture {
 	p := &fixture{t: t, dir: t.TempDir(), log: newInbox(t, "the log")}
-	p.options = proxy.Options{Version: "test", Recheck: time.Hour, Log: func(err error) { p.log.add(message{raw: err.Error()}) }}
+	p.options = proxy.Options{Version: "test", Recheck: time.Hour, Log: logtext.New(func(text, _ string) { p.log.add(message{raw: text}) })}
 	p.options.SetPatience(hung)
 	t.Cleanup(func() {
 		if t.Failed() {

@@ -52,7 +52,7 @@ func groupOf(client hook.Client) string { return strconv.Itoa(int(client.PID)) }
 func (p *Proxy) serveClient(ctx context.Context) (stop func()) {
 	client, err := hook.ThisClient()
 	if err != nil {
-		p.opts.Log(fmt.Errorf("no hook can reach this proxy: %w", err))
+		p.opts.Log.Error("no hook can reach this proxy", "error", err)
 		return p.serveOrders(ctx, noClient)
 	}
 	// A hook notes its conversation and then calls, so in this order none is missed.
@@ -66,7 +66,7 @@ func (p *Proxy) serveClient(ctx context.Context) (stop func()) {
 func (p *Proxy) serveOrders(ctx context.Context, group string) (stop func()) {
 	stop, err := control.Serve(ctx, group, p.obey)
 	if err != nil {
-		p.opts.Log(fmt.Errorf("no hook or reset can reach this proxy: %w", err))
+		p.opts.Log.Error("no hook or reset can reach this proxy", "error", err)
 		return func() {}
 	}
 	return stop

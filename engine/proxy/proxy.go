@@ -12,6 +12,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"log/slog"
 	"maps"
 	"os"
 	"slices"
@@ -40,7 +41,7 @@ type Options struct {
 	// ShieldEndpoint and ShieldKey choose Azure's Prompt Shields in place of the local detector.
 	ShieldEndpoint, ShieldKey string
 	// Log is told what a person should know. Calls may overlap, and the text may be hostile.
-	Log func(error)
+	Log *slog.Logger
 
 	patience time.Duration // of a listing with any one server
 	anchor   time.Duration // how often the run's head goes into the ledger
@@ -86,7 +87,7 @@ func New(dir string, opts Options) (*Proxy, error) {
 		opts: opts, via: "1.1 sentinel-" + rand.Text(), root: root, secret: rand.Text(),
 		scopes: map[string]*scope{}, rec: newRecorder(opts),
 	}
-	p.opts.Log = p.rec.notice
+	p.opts.Log = p.rec.notices
 	if p.screener, err = newScreener(p.rec, opts); err != nil {
 		return nil, err
 	}
@@ -96,10 +97,12 @@ func New(dir string, opts Options) (*Proxy, error) {
 	p.rec.openJournal(store, p.newSettings(p.guard.View()), opts)
 	p.currentSettings() // logs the policy's gaps
 	if opts.Monitor {
-		opts.Log(hint.New("the policy is not enforced", fmt.Sprintf(`run "sentinel runs show %s" to see its decisions`, p.Run())))
+		opts.Log.Warn("the policy is not enforced",
+			"hint", fmt.Sprintf(`run "sentinel runs show %s" to see its decisions`, p.Run()))
 	}
 	if opts.Quarantine && !trust.HasToken() {
-		opts.Log(hint.New("there is no operator token yet, so whoever makes one can lift a quarantine", `run "sentinel quarantine init"`))
+		opts.Log.Warn("there is no operator token yet, so whoever makes one can lift a quarantine",
+			"hint", `run "sentinel quarantine init"`)
 	}
 	return p, nil
 }
@@ -135,6 +138,6 @@ func (p *Proxy) Listen(ctx context.Context, site mcpserver.ListenConfig) error {
 	p.rec.conceal(slices.Collect(maps.Values(site.Tokens))...)
 	defer p.startRun()()
 	defer p.serveOrders(ctx, noClient)()
-	p.rec.log(fmt.Errorf("listening at http://%s%s", listener.Addr(), mcpserver.Path))
+	p.rec.log.Info("listening at {url}", "url", "http://"+listener.Addr().String()+mcpserver.Path)
 	return mcpserver.ServeHTTP(ctx, listener, door, p.open)
 }

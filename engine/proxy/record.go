@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"maps"
 	"os"
 	"reflect"
@@ -20,6 +21,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/fifo"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
+	"github.com/sentinel/sentinel/internal/logtext"
 )
 
 // rest is how long what no call waits for may lie before it is recorded or screened.
@@ -29,7 +31,8 @@ const rest = 5 * time.Millisecond
 // it is about, and all else that is slow, the ledger above all, by run.
 type recorder struct {
 	journal *evidence.Journal
-	log     func(error)
+	log     *slog.Logger // for a person only
+	notices *slog.Logger // for a person, and also for the journal once the run has started
 	lastID  atomic.Uint64
 	full    atomic.Bool // "record" is full in the latest settings
 	hashKey []byte
@@ -51,6 +54,7 @@ func newRecorder(opts Options) *recorder {
 		log: opts.Log, later: fifo.New[func()](wire.MaxMessage), urgent: make(chan struct{}, 1),
 		secrets: redact.Known{}, declared: map[string]*policy.Shape{},
 	}
+	rec.notices = logtext.Tee(rec.log, rec.noteLater)
 	rec.known.Store(strings.NewReplacer())
 	rec.conceal(opts.ShieldKey)
 	return rec
@@ -65,8 +69,8 @@ func (rec *recorder) openJournal(store *evidence.Store, first *settings, opts Op
 	rec.policyHash = first.policyHash
 	rec.hashKey = loadHashKey(store.Dir)
 	rec.journal = store.NewJournal(rec.withPolicy(start, first))
-	rec.journal.OnRestore(rec.nextID, func(notice error) {
-		rec.log(notice)
+	rec.journal.OnRestore(rec.nextID, func() {
+		rec.log.Warn(evidence.RestoredNotice)
 		ring(rec.urgent) // the run may have been pruned meanwhile, which a new anchor undoes
 	})
 }
@@ -107,7 +111,7 @@ func (rec *recorder) emit(s evidence.Span) error {
 	s.Text = rec.text(s.Text)
 	err := rec.journal.Emit(s)
 	if was := rec.failing.Swap(err != nil); err != nil && !was {
-		rec.log(fmt.Errorf("calls are refused while they cannot be recorded: %w", err))
+		rec.log.Error("calls are refused while they cannot be recorded", "error", err)
 	}
 	return err
 }
@@ -115,21 +119,14 @@ func (rec *recorder) emit(s evidence.Span) error {
 // note records what no call depends on.
 func (rec *recorder) note(s evidence.Span) { _ = rec.emit(s) } // emit has said so
 
-// notice tells a person, and records that too once the run has started.
-func (rec *recorder) notice(err error) {
-	rec.log(err)
-	rec.noteLater(err.Error())
-}
-
-// serverFailure is notice for a server that may have handled calls. Its error and its stderr
+// serverFailure logs the failure of a server that may have handled calls. Its error and its stderr
 // can repeat their data, so unless the record is full the journal gets only the summary.
 func (rec *recorder) serverFailure(name, summary string, err error) {
-	err = fmt.Errorf("server %q: %w", name, err)
 	if rec.full.Load() {
-		rec.notice(err)
+		rec.notices.Error("{error}", "server", name, "error", err)
 		return
 	}
-	rec.log(err)
+	rec.log.Error("{error}", "server", name, "error", err)
 	rec.noteLater(fmt.Sprintf("server %q: %s; the proxy's log has the cause", name, summary))
 }
 
@@ -186,7 +183,7 @@ func (rec *recorder) anchor(anchor func(...evidence.Payload) error) {
 	rec.entries = nil
 	rec.mu.Unlock()
 	if err := anchor(entries...); err != nil {
-		rec.log(fmt.Errorf("this run cannot be anchored in the ledger: %w", err))
+		rec.log.Error("this run cannot be anchored in the ledger", "error", err)
 		rec.mu.Lock()
 		defer rec.mu.Unlock()
 		rec.entries = append(entries, rec.entries...)

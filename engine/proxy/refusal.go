@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"fmt"
+	"log/slog"
 	"strconv"
 
 	"github.com/sentinel/sentinel/engine/enforce/policy"
@@ -23,8 +24,9 @@ func (r *refusal) String() string {
 	return fmt.Sprintf("sentinel: %s: %s. Do not work around this: ask a person to %s.", r.rule, r.cause, r.wayOut)
 }
 
-func (r *refusal) forPerson(k key) error {
-	return fmt.Errorf("%s %q is withheld: %s: %s", k.kind.Noun(), k.name, r.cause, r.wayOut)
+func (r *refusal) log(log *slog.Logger, k key) {
+	log.Warn(`{kind} "{name}" is withheld: {cause}: {remedy}`,
+		"kind", k.kind.Noun(), "name", k.name, "cause", r.cause, "remedy", r.wayOut)
 }
 
 // answer is a failed result for a tool, which a client shows its model, and an error for anything else.

@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
@@ -24,7 +23,7 @@ func (p *Proxy) startRetention() (stop func()) {
 		due := time.Tick(retentionInterval)
 		for {
 			if err := p.applyRetention(ctx); err != nil {
-				p.rec.log(fmt.Errorf("failed to prune old runs: %w", err))
+				p.rec.log.Error("failed to prune old runs", "error", err)
 			}
 			select {
 			case <-due:

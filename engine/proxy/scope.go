@@ -154,7 +154,7 @@ func (sc *scope) remember() {
 		return
 	}
 	if err := sc.conversation.SetTaint(sc.source.what); err != nil {
-		sc.rec.log(fmt.Errorf("the taint of this conversation cannot be kept for when it is resumed: %w", err))
+		sc.rec.log.Error("the taint of this conversation cannot be kept for when it is resumed", "error", err)
 	}
 }
 
@@ -172,6 +172,6 @@ func (sc *scope) reset(reason string) error {
 	}
 	sc.source = source{}
 	sc.remember()
-	sc.rec.log(fmt.Errorf("a person has reset the taint: %s", sc.rec.text(reason)))
+	sc.rec.log.Info("a person has reset the taint: {reason}", "reason", sc.rec.text(reason))
 	return nil
 }

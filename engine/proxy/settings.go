@@ -58,7 +58,7 @@ func (p *Proxy) currentSettings() *settings {
 	for _, gap := range view.Gaps() {
 		what := gap.Path + ": " + gap.Message
 		if !p.loggedGaps[what] {
-			p.rec.log(fmt.Errorf("%s: line %d: %s", gap.File, gap.Line, what))
+			p.rec.log.Warn("{file}: line {line}: {gap}", "file", gap.File, "line", gap.Line, "gap", what)
 		}
 		gaps[what] = true
 	}

@@ -112,7 +112,7 @@ func (sc *screener) screen(ctx context.Context, job screening) {
 		span.Screened = evidence.Partly
 	}
 	if err != nil && !sc.outage {
-		sc.log(fmt.Errorf("results are not screened: %s", sc.text(err.Error())))
+		sc.log.Error("results are not screened", "error", sc.text(err.Error()))
 	}
 	sc.outage = err != nil
 	if len(verdict.Flags) > 0 {

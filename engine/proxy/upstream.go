@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"sync"
 	"time"
@@ -111,7 +110,7 @@ func (u *upstream) run(ctx context.Context) {
 			if wasUp && !errors.Is(err, errReplaced) {
 				u.session.rec.serverFailure(u.name, "its connection ended", err)
 			} else {
-				u.session.opts.Log(fmt.Errorf("server %q: %w", u.name, err))
+				u.session.opts.Log.Error("{error}", "server", u.name, "error", err)
 			}
 		}
 		if !wasUp {

@@ -113,7 +113,7 @@ func (r Run) summary() string {
 func (r Run) results() (found []finding.Finding) {
 	add := func(rule rules.ID, entries []finding.Incomplete) {
 		for _, entry := range entries {
-			found = append(found, finding.Finding{Rule: rule, Server: entry.Server, Message: entry.Reason, Location: entry.Location})
+			found = append(found, finding.Finding{Rule: rule, Subject: finding.Subject{Server: entry.Server}, Message: entry.Reason, Location: entry.Location})
 		}
 	}
 	add(rules.NotChecked, r.Incomplete)

@@ -138,10 +138,10 @@ func (r Run) text() string {
 	return p.String()
 }
 
-// Problem returns an error and its hint as lines for a terminal.
-func Problem(err error, hint string) string {
+// Problem returns a message and its hint as lines for a terminal.
+func Problem(text, hint string) string {
 	var p page
-	lines := visibleLines(err.Error())
+	lines := visibleLines(text)
 	p.printf("sentinel: %s\n", lines[0])
 	p.quote(lines[1:])
 	if hint != "" {

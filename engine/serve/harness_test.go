@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -117,7 +118,7 @@ func tamper(t *testing.T, path, text string) {
 }
 
 func newServer(t testing.TB) *serve.Server {
-	s, err := serve.New(serve.Options{Version: "1", Log: func(err error) { t.Log(err) }})
+	s, err := serve.New(serve.Options{Version: "1", Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
 	check(t, err)
 	return s
 }

@@ -73,12 +73,12 @@ func (s session) call(arguments wire.Object) wire.Object {
 	}
 	i := s.integrity.get()
 	if i.unsound != nil {
-		s.opts.Log(i.unsound)
+		s.opts.Log.Error("{error}", "error", i.unsound)
 		return refusal("the ledger is " + string(i.State) + `, so there is no verdict on any server. A person can run "sentinel ledger verify".`)
 	}
 	found, err := s.monitor.Find(query)
 	if err != nil {
-		s.opts.Log(err)
+		s.opts.Log.Error("failed to read the evidence", "error", err)
 		return refusal(`the evidence cannot be read, so there is no verdict on any server. A person can run "sentinel ledger verify".`)
 	}
 	structured := wire.Marshal(answerOn(found)).Bytes()

@@ -120,7 +120,7 @@ func (s *Server) page(template string, v view) http.HandlerFunc {
 
 func (s *Server) reply(w http.ResponseWriter, status int, mediaType string, body []byte, err error) {
 	if err != nil {
-		s.opts.Log(err)
+		s.opts.Log.Error("failed to answer a request", "error", err)
 		http.Error(w, "sentinel: this cannot be shown", http.StatusInternalServerError)
 		return
 	}

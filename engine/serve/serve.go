@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"log/slog"
 	"net"
 	"time"
 
@@ -21,7 +22,7 @@ import (
 type Options struct {
 	Version string // that it gives as its own
 	// Log is told the errors that an agent is not, since they may hold paths and hostile text.
-	Log func(error)
+	Log *slog.Logger
 }
 
 // Server answers from the user's state directory, and holds no file open.

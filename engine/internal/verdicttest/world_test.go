@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -24,6 +25,7 @@ import (
 	"github.com/sentinel/sentinel/engine/monitor"
 	"github.com/sentinel/sentinel/engine/proxy"
 	"github.com/sentinel/sentinel/engine/serve"
+	"github.com/sentinel/sentinel/internal/logtext"
 )
 
 // names are the servers of the project. Both have a tool named "find".
@@ -135,7 +137,7 @@ func (w *world) writeSettings() {
 }
 
 func (w *world) gate() *gate.Gate {
-	g, err := gate.Open(w.project, gate.Options{Warn: func(err error) { w.t.Error(err) }})
+	g, err := gate.Open(w.project, gate.Options{Log: logtext.New(func(text, _ string) { w.t.Error(text) })})
 	w.check(err)
 	return g
 }
@@ -173,7 +175,7 @@ func (w *world) watchOnce() (outcomes map[string]monitor.Outcome, open []string)
 		Project: w.project, Once: true, Interval: time.Hour, Timeout: time.Minute, Rate: 1e6,
 		Alert:    func(monitor.Alert) error { return nil },
 		Progress: func(p monitor.Progress) { outcomes[p.Name] = p.Outcome },
-		Log:      func(err error) { w.t.Error(err) },
+		Log:      logtext.New(func(text, _ string) { w.t.Error(text) }),
 	})
 	w.check(err)
 	for _, s := range tally.Open {
@@ -183,7 +185,7 @@ func (w *world) watchOnce() (outcomes map[string]monitor.Outcome, open []string)
 }
 
 func (w *world) startPage() {
-	s, err := serve.New(serve.Options{Log: func(err error) { w.t.Error(err) }})
+	s, err := serve.New(serve.Options{Log: logtext.New(func(text, _ string) { w.t.Error(text) })})
 	w.check(err)
 	ctx, stop := context.WithCancel(context.Background())
 	address, done := make(chan net.Addr, 1), make(chan error, 1)
@@ -224,7 +226,7 @@ type agent struct {
 func (w *world) connect() *agent {
 	// A review also asks about what a proxy of its machine has lately withheld, which the model leaves out.
 	w.useState("proxies")
-	p, err := proxy.New(w.project, proxy.Options{Recheck: time.Hour, Log: func(error) {}})
+	p, err := proxy.New(w.project, proxy.Options{Recheck: time.Hour, Log: slog.New(slog.DiscardHandler)})
 	w.useState("here")
 	w.check(err)
 	theirIn, in, err := os.Pipe()

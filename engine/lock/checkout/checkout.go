@@ -14,7 +14,7 @@
 package checkout
 
 import (
-	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/finding"
@@ -77,13 +77,12 @@ func (r Result) Notes() (notes []finding.Finding) {
 	return notes
 }
 
-// Explain returns one of the Notes as a message for a person.
-func Explain(note finding.Finding) error {
-	place := note.Path
+// LogNote logs one of the Notes for a person.
+func LogNote(log *slog.Logger, note finding.Finding) {
 	if note.Server != "" {
-		place = fmt.Sprintf("server %q: %s", note.Server, note.Path)
+		log = log.With("server", note.Server)
 	}
-	return hint.With(fmt.Errorf("%s: %s", place, note.Message), Advice)
+	log.Warn("{path}: {note}", "path", note.Path, "note", note.Message, "hint", Advice)
 }
 
 // review is one comparison of the working tree with the record.

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -48,7 +49,7 @@ type View struct {
 type Options struct {
 	Configs []string      // config files to read besides the project's own
 	Timeout time.Duration // for a server to start and list; if zero, sentinel.yaml decides
-	Log     func(error)   // is told what a person should know
+	Log     *slog.Logger
 }
 
 // New reads the project at root, and its lock.
@@ -62,10 +63,9 @@ func New(root string, opts Options) (*Guard, error) {
 		return nil, hint.With(baseline.ErrNoServers, "add one to sentinel.yaml, or name the project with -C")
 	}
 	if first.view.provisional {
-		opts.Log(hint.With(
-			fmt.Errorf("there is no %s, so each server is pinned as first seen, and only the tools that a policy names are served", project.LockFile),
-			`run "sentinel approve"`,
-		))
+		opts.Log.Warn("there is no {file}, so each server is pinned as first seen, "+
+			"and only the tools that a policy names are served",
+			"file", project.LockFile, "hint", `run "sentinel approve"`)
 	}
 	gd.reading.Store(first)
 	return gd, nil
@@ -164,7 +164,8 @@ func (gd *Guard) confirmCode(ctx context.Context, w *View, s baseline.Sighting) 
 		return s.Err
 	}
 	if s.Err != nil {
-		gd.opts.Log(fmt.Errorf("server %q: its registry did not confirm the hash of the locked version, which is started as it is", s.Name))
+		gd.opts.Log.Warn("its registry did not confirm the hash of the locked version, which is started as it is",
+			"server", s.Name)
 	} else if stranger := baseline.OtherCode(w.Lock, s.Name, s.Pin); stranger != nil {
 		return hint.With(&Barred{stranger.Rule, stranger.Message}, `run "sentinel verify"`)
 	}
@@ -205,7 +206,7 @@ func (gd *Guard) pinAtFirstSight(ctx context.Context, w *View, server *project.S
 	if err != nil {
 		return nil, fmt.Errorf("its first sight cannot be kept: %w", err)
 	}
-	gd.opts.Log(fmt.Errorf("server %q: pinned as first seen, at %s", s.Name, lock.Servers[s.Name].Surface.Root()))
+	gd.opts.Log.Info("pinned as first seen, at {root}", "server", s.Name, "root", lock.Servers[s.Name].Surface.Root())
 	next := *last
 	next.view = &View{Terms: baseline.Terms{Project: last.view.Project, Lock: lock}, provisional: true, waiting: last.view.waiting}
 	gd.reading.Store(&next)

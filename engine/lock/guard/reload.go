@@ -2,7 +2,6 @@ package guard
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -104,7 +103,7 @@ func (gd *Guard) reloadUnless(fresh func(*reading) bool) *View {
 		next = &reading{view: last.view, files: files, indexLock: last.indexLock, time: time.Now(), problem: err.Error()}
 		next.expires = next.time.Add(retryAfter)
 		if edited || next.problem != last.problem {
-			gd.opts.Log(fmt.Errorf("the last good lock stays in force, with its settings: %w", err))
+			gd.opts.Log.Warn("the last good lock stays in force, with its settings", "error", err)
 		}
 	case !edited && last.problem == "" && sameDay(last.time, next.time) && slices.Equal(last.view.waiting, next.view.waiting):
 		next.view = last.view // a new view would have every server's lists read again
@@ -171,7 +170,7 @@ func (gd *Guard) logWaiting(view, last *View) {
 	}
 	for _, note := range view.waiting {
 		if !slices.Contains(told, note) {
-			gd.opts.Log(checkout.Explain(note))
+			checkout.LogNote(gd.opts.Log, note)
 		}
 	}
 }

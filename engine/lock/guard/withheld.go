@@ -1,12 +1,10 @@
 package guard
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/mcp/surface"
-	"github.com/sentinel/sentinel/internal/hint"
 )
 
 // Withheld returns the verdicts on the items that wait for a review.
@@ -19,7 +17,8 @@ func (sc Screening) Withheld() (verdicts []Verdict) {
 func (gd *Guard) Report(name string, was, is Screening) {
 	const advice = `run "sentinel approve" to review it`
 	if f := is.Objection; f != nil && was.Objection == nil {
-		gd.opts.Log(hint.With(fmt.Errorf("server %q is refused: %s at %s: %s", name, f.Rule, f.Path, f.Message), advice))
+		gd.opts.Log.Warn(`server "{server}" is refused: {rule} at {path}: {reason}`,
+			"server", name, "rule", f.Rule, "path", f.Path, "reason", f.Message, "hint", advice)
 	}
 	before := map[surface.Hash]bool{}
 	for _, v := range was.Withheld() {
@@ -33,14 +32,15 @@ func (gd *Guard) Report(name string, was, is Screening) {
 			continue
 		}
 		if news++; news <= mostTold && v.Ground == Changed {
-			gd.opts.Log(hint.With(fmt.Errorf("server %q: %s is withheld: it has changed (%s)", name, v.Path(), v.Rule), advice))
+			gd.opts.Log.Warn("{path} is withheld: it has changed ({rule})",
+				"server", name, "path", v.Path(), "rule", v.Rule, "hint", advice)
 		} else if news <= mostTold {
-			gd.opts.Log(hint.With(fmt.Errorf("server %q: %s is withheld: it is not approved", name, v.Path()), advice))
+			gd.opts.Log.Warn("{path} is withheld: it is not approved", "server", name, "path", v.Path(), "hint", advice)
 		}
 	}
 	if news > 0 || len(items) != len(before) || len(items) > 0 && !gd.memory.keptWithin(name, time.Hour) {
 		if err := gd.memory.keepWithheld(name, items); err != nil {
-			gd.opts.Log(fmt.Errorf("server %q: what is withheld cannot be kept for review: %w", name, err))
+			gd.opts.Log.Error("what is withheld cannot be kept for review", "server", name, "error", err)
 		}
 	}
 }
