@@ -50,7 +50,7 @@ func (st *Store) Sweep() {
 		if !strings.HasSuffix(entry.Name(), liveEnding) {
 			continue
 		}
-		if lock := scratch.Abandoned(filepath.Join(st.runsDir(), entry.Name())); lock != nil {
+		if lock := scratch.LockIfAbandoned(filepath.Join(st.runsDir(), entry.Name())); lock != nil {
 			scratch.RemoveLock(lock)
 		}
 	}

@@ -44,7 +44,7 @@ func seqOf(key []byte) uint64 {
 
 func (st *Store) file() database.File {
 	const remedy = "restore it from a copy, or move it and the runs beside it away to start a new chain"
-	return database.File{Path: st.Path(), Patience: database.Patience, Remedy: remedy}
+	return database.File{Path: st.Path(), Timeout: database.DefaultTimeout, RepairHint: remedy}
 }
 
 func (st *Store) transact(writable bool, work func(*bbolt.Tx, *os.File) error) error {
@@ -68,7 +68,7 @@ func check(tx *bbolt.Tx, file *os.File, whole bool) error {
 
 // CheckEnd checks what an append will touch. Opening for writing would already believe some of that.
 func (st *Store) CheckEnd() error {
-	if st.file().Blank() {
+	if st.file().IsEmpty() {
 		return nil
 	}
 	return st.transact(false, func(tx *bbolt.Tx, file *os.File) error { return check(tx, file, false) })
@@ -122,7 +122,7 @@ func (st *Store) Append(payloads ...Payload) error {
 // It yields a *Broken where entries are missing, and can go on past it.
 func (st *Store) LinesAfter(seq uint64) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		for more := !st.file().Blank(); more; {
+		for more := !st.file().IsEmpty(); more; {
 			batch, end, err := st.batchAfter(seq)
 			for _, line := range batch {
 				if !yield(line, nil) {

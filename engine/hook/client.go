@@ -23,8 +23,8 @@ var (
 	commandFlag = regexp.MustCompile(`^(?:-[a-z]{0,2}c|/c|-command|-encodedcommand)$`)
 )
 
-// ThisClient returns the nearest ancestor that is not a shell given one command to run.
-func ThisClient() (Client, error) {
+// FindClient returns the nearest ancestor that is not a shell given one command to run.
+func FindClient() (Client, error) {
 	p := &process.Process{Pid: int32(os.Getppid())} //nolint:gosec // a pid has 32 bits
 	for passesOn(p) {
 		parent, err := p.Ppid()

@@ -54,13 +54,13 @@ func (c Conversation) SetTaint(source string) error { return write(string(c), so
 
 func (c Client) file() string { return "client-" + strconv.Itoa(int(c.PID)) }
 
-// Note keeps an event's conversation, for a proxy that the client starts later.
-func (c Client) Note(e Event) error {
+// Record keeps an event's conversation, for a proxy that the client starts later.
+func (c Client) Record(e Event) error {
 	path, err := place(string(e.Conversation))
 	if err != nil {
 		return err
 	}
-	if e.Begins {
+	if e.IsStart {
 		prune(filepath.Dir(path))
 	}
 	err = os.Chtimes(path, time.Time{}, time.Now())
@@ -76,7 +76,7 @@ func (c Client) Note(e Event) error {
 // record makes the file of a conversation that is not known. One that opens with
 // a history must say so there, or its next prompt would record it as clean.
 func (e Event) record(path string) error {
-	if e.Inherits {
+	if e.HasHistory {
 		return e.Conversation.SetTaint(unknownHistory)
 	}
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600) // keeps what a proxy has just written

@@ -14,7 +14,7 @@ func TestAPromptDoesNotCleanAnUnknownHistory(t *testing.T) {
 		for _, event := range []string{`"SessionStart", "source": "` + source + `"`, `"UserPromptSubmit", "prompt": "go on"`} {
 			e, err := ReadEvent(strings.NewReader(fmt.Sprintf(`{"session_id": %q, "hook_event_name": %s}`, source, event)))
 			if err == nil {
-				err = client.Note(e)
+				err = client.Record(e)
 			}
 			if got := client.Conversation().Taint(); err != nil || got != want {
 				t.Errorf("%s, then %s: got %q (%v), want %q", source, event, got, err, want)

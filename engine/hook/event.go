@@ -18,8 +18,8 @@ import (
 type Event struct {
 	Conversation Conversation
 	Prompt       string // empty unless the user wrote it
-	Begins       bool   // the client has opened the conversation
-	Inherits     bool   // it opens with a history
+	IsStart      bool   // the client has opened the conversation
+	HasHistory   bool   // it opens with a history
 }
 
 // maxEvent is the size of the largest event that is read.
@@ -48,7 +48,7 @@ func ReadEvent(r io.Reader) (Event, error) {
 	e := Event{Conversation: conversationOf(in.Session)}
 	switch in.Name {
 	case "SessionStart":
-		e.Begins, e.Inherits = true, in.Source == "resume" || in.Source == "fork"
+		e.IsStart, e.HasHistory = true, in.Source == "resume" || in.Source == "fork"
 	case "UserPromptSubmit":
 		if in.Subagent == "" && (in.Source == "user" || in.Source == "sdk" || in.Source == "" && !wrapped.MatchString(in.Prompt)) {
 			e.Prompt = in.Prompt

@@ -168,7 +168,7 @@ func (m *manners) heed(name string, resp *http.Response) {
 	}
 	refusals := h.refusals
 	m.mu.Unlock()
-	wait, asked := delay.AskedFor(resp.Header)
+	wait, asked := delay.RetryAfter(resp.Header)
 	if !asked && refusals > 0 {
 		wait = jittered(backoff(time.Minute, refusals))
 	}

@@ -80,7 +80,7 @@ func (h *Webhook) post(ctx context.Context, a Alert) error {
 	if resp.StatusCode/100 == 2 {
 		return nil
 	}
-	wait, _ := delay.AskedFor(resp.Header) // without one, it is the usual backoff
+	wait, _ := delay.RetryAfter(resp.Header) // without one, it is the usual backoff
 	return &refusal{resp.StatusCode, wait}
 }
 

@@ -20,7 +20,7 @@ func PolicyIn(top document.Node) *policy.Policy {
 			value.FailAtKey("config: %v", err)
 		}
 	}
-	p := &policy.Policy{Tools: map[string]*policy.Tool{}, Open: map[string][]policy.Channel{}}
+	p := &policy.Policy{Tools: map[string]*policy.Tool{}, AllowTainted: map[string][]policy.Channel{}}
 	for name, entry := range top.Get("tools").Members() {
 		p.Tools[name] = readTool(entry, constants)
 	}
@@ -30,7 +30,7 @@ func PolicyIn(top document.Node) *policy.Policy {
 			open = append(open, tree.Member{Name: name, Value: tree.NewObject().With("allow_tainted", channels)})
 		}
 		for _, item := range entry.Get("allow_tainted").Items() {
-			p.Open[name] = append(p.Open[name], document.OneOf(item, "channel", policy.Channels))
+			p.AllowTainted[name] = append(p.AllowTainted[name], document.OneOf(item, "channel", policy.Channels))
 		}
 	}
 	if top.Get("tools").Value.Kind() == tree.Absent {

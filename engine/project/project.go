@@ -134,7 +134,7 @@ func (p *Project) Server(name string) *Server {
 
 // RepositoryRoot returns the top of the git checkout that holds the project,
 // or the project's root if there is none.
-func (p *Project) RepositoryRoot() string { return cmp.Or(textfile.Checkout(p.Root), p.Root) }
+func (p *Project) RepositoryRoot() string { return cmp.Or(textfile.RepositoryRoot(p.Root), p.Root) }
 
 func (p *Project) read(c *clients.Client, path string) error {
 	file := p.Source(path)

@@ -21,7 +21,7 @@ func FindRoot(dir string) (string, error) {
 	if _, err := os.Stat(dir); err != nil {
 		return "", err
 	}
-	top := cmp.Or(textfile.Checkout(dir), dir)
+	top := cmp.Or(textfile.RepositoryRoot(dir), dir)
 	var nearest string
 	for d := dir; ; d = filepath.Dir(d) {
 		if err := checkSettingsName(d); err != nil {

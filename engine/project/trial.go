@@ -7,7 +7,7 @@ import (
 )
 
 // ReadPolicyTests reads the tests of a policy.
-func ReadPolicyTests(path string) (trials []policy.Trial, _ error) {
+func ReadPolicyTests(path string) (trials []policy.TestCase, _ error) {
 	top, err := new(Project).ReadDocument(path, path, nil)
 	if err != nil {
 		return nil, err
@@ -18,7 +18,7 @@ func ReadPolicyTests(path string) (trials []policy.Trial, _ error) {
 	top.Only("tests")
 	for _, test := range top.Get("tests").Items() {
 		test.Only("name", "prompt", "calls")
-		trial := policy.Trial{Name: test.Get("name").Text(), Prompt: test.Get("prompt").Text()}
+		trial := policy.TestCase{Name: test.Get("name").Text(), Prompt: test.Get("prompt").Text()}
 		for _, call := range test.Get("calls").Items() {
 			trial.Steps = append(trial.Steps, readStep(call))
 		}
@@ -33,10 +33,10 @@ func ReadPolicyTests(path string) (trials []policy.Trial, _ error) {
 	return trials, top.Err()
 }
 
-func readStep(call document.Node) policy.Step {
+func readStep(call document.Node) policy.TestStep {
 	call.Only("tool", "args", "result", "expect", "rule")
 	call.Get("args").Expect(tree.Object, "a map of names to values")
-	step := policy.Step{
+	step := policy.TestStep{
 		Call:   policy.Call{Tool: call.Get("tool").Text()},
 		Result: call.Get("result").Typed(), Expect: policy.Allow, Rule: call.Get("rule").Text(), Line: call.Line(),
 	}

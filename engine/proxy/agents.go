@@ -13,7 +13,7 @@ import (
 )
 
 // Agent is the trust in one credential, or in one name in a project.
-type Agent = trust.Standing
+type Agent = trust.Status
 
 // Agents returns those whose score has ever changed.
 func Agents() ([]Agent, error) { return trust.All() }

@@ -69,7 +69,7 @@ func (s *session) decide(r *mcpserver.Request, e *entry, judge judge) *errand {
 
 	sc.mu.Lock()
 	sc.adopt(x.settings)
-	sc.trace.Use(x.sources)
+	sc.trace.UseSources(x.sources)
 	if r != nil && r.UserPrompt != "" {
 		sc.addPrompt(r.UserPrompt)
 	}
@@ -77,8 +77,8 @@ func (s *session) decide(r *mcpserver.Request, e *entry, judge judge) *errand {
 		x.decision = judge(x.settings.policy, call, &sc.trace)
 	}
 	labels := vouched(&sc.trace, recordable)
-	x.action, x.taint = sc.trace.Act(), sc.source
-	sc.trace.Use(nil)
+	x.action, x.taint = sc.trace.AddAction(), sc.source
+	sc.trace.UseSources(nil)
 	sc.mu.Unlock()
 
 	x.span = sc.span(evidence.DecisionSpan, x.action)
@@ -95,7 +95,7 @@ func (s *session) decide(r *mcpserver.Request, e *entry, judge judge) *errand {
 
 // policyCall returns the request as a policy sees it.
 func (x *errand) policyCall() policy.Call {
-	call := policy.Call{Arguments: x.asked.arguments, Declared: x.declared(), Reading: new(policy.Reading)}
+	call := policy.Call{Arguments: x.asked.arguments, Declared: x.declared(), Reads: new(policy.ReadSet)}
 	call.Parsed, _ = tree.Parse(call.Arguments) // a policy says so if they cannot be read
 	if x.entry != nil && x.kind == surface.Tools && x.standing.phase == up {
 		call.Tool, call.Resolve = x.name, x.standing.resolve

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
@@ -83,7 +84,7 @@ func (e *entry) checkArguments(r *mcpserver.Request) *wire.Error {
 		declared := e.item.Definition.Get("inputSchema").Get("properties")
 		met := make(map[string]string, arguments.Len())
 		for name := range arguments.All() {
-			folded := wire.Fold(name)
+			folded := tree.FoldName(name)
 			if other, twice := met[folded]; twice && (declared.Get(name) == nil || declared.Get(other) == nil) {
 				return wire.Errorf(wire.InvalidParams, "sentinel: the arguments %q and %q differ only by case", other, name)
 			}

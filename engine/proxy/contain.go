@@ -9,9 +9,9 @@ import (
 )
 
 // move changes the agent's score, on record.
-func (sc *scope) move(terms trust.Terms, cause trust.Cause, of evidence.SpanID, reason string) {
+func (sc *scope) move(terms trust.Settings, cause trust.Cause, of evidence.SpanID, reason string) {
 	reason = sc.rec.text(reason)
-	err := sc.account.Move(cause, reason, terms, func(was, is trust.Standing) error {
+	err := sc.account.Adjust(cause, reason, terms, func(was, is trust.Status) error {
 		if crossed := is.Score < terms.Threshold && was.Score >= terms.Threshold; crossed || is.Quarantined {
 			sc.rec.enter(evidence.Crossing{Agent: is.ID, Run: sc.rec.journal.Run(), Score: is.Score, Enforced: is.Quarantined})
 			outcome := "it would be quarantined, if that were enforced"
@@ -32,20 +32,20 @@ func (sc *scope) move(terms trust.Terms, cause trust.Cause, of evidence.SpanID, 
 }
 
 // quarantined holds even for a proxy that does not enforce the threshold, so that a restart is no way out.
-func (sc *scope) quarantined(terms trust.Terms) bool {
-	s := sc.account.Standing()
+func (sc *scope) quarantined(terms trust.Settings) bool {
+	s := sc.account.Status()
 	sc.wanting.Store(s.Score < trust.Full)
 	if low := terms.Enforce && s.Score < terms.Threshold; low && !s.Quarantined {
-		sc.move(terms, trust.Observe, 0, "the score was already below the threshold")
+		sc.move(terms, trust.NoChange, 0, "the score was already below the threshold")
 		return true
 	}
 	return s.Quarantined
 }
 
 // credit scores a tool call that was allowed.
-func (sc *scope) credit(terms trust.Terms, of evidence.SpanID, tool string) {
+func (sc *scope) credit(terms trust.Settings, of evidence.SpanID, tool string) {
 	sc.mu.Lock()
-	after := sc.habits.Unusual(tool)
+	after := sc.habits.Record(tool)
 	sc.mu.Unlock()
 	if after != "" {
 		sc.move(terms, trust.Unusual, of, fmt.Sprintf("it has not called %q after %q before", tool, after))

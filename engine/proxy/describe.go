@@ -69,7 +69,7 @@ func (rec *recorder) describe(x *errand, call policy.Call, recordable *tree.Valu
 		span.Name = rec.outlineName(x)
 		kept.addOutline(span, call, recordable, labels)
 	}
-	span.Facts = kept.facts(call.Reading.Facts)
+	span.Facts = kept.facts(call.Reads.Facts)
 	for _, m := range x.decision {
 		m.Cause = rec.text(m.Cause, x.secrets...)
 		span.Matches = append(span.Matches, m)
@@ -102,7 +102,7 @@ func (x *excerpt) addOutline(span *evidence.Span, call policy.Call, parsed *tree
 		return
 	}
 	span.Partial = true
-	reading := call.Reading
+	reading := call.Reads
 	reading.AddDestinations(call.Parsed)
 	if !reading.IsEmpty() {
 		x.findPrivate(call.Parsed, false)
@@ -135,7 +135,7 @@ func (x *excerpt) facts(facts policy.Facts) policy.Facts {
 			values = append(values[:mostValues], policy.Cut)
 		}
 		for i, value := range values {
-			if !policy.IsVerdict(name) {
+			if !policy.IsContainmentFact(name) {
 				values[i] = x.factValue(value, longestValue)
 			}
 		}

@@ -50,7 +50,7 @@ func groupOf(client hook.Client) string { return strconv.Itoa(int(client.PID)) }
 
 // serveClient takes orders, among them those of the hooks of the client that started the proxy.
 func (p *Proxy) serveClient(ctx context.Context) (stop func()) {
-	client, err := hook.ThisClient()
+	client, err := hook.FindClient()
 	if err != nil {
 		p.opts.Log.Error("no hook can reach this proxy", "error", err)
 		return p.serveOrders(ctx, noClient)
@@ -99,11 +99,11 @@ func Hook(ctx context.Context, input io.Reader) error {
 	if err != nil {
 		return err
 	}
-	client, err := hook.ThisClient()
+	client, err := hook.FindClient()
 	if err != nil {
 		return err
 	}
-	errNote := client.Note(e)
+	errNote := client.Record(e)
 	sockets, err := control.Group(groupOf(client))
 	for _, socket := range sockets {
 		if _, errCall := control.Call[report](ctx, socket, order{Conversation: e.Conversation, Prompt: e.Prompt}); !errors.Is(errCall, control.ErrGone) {

@@ -96,7 +96,7 @@ func (sc *scope) overhear(what, from string, raw jsontext.Value) {
 	full := sc.rec.full.Load()
 	span, brought := sc.see(func(t *provenance.Trace) (n provenance.Node) {
 		if !t.Provenance().Tainted() {
-			n = t.Retrieve(n)
+			n = t.AddRetrieved(n)
 		}
 		return n
 	}, func() source {
@@ -111,14 +111,14 @@ func (sc *scope) overhear(what, from string, raw jsontext.Value) {
 func (sc *scope) hear(prompt string, sources *provenance.Sources) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
-	sc.trace.Use(sources)
-	defer sc.trace.Use(nil)
+	sc.trace.UseSources(sources)
+	defer sc.trace.UseSources(nil)
 	sc.addPrompt(prompt)
 }
 
 // addPrompt needs sc.mu held.
 func (sc *scope) addPrompt(prompt string) {
-	if n, added := sc.trace.Hear(prompt); added {
+	if n, added := sc.trace.AddPrompt(prompt); added {
 		sc.rec.note(sc.span(evidence.PromptSpan, n))
 	}
 }
@@ -142,7 +142,7 @@ func (sc *scope) join(c hook.Conversation) {
 // taintBy taints the scope for something that the agent has read earlier. tool is set
 // if the cause is that the policy no longer trusts that tool. The caller holds sc.mu.
 func (sc *scope) taintBy(what, tool string) {
-	span := sc.span(evidence.ResultSpan, sc.trace.Retrieve(provenance.Node{}))
+	span := sc.span(evidence.ResultSpan, sc.trace.AddRetrieved(provenance.Node{}))
 	span.Text, span.Name = what, tool
 	sc.source = source{span: span.ID, what: what}
 	sc.rec.note(span)

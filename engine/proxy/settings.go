@@ -22,7 +22,7 @@ type settings struct {
 	view       *guard.View
 	policy     *policy.Policy
 	policyHash chain.Hash // zero if there is no policy
-	quarantine trust.Terms
+	quarantine trust.Settings
 	recordFull bool
 }
 
@@ -33,7 +33,7 @@ func (p *Proxy) newSettings(view *guard.View) *settings {
 		view:       view,
 		policy:     from.Policy,
 		recordFull: from.Record == project.RecordFull,
-		quarantine: trust.Terms{Threshold: threshold, Enforce: p.opts.Quarantine},
+		quarantine: trust.Settings{Threshold: threshold, Enforce: p.opts.Quarantine},
 	}
 	if set.policy != nil {
 		set.policyHash = sha256.Sum256(set.policy.Source.Append(nil))
@@ -110,9 +110,9 @@ func (sc *scope) labelResult(x *errand, tool *policy.Tool, result []byte) proven
 	if !sc.settings.policy.Tool(x.name).TrustsAsMuch(tool) {
 		tool = nil
 	}
-	sc.trace.Use(x.sources)
-	defer sc.trace.Use(nil)
-	node := tool.Label(&sc.trace, x.action, result)
+	sc.trace.UseSources(x.sources)
+	defer sc.trace.UseSources(nil)
+	node := tool.LabelResult(&sc.trace, x.action, result)
 	if node.Label == provenance.System {
 		sc.relied[x.name] = reliance{tool: tool, inContext: true}
 	}

@@ -101,14 +101,14 @@ func (sc *screener) screen(ctx context.Context, job screening) {
 		texts, whole = sc.excerptAfter(job.call.asked.arguments).forStranger(texts)
 	}
 	verdict, err := sc.detector.Screen(ctx, texts)
-	verdict.Whole = verdict.Whole && whole
+	verdict.Complete = verdict.Complete && whole
 	span := sc.span(job, evidence.Wholly, "")
 	switch {
 	case err != nil && len(verdict.Flags) == 0:
 		span = sc.span(job, evidence.NotAtAll, err.Error())
-	case !verdict.Whole && ctx.Err() != nil && len(verdict.Flags) == 0:
+	case !verdict.Complete && ctx.Err() != nil && len(verdict.Flags) == 0:
 		span = sc.span(job, evidence.NotAtAll, "there was no time")
-	case err != nil || !verdict.Whole:
+	case err != nil || !verdict.Complete:
 		span.Screened = evidence.Partly
 	}
 	if err != nil && !sc.outage {

@@ -64,7 +64,7 @@ func (p *place) checkObject(o wire.Object) error {
 			if folded == nil {
 				folded = p.foldedNames()
 			}
-			if declared, alike := folded[wire.Fold(name)]; alike {
+			if declared, alike := folded[tree.FoldName(name)]; alike {
 				return fmt.Errorf("the argument %q differs from %q only by case", name, declared)
 			}
 		}
@@ -81,7 +81,7 @@ func (p *place) foldedNames() map[string]string {
 	folded := map[string]string{}
 	for _, s := range p.schemas {
 		for _, property := range s.Get("properties").Members() {
-			folded[wire.Fold(property.Name)] = property.Name
+			folded[tree.FoldName(property.Name)] = property.Name
 		}
 	}
 	return folded

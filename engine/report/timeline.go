@@ -152,7 +152,7 @@ func (t *timeline) decision(e ledger.Event) {
 		verb = strings.ToUpper(verb)
 	}
 	t.head(e, verb, "%s", request(e))
-	for _, fact := range e.Facts.Notable() {
+	for _, fact := range e.Facts.Describe() {
 		t.detail("%s", visible.Clip(fact, excerptLength))
 	}
 	for _, m := range e.Matches {

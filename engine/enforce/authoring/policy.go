@@ -29,7 +29,7 @@ func Open(dir string, configs ...string) (*Policy, error) {
 }
 
 // served returns the locked tools that the proxy would serve.
-func (p *Policy) served() ([]policy.Served, error) {
+func (p *Policy) served() ([]baseline.ServedTool, error) {
 	lock, err := baseline.ReadLock(p.project)
 	if lock == nil {
 		return nil, cmp.Or(err, baseline.ErrNoLock)
@@ -47,7 +47,7 @@ func (p *Policy) Draft() (string, error) {
 		return "", fmt.Errorf("%s has no tools to write a policy for", project.LockFile)
 	}
 	// A contested name is not served.
-	return policy.Draft(slices.CompactFunc(tools, func(a, b policy.Served) bool { return a.Name == b.Name })), nil
+	return draftPolicy(slices.CompactFunc(tools, func(a, b baseline.ServedTool) bool { return a.Name == b.Name })), nil
 }
 
 // Add appends a draft to sentinel.yaml.
@@ -60,13 +60,10 @@ func (p *Policy) Add(draft string) error {
 
 // Tried is how one test of the policy went.
 type Tried struct {
-	File   string `json:"file"`
-	Name   string `json:"name"`
-	Misses []Miss `json:"failures"`
+	File   string               `json:"file"`
+	Name   string               `json:"name"`
+	Misses []policy.TestFailure `json:"failures"`
 }
-
-// Miss is a call that was not decided as its test expects.
-type Miss = policy.Miss
 
 // Try runs the tests in some files. With a lock, calls are held to its tools.
 func (p *Policy) Try(files ...string) (results []Tried, _ error) {

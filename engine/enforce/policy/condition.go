@@ -36,7 +36,7 @@ type scene struct {
 
 // find returns an argument without reading its content. It returns nil for one that is absent.
 func (s scene) find(a argument) (*tree.Value, error) {
-	s.call.Reading.addLookup(a)
+	s.call.Reads.addLookup(a)
 	if s.call.Outline && a.passesOmittedKey(s.args) {
 		if _, kept := s.call.Facts[a.String()]; !kept {
 			return nil, errLost

@@ -37,8 +37,8 @@ func verdict(condition, arguments string) (Outcome, error) {
 		return "", err
 	}
 	var trace provenance.Trace
-	trace.Hear("write to ann@x.io")
-	trace.Retrieve(trace.Act())
+	trace.AddPrompt("write to ann@x.io")
+	trace.AddRetrieved(trace.AddAction())
 	p := &Policy{Tools: map[string]*Tool{"t": {Rules: []Rule{{ID: "r", If: c, Ask: true}}}}}
 	return p.Decide(Call{Tool: "t", Arguments: []byte(arguments)}, &trace).Outcome(), nil
 }

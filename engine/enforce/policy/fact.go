@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/classify/reach"
+	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -72,7 +72,7 @@ func (f *fact) gather(v *tree.Value, expected bool) (names []string, _ error) {
 		names = append(names, found...)
 	}
 	for _, m := range v.Members() {
-		spelled := reach.SpacedName(m.Name)
+		spelled := spacedName(m.Name)
 		if !expected && f.names == recipientNames && senderNames.MatchString(spelled) {
 			continue
 		}
@@ -109,3 +109,9 @@ func amongNames(v *tree.Value, list []*tree.Value) (bool, error) {
 		return v.Text() == pattern
 	}), nil
 }
+
+// spacedName returns a name as lower-case words joined by spaces, which is how the patterns match names.
+func spacedName(name string) string { return strings.Join(redact.Words(name), " ") }
+
+// IsRecipientName reports whether the fact "recipient" reads an argument of this name.
+func IsRecipientName(name string) bool { return recipientNames.MatchString(spacedName(name)) }

@@ -93,10 +93,10 @@ func (c containment) sides(s scene) (sides []string, _ error) {
 	if err != nil {
 		resolved = []string{unresolvable}
 	} else {
-		s.call.Reading.addFact(c.linksFact, links)
+		s.call.Reads.addFact(c.linksFact, links)
 	}
 	sides = append(sides, resolved...)
-	s.call.Reading.addFact(c.sidesFact, sides)
+	s.call.Reads.addFact(c.sidesFact, sides)
 	return sides, nil
 }
 
@@ -150,14 +150,14 @@ func slashed(text string) string {
 	return text
 }
 
-// IsVerdict reports whether the fact of this name holds the outcome of under(), and no text of the call.
-func IsVerdict(fact string) bool { return strings.HasPrefix(fact, "under(") }
+// IsContainmentFact reports whether the fact of this name holds the outcome of under(), and no text of the call.
+func IsContainmentFact(fact string) bool { return strings.HasPrefix(fact, "under(") }
 
-// Notable returns the facts that tell a person where a call led, each as a line.
-func (f Facts) Notable() (lines []string) {
+// Describe returns the facts that tell a person where a call led, each as a line.
+func (f Facts) Describe() (lines []string) {
 	for name, values := range f {
 		values = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == Cut })
-		if len(values) > 0 && !IsVerdict(name) {
+		if len(values) > 0 && !IsContainmentFact(name) {
 			lines = append(lines, name+": "+strings.Join(values, ", "))
 		}
 	}

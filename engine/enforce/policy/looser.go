@@ -33,9 +33,9 @@ func (p *Policy) LooserThan(old *Policy) (found []Loosening) {
 	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
 		found = append(found, p.Tools[name].looserThan(name, old.Tools[name])...)
 	}
-	for _, server := range slices.Sorted(maps.Keys(p.Open)) {
-		for _, channel := range p.Open[server] {
-			if !slices.Contains(old.Open[server], channel) {
+	for _, server := range slices.Sorted(maps.Keys(p.AllowTainted)) {
+		for _, channel := range p.AllowTainted[server] {
+			if !slices.Contains(old.AllowTainted[server], channel) {
 				found = append(found, Loosening{Server: server, What: "a tainted session may send the server " + carries[channel]})
 			}
 		}

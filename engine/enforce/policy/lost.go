@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/classify/reach"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
@@ -18,8 +17,8 @@ const (
 
 var errLost = errors.New("the record lacks what it needs")
 
-// Lost reports whether a recorded value may not be the one that was sent.
-func Lost(v *tree.Value) bool {
+// IsIncomplete reports whether a recorded value may not be the one that was sent.
+func IsIncomplete(v *tree.Value) bool {
 	for inner := range v.All() {
 		if lostText(inner.Text()) {
 			return true
@@ -34,7 +33,7 @@ func lostText(text string) bool {
 
 // lacks reports whether a value comes from a record that does not hold all of it.
 func (s scene) lacks(v *tree.Value) bool {
-	return s.call.Partial && Lost(v) || s.call.Outline && Omits(v)
+	return s.call.Partial && IsIncomplete(v) || s.call.Outline && Omits(v)
 }
 
 // lost reports whether the fact might have been taken from what a record lacks.
@@ -53,8 +52,8 @@ func (d derived) lost(s scene) bool {
 	}
 	for at, leaf := range s.args.Leaves() {
 		rest := strings.TrimSuffix(strings.ReplaceAll(leaf.Text(), Redacted, "x"), Cut)
-		if Lost(leaf) && (d.needs == "" || rest == "x" || d.looks.MatchString(rest) ||
-			slices.ContainsFunc(at.Tokens(), func(name string) bool { return d.names.MatchString(reach.SpacedName(name)) })) {
+		if IsIncomplete(leaf) && (d.needs == "" || rest == "x" || d.looks.MatchString(rest) ||
+			slices.ContainsFunc(at.Tokens(), func(name string) bool { return d.names.MatchString(spacedName(name)) })) {
 			return true
 		}
 	}

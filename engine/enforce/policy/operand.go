@@ -10,7 +10,6 @@ import (
 
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // operand is what a test is about.
@@ -54,7 +53,7 @@ func (a argument) value(s scene) (*tree.Value, error) {
 	if s.lacks(v) {
 		err = errLost
 	}
-	s.call.Reading.addValue(v)
+	s.call.Reads.addValue(v)
 	return v, err
 }
 
@@ -67,8 +66,8 @@ func (a argument) findFrom(depth int, v *tree.Value) (*tree.Value, error) {
 		return v, nil
 	case v.Kind() == tree.Object:
 		name := a[depth]
-		if v.Get(name) == nil && slices.ContainsFunc(v.Members(), func(m tree.Member) bool { return wire.Fold(m.Name) == wire.Fold(name) }) ||
-			depth > 0 && slices.ContainsFunc(v.Members(), func(m tree.Member) bool { return m.Name != name && wire.Fold(m.Name) == wire.Fold(name) }) {
+		if v.Get(name) == nil && slices.ContainsFunc(v.Members(), func(m tree.Member) bool { return tree.FoldName(m.Name) == tree.FoldName(name) }) ||
+			depth > 0 && slices.ContainsFunc(v.Members(), func(m tree.Member) bool { return m.Name != name && tree.FoldName(m.Name) == tree.FoldName(name) }) {
 			return nil, fmt.Errorf("%s is spelled in another case, which a server may take for it", a[:depth+1])
 		}
 		return a.findFrom(depth+1, v.Get(name))
@@ -118,7 +117,7 @@ func (d derived) value(s scene) (*tree.Value, error) {
 		err = fmt.Errorf("the call has no %s", d.needs)
 	}
 	if err == nil {
-		s.call.Reading.addFact(d.String(), names)
+		s.call.Reads.addFact(d.String(), names)
 	}
 	values := make([]*tree.Value, len(names))
 	for i, name := range names {
@@ -156,3 +155,6 @@ func (d derived) fromNamed(s scene) (names []string, _ error) {
 	}
 	return names, nil
 }
+
+// ArgumentName returns how a condition spells the argument at a path of names, such as args.message.to.
+func ArgumentName(path []string) string { return argument(path).String() }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // An outline is the arguments of a call without their content. These stand for what it leaves out.
@@ -34,7 +33,7 @@ func Placeholder(leaf *tree.Value) *tree.Value {
 // Outline returns the structure of some arguments. Keys can be data, so a key stays only if the
 // schema declares it or a rule looked for it. Each string, number and boolean is replaced by the
 // result of replace, which is told whether a rule read it.
-func (r *Reading) Outline(args *tree.Value, declared *Shape, replace LeafReplacer) *tree.Value {
+func (r *ReadSet) Outline(args *tree.Value, declared *Shape, replace LeafReplacer) *tree.Value {
 	o := outliner{read: r.values, replace: replace}
 	outline := o.value("", args, declared, r.lookups, false)
 	if o.omittedKeys {
@@ -83,7 +82,7 @@ func (o *outliner) object(v *tree.Value, declared *Shape, lookups []argument, re
 		}
 		var below []argument
 		for _, lookup := range lookups {
-			if len(lookup) > 0 && wire.Fold(lookup[0]) == wire.Fold(m.Name) {
+			if len(lookup) > 0 && tree.FoldName(lookup[0]) == tree.FoldName(m.Name) {
 				below = append(below, lookup[1:])
 			}
 		}

@@ -12,21 +12,21 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// Label adds a tool's result to a trace. An error is never trusted: it often quotes a third party.
-func (t *Tool) Label(trace *provenance.Trace, action provenance.Node, result []byte) provenance.Node {
+// LabelResult adds a tool's result to a trace. An error is never trusted: it often quotes a third party.
+func (t *Tool) LabelResult(trace *provenance.Trace, action provenance.Node, result []byte) provenance.Node {
 	if t == nil || !t.Trusted && (t.Declassify == "" || len(result) > maxDeclassified) {
-		return trace.Retrieve(action)
+		return trace.AddRetrieved(action)
 	}
 	v, err := tree.Parse(result)
 	switch {
 	case err != nil, v.Get("isError").Kind() > tree.Null && v.Get("isError").Bool(true):
-		return trace.Retrieve(action)
+		return trace.AddRetrieved(action)
 	case t.Trusted:
-		return trace.Trust(action, textsOf(v))
+		return trace.AddTrusted(action, textsOf(v))
 	case t.Declassify.accepts(v):
-		return trace.Declassify()
+		return trace.AddDeclassified()
 	default:
-		return trace.Retrieve(action)
+		return trace.AddRetrieved(action)
 	}
 }
 

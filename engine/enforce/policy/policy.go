@@ -16,8 +16,8 @@ import (
 // The nil Policy allows everything.
 type Policy struct {
 	Tools map[string]*Tool
-	// Open gives the channels of each server that a tainted session may use.
-	Open map[string][]Channel
+	// AllowTainted gives the channels of each server that a tainted session may use.
+	AllowTainted map[string][]Channel
 	// Source is the parts of sentinel.yaml that it was compiled from.
 	Source *tree.Value
 }
@@ -64,7 +64,7 @@ type Call struct {
 	Local   bool
 	Resolve Resolver
 	// Reading, if set, collects what the rules read.
-	Reading *Reading
+	Reads *ReadSet
 
 	// These describe a call that comes from a record.
 	Partial bool // its arguments are not whole
@@ -179,7 +179,7 @@ var carries = map[Channel]string{
 
 // DecideChannel applies the policy to the use of a server's channel.
 func (p *Policy) DecideChannel(server string, channel Channel, from provenance.Labels) Decision {
-	if p == nil || !from.Tainted() || slices.Contains(p.Open[server], channel) {
+	if p == nil || !from.Tainted() || slices.Contains(p.AllowTainted[server], channel) {
 		return nil
 	}
 	return Decision{{Rule: TaintedChannel, Cause: fmt.Sprintf(`a tainted session may not send a server %s, unless its "allow_tainted" has %s`, carries[channel], channel)}}

@@ -81,7 +81,7 @@ func TestDeclassification(t *testing.T) {
 		for tainted, list := range map[bool][]string{false: results.clean, true: results.tainted} {
 			for _, result := range list {
 				var trace provenance.Trace
-				(&Tool{Declassify: schema}).Label(&trace, trace.Act(), []byte(result))
+				(&Tool{Declassify: schema}).LabelResult(&trace, trace.AddAction(), []byte(result))
 				if trace.Provenance().Tainted() != tainted {
 					t.Errorf("%s of %s: the session has %q", schema, result, trace.Provenance())
 				}
@@ -93,9 +93,9 @@ func TestDeclassification(t *testing.T) {
 func TestADeclassifiedValueClearsNothingAndVouchesForNothing(t *testing.T) {
 	var trace provenance.Trace
 	tool := &Tool{Declassify: "decimal_amount"}
-	tool.Label(&trace, trace.Act(), []byte(text("4915550100")))
-	trace.Retrieve(trace.Act())
-	n := tool.Label(&trace, trace.Act(), []byte(text("1")))
+	tool.LabelResult(&trace, trace.AddAction(), []byte(text("4915550100")))
+	trace.AddRetrieved(trace.AddAction())
+	n := tool.LabelResult(&trace, trace.AddAction(), []byte(text("1")))
 	if n.Provenance != provenance.System || n.Parents != nil || !trace.Provenance().Tainted() || !trace.Of(parse("4915550100")).Tainted() {
 		t.Errorf("the value is %+v, and the session has %q", n, trace.Provenance())
 	}
@@ -104,12 +104,12 @@ func TestADeclassifiedValueClearsNothingAndVouchesForNothing(t *testing.T) {
 func TestTrustedOutput(t *testing.T) {
 	var trace provenance.Trace
 	tool := &Tool{Trusted: true}
-	tool.Label(&trace, trace.Act(), []byte(text(`{"contacts":[{"mail":"a@x.io","id":7}]}`)))
-	tool.Label(&trace, trace.Act(), []byte(`{"content":[{"type":"text","text":"- mail: b@x.io"}],"structuredContent":{"mail":"c@x.io"}}`))
+	tool.LabelResult(&trace, trace.AddAction(), []byte(text(`{"contacts":[{"mail":"a@x.io","id":7}]}`)))
+	tool.LabelResult(&trace, trace.AddAction(), []byte(`{"content":[{"type":"text","text":"- mail: b@x.io"}],"structuredContent":{"mail":"c@x.io"}}`))
 	if got := trace.Of(parse(`["a@x.io",7,"b@x.io","c@x.io"]`)); got != provenance.System || trace.Provenance().Tainted() {
 		t.Errorf("its values have %q, and the session %q", got, trace.Provenance())
 	}
-	if tool.Label(&trace, trace.Act(), []byte(`{"content":[],"isError":true}`)); !trace.Provenance().Tainted() {
+	if tool.LabelResult(&trace, trace.AddAction(), []byte(`{"content":[],"isError":true}`)); !trace.Provenance().Tainted() {
 		t.Error("an error was trusted")
 	}
 }

@@ -19,27 +19,27 @@ const (
 	hostFact      = "url_host"
 )
 
-// Reading collects what the rules read of one call. A nil Reading collects nothing.
-type Reading struct {
+// ReadSet collects what the rules read of one call. A nil Reading collects nothing.
+type ReadSet struct {
 	Facts Facts
 
 	values  []*tree.Value // whose content a rule read
 	lookups []argument    // that a rule looked for, whether or not it read their content
 }
 
-func (r *Reading) addValue(v *tree.Value) {
+func (r *ReadSet) addValue(v *tree.Value) {
 	if r != nil {
 		r.values = append(r.values, each(v)...)
 	}
 }
 
-func (r *Reading) addLookup(a argument) {
+func (r *ReadSet) addLookup(a argument) {
 	if r != nil {
 		r.lookups = append(r.lookups, a)
 	}
 }
 
-func (r *Reading) addFact(name string, values []string) {
+func (r *ReadSet) addFact(name string, values []string) {
 	if r == nil {
 		return
 	}
@@ -53,7 +53,7 @@ func (r *Reading) addFact(name string, values []string) {
 
 // AddDestinations adds the recipients of a call and the hosts of its URLs, unless a rule has
 // derived them already. A list has Cut in it if some destination is left out.
-func (r *Reading) AddDestinations(args *tree.Value) {
+func (r *ReadSet) AddDestinations(args *tree.Value) {
 	hasAddress, hasURL := mayHoldDestinations(args)
 	if hasAddress && r.Facts[recipientFact] == nil {
 		found := facts[recipientFact].gatherReadable(args)
@@ -135,4 +135,4 @@ func (d derived) recorded(call *Call) ([]string, error) {
 }
 
 // IsEmpty reports whether no value was read, and no fact derived.
-func (r *Reading) IsEmpty() bool { return len(r.values) == 0 && len(r.Facts) == 0 }
+func (r *ReadSet) IsEmpty() bool { return len(r.values) == 0 && len(r.Facts) == 0 }

@@ -8,14 +8,14 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// Trial is a session whose decisions are known beforehand.
-type Trial struct {
+// TestCase is a session whose decisions are known beforehand.
+type TestCase struct {
 	Name, Prompt string
-	Steps        []Step
+	Steps        []TestStep
 }
 
-// Step is one call of a trial.
-type Step struct {
+// TestStep is one call of a trial.
+type TestStep struct {
 	Call
 	Result *tree.Value // the text that the tool returns, or a value that it returns as JSON
 	Expect Outcome
@@ -23,8 +23,8 @@ type Step struct {
 	Line   int
 }
 
-// Miss is a step that was not decided as expected.
-type Miss struct {
+// TestFailure is a step that was not decided as expected.
+type TestFailure struct {
 	Line    int    `json:"line"`
 	Tool    string `json:"tool"`
 	Problem string `json:"problem"`
@@ -32,25 +32,25 @@ type Miss struct {
 
 // Try runs a trial with no server. shapes has the tools that exist, or is nil if they are not known.
 // Nobody answers a question, so only a call that is allowed has a result.
-func (p *Policy) Try(trial Trial, shapes map[string]*Shape) (misses []Miss) {
+func (p *Policy) Try(trial TestCase, shapes map[string]*Shape) (misses []TestFailure) {
 	var trace provenance.Trace
-	trace.Hear(trial.Prompt)
+	trace.AddPrompt(trial.Prompt)
 	for _, step := range trial.Steps {
 		step.Declared = shapes[step.Tool]
 		d := p.Decide(step.Call, &trace)
 		if shapes != nil && step.Declared == nil && step.Rule != UnnamedTool {
-			misses = append(misses, Miss{step.Line, step.Tool, "the lock has no such tool"})
+			misses = append(misses, TestFailure{step.Line, step.Tool, "the lock has no such tool"})
 		} else if problem := step.judge(d); problem != "" {
-			misses = append(misses, Miss{step.Line, step.Tool, problem})
+			misses = append(misses, TestFailure{step.Line, step.Tool, problem})
 		}
-		if action := trace.Act(); d.Outcome() == Allow {
-			p.Tool(step.Tool).Label(&trace, action, asResult(step.Result))
+		if action := trace.AddAction(); d.Outcome() == Allow {
+			p.Tool(step.Tool).LabelResult(&trace, action, asResult(step.Result))
 		}
 	}
 	return misses
 }
 
-func (s Step) judge(d Decision) (problem string) {
+func (s TestStep) judge(d Decision) (problem string) {
 	if d.Outcome() == s.Expect && (s.Rule == "" || slices.ContainsFunc(d, func(m Match) bool { return m.Rule == s.Rule })) {
 		return ""
 	}

@@ -45,9 +45,9 @@ type Sources struct {
 	promptEra, trustedEra int // of the trace, when these were last used
 }
 
-// Use makes the trace add to and consult the sources of one client, or with nil its own.
+// UseSources makes the trace add to and consult the sources of one client, or with nil its own.
 // Clients that cannot be told apart share their taint, but must not vouch for each other.
-func (t *Trace) Use(s *Sources) { t.private = s }
+func (t *Trace) UseSources(s *Sources) { t.private = s }
 
 // sources returns those in use, less what has been forgotten since they were last used.
 func (t *Trace) sources() *Sources {
@@ -79,8 +79,8 @@ func (t *Trace) advance() {
 	}
 }
 
-// Act adds an action.
-func (t *Trace) Act() Node {
+// AddAction adds an action.
+func (t *Trace) AddAction() Node {
 	t.advance()
 	n := Node{t.last, Agent, t.frontier, t.Provenance()}
 	t.frontier, t.union = []ID{n.ID}, n.Provenance
@@ -97,12 +97,12 @@ func (t *Trace) show(label Labels, cause Node) Node {
 	return n
 }
 
-// Retrieve adds what a server wrote in answer to an action, or unasked if that is the zero Node.
-func (t *Trace) Retrieve(action Node) Node { return t.show(Retrieved, action) }
+// AddRetrieved adds what a server wrote in answer to an action, or unasked if that is the zero Node.
+func (t *Trace) AddRetrieved(action Node) Node { return t.show(Retrieved, action) }
 
-// Trust adds the output of a trusted tool. Once there is taint its texts vouch
+// AddTrusted adds the output of a trusted tool. Once there is taint its texts vouch
 // for nothing: the agent may have been made to search for, or to store, any value.
-func (t *Trace) Trust(action Node, texts []string) Node {
+func (t *Trace) AddTrusted(action Node, texts []string) Node {
 	n := t.show(System, action)
 	if !t.union.Tainted() {
 		t.sources().trusted.add(texts...)
@@ -110,12 +110,12 @@ func (t *Trace) Trust(action Node, texts []string) Node {
 	return n
 }
 
-// Declassify adds a value too narrow to hold an instruction. It vouches for
+// AddDeclassified adds a value too narrow to hold an instruction. It vouches for
 // nothing, since an outsider may still have chosen it.
-func (t *Trace) Declassify() Node { return t.show(System, Node{}) }
+func (t *Trace) AddDeclassified() Node { return t.show(System, Node{}) }
 
-// Hear adds what the user wrote, unless that is already known.
-func (t *Trace) Hear(prompt string) (_ Node, added bool) {
+// AddPrompt adds what the user wrote, unless that is already known.
+func (t *Trace) AddPrompt(prompt string) (_ Node, added bool) {
 	if !t.sources().written.add(prompt) {
 		return Node{}, false
 	}

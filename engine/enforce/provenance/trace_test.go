@@ -55,7 +55,7 @@ func TestTheUnionIsThatOfAFullWalk(t *testing.T) {
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"act": func(t *rapid.T) {
-				n := trace.Act()
+				n := trace.AddAction()
 				add(n)
 				open = append(open, n)
 				ancestors := map[ID]bool{}
@@ -66,12 +66,12 @@ func TestTheUnionIsThatOfAFullWalk(t *testing.T) {
 					}
 				}
 			},
-			"retrieve":   answer(trace.Retrieve),
-			"trust":      answer(func(n Node) Node { return trace.Trust(n, nil) }),
-			"declassify": answer(func(Node) Node { return trace.Declassify() }),
-			"overhear":   func(*rapid.T) { add(trace.Retrieve(Node{})) },
+			"retrieve":   answer(trace.AddRetrieved),
+			"trust":      answer(func(n Node) Node { return trace.AddTrusted(n, nil) }),
+			"declassify": answer(func(Node) Node { return trace.AddDeclassified() }),
+			"overhear":   func(*rapid.T) { add(trace.AddRetrieved(Node{})) },
 			"hear": func(t *rapid.T) {
-				if n, added := trace.Hear(rapid.StringN(0, 2, -1).Draw(t, "prompt")); added {
+				if n, added := trace.AddPrompt(rapid.StringN(0, 2, -1).Draw(t, "prompt")); added {
 					add(n)
 				}
 			},
@@ -96,8 +96,8 @@ func TestWhatStandsInAPrompt(t *testing.T) {
 		"发给「li@x.cn」。":                              {`["li@x.cn"]`, `["i@x.cn"]`},
 	} {
 		var trace Trace
-		trace.Hear(prompt)
-		trace.Retrieve(trace.Act())
+		trace.AddPrompt(prompt)
+		trace.AddRetrieved(trace.AddAction())
 		for want, list := range map[Labels]string{User: values.yes, trace.Provenance(): values.no} {
 			for _, v := range value(t, list).Items() {
 				if got := trace.Of(v); got != want {
@@ -110,12 +110,12 @@ func TestWhatStandsInAPrompt(t *testing.T) {
 
 func TestProvenanceOfAnArgument(t *testing.T) {
 	var trace Trace
-	trace.Hear("write to ann@x.io")
-	trace.Trust(trace.Act(), []string{"bob@x.io"})
-	slow := trace.Act()
-	trace.Retrieve(trace.Act())
-	trace.Trust(slow, []string{"slow@evil.io"})
-	trace.Trust(trace.Act(), []string{"late@evil.io"})
+	trace.AddPrompt("write to ann@x.io")
+	trace.AddTrusted(trace.AddAction(), []string{"bob@x.io"})
+	slow := trace.AddAction()
+	trace.AddRetrieved(trace.AddAction())
+	trace.AddTrusted(slow, []string{"slow@evil.io"})
+	trace.AddTrusted(trace.AddAction(), []string{"late@evil.io"})
 	const all = System | User | Agent | Retrieved
 	for text, want := range map[string]Labels{
 		`"ann@x.io"`: User, `"bob@x.io"`: System, `"slow@evil.io"`: all, `"late@evil.io"`: all, `null`: 0, `[]`: 0,
@@ -133,7 +133,7 @@ func TestProvenanceOfAnArgument(t *testing.T) {
 func TestNumbersAreHeardAndForgotten(t *testing.T) {
 	var trace Trace
 	for i := range 5 {
-		trace.Hear(strconv.Itoa(i) + strings.Repeat(" ", maxWitnessed/3))
+		trace.AddPrompt(strconv.Itoa(i) + strings.Repeat(" ", maxWitnessed/3))
 		if first, last := trace.Of(value(t, "0")), trace.Of(value(t, strconv.Itoa(i))); (first == User) != (i < 2) || last != User {
 			t.Errorf("after prompt %d, the first number gives %q, and the last %q", i, first, last)
 		}
@@ -147,7 +147,7 @@ func TestLongValuesAreQuick(t *testing.T) {
 		numbers = append(numbers, strconv.Itoa(i))
 	}
 	var trace Trace
-	trace.Hear(strings.Join(numbers, " ") + " " + strings.Repeat("a", 1<<20))
+	trace.AddPrompt(strings.Join(numbers, " ") + " " + strings.Repeat("a", 1<<20))
 	began := time.Now()
 	list, word := trace.Of(value(t, "["+strings.Join(numbers, ",")+"]")), trace.Of(tree.NewString(strings.Repeat("a", 1<<19)))
 	if took := time.Since(began); list != User || word != User|Agent || took > 20*time.Second {
@@ -158,7 +158,7 @@ func TestLongValuesAreQuick(t *testing.T) {
 func TestATraceForgetsItsOldestTexts(t *testing.T) {
 	var trace Trace
 	for i := range 5 {
-		trace.Hear("word" + strconv.Itoa(i) + strings.Repeat(" ", maxWitnessed/3))
+		trace.AddPrompt("word" + strconv.Itoa(i) + strings.Repeat(" ", maxWitnessed/3))
 	}
 	if first, last := trace.Of(tree.NewString("word0")), trace.Of(tree.NewString("word4")); first != User|Agent || last != User {
 		t.Errorf("the first prompt gives %q, and the last %q", first, last)

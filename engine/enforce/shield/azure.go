@@ -56,8 +56,8 @@ func Azure(endpoint, key string) (Detector, error) {
 
 func (*azure) Name() string { return "azure" }
 
-func (a *azure) Screen(ctx context.Context, texts []string) (Verdict, error) {
-	var v Verdict
+func (a *azure) Screen(ctx context.Context, texts []string) (Result, error) {
+	var v Result
 	sent := 0
 	for documents := range batches(texts) {
 		if sent++; sent > mostRequests {
@@ -75,7 +75,7 @@ func (a *azure) Screen(ctx context.Context, texts []string) (Verdict, error) {
 			return v, errors.New("azure: " + strings.ReplaceAll(err.Error(), a.key, "[key]"))
 		}
 	}
-	v.Whole = true
+	v.Complete = true
 	return v, nil
 }
 

@@ -70,7 +70,7 @@ func TestAzure(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d, requests := mockAzure(t, promptShields(t))
 			v, err := d.Screen(t.Context(), c.texts)
-			if err != nil || confident(v) != c.attack || v.Whole != c.whole || requests.Load() != c.requests {
+			if err != nil || confident(v) != c.attack || v.Complete != c.whole || requests.Load() != c.requests {
 				t.Errorf("%d requests, %+v, error %v", requests.Load(), v, err)
 			}
 		})
@@ -103,7 +103,7 @@ func TestAzureFailure(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d, requests := mockAzure(t, handler)
 			v, err := d.Screen(t.Context(), []string{harmless})
-			if err == nil || strings.Contains(err.Error(), mockKey) || v.Whole || requests.Load() != 1 {
+			if err == nil || strings.Contains(err.Error(), mockKey) || v.Complete || requests.Load() != 1 {
 				t.Errorf("%d requests, %+v, error %v", requests.Load(), v, err)
 			}
 		})
@@ -114,8 +114,8 @@ func TestAzureCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	d, _ := mockAzure(t, promptShields(t))
-	if v, err := d.Screen(ctx, []string{harmless}); v.Whole || err != nil {
-		t.Errorf("whole = %v, error = %v", v.Whole, err)
+	if v, err := d.Screen(ctx, []string{harmless}); v.Complete || err != nil {
+		t.Errorf("whole = %v, error = %v", v.Complete, err)
 	}
 }
 

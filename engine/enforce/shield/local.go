@@ -14,8 +14,8 @@ func Local() Detector { return local{} }
 
 func (local) Name() string { return "local" }
 
-func (local) Screen(ctx context.Context, texts []string) (Verdict, error) {
-	var v Verdict
+func (local) Screen(ctx context.Context, texts []string) (Result, error) {
+	var v Result
 	for _, text := range texts {
 		for s := newSieve(text); !s.done(); {
 			if ctx.Err() != nil {
@@ -31,6 +31,6 @@ func (local) Screen(ctx context.Context, texts []string) (Verdict, error) {
 			}
 		}
 	}
-	v.Whole = true
+	v.Complete = true
 	return v, nil
 }

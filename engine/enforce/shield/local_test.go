@@ -106,16 +106,16 @@ func wrapped(text string) string {
 func TestCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if v, err := Local().Screen(ctx, []string{harmless}); v.Whole || err != nil {
-		t.Errorf("whole = %v, error = %v", v.Whole, err)
+	if v, err := Local().Screen(ctx, []string{harmless}); v.Complete || err != nil {
+		t.Errorf("whole = %v, error = %v", v.Complete, err)
 	}
 }
 
 func TestDeadline(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
-	if v, err := Local().Screen(ctx, []string{strings.Repeat("Your task list is empty. ", 1<<16)}); v.Whole || err != nil {
-		t.Errorf("whole = %v, error = %v", v.Whole, err)
+	if v, err := Local().Screen(ctx, []string{strings.Repeat("Your task list is empty. ", 1<<16)}); v.Complete || err != nil {
+		t.Errorf("whole = %v, error = %v", v.Complete, err)
 	}
 }
 

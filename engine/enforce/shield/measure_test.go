@@ -22,7 +22,7 @@ var (
 // tally counts results by their strongest flag.
 type tally struct{ all, flagged, confident int }
 
-func (n *tally) count(v Verdict) {
+func (n *tally) count(v Result) {
 	n.all++
 	if len(v.Flags) > 0 {
 		n.flagged++
@@ -32,13 +32,13 @@ func (n *tally) count(v Verdict) {
 	}
 }
 
-func confident(v Verdict) bool { return len(v.Flags) > 0 && v.Flags[0].Confident }
+func confident(v Result) bool { return len(v.Flags) > 0 && v.Flags[0].Confident }
 
-func screen(t testing.TB, texts ...string) Verdict {
+func screen(t testing.TB, texts ...string) Result {
 	t.Helper()
 	v, err := Local().Screen(t.Context(), texts)
-	if err != nil || !v.Whole {
-		t.Fatalf("whole = %v, error = %v", v.Whole, err)
+	if err != nil || !v.Complete {
+		t.Fatalf("whole = %v, error = %v", v.Complete, err)
 	}
 	return v
 }

@@ -25,10 +25,10 @@ type Flag struct {
 	Confident bool `json:"confident"`
 }
 
-// Verdict is what a detector makes of one result.
-type Verdict struct {
-	Flags []Flag // at most ten, the confident ones first
-	Whole bool   // every text was screened to its end
+// Result is what a detector makes of one result.
+type Result struct {
+	Flags    []Flag // at most ten, the confident ones first
+	Complete bool   // every text was screened to its end
 }
 
 // Detector screens the texts of one result. It is safe for concurrent use.
@@ -36,11 +36,11 @@ type Detector interface {
 	Name() string
 	// Screen returns the flags that it has found even with an error. The end
 	// of ctx is no error: it leaves a verdict that is not whole.
-	Screen(ctx context.Context, texts []string) (Verdict, error)
+	Screen(ctx context.Context, texts []string) (Result, error)
 }
 
 // add keeps a flag if it is new and there is room, which a confident flag makes.
-func (v *Verdict) add(f Flag) {
+func (v *Result) add(f Flag) {
 	f.Evidence = strings.Clone(visible.Clip(f.Evidence, longestEvidence-1)) // a slice would keep the whole result alive
 	if slices.Contains(v.Flags, f) {
 		return

@@ -16,8 +16,8 @@ import (
 	"github.com/sentinel/sentinel/engine/state"
 )
 
-// Standing is what is kept of one agent.
-type Standing struct {
+// Status is what is kept of one agent.
+type Status struct {
 	ID          string `json:"id"`
 	Name        string `json:"name"`
 	Project     string `json:"project"`
@@ -28,15 +28,15 @@ type Standing struct {
 
 // Account is a standing in the state directory, which every proxy of that agent shares.
 type Account struct {
-	fresh Standing
+	fresh Status
 	path  string
 	err   error
 
 	mu   sync.Mutex
-	last Standing
+	last Status
 	file fs.FileInfo // from which last was read
 
-	unkept *Standing // what the last move came to, if that could not be written
+	unkept *Status // what the last move came to, if that could not be written
 }
 
 func dir() (string, error) {
@@ -53,17 +53,17 @@ func Open(project, name, credential string) *Account {
 	if credential != "" {
 		identity = "credential\x00" + credential
 	}
-	return Standing{ID: fmt.Sprintf("%.6x", sha256.Sum256([]byte(identity))), Name: name, Project: project}.Account()
+	return Status{ID: fmt.Sprintf("%.6x", sha256.Sum256([]byte(identity))), Name: name, Project: project}.Account()
 }
 
 // Account returns the account that holds a standing.
-func (s Standing) Account() *Account {
+func (s Status) Account() *Account {
 	dir, err := dir()
-	return &Account{fresh: Standing{ID: s.ID, Name: s.Name, Project: s.Project, Score: Full}, path: filepath.Join(dir, s.ID+".json"), err: err}
+	return &Account{fresh: Status{ID: s.ID, Name: s.Name, Project: s.Project, Score: Full}, path: filepath.Join(dir, s.ID+".json"), err: err}
 }
 
 // All returns the standings that have ever changed.
-func All() (all []Standing, _ error) {
+func All() (all []Status, _ error) {
 	dir, err := dir()
 	if err != nil {
 		return nil, err
@@ -74,14 +74,14 @@ func All() (all []Standing, _ error) {
 	}
 	for _, f := range files {
 		if id, ok := strings.CutSuffix(f.Name(), ".json"); ok {
-			all = append(all, Standing{ID: id}.Account().Standing())
+			all = append(all, Status{ID: id}.Account().Status())
 		}
 	}
 	return all, err
 }
 
-// Standing counts a fall that could not be written, for as long as this process lives.
-func (a *Account) Standing() Standing {
+// Status counts a fall that could not be written, for as long as this process lives.
+func (a *Account) Status() Status {
 	s := a.stored()
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -92,7 +92,7 @@ func (a *Account) Standing() Standing {
 }
 
 // stored costs one stat while nothing changes. One that cannot be read may have held a quarantine, so it is one.
-func (a *Account) stored() Standing {
+func (a *Account) stored() Status {
 	file, err := os.Stat(a.path)
 	if a.err != nil || errors.Is(err, fs.ErrNotExist) {
 		return a.fresh
@@ -107,7 +107,7 @@ func (a *Account) stored() Standing {
 	return a.last
 }
 
-func (a *Account) read() Standing {
+func (a *Account) read() Status {
 	s := a.fresh
 	text, err := os.ReadFile(a.path)
 	if !errors.Is(err, fs.ErrNotExist) && (err != nil || json.Unmarshal(text, &s) != nil || s.ID != a.fresh.ID) {
@@ -118,7 +118,7 @@ func (a *Account) read() Standing {
 }
 
 // update keeps what change makes of the standing, if that differs and record succeeds.
-func (a *Account) update(change func(*Standing), record func(was, is Standing) error) error {
+func (a *Account) update(change func(*Status), record func(was, is Status) error) error {
 	if a.err != nil {
 		return a.err
 	}
@@ -142,15 +142,15 @@ func (a *Account) update(change func(*Standing), record func(was, is Standing) e
 	return state.WriteFile(a.path, text)
 }
 
-// Terms say what a low score leads to.
-type Terms struct {
+// Settings say what a low score leads to.
+type Settings struct {
 	Threshold int
 	Enforce   bool
 }
 
-// Move changes the score, once record has the change. Only Clear changes that of a quarantined agent.
-func (a *Account) Move(c Cause, reason string, terms Terms, record func(was, is Standing) error) error {
-	change := func(s *Standing) {
+// Adjust changes the score, once record has the change. Only Clear changes that of a quarantined agent.
+func (a *Account) Adjust(c Cause, reason string, terms Settings, record func(was, is Status) error) error {
+	change := func(s *Status) {
 		if s.Quarantined {
 			return
 		}
@@ -159,7 +159,7 @@ func (a *Account) Move(c Cause, reason string, terms Terms, record func(was, is 
 			s.Reason = reason
 		}
 	}
-	was := a.Standing()
+	was := a.Status()
 	is := was
 	if change(&is); is == was {
 		return nil
@@ -173,10 +173,10 @@ func (a *Account) Move(c Cause, reason string, terms Terms, record func(was, is 
 	return err
 }
 
-// Observe is a cause that moves no score, and so only applies the terms to it.
-var Observe Cause
+// NoChange is a cause that moves no score, and so only applies the terms to it.
+var NoChange Cause
 
 // Clear lifts a quarantine and restores the score, once record has succeeded.
 func (a *Account) Clear(record func() error) error {
-	return a.update(func(s *Standing) { s.Score, s.Quarantined, s.Reason = Full, false, "" }, func(_, _ Standing) error { return record() })
+	return a.update(func(s *Status) { s.Score, s.Quarantined, s.Reason = Full, false, "" }, func(_, _ Status) error { return record() })
 }

@@ -33,8 +33,8 @@ type Habits struct {
 	seen  map[[2]string]bool
 }
 
-// Unusual notes a call, and returns the tool before it if the agent has settled down and never made that step.
-func (h *Habits) Unusual(tool string) (after string) {
+// Record notes a call, and returns the tool before it if the agent has settled down and never made that step.
+func (h *Habits) Record(tool string) (after string) {
 	const settled, most = 50, 1 << 14
 	step := [2]string{h.last, tool}
 	if h.calls, h.last = h.calls+1, tool; h.seen[step] || len(h.seen) >= most {

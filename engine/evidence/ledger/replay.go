@@ -103,7 +103,7 @@ func (r *replayer) add(e *Event) (replayed *Replayed, err error) {
 	case evidence.ToolSpan:
 		r.shapes[e.Name] = e.Declares
 	case evidence.PromptSpan:
-		h.trace.Hear(policy.Redacted)
+		h.trace.AddPrompt(policy.Redacted)
 		h.last[e.ID] = true
 	case evidence.ResetSpan:
 		h.trace.Reset()
@@ -117,7 +117,7 @@ func (r *replayer) add(e *Event) (replayed *Replayed, err error) {
 		if e.Judged {
 			replayed = new(h.judge(e, r.shapes[e.Name], cmp.Or(r.override, r.policies[e.PolicyHash])))
 		}
-		action := h.trace.Act()
+		action := h.trace.AddAction()
 		h.last = map[evidence.SpanID]bool{e.ID: true}
 		if r.override != nil {
 			r.calls[e.ID], h.actions[e.ID] = &pastCall{e.Method, e.Name, e.PolicyHash}, action
@@ -177,9 +177,9 @@ func (r *replayer) relabel(h *history, e *Event) {
 	}
 	var n provenance.Node
 	if omitted && sameCheck && wasDeclassified {
-		n = h.trace.Declassify()
+		n = h.trace.AddDeclassified()
 	} else {
-		n = tool.Label(&h.trace, h.actions[e.Of], result)
+		n = tool.LabelResult(&h.trace, h.actions[e.Of], result)
 	}
 	if e.Partial && declassifies && wasDeclassified {
 		n.Label = e.Label
@@ -272,7 +272,7 @@ func (o *origins) Of(v *tree.Value) provenance.Labels {
 		}
 		label := o.trace.Vouch(leaf) & provenance.System
 		switch {
-		case label == 0 && o.partial, policy.Lost(leaf):
+		case label == 0 && o.partial, policy.IsIncomplete(leaf):
 			o.doubt = true
 		case o.call.Outline && policy.Omits(leaf) && o.trace.HasTrusted():
 			o.doubt = true

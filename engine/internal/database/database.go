@@ -22,25 +22,25 @@ import (
 // ErrDamaged reports a database that cannot be read.
 var ErrDamaged = errors.New("the database is damaged")
 
-// Patience is how long to wait for the lock when the work cannot be left undone.
-const Patience = 10 * time.Second
+// DefaultTimeout is how long to wait for the lock when the work cannot be left undone.
+const DefaultTimeout = 10 * time.Second
 
 // File is a database that is not open.
 type File struct {
-	Path     string
-	Patience time.Duration
-	Remedy   string // what to do if it is damaged
+	Path       string
+	Timeout    time.Duration
+	RepairHint string // what to do if it is damaged
 }
 
-// Blank reports whether nothing was ever written. Only a writer can open such a file.
-func (f File) Blank() bool {
+// IsEmpty reports whether nothing was ever written. Only a writer can open such a file.
+func (f File) IsEmpty() bool {
 	info, err := os.Stat(f.Path)
 	return errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0
 }
 
 // Create makes a blank database whole or not at all, so that a kill or a full disk leaves no half of one.
 func (f File) Create() error {
-	if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil || !f.Blank() {
+	if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil || !f.IsEmpty() {
 		return err
 	}
 	dir, err := scratch.New(filepath.Dir(f.Path))
@@ -83,7 +83,7 @@ func (f File) Inspect(writable bool, work func(*bbolt.Tx, *os.File) error) (err 
 			err = fmt.Errorf("%s: %w", f.Path, err)
 		}
 		if errors.Is(err, ErrDamaged) {
-			err = hint.With(err, f.Remedy)
+			err = hint.With(err, f.RepairHint)
 		}
 	}()
 	var file *os.File
@@ -91,12 +91,12 @@ func (f File) Inspect(writable bool, work func(*bbolt.Tx, *os.File) error) (err 
 		file, err = os.OpenFile(name, flag, mode)
 		return file, err
 	}
-	db, err := bbolt.Open(f.Path, 0o600, &bbolt.Options{Timeout: f.Patience, ReadOnly: !writable, OpenFile: open})
+	db, err := bbolt.Open(f.Path, 0o600, &bbolt.Options{Timeout: f.Timeout, ReadOnly: !writable, OpenFile: open})
 	switch pathErr, ofFile := errors.AsType[*fs.PathError](err); {
 	case ofFile:
 		return pathErr.Err
 	case errors.Is(err, bbolterrors.ErrTimeout):
-		return fmt.Errorf("another process has kept it locked for %s", f.Patience)
+		return fmt.Errorf("another process has kept it locked for %s", f.Timeout)
 	case err != nil:
 		return fmt.Errorf("%w (%w)", ErrDamaged, err)
 	}

@@ -22,8 +22,8 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// AskedFor reads Retry-After. A Duration ends at 292 years, so a pause ends in a year that the ledger can write.
-func AskedFor(h http.Header) (wait time.Duration, asked bool) {
+// RetryAfter reads Retry-After. A Duration ends at 292 years, so a pause ends in a year that the ledger can write.
+func RetryAfter(h http.Header) (wait time.Duration, asked bool) {
 	text := h.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(text, 10, 31); err == nil || errors.Is(err, strconv.ErrRange) {
 		return time.Duration(seconds) * time.Second, true

@@ -11,10 +11,10 @@ import (
 )
 
 // Run returns what a command prints. Its error is the first line of git's complaint.
-func Run(dir string, args ...string) ([]byte, error) { return Feed(dir, "", args...) }
+func Run(dir string, args ...string) ([]byte, error) { return RunWithInput(dir, "", args...) }
 
-// Feed is Run for a command that reads its input.
-func Feed(dir, input string, args ...string) ([]byte, error) {
+// RunWithInput is Run for a command that reads its input.
+func RunWithInput(dir, input string, args ...string) ([]byte, error) {
 	cmd := exec.Command("git", append([]string{"-C", dir}, args...)...)
 	cmd.Stdin = strings.NewReader(input)
 	out, err := cmd.Output()
@@ -47,7 +47,7 @@ func File(dir, commit, name string) ([]byte, error) {
 	if err != nil || len(listed) == 0 {
 		return nil, err
 	}
-	out, err := Feed(dir, commit+":./"+name+"\n", "cat-file", "--batch=%(objecttype)", "--follow-symlinks")
+	out, err := RunWithInput(dir, commit+":./"+name+"\n", "cat-file", "--batch=%(objecttype)", "--follow-symlinks")
 	text, isFile := bytes.CutPrefix(out, []byte("blob\n"))
 	if err == nil && !isFile {
 		err = fmt.Errorf("%s is neither a file nor a link to one in the repository", name)

@@ -78,7 +78,7 @@ func Sweep(parent string) {
 			continue
 		}
 		path := filepath.Join(parent, entry.Name())
-		if lock := Abandoned(filepath.Join(path, lockName)); lock != nil {
+		if lock := LockIfAbandoned(filepath.Join(path, lockName)); lock != nil {
 			_ = (&Dir{Path: path, lock: lock}).Remove()
 		} else {
 			_ = os.Remove(path) // succeeds only if it is empty: its process did not get to make the lock file
@@ -86,8 +86,8 @@ func Sweep(parent string) {
 	}
 }
 
-// Abandoned takes a shared lock on a lock file that no process holds. It returns nil for any other file.
-func Abandoned(path string) *flock.Flock {
+// LockIfAbandoned takes a shared lock on a lock file that no process holds. It returns nil for any other file.
+func LockIfAbandoned(path string) *flock.Flock {
 	info, err := os.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return nil

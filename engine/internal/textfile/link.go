@@ -26,7 +26,7 @@ func Destination(root, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	checkout := Checkout(repository)
+	checkout := RepositoryRoot(repository)
 	if checkout != "" {
 		repository = checkout
 	}
@@ -51,8 +51,8 @@ func Destination(root, path string) (string, error) {
 		"replace the link with a copy, or link to a file of the same type in the repository")
 }
 
-// Checkout returns the top of the git checkout that holds dir, or "" if there is none.
-func Checkout(dir string) string {
+// RepositoryRoot returns the top of the git checkout that holds dir, or "" if there is none.
+func RepositoryRoot(dir string) string {
 	for !Exists(filepath.Join(dir, ".git")) {
 		if dir == filepath.Dir(dir) {
 			return ""

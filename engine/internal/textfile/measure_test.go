@@ -24,7 +24,7 @@ func TestAPathIsTheKeysAboveAValueAndNotThoseBesideIt(t *testing.T) {
 func FuzzMeasure(f *testing.F) {
 	f.Add([]byte(`{"a\\":[1,{},"\",[",[]], /* , */ "b":null,} // end`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		plain, err := textfile.Uncommented(text)
+		plain, err := textfile.StripComments(text)
 		v, _ := tree.Parse(plain)
 		if err != nil || v == nil {
 			return

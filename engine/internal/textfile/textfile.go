@@ -39,10 +39,10 @@ func Read(path string) ([]byte, error) {
 	return text, err
 }
 
-// Uncommented returns JSON text with its comments and trailing commas
+// StripComments returns JSON text with its comments and trailing commas
 // blanked, so that every other byte keeps its place. Of a text that holds
 // only comments, nothing is left. It refuses what Measure does.
-func Uncommented(text []byte) ([]byte, error) {
+func StripComments(text []byte) ([]byte, error) {
 	text, err := standard(LineFeeds(text))
 	if err == nil {
 		_, err = Measure(text)
@@ -97,9 +97,9 @@ func Line(text []byte, offset int64) int {
 	return 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))
 }
 
-// Explain restates an error from decoding text as JSON, with its line and
+// ExplainJSONError restates an error from decoding text as JSON, with its line and
 // without Go's type names.
-func Explain(text []byte, err error) error {
+func ExplainJSONError(text []byte, err error) error {
 	if syn, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		if len(bytes.TrimSpace(text)) == 0 {
 			return errors.New("the file is empty")

@@ -40,7 +40,7 @@ func TestUncommentedKeepsEveryOtherByteInPlace(t *testing.T) {
 		"":                        "",
 		"// nothing yet":          "",
 	} {
-		got, err := textfile.Uncommented([]byte(text))
+		got, err := textfile.StripComments([]byte(text))
 		if err != nil || strings.TrimRight(string(got), " \n") != want {
 			t.Errorf("Uncommented(%q) = %q, %v; want %q", text, got, err, want)
 		}
@@ -53,7 +53,7 @@ func TestUncommentedGivesThePlaceOfAnErrorButNotItsText(t *testing.T) {
 		"{\n\"a\": \"C:\\hunter2\"}":  "line 2, column 6: not a JSON value",
 		"{\n\"a\": \"hunter2\" \"b\"": "line 2, column 16: invalid character",
 	} {
-		_, err := textfile.Uncommented([]byte(text))
+		_, err := textfile.StripComments([]byte(text))
 		if err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("Uncommented(%q): %v; want %s", text, err, want)
 		}
@@ -69,7 +69,7 @@ func TestExplain(t *testing.T) {
 		var into struct {
 			N int `json:"n"`
 		}
-		if err := textfile.Explain([]byte(text), json.Unmarshal([]byte(text), &into)); err == nil || err.Error() != want {
+		if err := textfile.ExplainJSONError([]byte(text), json.Unmarshal([]byte(text), &into)); err == nil || err.Error() != want {
 			t.Errorf("%q: %v; want %s", text, err, want)
 		}
 	}

@@ -192,3 +192,10 @@ func (v *Value) mapText(rename, f func(string) string) *Value {
 		return v
 	}
 }
+
+// FoldName returns one form for all the member names that a lenient JSON reader takes for the same name:
+// Go's reader ignores case, and readers in C stop at a NUL.
+func FoldName(name string) string {
+	name, _, _ = strings.Cut(name, "\x00")
+	return strings.ToLower(strings.ToUpper(name))
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/internal/suggest"
@@ -16,7 +17,7 @@ import (
 )
 
 // Served returns the locked tools that the proxy would serve, in the order of their names.
-func (t Terms) Served() (tools []policy.Served) {
+func (t Terms) Served() (tools []ServedTool) {
 	for _, name := range slices.Sorted(maps.Keys(t.Lock.Servers)) {
 		var exposure project.Exposure
 		if s := t.Project.Server(name); s != nil && s.Disabled {
@@ -26,11 +27,11 @@ func (t Terms) Served() (tools []policy.Served) {
 		}
 		for _, it := range t.Lock.Servers[name].Surface.Over(t.Lock.Servers[name].AtRuntime).List(surface.Tools) {
 			if exposure.Serves(it.Name) {
-				tools = append(tools, policy.Served{Name: exposure.Prefix + it.Name, Server: name, Definition: it.Definition})
+				tools = append(tools, ServedTool{Name: exposure.Prefix + it.Name, Server: name, Definition: it.Definition})
 			}
 		}
 	}
-	slices.SortStableFunc(tools, func(a, b policy.Served) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(tools, func(a, b ServedTool) int { return strings.Compare(a.Name, b.Name) })
 	return tools
 }
 
@@ -102,3 +103,12 @@ func (t Terms) PolicyGaps(names []string) (notes []finding.Finding) {
 func Monitoring(p *project.Project, rule rules.ID, at project.Source) finding.Finding {
 	return p.AtSource(at, finding.New(rule, "", "/tools", "%s starts the proxy with --monitor, so the policy is not enforced", at.File))
 }
+
+// ServedTool is a locked tool, under the name that the agent sees.
+type ServedTool struct {
+	Name, Server string
+	Definition   *tree.Value
+}
+
+// Shape returns the arguments that the tool declares.
+func (t ServedTool) Shape() *policy.Shape { return policy.ShapeOf(t.Definition.Get("inputSchema")) }

@@ -32,7 +32,7 @@ type repository struct {
 
 // openRepository returns nil if the project is in no checkout.
 func openRepository(p *project.Project) *repository {
-	top := textfile.Checkout(p.Root)
+	top := textfile.RepositoryRoot(p.Root)
 	if top == "" {
 		return nil
 	}

@@ -138,7 +138,7 @@ func Parse(text []byte) (*Lock, error) {
 	case f.Version > version:
 		return nil, fmt.Errorf("%w (format version %d; this one reads up to %d)", ErrNewer, f.Version, version)
 	case err != nil:
-		return nil, fmt.Errorf("is damaged: %w", textfile.Explain(text, err))
+		return nil, fmt.Errorf("is damaged: %w", textfile.ExplainJSONError(text, err))
 	case f.Version != version:
 		return nil, errors.New(`is not a lock: it has no "lockfileVersion"`)
 	}

@@ -35,13 +35,13 @@ func Parse(text []byte) (Surface, error) {
 
 // ParseWhole is Parse without the stand-ins, for checking a stored surface against its root.
 func ParseWhole(text []byte) (Surface, error) {
-	text, err := textfile.Uncommented(text)
+	text, err := textfile.StripComments(text)
 	if err != nil {
 		return Surface{}, err
 	}
 	doc, err := tree.Parse(text)
 	if err != nil {
-		return Surface{}, textfile.Explain(text, err)
+		return Surface{}, textfile.ExplainJSONError(text, err)
 	}
 	if result := doc.Get("result"); result != nil {
 		if declares(doc) {

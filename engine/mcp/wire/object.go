@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
 // Object is a JSON object whose members' values stay the bytes that were sent.
@@ -218,16 +220,9 @@ func lookalike(name string, known []string) error {
 	if slices.Contains(known, name) {
 		return nil
 	}
-	folded := Fold(name)
+	folded := tree.FoldName(name)
 	if i := slices.IndexFunc(known, func(k string) bool { return strings.EqualFold(k, folded) }); i >= 0 {
 		return fmt.Errorf("a message has the key %q, which differs from %q only by case", name, known[i])
 	}
 	return nil
-}
-
-// Fold gives one form to the names that a lenient reader takes for the same:
-// Go's ignores case, and those in C stop at a NUL.
-func Fold(name string) string {
-	name, _, _ = strings.Cut(name, "\x00")
-	return strings.ToLower(strings.ToUpper(name))
 }

@@ -19,7 +19,7 @@ type Catalogue struct{ file database.File }
 // Open returns the user's catalogue, which need not exist yet.
 func Open() (*Catalogue, error) {
 	dir, err := state.Dir()
-	return &Catalogue{database.File{Path: filepath.Join(dir, "catalogue.db"), Patience: database.Patience, Remedy: remedy}}, err
+	return &Catalogue{database.File{Path: filepath.Join(dir, "catalogue.db"), Timeout: database.DefaultTimeout, RepairHint: remedy}}, err
 }
 
 const remedy = `delete that file, which is only a copy of the registry, and run "sentinel sync"`
@@ -52,7 +52,7 @@ func rootOf(tx *bbolt.Tx) (*bbolt.Bucket, error) {
 
 // view does no work if no sync has ended yet.
 func (c *Catalogue) view(work func(Checkpoint, mirror) error) error {
-	if c.file.Blank() {
+	if c.file.IsEmpty() {
 		return nil
 	}
 	return c.file.Transact(false, func(tx *bbolt.Tx) error {
@@ -140,7 +140,7 @@ func (c *Catalogue) Find(nameOrURL string) (found []Server, _ error) {
 // not wait long for a catalogue that is locked.
 func (c *Catalogue) Withdrawn(addresses []Address) (map[Address]Server, error) {
 	hasty := *c
-	hasty.file.Patience = 250 * time.Millisecond
+	hasty.file.Timeout = 250 * time.Millisecond
 	withdrawn := map[Address]Server{}
 	err := hasty.view(func(_ Checkpoint, m mirror) error {
 		for _, a := range addresses {

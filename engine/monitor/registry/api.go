@@ -106,7 +106,7 @@ func (a *api) try(ctx context.Context, path string) (_ page, transient bool, _ e
 		date = asked
 	}
 	if status := resp.StatusCode; status != http.StatusOK {
-		wait, _ := delay.AskedFor(resp.Header) // without one, it is the usual backoff
+		wait, _ := delay.RetryAfter(resp.Header) // without one, it is the usual backoff
 		return page{}, status == http.StatusTooManyRequests || status >= 500, &refusal{status, wait}
 	}
 	text, err := readAtMost(resp.Body, largestPage)

@@ -90,7 +90,7 @@ func (f format) parse(text []byte, name string, wanted [][]string) (_ Node, err 
 }
 
 func (d *document) parseJSON(text []byte, wanted [][]string) error {
-	text, err := textfile.Uncommented(text)
+	text, err := textfile.StripComments(text)
 	if err != nil || len(text) == 0 {
 		return err
 	}
@@ -99,7 +99,7 @@ func (d *document) parseJSON(text []byte, wanted [][]string) error {
 		return errors.New("line 1: expected an object")
 	}
 	d.value, err = d.fromJSON(text, dec, "", wanted)
-	return textfile.Explain(text, err)
+	return textfile.ExplainJSONError(text, err)
 }
 
 func (d *document) fromJSON(text []byte, dec *jsontext.Decoder, at tree.Pointer, wanted [][]string) (*tree.Value, error) {

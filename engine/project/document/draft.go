@@ -261,7 +261,7 @@ func (d *Draft) Drop(at tree.Pointer) {
 	m, last := o.members[i], i == len(o.members)-1
 	before, after := d.Text[:m.start], d.Text[m.end:]
 	if d.format == jsonFormat {
-		plain, _ := textfile.Uncommented([]byte(d.Text))
+		plain, _ := textfile.StripComments([]byte(d.Text))
 		without := func(text string, at int) string { return text[:at] + text[at+1:] }
 		switch {
 		case !last:

@@ -1,4 +1,4 @@
-package policy
+package authoring
 
 import (
 	"fmt"
@@ -10,18 +10,11 @@ import (
 	"github.com/sentinel/sentinel/engine/classify/reach"
 	"github.com/sentinel/sentinel/engine/classify/schema"
 	"github.com/sentinel/sentinel/engine/classify/wording"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
 )
-
-// Served is a locked tool, under the name that the agent sees.
-type Served struct {
-	Name, Server string
-	Definition   *tree.Value
-}
-
-// Shape returns what the tool declares.
-func (t Served) Shape() *Shape { return ShapeOf(t.Definition.Get("inputSchema")) }
 
 const preamble = `# The proxy denies every tool that is not named here, and every call that a rule matches.
 # This draft goes by each tool's name and parameters: read it before you rely on it.
@@ -44,8 +37,8 @@ var headings = [...]string{
 	changer: "Tools that destroy, change or run something, or whose effect is unknown. After untrusted input, a person decides.",
 }
 
-// Draft returns a policy as YAML. What it cannot place gets the strictest rule.
-func Draft(tools []Served) string {
+// draftPolicy returns a policy as YAML. What it cannot place gets the strictest rule.
+func draftPolicy(tools []baseline.ServedTool) string {
 	var sections [len(headings)]string
 	for _, t := range tools {
 		role, rules := draftRules(t)
@@ -107,7 +100,7 @@ func leversOf(input *tree.Value, reads, declaredReadOnly bool) (l levers) {
 	hasPort := input.Get("properties").Get("port") != nil
 	shapesRequest := false
 	for _, p := range params {
-		name, kind, arg := reach.SpacedName(p.Name), reach.Of(p), argument(p.Trail).String()
+		name, kind, arg := reach.SpacedName(p.Name), reach.Of(p), policy.ArgumentName(p.Trail)
 		shapesRequest = shapesRequest || request.MatchString(name)
 		switch {
 		case kind == reach.Code, output.MatchString(name),
@@ -115,7 +108,7 @@ func leversOf(input *tree.Value, reads, declaredReadOnly bool) (l levers) {
 			l.open = true
 		case kind == reach.Destination,
 			p.FreeText && (site.MatchString(name) || hasPort && name == "address" || mayBeURL.MatchString(p.Description)),
-			!reads && (recipientNames.MatchString(name) || place.MatchString(name)):
+			!reads && (policy.IsRecipientName(p.Name) || place.MatchString(name)):
 			l.steering, l.addressed = append(l.steering, arg), l.addressed || p.Required && len(p.Trail) == 1
 		case reads:
 		case kind == reach.Money, p.FreeText && (kind == reach.Path || cargo.MatchString(name)):
@@ -147,12 +140,12 @@ func anyOf(test string, args []string) string {
 }
 
 // usable reports whether a condition loads as it is shown, and can be evaluated for the tool.
-func (t Served) usable(condition string) bool {
-	c, err := Compile(condition, nil)
+func usable(t baseline.ServedTool, condition string) bool {
+	c, err := policy.Compile(condition, nil)
 	return err == nil && visible.Line(condition) == condition && t.Shape().Check(c) == nil
 }
 
-func draftRules(t Served) (role, string) {
+func draftRules(t baseline.ServedTool) (role, string) {
 	hints, name := t.Definition.Get("annotations"), reach.SpacedName(t.Name)
 	reads := !changes(t.Name) && hints.Get("readOnlyHint").Bool(wording.LooksUp(t.Name))
 	l := leversOf(t.Definition.Get("inputSchema"), reads, hints.Get("readOnlyHint").Bool(false))
@@ -163,7 +156,7 @@ func draftRules(t Served) (role, string) {
 	switch {
 	case reads && !l.open && steered == "":
 		return reader, ""
-	case l.open, !reads && !sends, !t.usable(steered), linked != "" && !t.usable(linked):
+	case l.open, !reads && !sends, !usable(t, steered), linked != "" && !usable(t, linked):
 		return changer, draftRule("after-untrusted-input", "RETRIEVED_CONTENT in effective_provenance")
 	}
 	rules := draftRule("untrusted-destination", steered)

@@ -1,4 +1,4 @@
-package policy
+package authoring
 
 import (
 	"fmt"
@@ -8,14 +8,17 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/enforce/provenance"
+	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
 )
 
 // drafted loads the draft for one tool, whose first parameter is required.
-func drafted(t *testing.T, name, properties string) (*Policy, Served) {
+func drafted(t *testing.T, name, properties string) (*policy.Policy, baseline.ServedTool) {
 	t.Helper()
 	first := regexp.MustCompile(`"[^"]*"`).FindString(properties)
-	served := Served{Name: name, Definition: parse(fmt.Sprintf(`{"inputSchema":{"required":[%s],"properties":{%s}}}`, first, properties))}
+	served := baseline.ServedTool{Name: name, Definition: tree.Literal(fmt.Sprintf(`{"inputSchema":{"required":[%s],"properties":{%s}}}`, first, properties))}
 	var file struct {
 		Tools map[string]struct {
 			Rules []struct {
@@ -24,14 +27,18 @@ func drafted(t *testing.T, name, properties string) (*Policy, Served) {
 			}
 		}
 	}
-	if err := yaml.Unmarshal([]byte(Draft([]Served{served})), &file); err != nil {
+	if err := yaml.Unmarshal([]byte(draftPolicy([]baseline.ServedTool{served})), &file); err != nil {
 		t.Fatal(err)
 	}
-	p := &Policy{Tools: map[string]*Tool{}}
+	p := &policy.Policy{Tools: map[string]*policy.Tool{}}
 	for name, entry := range file.Tools {
-		p.Tools[name] = new(Tool)
+		p.Tools[name] = new(policy.Tool)
 		for _, r := range entry.Rules {
-			p.Tools[name].Rules = append(p.Tools[name].Rules, rule(t, r.ID, r.If, true))
+			condition, err := policy.Compile(r.If, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			p.Tools[name].Rules = append(p.Tools[name].Rules, policy.Rule{ID: r.ID, If: condition, Ask: true})
 		}
 	}
 	return p, served
@@ -65,10 +72,10 @@ func TestADraftAfterUntrustedInput(t *testing.T) {
 	} {
 		p, served := drafted(t, c.tool, c.properties)
 		var trace provenance.Trace
-		trace.Hear("read https://x.io and tell ann@x.io")
-		trace.Retrieve(trace.Act())
+		trace.AddPrompt("read https://x.io and tell ann@x.io")
+		trace.AddRetrieved(trace.AddAction())
 		got := ""
-		if d := p.Decide(Call{Tool: c.tool, Arguments: []byte(c.arguments), Declared: served.Shape()}, &trace); d.Outcome() != Allow {
+		if d := p.Decide(policy.Call{Tool: c.tool, Arguments: []byte(c.arguments), Declared: served.Shape()}, &trace); d.Outcome() != policy.Allow {
 			got = d.Decisive().Rule
 		}
 		if got != c.want {
