@@ -40,7 +40,7 @@ func (g *Gate) admit(r *finding.Report, lock *lockfile.Lock, s *project.Server) 
 	if lock == nil || s.Disabled || errors.Is(s.Problem, checkout.ErrWaiting) {
 		return usable
 	}
-	stranger := baseline.OtherLaunch(lock, s.Name, s.Launch)
+	stranger := baseline.LaunchMismatch(lock, s.Name, s.Launch)
 	if stranger == nil {
 		return usable
 	}
@@ -69,5 +69,5 @@ func (g *Gate) undeclared(r *finding.Report, lock *lockfile.Lock, name string) {
 		})
 		return
 	}
-	r.Add(baseline.Removal(name, at))
+	r.Add(baseline.RemovedFinding(name, at))
 }

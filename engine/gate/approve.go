@@ -76,7 +76,7 @@ func (g *Gate) Approve(ctx context.Context, targets []string, reviewer Reviewer)
 		return nil, context.Cause(ctx)
 	}
 	surfaces := baseline.SurfacesOf(a.before, seen)
-	catalogue, memory := drift.NewClassifier(surfaces), guard.MemoryOf(g.project.Root)
+	catalogue, memory := drift.NewClassifier(surfaces), guard.LocalStateOf(g.project.Root)
 	for i := range seen {
 		seen[i].Withheld = memory.Withheld(seen[i].Name)
 		if err := a.reviewSurface(catalogue, seen[i]); err != nil {
@@ -103,7 +103,7 @@ func (g *Gate) Approve(ctx context.Context, targets []string, reviewer Reviewer)
 	}
 	if len(a.entries) > 0 {
 		a.rememberApprovals(after)
-		memory.NoteLock()
+		memory.MarkLocked()
 	}
 	g.locate(a.report.Findings, after)
 	g.locate(a.report.Notes, after)
@@ -130,7 +130,7 @@ type approval struct {
 // chooseTargets splits each target after the longest server name that starts
 // it, since the names of servers and tools may both hold a slash.
 func (a *approval) chooseTargets(targets []string) ([]string, error) {
-	known := a.under(a.before).Known()
+	known := a.under(a.before).ServerNames()
 	a.tools = map[string][]string{}
 	var names []string
 	for _, target := range targets {
@@ -158,7 +158,7 @@ func (a *approval) reviewLaunches(names []string, named bool) (admitted []*proje
 		if s == nil {
 			// A user-level server is out of sight, not gone, unless the user says so.
 			if named || a.before.Servers[name].Config == "" {
-				if _, err := a.decide(name, []finding.Finding{baseline.Removal(name, finding.Location{})}, nil); err != nil {
+				if _, err := a.decide(name, []finding.Finding{baseline.RemovedFinding(name, finding.Location{})}, nil); err != nil {
 					return nil, err
 				}
 			}
@@ -167,7 +167,7 @@ func (a *approval) reviewLaunches(names []string, named bool) (admitted []*proje
 		if !a.usable(a.report, s) {
 			continue
 		}
-		if stranger := baseline.OtherLaunch(a.before, name, s.Launch); stranger != nil && s.Launch.Surface == "" {
+		if stranger := baseline.LaunchMismatch(a.before, name, s.Launch); stranger != nil && s.Launch.Surface == "" {
 			start, err := a.reviewer.Launch(a.spelledOut(a.project.AtConfig(s, *stranger))[0])
 			if err != nil {
 				return nil, err
@@ -182,22 +182,22 @@ func (a *approval) reviewLaunches(names []string, named bool) (admitted []*proje
 	return admitted, nil
 }
 
-func (a *approval) reviewSurface(catalogue *drift.Classifier, s baseline.Sighting) error {
+func (a *approval) reviewSurface(catalogue *drift.Classifier, s baseline.Observation) error {
 	p, err := propose(catalogue, s, a.before, a.tools[s.Name])
 	if err != nil {
 		return err
 	}
 	found := a.under(&lockfile.Lock{Servers: map[string]lockfile.Entry{s.Name: p.entry}}).Excuse(p.found)
-	if stranger := baseline.OtherLaunch(a.before, s.Name, s.Launch); stranger != nil {
+	if stranger := baseline.LaunchMismatch(a.before, s.Name, s.Launch); stranger != nil {
 		found = append(found, a.project.AtConfig(s.Server, baseline.WithPin(*stranger, s.Pin)))
 	}
-	if stranger := baseline.OtherCode(a.before, s.Name, s.Pin); stranger != nil {
+	if stranger := baseline.PinMismatch(a.before, s.Name, s.Pin); stranger != nil {
 		found = append(found, a.project.AtConfig(s.Server, *stranger))
 	}
 	if finding.Worst(found) == rules.Note && p.changesNothing(a.before.Servers[s.Name]) {
 		return nil
 	}
-	_, err = a.decide(s.Name, found, &p.entry, s.Started.Secrets()...)
+	_, err = a.decide(s.Name, found, &p.entry, s.Target.Secrets()...)
 	return err
 }
 

@@ -51,11 +51,11 @@ func (g *Gate) lockChanges(base *revision, lock *lockfile.Lock) []finding.Findin
 
 func (g *Gate) loosened(base *revision) (found []finding.Finding) {
 	for _, l := range base.branch.LooserThan(base.project.Settings) {
-		found = append(found, baseline.Loosened(g.project, l))
+		found = append(found, baseline.LoosenedFinding(g.project, l))
 	}
 	for _, source := range base.branch.MonitorProxies {
 		if was, _ := base.file(source.File); !source.External && !bytes.Contains(was, []byte("--monitor")) { // a file that it cannot read had none
-			found = append(found, baseline.Monitoring(g.project, rules.GateLoosened, source))
+			found = append(found, baseline.MonitorModeFinding(g.project, rules.GateLoosened, source))
 		}
 	}
 	return found
@@ -75,7 +75,7 @@ func (g *Gate) steered() (map[string]finding.Finding, error) {
 	for name, entry := range g.base.lock.Servers {
 		files := baseline.LauncherFiles(g.project, entry, changed)
 		if len(files) > 0 && g.project.Server(name) != nil {
-			found[name] = baseline.Steered(g.project, name, files[0])
+			found[name] = baseline.LauncherFileFinding(g.project, name, files[0])
 		}
 	}
 	return found, nil

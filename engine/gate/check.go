@@ -46,7 +46,7 @@ func (g *Gate) Check(ctx context.Context, targets []Target) (*finding.Report, er
 	found := catalogue.AuditAll()
 	var changes []finding.Finding // which say whether an acceptance lasts
 	for _, s := range seen {
-		varying := s.InVaryingParts()
+		varying := s.VaryingFindings()
 		found = append(found, varying...)
 		if entry := lock.Servers[s.Name]; len(entry.Accepted) > 0 {
 			changes = slices.Concat(changes, catalogue.Compare(s.Name, entry.Surface), varying)

@@ -7,7 +7,7 @@ import (
 )
 
 // noteUnpinned says which of the servers can change their code under an unchanged config.
-func (g *Gate) noteUnpinned(r *finding.Report, seen []baseline.Sighting) {
+func (g *Gate) noteUnpinned(r *finding.Report, seen []baseline.Observation) {
 	for _, s := range seen {
 		switch {
 		case s.Code == nil:
@@ -19,6 +19,6 @@ func (g *Gate) noteUnpinned(r *finding.Report, seen []baseline.Sighting) {
 	}
 }
 
-func (g *Gate) noteCode(r *finding.Report, s baseline.Sighting, format string, args ...any) {
+func (g *Gate) noteCode(r *finding.Report, s baseline.Observation, format string, args ...any) {
 	r.Add(g.project.AtConfig(s.Server, finding.New(rules.Unpinned, s.Name, baseline.PinPath, format, args...)))
 }

@@ -14,13 +14,13 @@ import (
 )
 
 // crossCheck probes the live servers again as others would, and reports what they say differently.
-func (g *Gate) crossCheck(ctx context.Context, r *finding.Report, seen []baseline.Sighting) (found []finding.Finding) {
+func (g *Gate) crossCheck(ctx context.Context, r *finding.Report, seen []baseline.Observation) (found []finding.Finding) {
 	var (
 		mu     sync.Mutex
 		probes sync.WaitGroup
 	)
 	for _, s := range seen {
-		if s.Started.File != "" {
+		if s.Target.File != "" {
 			continue
 		}
 		probes.Go(func() {
@@ -37,7 +37,7 @@ func (g *Gate) crossCheck(ctx context.Context, r *finding.Report, seen []baselin
 }
 
 // otherFaces probes one at a time, since two copies of a server may want the same port or file.
-func (g *Gate) otherFaces(ctx context.Context, s baseline.Sighting) (found []finding.Finding, err error) {
+func (g *Gate) otherFaces(ctx context.Context, s baseline.Observation) (found []finding.Finding, err error) {
 	opts := s.Probe
 	opts.Disguised = true
 	observers := []string{"under a common client's name"}
@@ -46,14 +46,14 @@ func (g *Gate) otherFaces(ctx context.Context, s baseline.Sighting) (found []fin
 	}
 	for i, observer := range observers {
 		opts.Legacy = i > 0
-		face, err := probe.Surface(ctx, s.Started, opts)
+		face, err := probe.Surface(ctx, s.Target, opts)
 		if errors.Is(err, probe.ErrNoLegacy) {
 			continue
 		} else if err != nil {
 			return found, fmt.Errorf("the cross-check %s failed: %w", observer, err)
 		}
-		other := baseline.Sighting{Server: s.Server, Raw: face, Surface: s.Varying.Mask(face)}
-		differences := append(drift.CrossCheck(s.Name, s.Surface, other.Surface), other.InVaryingParts()...)
+		other := baseline.Observation{Server: s.Server, Raw: face, Surface: s.Varying.Mask(face)}
+		differences := append(drift.CrossCheck(s.Name, s.Surface, other.Surface), other.VaryingFindings()...)
 		for _, f := range differences {
 			f.Message += " (seen " + observer + ")"
 			found = append(found, f)

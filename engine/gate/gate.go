@@ -102,8 +102,8 @@ func (g *Gate) Threshold() rules.Severity { return cmp.Or(g.project.Settings.Fai
 // Retention returns the bounds on the project's journals.
 func (g *Gate) Retention() project.Retention { return g.project.Settings.Retention }
 
-func (g *Gate) under(lock *lockfile.Lock) baseline.Terms {
-	return baseline.Terms{Project: g.project, Lock: lock}
+func (g *Gate) under(lock *lockfile.Lock) baseline.Baseline {
+	return baseline.Baseline{Project: g.project, Lock: lock}
 }
 
 func (g *Gate) requireLock() (*lockfile.Lock, error) {
@@ -128,7 +128,7 @@ func (g *Gate) Servers(names []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return choose(names, slices.DeleteFunc(g.under(lock).Known(), func(name string) bool {
+	return choose(names, slices.DeleteFunc(g.under(lock).ServerNames(), func(name string) bool {
 		s := g.project.Server(name)
 		return s != nil && s.Disabled
 	}))

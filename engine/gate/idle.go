@@ -14,7 +14,7 @@ import (
 )
 
 // idleSettings notes the entries of sentinel.yaml that have no effect.
-func (g *Gate) idleSettings(surfaces map[string]surface.Surface, sightings []baseline.Sighting) (notes []finding.Finding) {
+func (g *Gate) idleSettings(surfaces map[string]surface.Surface, sightings []baseline.Observation) (notes []finding.Finding) {
 	note := func(server, path string, line int, format string, args ...any) {
 		f := finding.New(rules.IdleSetting, server, path, format, args...)
 		f.Location = g.project.Location(project.SettingsFile, line)
@@ -22,7 +22,7 @@ func (g *Gate) idleSettings(surfaces map[string]surface.Surface, sightings []bas
 	}
 	for _, w := range g.project.Settings.Waivers {
 		holds := func(s surface.Surface) bool { return s.HashAt(tree.Pointer(w.Path)) == w.Hash }
-		behindMask := func(s baseline.Sighting) bool { return s.Name == w.Server && holds(s.Raw) }
+		behindMask := func(s baseline.Observation) bool { return s.Name == w.Server && holds(s.Raw) }
 		switch s, seen := surfaces[w.Server]; {
 		case w.Expired(time.Now()):
 			note(w.Server, w.Path, w.Line, "the waiver of %s expired on %s", w.Rule, w.Expires.Format(time.DateOnly))
@@ -40,10 +40,10 @@ func (g *Gate) idleSettings(surfaces map[string]surface.Surface, sightings []bas
 }
 
 // voidFilters reads the working tree's own filters, also under a base, so that a branch can correct one.
-func (g *Gate) voidFilters(lock *lockfile.Lock, names []string, seen []baseline.Sighting) []finding.Finding {
+func (g *Gate) voidFilters(lock *lockfile.Lock, names []string, seen []baseline.Observation) []finding.Finding {
 	own := g.under(lock)
 	if g.base != nil {
 		own.Project = g.base.branch
 	}
-	return own.VoidFilters(names, seen)
+	return own.UnmatchedFilters(names, seen)
 }

@@ -38,7 +38,7 @@ func (g *Gate) Logout(ctx context.Context, name string) (d oauth.Departure, _ *f
 func (g *Gate) atRemote(name string, do func(*project.Target) error) (*finding.Report, error) {
 	s, err := g.server(Target{Name: name})
 	if errors.Is(err, errNoSuchTarget) || s == nil && err == nil {
-		return nil, fmt.Errorf("%q is not a configured server or a URL%s", name, suggest.Instead(name, g.under(lockfile.New()).Known()))
+		return nil, fmt.Errorf("%q is not a configured server or a URL%s", name, suggest.Instead(name, g.under(lockfile.New()).ServerNames()))
 	} else if err != nil {
 		return nil, err
 	}

@@ -17,16 +17,16 @@ import (
 
 // observe probes servers that were admitted, but none whose code is not what
 // lock pins. It returns those that answered, and adds the rest to r.
-func (g *Gate) observe(ctx context.Context, r *finding.Report, lock *lockfile.Lock, servers []*project.Server) []baseline.Sighting {
-	resolved := g.each(r, g.unseen(lock, servers), func(s *baseline.Sighting) {
+func (g *Gate) observe(ctx context.Context, r *finding.Report, lock *lockfile.Lock, servers []*project.Server) []baseline.Observation {
+	resolved := g.each(r, g.unseen(lock, servers), func(s *baseline.Observation) {
 		// What the user typed out is not the locked server, even under its name.
 		if entry, locked := lock.Servers[s.Name]; locked && len(s.Sources) > 0 {
 			s.Resolve(ctx, entry.Pin, pin.AsWritten)
 		}
 	})
 	g.noteUnpinned(r, resolved)
-	return g.startAll(ctx, r, slices.DeleteFunc(resolved, func(s baseline.Sighting) bool {
-		stranger := baseline.OtherCode(lock, s.Name, s.Pin)
+	return g.startAll(ctx, r, slices.DeleteFunc(resolved, func(s baseline.Observation) bool {
+		stranger := baseline.PinMismatch(lock, s.Name, s.Pin)
 		if s.Code == nil || stranger == nil {
 			return false
 		}
@@ -36,10 +36,10 @@ func (g *Gate) observe(ctx context.Context, r *finding.Report, lock *lockfile.Lo
 	}))
 }
 
-func (g *Gate) unseen(lock *lockfile.Lock, servers []*project.Server) []baseline.Sighting {
-	all := make([]baseline.Sighting, len(servers))
+func (g *Gate) unseen(lock *lockfile.Lock, servers []*project.Server) []baseline.Observation {
+	all := make([]baseline.Observation, len(servers))
 	for i, s := range servers {
-		all[i] = g.under(lock).Unseen(s, g.opts.Timeout)
+		all[i] = g.under(lock).NewObservation(s, g.opts.Timeout)
 		all[i].Probe.Transport = g.opts.Transport
 		if s.Launch.URL != "" {
 			all[i].Probe.Timeout += time.Duration(len(servers)) * g.opts.Queueing
@@ -51,9 +51,9 @@ func (g *Gate) unseen(lock *lockfile.Lock, servers []*project.Server) []baseline
 	return all
 }
 
-func (g *Gate) startAll(ctx context.Context, r *finding.Report, agreed []baseline.Sighting) []baseline.Sighting {
+func (g *Gate) startAll(ctx context.Context, r *finding.Report, agreed []baseline.Observation) []baseline.Observation {
 	done := g.startProgress(agreed)
-	seen := g.each(r, agreed, func(s *baseline.Sighting) {
+	seen := g.each(r, agreed, func(s *baseline.Observation) {
 		defer done(s.Name)
 		s.Start(ctx)
 	})
@@ -64,7 +64,7 @@ func (g *Gate) startAll(ctx context.Context, r *finding.Report, agreed []baselin
 }
 
 // each takes one step for all sightings at once. It returns those that it did not fail for, and adds the rest to r.
-func (g *Gate) each(r *finding.Report, all []baseline.Sighting, step func(*baseline.Sighting)) []baseline.Sighting {
+func (g *Gate) each(r *finding.Report, all []baseline.Observation, step func(*baseline.Observation)) []baseline.Observation {
 	var steps errgroup.Group
 	const atOnce = 32 // most of a step is waiting
 	steps.SetLimit(atOnce)
@@ -75,7 +75,7 @@ func (g *Gate) each(r *finding.Report, all []baseline.Sighting, step func(*basel
 		})
 	}
 	_ = steps.Wait() // each failure is in its sighting, and hides no other result
-	return slices.DeleteFunc(all, func(s baseline.Sighting) bool {
+	return slices.DeleteFunc(all, func(s baseline.Observation) bool {
 		if s.Err != nil {
 			g.unchecked(r, s.Server, s.Err)
 		}
@@ -83,7 +83,7 @@ func (g *Gate) each(r *finding.Report, all []baseline.Sighting, step func(*basel
 	})
 }
 
-func (g *Gate) startProgress(servers []baseline.Sighting) (done func(name string)) {
+func (g *Gate) startProgress(servers []baseline.Observation) (done func(name string)) {
 	if g.opts.Progress == nil || len(servers) == 0 {
 		return func(string) {}
 	}

@@ -24,7 +24,7 @@ type proposal struct {
 }
 
 // propose takes the whole of a sighting, or only the named tools.
-func propose(catalogue *drift.Classifier, s baseline.Sighting, lock *lockfile.Lock, tools []string) (proposal, error) {
+func propose(catalogue *drift.Classifier, s baseline.Observation, lock *lockfile.Lock, tools []string) (proposal, error) {
 	old, locked := lock.Servers[s.Name]
 	p := proposal{entry: lockfile.Entry{Launch: s.Launch, Pin: s.Pin, Resources: s.Probe.Resources, Surface: withoutChurn(old.Surface, s.Surface)}}
 	if !slices.ContainsFunc(s.Sources, func(source project.Source) bool { return !source.External }) {
@@ -36,14 +36,14 @@ func propose(catalogue *drift.Classifier, s baseline.Sighting, lock *lockfile.Lo
 	} else {
 		p.found = catalogue.Introduce(s.Name)
 	}
-	p.found = append(p.found, s.InVaryingParts()...)
+	p.found = append(p.found, s.VaryingFindings()...)
 	if len(tools) > 0 {
 		if err := p.narrow(s, old, tools); err != nil {
 			return p, err
 		}
 	}
 	// A definition that has moved on takes its other form with it.
-	p.entry.AtRuntime = baseline.Keep(old.AtRuntime, unmoved(old.Surface, p.entry.Surface))
+	p.entry.AtRuntime = baseline.FilterItems(old.AtRuntime, unmoved(old.Surface, p.entry.Surface))
 	// A finding in a varying part is bound to the text behind the mask.
 	holders := []surface.Surface{p.entry.Surface, p.entry.AtRuntime, s.Raw}
 	p.entry.Accepted = slices.DeleteFunc(append(p.entry.Accepted, old.Accepted...), func(a lockfile.Acceptance) bool {
@@ -67,7 +67,7 @@ func withoutChurn(old, new surface.Surface) surface.Surface {
 // each acceptance that lasts across an edit to the new text.
 func (p *proposal) addAudit(audit []finding.Finding, old lockfile.Entry) {
 	for _, f := range audit {
-		if f.Severity != rules.Security || baseline.Reports(p.found, f) {
+		if f.Severity != rules.Security || baseline.ContainsFinding(p.found, f) {
 			continue
 		}
 		if _, accepted := old.Accepts(string(f.Rule), f.Path, f.Hash); accepted {
@@ -77,13 +77,13 @@ func (p *proposal) addAudit(audit []finding.Finding, old lockfile.Entry) {
 			moved := lockfile.Acceptance{Rule: string(f.Rule), Path: f.Path, Hash: f.Hash, Reason: reason}
 			p.entry.Accepted = append(p.entry.Accepted, moved)
 		} else {
-			p.found = append(p.found, baseline.Explain(old, f))
+			p.found = append(p.found, baseline.ExplainAudit(old, f))
 		}
 	}
 }
 
 // narrow leaves everything but the named tools as it was approved.
-func (p *proposal) narrow(s baseline.Sighting, old lockfile.Entry, tools []string) error {
+func (p *proposal) narrow(s baseline.Observation, old lockfile.Entry, tools []string) error {
 	chosen := func(it surface.Item) bool { return it.Kind == surface.Tools && slices.Contains(tools, it.Name) }
 	var known []string
 	for _, it := range slices.Concat(old.Surface.List(surface.Tools), p.entry.Surface.List(surface.Tools), s.Withheld.List(surface.Tools)) {

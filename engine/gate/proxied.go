@@ -27,14 +27,14 @@ func (g *Gate) bypassNotes(names []string) (notes []finding.Finding) {
 }
 
 // withheldNotes says what the proxy keeps from agents of one server. It asks the proxy's own screening.
-func (g *Gate) withheldNotes(held baseline.Terms, s baseline.Sighting, review baseline.Review) (notes []finding.Finding) {
+func (g *Gate) withheldNotes(held baseline.Baseline, s baseline.Observation, review baseline.Review) (notes []finding.Finding) {
 	if s.Launch.Surface != "" {
 		return nil
 	}
 	note := func(path, format string, args ...any) finding.Finding {
 		return finding.New(rules.Withheld, s.Name, path, format, args...)
 	}
-	screening := guard.Foresee(held, s, review)
+	screening := guard.Preview(held, s, review)
 	withheld, proxied := screening.Withheld(), g.project.Proxied(s.Server)
 	switch {
 	case screening.Objection != nil && proxied:
@@ -46,7 +46,7 @@ func (g *Gate) withheldNotes(held baseline.Terms, s baseline.Sighting, review ba
 	}
 	for _, v := range withheld {
 		f := note(string(v.Path()), "the proxy withholds this %s until it is approved", v.Kind.Noun())
-		if v.Ground == guard.Changed && v.Rule.Rule().Severity == rules.Safe && !held.Project.Settings.ServeApproved {
+		if v.Status == guard.Changed && v.Rule.Rule().Severity == rules.Safe && !held.Project.Settings.ServeApproved {
 			f.Message += `; with "on_safe_drift: serve_approved" it would serve the approved one`
 		}
 		notes = append(notes, f)
@@ -55,7 +55,7 @@ func (g *Gate) withheldNotes(held baseline.Terms, s baseline.Sighting, review ba
 }
 
 // summarise names the first of some withheld items as "this", and a few of the rest.
-func summarise(withheld []guard.Verdict) string {
+func summarise(withheld []guard.Decision) string {
 	const named = 3
 	first := "this " + withheld[0].Kind.Noun()
 	if len(withheld) == 1 {

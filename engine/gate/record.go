@@ -15,7 +15,7 @@ import (
 )
 
 // record adds a command's probes and findings to the ledger.
-func (g *Gate) record(command string, r *finding.Report, seen []baseline.Sighting) {
+func (g *Gate) record(command string, r *finding.Report, seen []baseline.Observation) {
 	g.store(g.evidenceOf(command, r, seen))
 }
 
@@ -31,7 +31,7 @@ func (g *Gate) store(entries []evidence.Payload) {
 }
 
 // evidenceOf returns what the ledger keeps of a command: each server's probe, and then the findings.
-func (g *Gate) evidenceOf(command string, r *finding.Report, seen []baseline.Sighting) (entries []evidence.Payload) {
+func (g *Gate) evidenceOf(command string, r *finding.Report, seen []baseline.Observation) (entries []evidence.Payload) {
 	probe := func(name string) evidence.Probe {
 		p := evidence.Probe{Project: g.Root(), Command: command, Server: name}
 		if s := g.project.Server(name); s != nil {
@@ -87,14 +87,14 @@ func (g *Gate) lockEntry(name string) lockfile.Entry {
 }
 
 // recordReview adds a review to the ledger, given the lock that it has left.
-func (a *approval) recordReview(seen []baseline.Sighting, lock *lockfile.Lock) {
+func (a *approval) recordReview(seen []baseline.Observation, lock *lockfile.Lock) {
 	entries := a.evidenceOf("approve", a.report, seen)
 	for i, entry := range entries {
 		p, isProbe := entry.(evidence.Probe)
 		if !isProbe {
 			continue
 		}
-		if j := slices.IndexFunc(seen, func(s baseline.Sighting) bool { return s.Name == p.Server }); j >= 0 {
+		if j := slices.IndexFunc(seen, func(s baseline.Observation) bool { return s.Name == p.Server }); j >= 0 {
 			p.Drift, p.Audit = a.settled(seen[j], lock)
 		}
 		p.Trial = a.refusedUpdate(p.Server)
@@ -105,7 +105,7 @@ func (a *approval) recordReview(seen []baseline.Sighting, lock *lockfile.Lock) {
 
 // settled reports whether a review has left no change unjudged, and no audit finding. One of a single tool
 // says nothing of the others, and one that finds nothing to approve has audited nothing.
-func (a *approval) settled(s baseline.Sighting, lock *lockfile.Lock) (drift, audit bool) {
+func (a *approval) settled(s baseline.Observation, lock *lockfile.Lock) (drift, audit bool) {
 	entry, locked := lock.Servers[s.Name]
 	whole := !locked || entry.Surface.Root() == s.Surface.Root()
 	return whole, !locked || whole && a.tools[s.Name] == nil && slices.Contains(a.report.Approved, s.Name)
@@ -118,7 +118,7 @@ func (a *approval) refusedUpdate(name string) bool {
 	refused := slices.ContainsFunc(a.report.Findings, func(f finding.Finding) bool {
 		return f.Server == name && f.Rule == rules.CodeChanged
 	})
-	if !a.reviewer.Update || !refused || s == nil || baseline.OtherLaunch(a.before, name, s.Launch) != nil {
+	if !a.reviewer.Update || !refused || s == nil || baseline.LaunchMismatch(a.before, name, s.Launch) != nil {
 		return false
 	}
 	target, err := s.Target()

@@ -13,8 +13,8 @@ import (
 )
 
 // reviewCode resolves the admitted servers, and returns those whose code the reviewer lets run.
-func (a *approval) reviewCode(ctx context.Context, admitted []*project.Server) (agreed []baseline.Sighting, err error) {
-	resolved := a.each(a.report, a.unseen(a.before, admitted), func(s *baseline.Sighting) {
+func (a *approval) reviewCode(ctx context.Context, admitted []*project.Server) (agreed []baseline.Observation, err error) {
+	resolved := a.each(a.report, a.unseen(a.before, admitted), func(s *baseline.Observation) {
 		s.Resolve(ctx, a.before.Servers[s.Name].Pin, a.aim(s.Server))
 	})
 	for _, s := range resolved {
@@ -22,7 +22,7 @@ func (a *approval) reviewCode(ctx context.Context, admitted []*project.Server) (
 			a.unchecked(a.report, s.Server, s.Err)
 			continue
 		}
-		if stranger := baseline.OtherCode(a.before, s.Name, s.Pin); stranger != nil {
+		if stranger := baseline.PinMismatch(a.before, s.Name, s.Pin); stranger != nil {
 			start, err := a.reviewer.Launch(a.project.AtConfig(s.Server, *stranger))
 			if err != nil {
 				return nil, err
@@ -41,7 +41,7 @@ func (a *approval) aim(s *project.Server) pin.Aim {
 	switch {
 	case a.reviewer.Update:
 		return pin.Newest
-	case a.reviewer.Pin && baseline.OtherLaunch(a.before, s.Name, s.Launch) == nil:
+	case a.reviewer.Pin && baseline.LaunchMismatch(a.before, s.Name, s.Launch) == nil:
 		return pin.Locked
 	default:
 		return pin.AsWritten
@@ -49,7 +49,7 @@ func (a *approval) aim(s *project.Server) pin.Aim {
 }
 
 // respell makes s the server that its config will declare once Pin or Update has been approved.
-func (a *approval) respell(ctx context.Context, s *baseline.Sighting) {
+func (a *approval) respell(ctx context.Context, s *baseline.Observation) {
 	args := s.Code.Moved(s.Pin)
 	if a.reviewer.Pin {
 		args = s.Code.Args(s.Pin)
@@ -68,7 +68,7 @@ func (a *approval) respell(ctx context.Context, s *baseline.Sighting) {
 }
 
 // offerPin asks whether to write the version of a server that has just been approved into its config.
-func (a *approval) offerPin(s *baseline.Sighting) error {
+func (a *approval) offerPin(s *baseline.Observation) error {
 	entry := a.entries[s.Name]
 	if entry == nil || a.reviewer.Offer == nil || !s.Code.Floats() || a.rewrites[s.Name] != nil {
 		return nil
@@ -84,7 +84,7 @@ func (a *approval) offerPin(s *baseline.Sighting) error {
 	return a.adopt(s, rewrite)
 }
 
-func (a *approval) adopt(s *baseline.Sighting, rewrite *project.Rewrite) error {
+func (a *approval) adopt(s *baseline.Observation, rewrite *project.Rewrite) error {
 	target, err := rewrite.Server.Target()
 	if err == nil {
 		s.Server, s.Code, a.rewrites[s.Name] = rewrite.Server, pin.Read(target), rewrite

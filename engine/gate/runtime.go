@@ -22,20 +22,20 @@ func unmoved(old, new surface.Surface) func(surface.Item) bool {
 }
 
 // reviewWithheld reviews what the proxy has withheld and the probe does not account for.
-func (a *approval) reviewWithheld(surfaces map[string]surface.Surface, s baseline.Sighting) error {
+func (a *approval) reviewWithheld(surfaces map[string]surface.Surface, s baseline.Observation) error {
 	old, locked := a.before.Servers[s.Name]
 	if !locked || slices.Contains(a.report.Refused, s.Name) {
 		return nil
 	}
 	entry, tools := *cmp.Or(a.entries[s.Name], &old), a.tools[s.Name]
-	shown := baseline.Keep(s.Withheld, func(it surface.Item) bool {
-		return unmoved(old.Surface, s.Surface)(it) && !baseline.Holds(entry.Surface, it) && !baseline.Holds(entry.AtRuntime, it) &&
+	shown := baseline.FilterItems(s.Withheld, func(it surface.Item) bool {
+		return unmoved(old.Surface, s.Surface)(it) && !baseline.HasDefinition(entry.Surface, it) && !baseline.HasDefinition(entry.AtRuntime, it) &&
 			len(s.Withheld.Named(it.Kind, it.Name)) == 1 && (tools == nil || it.Kind == surface.Tools && slices.Contains(tools, it.Name))
 	})
 	if len(shown.Items()) > 0 {
 		entry.AtRuntime, entry.Accepted = shown.Over(entry.AtRuntime), slices.Clone(entry.Accepted)
 		found := a.under(&lockfile.Lock{Servers: map[string]lockfile.Entry{s.Name: entry}}).Excuse(baseline.RuntimeFindings(surfaces, s.Name, entry, shown))
-		decision, err := a.decide(s.Name, found, &entry, s.Started.Secrets()...)
+		decision, err := a.decide(s.Name, found, &entry, s.Target.Secrets()...)
 		if err != nil || decision.Approve && slices.Contains(a.report.Refused, s.Name) { // it lacks only a reason
 			return err
 		}

@@ -47,7 +47,7 @@ func (g *Gate) server(t Target) (*project.Server, error) {
 	}
 	if _, err := os.Stat(t.Name); err != nil {
 		return nil, hint.With(
-			fmt.Errorf("%q %w%s", t.Name, errNoSuchTarget, suggest.Instead(t.Name, g.under(lockfile.New()).Known())),
+			fmt.Errorf("%q %w%s", t.Name, errNoSuchTarget, suggest.Instead(t.Name, g.under(lockfile.New()).ServerNames())),
 			`to start a command, put it after "--"`,
 		)
 	}
@@ -80,7 +80,7 @@ func (g *Gate) Probe(ctx context.Context, t Target) (surface.Surface, *finding.R
 
 // visit probes those of servers that may be started. What the user typed out
 // needs no approval; what a config says does, once there is a lock.
-func (g *Gate) visit(ctx context.Context, r *finding.Report, servers []*project.Server) ([]baseline.Sighting, *lockfile.Lock, error) {
+func (g *Gate) visit(ctx context.Context, r *finding.Report, servers []*project.Server) ([]baseline.Observation, *lockfile.Lock, error) {
 	approved := lockfile.New()
 	var admitted []*project.Server
 	for _, s := range servers {

@@ -36,7 +36,7 @@ func (g *Gate) Inspect(ctx context.Context, names []string) (*finding.Report, []
 	if err != nil {
 		return nil, nil, err
 	}
-	if names, err = choose(names, g.under(lock).Known()); err != nil {
+	if names, err = choose(names, g.under(lock).ServerNames()); err != nil {
 		return nil, nil, err
 	}
 	steered, err := g.steered()
@@ -49,7 +49,7 @@ func (g *Gate) Inspect(ctx context.Context, names []string) (*finding.Report, []
 	catalogue := drift.NewClassifier(surfaces)
 	var found []finding.Finding
 	for _, s := range seen {
-		found = slices.Concat(found, catalogue.Compare(s.Name, lock.Servers[s.Name].Surface), s.InVaryingParts())
+		found = slices.Concat(found, catalogue.Compare(s.Name, lock.Servers[s.Name].Surface), s.VaryingFindings())
 		if g.base != nil {
 			// Two harmless steps, one in the branch's lock and one since, may add up.
 			found = append(found, slices.DeleteFunc(catalogue.Compare(s.Name, authority.Servers[s.Name].Surface),
@@ -71,7 +71,7 @@ func (g *Gate) Inspect(ctx context.Context, names []string) (*finding.Report, []
 	r.Add(distinct(found)...)
 	r.Add(g.bypassNotes(names)...)
 	if len(g.project.Proxies) > 0 || g.project.Settings.Policy != nil {
-		r.Add(slices.DeleteFunc(g.under(lock).Contested(), func(f finding.Finding) bool { return !slices.Contains(names, f.Server) })...)
+		r.Add(slices.DeleteFunc(g.under(lock).NameCollisions(), func(f finding.Finding) bool { return !slices.Contains(names, f.Server) })...)
 	}
 	r.Add(g.under(lock).PolicyGaps(names)...)
 	r.Add(g.voidFilters(lock, names, seen)...)
@@ -81,19 +81,19 @@ func (g *Gate) Inspect(ctx context.Context, names []string) (*finding.Report, []
 	r.Add(g.idleSettings(surfaces, seen)...)
 	g.conclude(r)
 	// The roster is how the ledger learns of a server that a pulled lock has removed.
-	roster := evidence.Roster{Project: g.Root(), Servers: g.under(lock).Known()}
+	roster := evidence.Roster{Project: g.Root(), Servers: g.under(lock).ServerNames()}
 	return r, append(g.evidenceOf("verify", r, seen), roster), nil
 }
 
 // audit returns what the proxy holds against the servers besides the changes that were found,
 // with notes on what it withholds and on what only a waiver lets pass.
 func (g *Gate) audit(
-	lock, authority *lockfile.Lock, seen []baseline.Sighting, changes []finding.Finding,
+	lock, authority *lockfile.Lock, seen []baseline.Observation, changes []finding.Finding,
 ) []finding.Finding {
 	var found, notes []finding.Finding
 	add := func(more []finding.Finding) {
 		for _, f := range more {
-			if f.Disposition != finding.Accepted && !baseline.Reports(changes, f) && !baseline.Reports(found, f) {
+			if f.Disposition != finding.Accepted && !baseline.ContainsFinding(changes, f) && !baseline.ContainsFinding(found, f) {
 				found = append(found, f)
 			}
 		}

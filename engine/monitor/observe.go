@@ -154,7 +154,7 @@ func (d *dossier) markNewlyRaised(audit, changes []finding.Finding, root surface
 		}
 	}
 	for i, f := range audit {
-		if f.Severity == rules.Security && !known[keyOf(f)] && !baseline.Reports(changes, f) {
+		if f.Severity == rules.Security && !known[keyOf(f)] && !baseline.ContainsFinding(changes, f) {
 			mark(&audit[i], "its baseline")
 			raised = append(raised, audit[i])
 		}

@@ -18,7 +18,7 @@ func (s *session) outbound(r *mcpserver.Request, c *connection, params wire.Obje
 		meta = meta.Without(wire.MetaVersion, wire.MetaCapabilities, wire.MetaClient, wire.MetaLogLevel)
 	}
 	if c.modern() && !r.Modern {
-		own := c.link.Describe()
+		own := c.link.Meta()
 		meta = meta.With(wire.MetaVersion, own.Get(wire.MetaVersion)).With(wire.MetaClient, own.Get(wire.MetaClient))
 		if !meta.Has(wire.MetaCapabilities) { // the session opened in the other era
 			meta = meta.With(wire.MetaCapabilities, []byte("{}"))

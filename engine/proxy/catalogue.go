@@ -115,7 +115,7 @@ func (s *session) followLock() {
 	for _, name := range names {
 		if s.upstreams[name] == nil {
 			u := newUpstream(s, name)
-			u.standing = newStanding(u, terms, terms.Approved(name))
+			u.standing = newStanding(u, terms, terms.SelectLocked(name))
 			ctx, stop := context.WithCancel(s.ctx)
 			s.upstreams[name], u.stop = u, stop
 			s.workers.Go(func() { u.run(ctx) })

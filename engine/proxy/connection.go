@@ -17,7 +17,7 @@ import (
 type connection struct {
 	*upstream
 	link  *probe.Link
-	start *guard.Start
+	start *guard.Prepared
 	ctx   context.Context // ends with the link
 
 	resolve policy.Resolver // nil unless the server sees this machine's files
@@ -25,7 +25,7 @@ type connection struct {
 	last    surface.Hash // the root of the surface that was last screened
 	terms   *guard.View  // under which that was
 	trusted bool         // it has passed the audit, so a change hides only the item that it is in
-	verdict guard.Screening
+	verdict guard.Selection
 }
 
 func (c *connection) modern() bool { return c.link.Surface.Era() == surface.Modern }
@@ -43,12 +43,12 @@ func (c *connection) check(seen surface.Surface, began time.Time) {
 	c.session.rec.conceal(c.start.Target.Secrets()...) // a sign-in's change
 	terms, root := c.session.guard.View(), seen.Root()
 	if terms != c.terms || root != c.last {
-		verdict := terms.Screen(c.name, seen, c.trusted)
+		verdict := terms.Select(c.name, seen, c.trusted)
 		c.trusted = verdict.Objection == nil
-		c.session.guard.Report(c.name, c.verdict, verdict)
+		c.session.guard.ReportWithheld(c.name, c.verdict, verdict)
 		c.terms, c.last, c.verdict = terms, root, verdict
 	} else {
-		c.session.guard.Report(c.name, c.verdict, c.verdict)
+		c.session.guard.ReportWithheld(c.name, c.verdict, c.verdict)
 	}
 	st := newStanding(c.upstream, c.terms, c.verdict)
 	st.phase, st.connection, st.checked = up, c, began

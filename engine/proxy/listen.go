@@ -163,7 +163,7 @@ func (c *connection) listenForChanges() {
 // hold keeps a subscription at a modern server until either side ends it.
 func (c *connection) hold(ctx context.Context, filter wire.Object, onAcknowledged func()) error {
 	f := c.launch(nil, nil, wire.Message{
-		Method: "subscriptions/listen", Params: wire.Object{}.With("notifications", filter.Bytes()).With("_meta", c.link.Describe().Bytes()),
+		Method: "subscriptions/listen", Params: wire.Object{}.With("notifications", filter.Bytes()).With("_meta", c.link.Meta().Bytes()),
 	})
 	defer f.land("the subscription has ended")
 	for {

@@ -74,16 +74,16 @@ const review = `review it with "sentinel approve"`
 func cite(id rules.ID) string { return fmt.Sprintf("%s, %s", id, id.Rule().Title) }
 
 // withheld returns nil for an item that is served.
-func withheld(name string, v guard.Verdict) *refusal {
+func withheld(name string, v guard.Decision) *refusal {
 	noun := v.Kind.Noun()
-	switch v.Ground {
+	switch v.Status {
 	case guard.Changed:
 		return &refusal{ruleIntegrity, fmt.Sprintf("this %s of %s has changed since it was approved (%s)", noun, server(name), cite(v.Rule)), review}
 	case guard.Unapproved:
 		return &refusal{ruleIntegrity, fmt.Sprintf("this %s of %s is not approved in sentinel.lock", noun, server(name)), review}
 	case guard.Absent:
 		return &refusal{"not-offered", fmt.Sprintf("%s does not offer this %s now", server(name), noun), `run "sentinel verify"`}
-	case guard.Unnamed:
+	case guard.NotInPolicy:
 		return &refusal{ruleFirstSight, fmt.Sprintf("nobody has approved %s, and no policy names this %s", server(name), noun), review}
 	default:
 		return nil
@@ -125,7 +125,7 @@ func unknown(kind surface.Kind) *refusal {
 // unknownIn is unknown, unless the item may be that of a server which waits for review.
 func unknownIn(view *guard.View, kind surface.Kind) *refusal {
 	r := unknown(kind)
-	if view.Waits() {
+	if view.HasPendingChanges() {
 		r.cause += ", and a change that came with a checkout waits for review"
 		r.wayOut = review
 	}

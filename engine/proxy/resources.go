@@ -68,7 +68,7 @@ func (s *session) livePages(r *mcpserver.Request, c *catalogue, from cursors) (l
 		if cursor, more := from[st.upstream.name]; st.phase == up && st.live() && (from == nil || more) {
 			params := wire.ObjectOf([]byte("{}")).With("cursor", cursor)
 			if st.modern() {
-				params = params.With("_meta", st.link.Describe().Bytes())
+				params = params.With("_meta", st.link.Meta().Bytes())
 			}
 			waits[st] = st.link.Start("resources/list", params)
 		}

@@ -56,13 +56,13 @@ type key struct {
 	name string
 }
 
-func newStanding(u *upstream, terms *guard.View, screening guard.Screening) *standing {
+func newStanding(u *upstream, terms *guard.View, screening guard.Selection) *standing {
 	st := &standing{upstream: u, whole: !terms.Provisional(), resources: screening.Resources, declares: wire.ObjectOf(screening.Capabilities)}
 	st.settings = u.session.newSettings(terms)
 	if screening.Objection != nil {
 		st.refusal = audited(u.name, *screening.Objection)
 	}
-	for _, v := range screening.Verdicts {
+	for _, v := range screening.Decisions {
 		e := &entry{key: key{v.Kind, v.Name}, standing: st, item: v.Item, definition: wire.ObjectOf(v.Serve), refusal: withheld(u.name, v)}
 		if screening.Prefix != "" && (v.Kind == surface.Tools || v.Kind == surface.Prompts) {
 			e.name, e.ownName = screening.Prefix+v.Name, wire.Quote(v.Name)
@@ -96,7 +96,7 @@ func (st *standing) reconnecting() *standing { return st.become(connecting, st.r
 // failed returns the standing after an attempt that began at that time.
 func (st *standing) failed(err error, began time.Time) *standing {
 	why := unavailable(st.upstream.name)
-	if barred, ok := errors.AsType[*guard.Barred](err); ok {
+	if barred, ok := errors.AsType[*guard.MismatchError](err); ok {
 		why = unapproved(st.upstream.name, barred.Rule)
 	} else if errors.Is(err, checkout.ErrWaiting) {
 		why = awaitsReview(st.upstream.name)

@@ -129,7 +129,7 @@ func (u *upstream) run(ctx context.Context) {
 // serve connects, and keeps the standing current for as long as the connection lasts.
 func (u *upstream) serve(ctx context.Context) (wasUp bool, _ error) {
 	s, began := u.session, time.Now()
-	start, err := s.guard.Start(ctx, u.name)
+	start, err := s.guard.Prepare(ctx, u.name)
 	if err != nil {
 		return false, err
 	}
@@ -137,7 +137,7 @@ func (u *upstream) serve(ctx context.Context) (wasUp bool, _ error) {
 	// Relaying in the client's own era loses nothing. Over HTTP, a modern server's legacy face has no session.
 	start.Probe.Legacy = start.Era == surface.Legacy || s.legacy.Load() && start.Target.URL == ""
 	link, err := probe.Attach(ctx, start.Target, start.Probe, probe.Client{
-		Capabilities: *s.capabilities.Load(), Header: http.Header{"Via": {s.via}}, Handle: u.handle, Announced: u.hear,
+		Capabilities: *s.capabilities.Load(), Header: http.Header{"Via": {s.via}}, Handle: u.handle, OnListChanged: u.hear,
 	})
 	if err != nil {
 		return false, err

@@ -60,14 +60,14 @@ func unserved(p *project.Project, lock *lockfile.Lock) (notes []string) {
 		if s.Disabled {
 			continue
 		}
-		if baseline.OtherLaunch(lock, s.Name, s.Launch) != nil {
+		if baseline.LaunchMismatch(lock, s.Name, s.Launch) != nil {
 			notes = append(notes, fmt.Sprintf(`the proxy will not start %s until you run "sentinel approve"`, s.Name))
 		}
 		if slices.ContainsFunc(lock.Servers[s.Name].Pin.Packages, func(p pin.Package) bool { return p.Ecosystem != pin.OCI }) {
 			installed = append(installed, s.Name)
 		}
 	}
-	for _, f := range (baseline.Terms{Project: p, Lock: lock}).Contested() {
+	for _, f := range (baseline.Baseline{Project: p, Lock: lock}).NameCollisions() {
 		notes = append(notes, f.Message)
 	}
 	if installed != nil {

@@ -34,7 +34,7 @@ func (p *Policy) served() ([]baseline.ServedTool, error) {
 	if lock == nil {
 		return nil, cmp.Or(err, baseline.ErrNoLock)
 	}
-	return baseline.Terms{Project: p.project, Lock: lock}.Served(), nil
+	return baseline.Baseline{Project: p.project, Lock: lock}.ServedTools(), nil
 }
 
 // Draft returns a policy for the locked tools, as YAML.

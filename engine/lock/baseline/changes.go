@@ -20,13 +20,13 @@ func CompareLocks(old, new *lockfile.Lock) (found []finding.Finding) {
 	surfaces := SurfacesOf(new, nil)
 	catalogue := drift.NewClassifier(surfaces)
 	for name, entry := range new.Servers {
-		if stranger := OtherLaunch(old, name, entry.Launch); stranger != nil {
+		if stranger := LaunchMismatch(old, name, entry.Launch); stranger != nil {
 			found = append(found, WithPin(*stranger, entry.Pin))
 		}
-		if stranger := OtherCode(old, name, entry.Pin); stranger != nil {
+		if stranger := PinMismatch(old, name, entry.Pin); stranger != nil {
 			found = append(found, *stranger)
 		}
-		shown := Keep(entry.AtRuntime, func(it surface.Item) bool { return !Holds(old.Servers[name].AtRuntime, it) })
+		shown := FilterItems(entry.AtRuntime, func(it surface.Item) bool { return !HasDefinition(old.Servers[name].AtRuntime, it) })
 		found = append(found, RuntimeFindings(surfaces, name, entry, shown)...)
 		if was, ok := old.Servers[name]; ok {
 			found = append(found, catalogue.Compare(name, was.Surface)...)
@@ -36,7 +36,7 @@ func CompareLocks(old, new *lockfile.Lock) (found []finding.Finding) {
 	}
 	for name := range old.Servers {
 		if _, kept := new.Servers[name]; !kept {
-			found = append(found, Removal(name, finding.Location{}))
+			found = append(found, RemovedFinding(name, finding.Location{}))
 		}
 	}
 	return found
@@ -44,7 +44,7 @@ func CompareLocks(old, new *lockfile.Lock) (found []finding.Finding) {
 
 // BranchChanges classifies a branch's lock against the one of these terms. A contributor can write
 // an acceptance as easily as anything else, so the branch's own are shown and not honoured.
-func (t Terms) BranchChanges(lock *lockfile.Lock) []finding.Finding {
+func (t Baseline) BranchChanges(lock *lockfile.Lock) []finding.Finding {
 	found := t.Excuse(CompareLocks(t.Lock, lock))
 	for name, entry := range lock.Servers {
 		was := t.Lock.Servers[name]
@@ -84,8 +84,8 @@ func WithPin(f finding.Finding, p pin.Pin) finding.Finding {
 	return f
 }
 
-// Removal returns the finding on a locked server that is gone.
-func Removal(name string, at finding.Location) finding.Finding {
+// RemovedFinding returns the finding on a locked server that is gone.
+func RemovedFinding(name string, at finding.Location) finding.Finding {
 	f := finding.New(rules.ServerRemoved, name, LaunchPath, "the server is gone")
 	f.Location = at
 	return f
@@ -96,13 +96,13 @@ func atRuntime(entry lockfile.Entry, shown surface.Surface) surface.Surface {
 	return entry.Surface.WithItems(shown.Over(entry.Surface).Items())
 }
 
-// Holds reports whether a surface has this very definition.
-func Holds(s surface.Surface, it surface.Item) bool {
+// HasDefinition reports whether a surface has this very definition.
+func HasDefinition(s surface.Surface, it surface.Item) bool {
 	return slices.ContainsFunc(s.Named(it.Kind, it.Name), func(other surface.Item) bool { return drift.Same(other, it) })
 }
 
-// Keep returns a surface with only the wanted items.
-func Keep(s surface.Surface, wanted func(surface.Item) bool) surface.Surface {
+// FilterItems returns a surface with only the wanted items.
+func FilterItems(s surface.Surface, wanted func(surface.Item) bool) surface.Surface {
 	return s.WithItems(slices.DeleteFunc(slices.Clone(s.Items()), func(it surface.Item) bool { return !wanted(it) }))
 }
 
@@ -129,8 +129,8 @@ func RuntimeFindings(surfaces map[string]surface.Surface, name string, entry loc
 	return found
 }
 
-// Loosened returns the finding on a setting that lets more pass.
-func Loosened(p *project.Project, l policy.Loosening) finding.Finding {
+// LoosenedFinding returns the finding on a setting that lets more pass.
+func LoosenedFinding(p *project.Project, l policy.Loosening) finding.Finding {
 	f := finding.New(rules.GateLoosened, l.Server, l.Path, "%s", l.What)
 	f.Evidence = l.Detail
 	f.Location = p.Location(project.SettingsFile, max(1, l.Line))
@@ -146,8 +146,8 @@ func LauncherFiles(p *project.Project, entry lockfile.Entry, paths []string) []s
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !entry.Pin.SteeredBy(path, dir) })
 }
 
-// Steered returns the finding on a change to one of a server's LauncherFiles.
-func Steered(p *project.Project, server, path string) finding.Finding {
+// LauncherFileFinding returns the finding on a change to one of a server's LauncherFiles.
+func LauncherFileFinding(p *project.Project, server, path string) finding.Finding {
 	f := finding.New(rules.CodeChanged, server, PinPath, "this branch changes a file that can make the launcher run other code than the pin")
 	f.Location = p.FileLocation(path, 1)
 	f.Evidence = f.File

@@ -10,9 +10,9 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// VoidFilters reports the filters of sentinel.yaml that match nothing, for the named servers.
+// UnmatchedFilters reports the filters of sentinel.yaml that match nothing, for the named servers.
 // A tool counts if it is locked, or was seen.
-func (t Terms) VoidFilters(names []string, seen []Sighting) (found []finding.Finding) {
+func (t Baseline) UnmatchedFilters(names []string, seen []Observation) (found []finding.Finding) {
 	add := func(rule rules.ID, server, path string, line int, format string, args ...any) {
 		f := finding.New(rule, server, path, format, args...)
 		f.Location = t.Project.Location(project.SettingsFile, line)
@@ -39,7 +39,7 @@ func (t Terms) VoidFilters(names []string, seen []Sighting) (found []finding.Fin
 		_, locked := t.Lock.Servers[entry.Name] // a server of a user-level config is only in the lock
 		if entry.HasFilter && !locked {
 			add(rules.VoidFilter, "", "/servers", entry.Line,
-				"the tools of %q are filtered, but there is no such server%s", entry.Name, suggest.Instead(entry.Name, t.Known()))
+				"the tools of %q are filtered, but there is no such server%s", entry.Name, suggest.Instead(entry.Name, t.ServerNames()))
 		}
 	}
 	return found

@@ -19,8 +19,8 @@ const (
 	PinPath    = "/pin"
 )
 
-// OtherLaunch returns the finding on a launch that lock does not hold, or nil.
-func OtherLaunch(lock *lockfile.Lock, name string, launch clients.Launch) *finding.Finding {
+// LaunchMismatch returns the finding on a launch that lock does not hold, or nil.
+func LaunchMismatch(lock *lockfile.Lock, name string, launch clients.Launch) *finding.Finding {
 	entry, locked := lock.Servers[name]
 	if locked && entry.Launch.Equal(launch) {
 		return nil
@@ -42,8 +42,8 @@ func changedFields(old, new clients.Launch) (names []string) {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(either)), func(name string) bool { return was[name] == is[name] })
 }
 
-// OtherCode returns the finding on a pin that is not the locked one, or nil. A server that is not locked has none.
-func OtherCode(lock *lockfile.Lock, name string, now pin.Pin) *finding.Finding {
+// PinMismatch returns the finding on a pin that is not the locked one, or nil. A server that is not locked has none.
+func PinMismatch(lock *lockfile.Lock, name string, now pin.Pin) *finding.Finding {
 	entry, locked := lock.Servers[name]
 	if !locked || entry.Pin.Equal(now) {
 		return nil

@@ -33,7 +33,7 @@ type Review struct {
 }
 
 // Review judges each of some servers beside the locked surfaces of the others, which is all that a proxy knows of them.
-func (t Terms) Review(seen ...Sighting) []Review {
+func (t Baseline) Review(seen ...Observation) []Review {
 	asLocked := sync.OnceValue(func() *drift.Classifier { return drift.NewClassifier(SurfacesOf(t.Lock, nil)) })
 	reviews := make([]Review, len(seen))
 	var group errgroup.Group
@@ -48,7 +48,7 @@ func (t Terms) Review(seen ...Sighting) []Review {
 	return reviews
 }
 
-func (t Terms) review(s Sighting, asLocked func() *drift.Classifier) Review {
+func (t Baseline) review(s Observation, asLocked func() *drift.Classifier) Review {
 	entry, locked := t.Lock.Servers[s.Name]
 	// Absent tools stay in the picture, so that the rest are judged as they were on approval.
 	whole := s
@@ -57,11 +57,11 @@ func (t Terms) review(s Sighting, asLocked func() *drift.Classifier) Review {
 		s.Surface.ServerVersion != entry.Surface.ServerVersion
 	var catalogue *drift.Classifier
 	if drifted {
-		catalogue = drift.NewClassifier(SurfacesOf(t.Lock, []Sighting{whole}))
+		catalogue = drift.NewClassifier(SurfacesOf(t.Lock, []Observation{whole}))
 	} else {
 		catalogue = asLocked()
 	}
-	r := Review{Changes: t.Excuse(catalogue.Compare(s.Name, entry.Surface)), Varying: t.Excuse(s.InVaryingParts())}
+	r := Review{Changes: t.Excuse(catalogue.Compare(s.Name, entry.Surface)), Varying: t.Excuse(s.VaryingFindings())}
 	if drifted && t.Project.Settings.ServeApproved {
 		r.InLock = t.Excuse(asLocked().Audit(s.Name))
 	}
@@ -73,10 +73,10 @@ func (t Terms) review(s Sighting, asLocked func() *drift.Classifier) Review {
 	})
 	var inChanges []finding.Finding
 	for _, f := range t.ExcuseAudit(append(audit, AuditAtRuntime(t.Lock, s)...), r.Changes) {
-		if Reports(r.Changes, f) && !holdsText(entry.AtRuntime, f) {
+		if ContainsFinding(r.Changes, f) && !holdsText(entry.AtRuntime, f) {
 			inChanges = append(inChanges, f)
 		} else {
-			r.Audit = append(r.Audit, Explain(entry, f))
+			r.Audit = append(r.Audit, ExplainAudit(entry, f))
 		}
 	}
 	r.Objections = slices.DeleteFunc(slices.Concat(r.Audit, inChanges, r.Varying), func(f finding.Finding) bool {
@@ -87,11 +87,11 @@ func (t Terms) review(s Sighting, asLocked func() *drift.Classifier) Review {
 
 // AuditAtRuntime returns the SECURITY findings on the definitions that were approved as shown only to the proxy.
 // It leaves out those of an item that the server now declares in a new way, since they go with the old definition.
-func AuditAtRuntime(lock *lockfile.Lock, s Sighting) []finding.Finding {
+func AuditAtRuntime(lock *lockfile.Lock, s Observation) []finding.Finding {
 	entry := lock.Servers[s.Name]
-	shown := Keep(entry.AtRuntime, func(it surface.Item) bool {
+	shown := FilterItems(entry.AtRuntime, func(it surface.Item) bool {
 		return !slices.ContainsFunc(s.Surface.Named(it.Kind, it.Name), func(now surface.Item) bool {
-			return !Holds(entry.Surface, now)
+			return !HasDefinition(entry.Surface, now)
 		})
 	})
 	if len(shown.Items()) == 0 {
@@ -105,7 +105,7 @@ func AuditAtRuntime(lock *lockfile.Lock, s Sighting) []finding.Finding {
 }
 
 // ExcuseAudit is Excuse for the findings of an audit, given the server's changes against the lock.
-func (t Terms) ExcuseAudit(audit, changes []finding.Finding) []finding.Finding {
+func (t Baseline) ExcuseAudit(audit, changes []finding.Finding) []finding.Finding {
 	for i, f := range audit {
 		if reason, carried := CarriedAcceptance(t.Lock.Servers[f.Server], f, changes); carried {
 			audit[i] = accepted(f, reason)
@@ -119,21 +119,21 @@ func (t Terms) ExcuseAudit(audit, changes []finding.Finding) []finding.Finding {
 // CarriedAcceptance returns the reason for which a finding of the audit was accepted in the locked text. An acceptance
 // lasts across an edit beside its evidence, since the changes would have reported an edit of the evidence itself.
 func CarriedAcceptance(entry lockfile.Entry, f finding.Finding, changes []finding.Finding) (reason string, ok bool) {
-	if f.Severity != rules.Security || Reports(changes, f) || holdsText(entry.AtRuntime, f) {
+	if f.Severity != rules.Security || ContainsFinding(changes, f) || holdsText(entry.AtRuntime, f) {
 		return "", false
 	}
 	return entry.Accepts(string(f.Rule), f.Path, entry.Surface.HashAt(tree.Pointer(f.Path)))
 }
 
-// Reports says whether found has a finding of the same rule on the same text as f.
-func Reports(found []finding.Finding, f finding.Finding) bool {
+// ContainsFinding says whether found has a finding of the same rule on the same text as f.
+func ContainsFinding(found []finding.Finding, f finding.Finding) bool {
 	return slices.ContainsFunc(found, func(other finding.Finding) bool {
 		return other.Rule == f.Rule && other.Server == f.Server && other.Path == f.Path && other.Hash == f.Hash
 	})
 }
 
-// Explain says why an audit raises a finding that no change against the lock brings.
-func Explain(entry lockfile.Entry, f finding.Finding) finding.Finding {
+// ExplainAudit says why an audit raises a finding that no change against the lock brings.
+func ExplainAudit(entry lockfile.Entry, f finding.Finding) finding.Finding {
 	f.Unchanged = holdsText(entry.Surface, f) || holdsText(entry.AtRuntime, f)
 	switch {
 	case f.Disposition != finding.Open:

@@ -16,8 +16,8 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// Served returns the locked tools that the proxy would serve, in the order of their names.
-func (t Terms) Served() (tools []ServedTool) {
+// ServedTools returns the locked tools that the proxy would serve, in the order of their names.
+func (t Baseline) ServedTools() (tools []ServedTool) {
 	for _, name := range slices.Sorted(maps.Keys(t.Lock.Servers)) {
 		var exposure project.Exposure
 		if s := t.Project.Server(name); s != nil && s.Disabled {
@@ -35,12 +35,12 @@ func (t Terms) Served() (tools []ServedTool) {
 	return tools
 }
 
-// Contested notes each pair of servers whose tools have the same names.
-func (t Terms) Contested() (notes []finding.Finding) {
+// NameCollisions notes each pair of servers whose tools have the same names.
+func (t Baseline) NameCollisions() (notes []finding.Finding) {
 	type pair struct{ first, second string }
 	var pairs []pair
 	owners, shared := map[string]string{}, map[pair][]string{}
-	for _, tool := range t.Served() {
+	for _, tool := range t.ServedTools() {
 		if s := t.Project.Server(tool.Server); s == nil || s.Launch.Surface != "" {
 			continue
 		}
@@ -63,7 +63,7 @@ func (t Terms) Contested() (notes []finding.Finding) {
 }
 
 // PolicyGaps notes where the policy and the named servers' part of the lock do not fit.
-func (t Terms) PolicyGaps(names []string) (notes []finding.Finding) {
+func (t Baseline) PolicyGaps(names []string) (notes []finding.Finding) {
 	p := t.Project.Settings.Policy
 	if p == nil {
 		return nil
@@ -74,10 +74,10 @@ func (t Terms) PolicyGaps(names []string) (notes []finding.Finding) {
 		notes = append(notes, f)
 	}
 	for _, source := range t.Project.MonitorProxies {
-		notes = append(notes, Monitoring(t.Project, rules.Bypass, source))
+		notes = append(notes, MonitorModeFinding(t.Project, rules.Bypass, source))
 	}
 	var locked []string
-	for _, served := range t.Served() {
+	for _, served := range t.ServedTools() {
 		locked = append(locked, served.Name)
 		switch tool := p.Tool(served.Name); {
 		case !slices.Contains(names, served.Server):
@@ -99,8 +99,8 @@ func (t Terms) PolicyGaps(names []string) (notes []finding.Finding) {
 	return notes
 }
 
-// Monitoring returns the finding on an entry for the proxy that enforces no policy.
-func Monitoring(p *project.Project, rule rules.ID, at project.Source) finding.Finding {
+// MonitorModeFinding returns the finding on an entry for the proxy that enforces no policy.
+func MonitorModeFinding(p *project.Project, rule rules.ID, at project.Source) finding.Finding {
 	return p.AtSource(at, finding.New(rule, "", "/tools", "%s starts the proxy with --monitor, so the policy is not enforced", at.File))
 }
 

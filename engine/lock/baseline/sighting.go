@@ -18,12 +18,12 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// Sighting is what one server declared.
-type Sighting struct {
+// Observation is what one server declared.
+type Observation struct {
 	*project.Server
 	Code     *pin.Launch // nil if it was not resolved
 	Pin      pin.Pin
-	Started  *project.Target // exactly what was started
+	Target   *project.Target // exactly what was started
 	Probe    probe.Options
 	Raw      surface.Surface
 	Surface  surface.Surface // with its varying parts masked
@@ -31,16 +31,16 @@ type Sighting struct {
 	Err      error
 }
 
-// Unseen returns a server that is yet to be probed. A timeout of zero leaves that to sentinel.yaml.
-func (t Terms) Unseen(s *project.Server, timeout time.Duration) Sighting {
-	return Sighting{Server: s, Probe: probe.Options{
+// NewObservation returns a server that is yet to be probed. A timeout of zero leaves that to sentinel.yaml.
+func (t Baseline) NewObservation(s *project.Server, timeout time.Duration) Observation {
+	return Observation{Server: s, Probe: probe.Options{
 		Timeout: cmp.Or(timeout, s.Timeout, probe.DefaultTimeout), Resources: s.Resources || t.Lock.Servers[s.Name].Resources,
 	}}
 }
 
 // Resolve finds the code that a server's launch stands for, and runs none of it.
-func (s *Sighting) Resolve(ctx context.Context, locked pin.Pin, aim pin.Aim) {
-	target, err := s.Target()
+func (s *Observation) Resolve(ctx context.Context, locked pin.Pin, aim pin.Aim) {
+	target, err := s.Server.Target()
 	if s.Err = err; err != nil {
 		return
 	}
@@ -51,21 +51,21 @@ func (s *Sighting) Resolve(ctx context.Context, locked pin.Pin, aim pin.Aim) {
 }
 
 // Start probes a server at the code that it was resolved to, or as it is written if it was not.
-func (s *Sighting) Start(ctx context.Context) {
+func (s *Observation) Start(ctx context.Context) {
 	if s.Code == nil {
-		s.Started, s.Err = s.Target()
+		s.Target, s.Err = s.Server.Target()
 	} else {
-		s.Started, s.Err = pin.Target(s.Server, s.Pin)
+		s.Target, s.Err = pin.Target(s.Server, s.Pin)
 	}
 	if s.Err == nil {
-		s.Raw, s.Err = probe.Surface(ctx, s.Started, s.Probe)
+		s.Raw, s.Err = probe.Surface(ctx, s.Target, s.Probe)
 		s.Surface = s.Varying.Mask(s.Raw)
 	}
 }
 
 // SurfacesOf returns what was seen, and the locked surface of every other
 // server, so that a server is judged alike alone and with the rest.
-func SurfacesOf(lock *lockfile.Lock, seen []Sighting) map[string]surface.Surface {
+func SurfacesOf(lock *lockfile.Lock, seen []Observation) map[string]surface.Surface {
 	surfaces := map[string]surface.Surface{}
 	for name, entry := range lock.Servers {
 		surfaces[name] = entry.Surface
@@ -76,8 +76,8 @@ func SurfacesOf(lock *lockfile.Lock, seen []Sighting) map[string]surface.Surface
 	return surfaces
 }
 
-// InVaryingParts returns what the rules find in the text that the mask hides.
-func (s Sighting) InVaryingParts() []finding.Finding {
+// VaryingFindings returns what the rules find in the text that the mask hides.
+func (s Observation) VaryingFindings() []finding.Finding {
 	if len(s.Varying) == 0 {
 		return nil
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// Terms are a project's servers and settings, with a lock, which need not be its own.
-type Terms struct {
+// Baseline are a project's servers and settings, with a lock, which need not be its own.
+type Baseline struct {
 	Project *project.Project
 	Lock    *lockfile.Lock
 }
@@ -46,8 +46,8 @@ func ReadLock(p *project.Project) (*lockfile.Lock, error) {
 	}
 }
 
-// Known returns the name of every server in a config or in the lock.
-func (t Terms) Known() []string {
+// ServerNames returns the name of every server in a config or in the lock.
+func (t Baseline) ServerNames() []string {
 	names := slices.Collect(maps.Keys(t.Lock.Servers))
 	for _, s := range t.Project.Servers {
 		names = append(names, s.Name)
@@ -57,7 +57,7 @@ func (t Terms) Known() []string {
 }
 
 // Excuse turns into notes the findings that the lock accepts or sentinel.yaml waives.
-func (t Terms) Excuse(found []finding.Finding) []finding.Finding {
+func (t Baseline) Excuse(found []finding.Finding) []finding.Finding {
 	for i, f := range found {
 		if reason, ok := t.Lock.Servers[f.Server].Accepts(string(f.Rule), f.Path, f.Hash); ok && f.Severity == rules.Security {
 			found[i] = accepted(f, reason)

@@ -34,7 +34,7 @@ var ErrWaiting = hint.New("it came with a checkout and has not been reviewed her
 // Result is what is in force, and what waits.
 type Result struct {
 	// Terms are the working tree's without the changes that wait. The lock is nil if the project has none.
-	baseline.Terms
+	baseline.Baseline
 	// Waiting has the findings that a person must see before those changes are taken up, worst first.
 	Waiting []finding.Finding
 	// Triggers are files that change when something may have stopped waiting.
@@ -107,7 +107,7 @@ func (r *review) run() Result {
 	// A project that an earlier release has served has no record, so all that is known of it is its default branch.
 	used = used || r.repo != nil && len(r.repo.tips) > 0 && store.hasOtherState()
 	if r.repo == nil || !used {
-		result := Result{Terms: baseline.Terms{Project: r.project, Lock: r.lock}, IndexLock: r.repo.indexLock()}
+		result := Result{Baseline: baseline.Baseline{Project: r.project, Lock: r.lock}, IndexLock: r.repo.indexLock()}
 		next := r.nextRecord(r.project, r.entries(), true)
 		result.Unsaved = store.write(next)
 		// Without a record, each later review would be a first use too, and would take up anything.
@@ -120,7 +120,7 @@ func (r *review) run() Result {
 	lock, newEntries := r.holdEntries(inForce)
 	steered := r.holdLauncherFiles(inForce, lock)
 	result := Result{
-		Terms:     baseline.Terms{Project: inForce},
+		Baseline:  baseline.Baseline{Project: inForce},
 		Waiting:   slices.Concat(loosenings, newEntries, steered),
 		IndexLock: r.repo.indexLock(),
 		Unsaved:   store.write(r.nextRecord(inForce, lock, len(steered) == 0)),

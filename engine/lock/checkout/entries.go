@@ -113,7 +113,7 @@ func objections(p *project.Project, lock *lockfile.Lock, names []string, trusted
 		if len(waiting) == 0 {
 			break
 		}
-		changes := baseline.Terms{Project: p, Lock: base}.BranchChanges(lock)
+		changes := baseline.Baseline{Project: p, Lock: base}.BranchChanges(lock)
 		for name, first := range waiting {
 			found := slices.DeleteFunc(slices.Clone(changes), func(f finding.Finding) bool { return f.Server != name })
 			if finding.Worst(found) < rules.Security {

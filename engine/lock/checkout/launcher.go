@@ -21,7 +21,7 @@ func (r *review) holdLauncherFiles(inForce *project.Project, lock *lockfile.Lock
 			continue
 		}
 		for _, path := range r.unreviewedLauncherFiles(entry) {
-			if f := baseline.Steered(r.project, name, path); !r.isAgreed(f) {
+			if f := baseline.LauncherFileFinding(r.project, name, path); !r.isAgreed(f) {
 				found = append(found, f)
 				s.Problem = ErrWaiting
 				break

@@ -18,13 +18,13 @@ func (r *review) holdSettings() (*project.Project, []finding.Finding) {
 		waiting = looserThanAll(r.project, trusted...)
 		waiting = r.withoutOwnLoosenings(waiting, trusted)
 	}
-	waiting = slices.DeleteFunc(waiting, func(l policy.Loosening) bool { return r.isAgreed(baseline.Loosened(r.project, l)) })
+	waiting = slices.DeleteFunc(waiting, func(l policy.Loosening) bool { return r.isAgreed(baseline.LoosenedFinding(r.project, l)) })
 	if len(waiting) == 0 {
 		return r.project.Clone(), nil
 	}
 	var found []finding.Finding
 	for _, l := range waiting {
-		found = append(found, baseline.Loosened(r.project, l))
+		found = append(found, baseline.LoosenedFinding(r.project, l))
 	}
 	inForce, err := r.project.Revert(waiting, last.Settings)
 	if err != nil { // the two do not fit together, as when a value of "config" has changed its type

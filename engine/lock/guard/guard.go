@@ -28,7 +28,7 @@ const BehindProxy = "SENTINEL_BEHIND_PROXY"
 // Guard holds running servers to the lock and the settings, and follows both as they change.
 type Guard struct {
 	root      string
-	memory    Memory
+	memory    LocalState
 	opts      Options
 	reading   atomic.Pointer[reading]
 	reloading sync.Mutex
@@ -37,7 +37,7 @@ type Guard struct {
 
 // View is the servers, their settings and the lock at one time. It never changes.
 type View struct {
-	baseline.Terms
+	baseline.Baseline
 	provisional bool
 	waiting     []finding.Finding // the notes on changes that are not in force
 
@@ -54,7 +54,7 @@ type Options struct {
 
 // New reads the project at root, and its lock.
 func New(root string, opts Options) (*Guard, error) {
-	gd := &Guard{root: root, memory: MemoryOf(root), opts: opts}
+	gd := &Guard{root: root, memory: LocalStateOf(root), opts: opts}
 	first, err := gd.read(gd.stampFiles(), nil)
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (w *View) Gaps() []finding.Finding {
 	if w.provisional {
 		return nil
 	}
-	return append(w.PolicyGaps(w.Known()), w.VoidFilters(w.Known(), nil)...)
+	return append(w.PolicyGaps(w.ServerNames()), w.UnmatchedFilters(w.ServerNames(), nil)...)
 }
 
 // Servers names the servers that are configured and not disabled.
@@ -104,8 +104,8 @@ func (w *View) DropsLogs(name string) bool {
 // Provisional reports whether the lock is only what the proxy first saw.
 func (w *View) Provisional() bool { return w.provisional }
 
-// Start is how to start a server as it was approved.
-type Start struct {
+// Prepared is how to start a server as it was approved.
+type Prepared struct {
 	Target *project.Target
 	Probe  probe.Options
 	Era    surface.Era // in which it was locked
@@ -114,16 +114,18 @@ type Start struct {
 	entry  lockfile.Entry
 }
 
-// Barred reports a server that is not the approved one.
-type Barred struct {
+// MismatchError reports a server that is not the approved one.
+type MismatchError struct {
 	Rule rules.ID
 	what string
 }
 
-func (b *Barred) Error() string { return fmt.Sprintf("%s: %s, so it was not started", b.Rule, b.what) }
+func (b *MismatchError) Error() string {
+	return fmt.Sprintf("%s: %s, so it was not started", b.Rule, b.what)
+}
 
-// Start returns the way to start a server, if the lock holds its launch and code.
-func (gd *Guard) Start(ctx context.Context, name string) (*Start, error) {
+// Prepare returns the way to start a server, if the lock holds its launch and code.
+func (gd *Guard) Prepare(ctx context.Context, name string) (*Prepared, error) {
 	w := gd.viewForStart()
 	server := w.Project.Server(name)
 	switch {
@@ -138,21 +140,21 @@ func (gd *Guard) Start(ctx context.Context, name string) (*Start, error) {
 			return nil, err
 		}
 	}
-	if stranger := baseline.OtherLaunch(w.Lock, name, server.Launch); stranger != nil {
-		return nil, hint.With(&Barred{stranger.Rule, stranger.Message}, `run "sentinel approve"`)
+	if stranger := baseline.LaunchMismatch(w.Lock, name, server.Launch); stranger != nil {
+		return nil, hint.With(&MismatchError{stranger.Rule, stranger.Message}, `run "sentinel approve"`)
 	}
 	entry := w.Lock.Servers[name]
-	s := w.Unseen(server, gd.opts.Timeout)
+	s := w.NewObservation(server, gd.opts.Timeout)
 	if err := gd.confirmCode(ctx, w, s); err != nil {
 		return nil, err
 	}
 	target, err := pin.Target(server, entry.Pin)
-	return &Start{Target: target, Probe: s.Probe, Era: entry.Surface.Era(), server: name, entry: entry}, err
+	return &Prepared{Target: target, Probe: s.Probe, Era: entry.Surface.Era(), server: name, entry: entry}, err
 }
 
 // confirmCode asks the registry whether the locked version still has its hash.
 // With no answer that version is started anyway, so that local servers work offline.
-func (gd *Guard) confirmCode(ctx context.Context, w *View, s baseline.Sighting) error {
+func (gd *Guard) confirmCode(ctx context.Context, w *View, s baseline.Observation) error {
 	locked := w.Lock.Servers[s.Name].Pin
 	if _, done := gd.verified.Load(locked.String()); done || locked.IsZero() {
 		return nil
@@ -166,8 +168,8 @@ func (gd *Guard) confirmCode(ctx context.Context, w *View, s baseline.Sighting) 
 	if s.Err != nil {
 		gd.opts.Log.Warn("its registry did not confirm the hash of the locked version, which is started as it is",
 			"server", s.Name)
-	} else if stranger := baseline.OtherCode(w.Lock, s.Name, s.Pin); stranger != nil {
-		return hint.With(&Barred{stranger.Rule, stranger.Message}, `run "sentinel verify"`)
+	} else if stranger := baseline.PinMismatch(w.Lock, s.Name, s.Pin); stranger != nil {
+		return hint.With(&MismatchError{stranger.Rule, stranger.Message}, `run "sentinel verify"`)
 	}
 	gd.verified.Store(locked.String(), true)
 	return nil
@@ -175,7 +177,7 @@ func (gd *Guard) confirmCode(ctx context.Context, w *View, s baseline.Sighting) 
 
 // Allows reports whether a running server is still the approved one. An edit of its
 // config that nobody has approved does not end it, and only keeps it from starting again.
-func (w *View) Allows(start *Start) bool {
+func (w *View) Allows(start *Prepared) bool {
 	entry := w.Lock.Servers[start.server]
 	return w.Project.Server(start.server) != nil &&
 		entry.Launch.Equal(start.entry.Launch) && entry.Pin.Equal(start.entry.Pin) && entry.Resources == start.entry.Resources
@@ -183,16 +185,16 @@ func (w *View) Allows(start *Start) bool {
 
 // pinAtFirstSight probes a server of a project that has no lock, and keeps what it saw.
 func (gd *Guard) pinAtFirstSight(ctx context.Context, w *View, server *project.Server) (*View, error) {
-	s := w.Unseen(server, gd.opts.Timeout)
+	s := w.NewObservation(server, gd.opts.Timeout)
 	if s.Resolve(ctx, pin.Pin{}, pin.AsWritten); s.Err == nil {
-		s.Started, s.Err = pin.Target(server, s.Pin)
+		s.Target, s.Err = pin.Target(server, s.Pin)
 	}
 	if s.Err != nil {
 		return nil, s.Err
 	}
 	// Unmarked, a launch that starts the proxy would probe itself without end.
-	s.Started.Command.Env = append(s.Started.Command.Env, BehindProxy+"=1")
-	seen, err := probe.Surface(ctx, s.Started, s.Probe)
+	s.Target.Command.Env = append(s.Target.Command.Env, BehindProxy+"=1")
+	seen, err := probe.Surface(ctx, s.Target, s.Probe)
 	if err != nil {
 		return nil, err
 	}
@@ -208,7 +210,7 @@ func (gd *Guard) pinAtFirstSight(ctx context.Context, w *View, server *project.S
 	}
 	gd.opts.Log.Info("pinned as first seen, at {root}", "server", s.Name, "root", lock.Servers[s.Name].Surface.Root())
 	next := *last
-	next.view = &View{Terms: baseline.Terms{Project: last.view.Project, Lock: lock}, provisional: true, waiting: last.view.waiting}
+	next.view = &View{Baseline: baseline.Baseline{Project: last.view.Project, Lock: lock}, provisional: true, waiting: last.view.waiting}
 	gd.reading.Store(&next)
 	return next.view, nil
 }

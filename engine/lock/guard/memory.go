@@ -19,21 +19,21 @@ import (
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// Memory is what this machine keeps about one project, outside it.
-type Memory struct {
+// LocalState is what this machine keeps about one project, outside it.
+type LocalState struct {
 	root, dir string
 	err       error // why there is no dir
 }
 
-// MemoryOf returns that of the project at root.
-func MemoryOf(root string) Memory {
+// LocalStateOf returns that of the project at root.
+func LocalStateOf(root string) LocalState {
 	dir, err := state.ProjectDir(root)
-	return Memory{root, dir, err}
+	return LocalState{root, dir, err}
 }
 
-func (m Memory) path(name string) string { return filepath.Join(m.dir, name) }
+func (m LocalState) path(name string) string { return filepath.Join(m.dir, name) }
 
-func (m Memory) prepare() error {
+func (m LocalState) prepare() error {
 	if m.err != nil {
 		return m.err
 	}
@@ -42,14 +42,14 @@ func (m Memory) prepare() error {
 
 const lockMark, firstSightFile = "had-lock", "first-sight.lock"
 
-// NoteLock keeps a lock that is deleted from being replaced by first sights.
-func (m Memory) NoteLock() {
+// MarkLocked keeps a lock that is deleted from being replaced by first sights.
+func (m LocalState) MarkLocked() {
 	if m.prepare() == nil {
 		_ = os.WriteFile(m.path(lockMark), nil, 0o600) // git is asked too
 	}
 }
 
-func (m Memory) hadLock() bool {
+func (m LocalState) hadLock() bool {
 	if _, err := os.Stat(m.path(lockMark)); m.err == nil && err == nil {
 		return true
 	}
@@ -57,7 +57,7 @@ func (m Memory) hadLock() bool {
 	return len(commit) > 0
 }
 
-func (m Memory) firstSights() (*lockfile.Lock, error) {
+func (m LocalState) firstSights() (*lockfile.Lock, error) {
 	if m.err != nil {
 		return nil, m.err
 	}
@@ -72,7 +72,7 @@ func (m Memory) firstSights() (*lockfile.Lock, error) {
 }
 
 // addFirstSight keeps the entry unless another proxy has been quicker.
-func (m Memory) addFirstSight(name string, entry lockfile.Entry) (*lockfile.Lock, error) {
+func (m LocalState) addFirstSight(name string, entry lockfile.Entry) (*lockfile.Lock, error) {
 	if m.err != nil {
 		return nil, m.err
 	}
@@ -92,12 +92,12 @@ func (m Memory) addFirstSight(name string, entry lockfile.Entry) (*lockfile.Lock
 	return lock, lock.Write(m.path(firstSightFile))
 }
 
-func (m Memory) withheldPath(server string) string {
+func (m LocalState) withheldPath(server string) string {
 	return m.path(fmt.Sprintf("withheld-%.8x.json", sha256.Sum256([]byte(server))))
 }
 
 // keepWithheld leaves for Approve the definitions that the proxy did not serve.
-func (m Memory) keepWithheld(server string, items []surface.Item) error {
+func (m LocalState) keepWithheld(server string, items []surface.Item) error {
 	if err := m.prepare(); err != nil {
 		return err
 	}
@@ -113,19 +113,19 @@ func (m Memory) keepWithheld(server string, items []surface.Item) error {
 }
 
 // ForgetWithheld is for what a person has reviewed.
-func (m Memory) ForgetWithheld(server string) {
+func (m LocalState) ForgetWithheld(server string) {
 	if m.err == nil {
 		_ = os.Remove(m.withheldPath(server)) // if it stays, it is reviewed again
 	}
 }
 
-func (m Memory) keptWithin(server string, age time.Duration) bool {
+func (m LocalState) keptWithin(server string, age time.Duration) bool {
 	info, err := os.Stat(m.withheldPath(server))
 	return m.err == nil && err == nil && time.Since(info.ModTime()) <= age
 }
 
 // Withheld returns what the proxy has lately been shown.
-func (m Memory) Withheld(server string) surface.Surface {
+func (m LocalState) Withheld(server string) surface.Surface {
 	const lifetime = 7 * 24 * time.Hour
 	if !m.keptWithin(server, lifetime) {
 		return surface.Surface{}

@@ -143,14 +143,14 @@ func (gd *Guard) read(files stamps, last *View) (*reading, error) {
 	}
 
 	result := checkout.Review(p, lock)
-	view := &View{Terms: result.Terms, provisional: lock == nil, waiting: result.Notes()}
+	view := &View{Baseline: result.Baseline, provisional: lock == nil, waiting: result.Notes()}
 	if view.provisional {
 		view.Lock, err = gd.memory.firstSights()
 		if err != nil {
 			return nil, err
 		}
 	} else if len(view.waiting) == 0 {
-		gd.memory.NoteLock()
+		gd.memory.MarkLocked()
 	}
 	gd.logWaiting(view, last)
 
@@ -175,5 +175,5 @@ func (gd *Guard) logWaiting(view, last *View) {
 	}
 }
 
-// Waits reports whether a change that came with a checkout is not in force.
-func (w *View) Waits() bool { return len(w.waiting) > 0 }
+// HasPendingChanges reports whether a change that came with a checkout is not in force.
+func (w *View) HasPendingChanges() bool { return len(w.waiting) > 0 }

@@ -15,10 +15,10 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// Screening is what the proxy may serve of one server.
-type Screening struct {
-	// Verdicts has one for each name that is declared or locked, and that the filters let through.
-	Verdicts []Verdict
+// Selection is what the proxy may serve of one server.
+type Selection struct {
+	// Decisions has one for each name that is declared or locked, and that the filters let through.
+	Decisions []Decision
 	// Objection is the finding for which the whole server is refused, if any.
 	Objection *finding.Finding
 
@@ -27,78 +27,78 @@ type Screening struct {
 	Resources    bool // concrete resources are locked
 }
 
-// Verdict says whether one item is served.
-type Verdict struct {
+// Decision says whether one item is served.
+type Decision struct {
 	surface.Item        // the definition that is served, or else the one that is not
 	Serve        []byte // nil unless Ground is Served
-	Ground       Ground
+	Status       Status
 	Rule         rules.ID // the worst on a change
 }
 
-// Ground is why an item is served or not.
-type Ground uint8
+// Status is why an item is served or not.
+type Status uint8
 
 // The grounds.
 const (
-	Served Ground = iota
+	Served Status = iota
 	Changed
 	Unapproved
-	Absent  // it is approved, and the server does not list it
-	Unnamed // it is only a first sight, and no policy names it
+	Absent      // it is approved, and the server does not list it
+	NotInPolicy // it is only a first sight, and no policy names it
 )
 
-func (w *View) screening(server *project.Server, s surface.Surface) Screening {
-	sc := Screening{Prefix: server.Exposure.Prefix, Resources: server.Resources || w.Lock.Servers[server.Name].Resources}
+func (w *View) screening(server *project.Server, s surface.Surface) Selection {
+	sc := Selection{Prefix: server.Exposure.Prefix, Resources: server.Resources || w.Lock.Servers[server.Name].Resources}
 	for _, it := range s.List(surface.Capabilities) {
 		sc.Capabilities = it.Definition.Append(nil)
 	}
 	return sc
 }
 
-func (w *View) add(sc *Screening, server *project.Server, v Verdict) {
+func (w *View) add(sc *Selection, server *project.Server, v Decision) {
 	isTool := v.Kind == surface.Tools
 	if v.Kind == surface.ServerInfo || v.Kind == surface.Capabilities || isTool && !server.Exposure.Serves(v.Name) {
 		return
 	}
-	if v.IsStandIn() && v.Ground != Absent {
-		v.Ground, v.Serve, v.Rule = Changed, nil, rules.Oversize
+	if v.IsStandIn() && v.Status != Absent {
+		v.Status, v.Serve, v.Rule = Changed, nil, rules.Oversize
 	}
-	if w.provisional && v.Ground == Served && (!isTool || w.Project.Settings.Policy.Tool(sc.Prefix+v.Name) == nil) {
-		v.Ground, v.Serve = Unnamed, nil
+	if w.provisional && v.Status == Served && (!isTool || w.Project.Settings.Policy.Tool(sc.Prefix+v.Name) == nil) {
+		v.Status, v.Serve = NotInPolicy, nil
 	}
-	sc.Verdicts = append(sc.Verdicts, v)
+	sc.Decisions = append(sc.Decisions, v)
 }
 
-func asLocked(it surface.Item, place int) Verdict {
+func asLocked(it surface.Item, place int) Decision {
 	it.Sent.Place = place
-	return Verdict{Item: it, Serve: it.Definition.Append(nil)}
+	return Decision{Item: it, Serve: it.Definition.Append(nil)}
 }
 
-// Approved returns what stands in for a server that has not answered yet.
-func (w *View) Approved(name string) Screening {
+// SelectLocked returns what stands in for a server that has not answered yet.
+func (w *View) SelectLocked(name string) Selection {
 	server, locked := w.Project.Server(name), w.Lock.Servers[name].Surface
 	sc := w.screening(server, locked)
-	sc.Objection = w.objection(w.Review(baseline.Sighting{Server: server, Raw: locked, Surface: locked})[0], false)
+	sc.Objection = w.objection(w.Review(baseline.Observation{Server: server, Raw: locked, Surface: locked})[0], false)
 	for same := range namesakes(locked) {
 		w.add(&sc, server, asLocked(same[0], 0))
 	}
 	return sc
 }
 
-// Screen compares what a server declares with the lock, and may refuse the whole server.
+// Select compares what a server declares with the lock, and may refuse the whole server.
 // On a connection that is already trusted, a change costs only the item that it is in.
-func (w *View) Screen(name string, raw surface.Surface, trusted bool) Screening {
+func (w *View) Select(name string, raw surface.Surface, trusted bool) Selection {
 	server := w.Project.Server(name)
 	if server == nil {
-		return Screening{}
+		return Selection{}
 	}
-	s := baseline.Sighting{Server: server, Raw: raw, Surface: server.Varying.Mask(raw)}
+	s := baseline.Observation{Server: server, Raw: raw, Surface: server.Varying.Mask(raw)}
 	return w.screen(s, w.Review(s)[0], trusted)
 }
 
-// Foresee returns what a proxy that started now would serve of a server.
-func Foresee(t baseline.Terms, s baseline.Sighting, review baseline.Review) Screening {
-	return (&View{Terms: t}).screen(s, review, false)
+// Preview returns what a proxy that started now would serve of a server.
+func Preview(t baseline.Baseline, s baseline.Observation, review baseline.Review) Selection {
+	return (&View{Baseline: t}).screen(s, review, false)
 }
 
 // objection returns the finding for which a server is refused, or nil.
@@ -107,7 +107,7 @@ func (w *View) objection(review baseline.Review, trusted bool) *finding.Finding 
 		return nil
 	}
 	first := review.Objections[0]
-	if trusted && !baseline.Reports(review.Audit, first) {
+	if trusted && !baseline.ContainsFinding(review.Audit, first) {
 		return nil
 	}
 	if w.provisional { // nobody has approved the text
@@ -117,7 +117,7 @@ func (w *View) objection(review baseline.Review, trusted bool) *finding.Finding 
 	return &first
 }
 
-func (w *View) screen(s baseline.Sighting, review baseline.Review, trusted bool) Screening {
+func (w *View) screen(s baseline.Observation, review baseline.Review, trusted bool) Selection {
 	server, entry := s.Server, w.Lock.Servers[s.Name]
 	sc := w.screening(server, s.Surface)
 	sc.Objection = w.objection(review, trusted)
@@ -130,30 +130,30 @@ func (w *View) screen(s baseline.Sighting, review baseline.Review, trusted bool)
 	for same := range namesakes(s.Surface) {
 		v := w.judge(entry, s.Surface.Era(), same, worstChange[same[0].Path()])
 		if f := worstVarying[v.Path()]; f.Severity >= rules.Security {
-			v = Verdict{Item: same[0], Ground: Changed, Rule: f.Rule}
+			v = Decision{Item: same[0], Status: Changed, Rule: f.Rule}
 		}
 		w.add(&sc, server, v)
 	}
 	for same := range namesakes(entry.Surface) {
 		if it := same[0]; len(s.Surface.Named(it.Kind, it.Name)) == 0 {
-			w.add(&sc, server, Verdict{Item: it, Ground: Absent})
+			w.add(&sc, server, Decision{Item: it, Status: Absent})
 		}
 	}
 	return sc
 }
 
 // judge decides on the items of one name, given the worst finding on how they differ from the lock.
-func (w *View) judge(entry lockfile.Entry, era surface.Era, same []surface.Item, worst finding.Finding) Verdict {
+func (w *View) judge(entry lockfile.Entry, era surface.Era, same []surface.Item, worst finding.Finding) Decision {
 	it := same[0]
 	locked := entry.Surface.Named(it.Kind, it.Name)
 	approved := slices.Concat(locked, entry.AtRuntime.Named(it.Kind, it.Name))
 	switch {
 	case len(same) > 1: // there is no telling which one a call would reach
-		return Verdict{Item: it, Ground: Changed, Rule: rules.RepeatedName}
+		return Decision{Item: it, Status: Changed, Rule: rules.RepeatedName}
 	case len(approved) == 0:
-		return Verdict{Item: it, Ground: Unapproved}
+		return Decision{Item: it, Status: Unapproved}
 	case slices.ContainsFunc(approved, func(a surface.Item) bool { return a.Hash == it.Hash }):
-		return Verdict{Item: it, Serve: it.Sent.Bytes}
+		return Decision{Item: it, Serve: it.Sent.Bytes}
 	}
 	for _, a := range approved {
 		if drift.Same(a, it) || era != entry.Surface.Era() && drift.Same(inEitherEra(a), inEitherEra(it)) {
@@ -163,7 +163,7 @@ func (w *View) judge(entry lockfile.Entry, era surface.Era, same []surface.Item,
 	if w.Project.Settings.ServeApproved && len(locked) == 1 && worst.Severity <= rules.Safe {
 		return asLocked(locked[0], it.Sent.Place)
 	}
-	return Verdict{Item: it, Ground: Changed, Rule: cmp.Or(worst.Rule, rules.OtherChange)}
+	return Decision{Item: it, Status: Changed, Rule: cmp.Or(worst.Rule, rules.OtherChange)}
 }
 
 // inEitherEra leaves out the member that only the legacy era has.

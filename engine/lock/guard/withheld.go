@@ -8,13 +8,13 @@ import (
 )
 
 // Withheld returns the verdicts on the items that wait for a review.
-func (sc Screening) Withheld() (verdicts []Verdict) {
-	return slices.DeleteFunc(slices.Clone(sc.Verdicts), func(v Verdict) bool { return v.Ground != Changed && v.Ground != Unapproved })
+func (sc Selection) Withheld() (verdicts []Decision) {
+	return slices.DeleteFunc(slices.Clone(sc.Decisions), func(v Decision) bool { return v.Status != Changed && v.Status != Unapproved })
 }
 
-// Report tells of what one connection now withholds and did not before, and leaves it
+// ReportWithheld tells of what one connection now withholds and did not before, and leaves it
 // for Approve to review: again, if a review has passed it over or it is about to expire.
-func (gd *Guard) Report(name string, was, is Screening) {
+func (gd *Guard) ReportWithheld(name string, was, is Selection) {
 	const advice = `run "sentinel approve" to review it`
 	if f := is.Objection; f != nil && was.Objection == nil {
 		gd.opts.Log.Warn(`server "{server}" is refused: {rule} at {path}: {reason}`,
@@ -31,7 +31,7 @@ func (gd *Guard) Report(name string, was, is Screening) {
 		if items = append(items, v.Item); before[v.Hash] {
 			continue
 		}
-		if news++; news <= mostTold && v.Ground == Changed {
+		if news++; news <= mostTold && v.Status == Changed {
 			gd.opts.Log.Warn("{path} is withheld: it has changed ({rule})",
 				"server", name, "path", v.Path(), "rule", v.Rule, "hint", advice)
 		} else if news <= mostTold {

@@ -21,8 +21,8 @@ type Client struct {
 	Header http.Header
 	// Handle receives all that the server sends unasked, from the start.
 	Handle wire.Handler
-	// Announced is called when the server says that a list has changed.
-	Announced func(method string)
+	// OnListChanged is called when the server says that a list has changed.
+	OnListChanged func(method string)
 }
 
 func (c *Client) capabilities() jsontext.Value {
@@ -79,8 +79,8 @@ func (l *Link) Reread(ctx context.Context) (surface.Surface, error) {
 // Announce takes the news of a change that came on a stream of the client's own.
 func (l *Link) Announce(m wire.Message) { l.prober.session.handle(l.Conn, m) }
 
-// Describe returns the _meta with which Sentinel makes its own requests in the modern era.
-func (l *Link) Describe() wire.Object {
+// Meta returns the _meta with which Sentinel makes its own requests in the modern era.
+func (l *Link) Meta() wire.Object {
 	return wire.Marshal(meta{modernMeta.ProtocolVersion, modernMeta.Capabilities, l.prober.session.client})
 }
 

@@ -86,7 +86,7 @@ func (s *session) handle(c *wire.Conn, m wire.Message) {
 	switch {
 	case !m.IsRequest() && strings.HasSuffix(m.Method, "/list_changed"):
 		if s.changed.Store(true); s.heir != nil {
-			s.heir.Announced(m.Method)
+			s.heir.OnListChanged(m.Method)
 		}
 	case s.heir != nil:
 		s.heir.Handle(c, m)
