@@ -16,6 +16,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/hint"
 	"github.com/sentinel/sentinel/internal/logtext"
 )
@@ -117,7 +118,8 @@ func forParser(commands []command, prefix string, line commandLine) (parsed []*c
 					return err
 				}
 			}
-			return c.run(&invocation{flags, line})
+			// After the chdir, since $SENTINEL_STATE_DIR may be a relative path.
+			return c.run(&invocation{Context: flags, commandLine: line, state: state.Open()})
 		}
 	}
 	return parsed

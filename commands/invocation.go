@@ -16,6 +16,7 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/hint"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -24,6 +25,7 @@ import (
 type invocation struct {
 	*cli.Context
 	commandLine
+	state state.Dir
 }
 
 func (in *invocation) usage(problem string) error {
@@ -59,6 +61,7 @@ type session struct {
 // open checks every flag before anything is started.
 func (in *invocation) open() (*session, error) {
 	opts := gate.Options{
+		State:   in.state,
 		Configs: in.StringSlice("config"), Timeout: in.Duration("timeout"), Progress: progress(), Log: logger,
 		Base: in.String("base"), CrossCheck: in.Bool("cross-check"), Skip: !in.Bool("no-skip") && !scheduled(),
 	}
@@ -138,7 +141,7 @@ func (in *invocation) again(command string, servers []string, flags ...string) [
 }
 
 func (in *invocation) project() (*gate.Gate, error) {
-	return gate.Open(".", gate.Options{Configs: in.StringSlice("config")})
+	return gate.Open(".", gate.Options{State: in.state, Configs: in.StringSlice("config")})
 }
 
 // untilInterrupted is for work that heeds no context, and that a kill does no harm.

@@ -40,7 +40,7 @@ func ledgerCommand() command {
 
 func withLedger(run func(*invocation, *ledger.Ledger) error) func(*invocation) error {
 	return func(in *invocation) error {
-		l, err := ledger.Open()
+		l, err := ledger.Open(in.state)
 		if err == nil {
 			err = in.untilInterrupted(func() error { return run(in, l) })
 		}

@@ -111,7 +111,7 @@ func resetTaint(in *invocation) error {
 	case !in.Bool("yes") && !isTerminal(os.Stdin):
 		return hint.New("a reset needs a person at a terminal", "run it yourself, or pass --yes")
 	}
-	taints, errList := proxy.Taints(ctx, ".")
+	taints, errList := proxy.Taints(ctx, in.state, ".")
 	found := false
 	for _, t := range taints {
 		if in.IsSet("agent") && !strings.EqualFold(t.Agent, in.String("agent")) || in.IsSet("pid") && t.PID != in.Int("pid") {

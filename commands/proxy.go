@@ -49,6 +49,7 @@ func serveProxy(in *invocation) error {
 		return fmt.Errorf("%s must be 1 or 0", quarantineVariable)
 	}
 	p, err := proxy.New(".", proxy.Options{
+		State:   in.state,
 		Configs: in.StringSlice("config"), Timeout: in.Duration("timeout"),
 		Version: version(), Recheck: recheck, Log: logger, Monitor: in.Bool("monitor"), Agent: in.String("agent"), Quarantine: enforce,
 		ShieldEndpoint: strings.TrimSpace(os.Getenv("SENTINEL_SHIELD_ENDPOINT")), ShieldKey: strings.TrimSpace(os.Getenv("SENTINEL_SHIELD_KEY")),

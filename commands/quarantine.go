@@ -56,12 +56,12 @@ func (in *invocation) operatorToken() (string, error) {
 
 func newOperatorToken(in *invocation) (err error) {
 	var old string
-	if proxy.HasOperatorToken() {
+	if proxy.HasOperatorToken(in.state) {
 		if old, err = in.operatorToken(); err != nil {
 			return err
 		}
 	}
-	token, err := proxy.NewOperatorToken(old)
+	token, err := proxy.NewOperatorToken(in.state, old)
 	if errors.Is(err, proxy.ErrWrongOperatorToken) {
 		return hint.New("there is an operator token already", "to replace it, give it on stdin")
 	} else if err != nil {
@@ -79,7 +79,7 @@ func listAgents(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	agents, err := proxy.Agents()
+	agents, err := proxy.Agents(in.state)
 	switch {
 	case err != nil:
 		return err
@@ -102,16 +102,16 @@ func clearQuarantine(in *invocation) error {
 	if len(in.names()) > 1 {
 		return in.usage("name one agent")
 	}
-	if !proxy.HasOperatorToken() {
+	if !proxy.HasOperatorToken(in.state) {
 		return hint.With(proxy.ErrNoOperatorToken, `run "sentinel quarantine init"`)
 	}
-	agent, err := proxy.FindAgent(strings.Join(in.names(), ""))
+	agent, err := proxy.FindAgent(in.state, strings.Join(in.names(), ""))
 	if err != nil {
 		return hint.With(err, `run "sentinel quarantine list"`)
 	}
 	token, err := in.operatorToken()
 	if err == nil {
-		err = proxy.Clear(agent, token, in.String("reason"))
+		err = proxy.Clear(in.state, agent, token, in.String("reason"))
 	}
 	if err == nil {
 		fmt.Println("Agent", agent.ID, "is free, with the full score.")

@@ -241,7 +241,7 @@ func applyRetention(in *invocation, l *ledger.Ledger) error {
 		return err
 	}
 	// A retention that came with a stranger's branch must not delete the evidence.
-	g, err := gate.Open(".", gate.Options{HoldCheckout: true})
+	g, err := gate.Open(".", gate.Options{State: in.state, HoldCheckout: true})
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func serveEvidence(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	s, err := serve.New(serve.Options{Version: version(), Log: logger})
+	s, err := serve.New(serve.Options{State: in.state, Version: version(), Log: logger})
 	if err != nil {
 		return err
 	}

@@ -62,7 +62,8 @@ func runSync(in *invocation) (*registry.Result, error) {
 		progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
 	defer func() { _ = bar.Finish() }()
 	return registry.Sync(in.Context.Context, in.String("registry"), registry.Options{
-		Full: in.Bool("full"), Version: version(),
+		State: in.state,
+		Full:  in.Bool("full"), Version: version(),
 		Progress: func(read int) { _ = bar.Set(read) },
 		Waiting: func(wait time.Duration, cause error) {
 			if isTerminal(os.Stderr) {

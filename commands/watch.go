@@ -50,7 +50,7 @@ func watchCommand() command {
 
 func withMonitor(run func(*invocation, *monitor.Monitor) error) func(*invocation) error {
 	return func(in *invocation) error {
-		m, err := monitor.Open()
+		m, err := monitor.Open(in.state)
 		if err == nil {
 			err = run(in, m)
 		}

@@ -19,7 +19,7 @@ import (
 // proxy makes a step's calls in one run, as an agent that does whatever it is told.
 func (p player) proxy(ctx context.Context, s step) error {
 	// What it logs is in its journal too, for "runs show".
-	px, err := proxy.New(p.project, proxy.Options{Version: "demo", Recheck: time.Hour, Log: slog.New(slog.DiscardHandler)})
+	px, err := proxy.New(p.project, proxy.Options{State: p.state, Version: "demo", Recheck: time.Hour, Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func (p player) verify(ctx context.Context, s step) error {
 func (p player) judge(s step, threshold rules.Severity, run func(*gate.Gate) (*finding.Report, error)) error {
 	var unrecorded error
 	log := logtext.New(func(text, advice string) { unrecorded = hint.New(text, advice) })
-	g, err := gate.Open(p.project, gate.Options{Log: log})
+	g, err := gate.Open(p.project, gate.Options{State: p.state, Log: log})
 	if err != nil {
 		return err
 	}

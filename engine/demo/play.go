@@ -57,7 +57,7 @@ func (p player) play(ctx context.Context, s step) error {
 		p.servers[m.Name].release(m.Value)
 	}
 	if s.tamper != nil {
-		forged, err := s.tamper.apply()
+		forged, err := s.tamper.apply(p.state)
 		if err != nil {
 			return err
 		}

@@ -14,11 +14,13 @@ import (
 	"github.com/sentinel/sentinel/engine/lock/guard"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 // stage is all that a play touches: a temporary directory, and servers on loopback.
 type stage struct {
 	dir, project string
+	state        state.Dir
 	ledger       *ledger.Ledger
 	servers      map[string]*server
 	lastRun      string // of the proxy
@@ -31,7 +33,7 @@ func newStage() (*stage, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the demo needs a temporary directory: %w", err)
 	}
-	st := &stage{dir: dir.Path, project: filepath.Join(dir.Path, "demo"), servers: map[string]*server{}}
+	st := &stage{dir: dir.Path, state: state.At(dir.Path), project: filepath.Join(dir.Path, "demo"), servers: map[string]*server{}}
 	st.onStrike(dir.Remove)
 	return st, nil
 }
@@ -46,11 +48,11 @@ func (st *stage) strike() (err error) {
 }
 
 func (st *stage) set(servers, policy *tree.Value) (err error) {
-	err = errors.Join(st.setenv("SENTINEL_STATE_DIR", st.dir), st.setenv(guard.BehindProxy, ""), os.Mkdir(st.project, 0o700))
+	err = errors.Join(st.setenv(guard.BehindProxy, ""), os.Mkdir(st.project, 0o700))
 	if err != nil {
 		return err
 	}
-	if st.ledger, err = ledger.Open(); err != nil {
+	if st.ledger, err = ledger.Open(st.state); err != nil {
 		return err
 	}
 	launches := tree.NewObject()

@@ -11,11 +11,12 @@ import (
 
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/evidence/chain"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 // apply goes behind the ledger's back, as an attacker would: it knows only what docs/ledger.md says of the database.
-func (f *forgery) apply() (forged []Tampered, _ error) {
-	l, err := evidence.Open()
+func (f *forgery) apply(dir state.Dir) (forged []Tampered, _ error) {
+	l, err := evidence.Open(dir)
 	if err != nil {
 		return nil, err
 	}

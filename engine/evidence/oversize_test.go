@@ -6,6 +6,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 func TestARecordedOversizeDefinitionOpensAsAStandIn(t *testing.T) {
@@ -14,7 +15,7 @@ func TestARecordedOversizeDefinitionOpensAsAStandIn(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	store, err := evidence.Open()
+	store, err := evidence.Open(state.Open())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -22,9 +22,9 @@ import (
 type Store struct{ Dir string }
 
 // Open returns the user's evidence, which need not exist yet.
-func Open() (*Store, error) {
-	dir, err := state.Dir()
-	return &Store{dir}, err
+func Open(dir state.Dir) (*Store, error) {
+	path, err := dir.Path()
+	return &Store{path}, err
 }
 
 // Path returns that of the database.

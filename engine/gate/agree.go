@@ -19,7 +19,7 @@ import (
 // With targets, it asks only about those servers.
 func (a *approval) reviewCheckout(names []string, hasTargets bool) ([]string, error) {
 	byServer := map[string][]finding.Finding{}
-	for _, f := range checkout.Review(a.project, a.before).Waiting {
+	for _, f := range checkout.Review(a.opts.State, a.project, a.before).Waiting {
 		if !hasTargets || slices.Contains(names, f.Server) {
 			byServer[f.Server] = append(byServer[f.Server], f)
 		}
@@ -40,7 +40,7 @@ func (a *approval) reviewCheckout(names []string, hasTargets bool) ([]string, er
 	if len(agreed) == 0 {
 		return names, nil
 	}
-	return names, checkout.Agree(a.project, a.before, agreed).Unsaved
+	return names, checkout.Agree(a.opts.State, a.project, a.before, agreed).Unsaved
 }
 
 // agree puts what waits for one server, or with no name for the whole project, to the reviewer.
@@ -75,7 +75,7 @@ func (a *approval) agree(server string, waiting []finding.Finding) (bool, error)
 
 // rememberApprovals lets the proxy and watch take up the entries that this review has written, also once they are committed.
 func (a *approval) rememberApprovals(lock *lockfile.Lock) {
-	result := checkout.Approved(a.project, lock, a.report.Approved)
+	result := checkout.Approved(a.opts.State, a.project, lock, a.report.Approved)
 	if result.Unsaved != nil {
 		a.opts.Log.Error("{error}", "error", result.Unsaved)
 	}
@@ -87,7 +87,7 @@ func (g *Gate) holdCheckout() error {
 	if err != nil {
 		return err
 	}
-	result := checkout.Review(g.project, lock)
+	result := checkout.Review(g.opts.State, g.project, lock)
 	g.project, g.waiting = result.Project, result.Notes()
 	g.lock = func() (*lockfile.Lock, error) { return result.Lock, nil }
 	return nil
@@ -100,7 +100,7 @@ func (g *Gate) Waiting() []finding.Finding { return g.waiting }
 func (g *Gate) waitingNotes(lock *lockfile.Lock, names []string) []finding.Finding {
 	notes := g.waiting
 	if !g.opts.HoldCheckout && g.base == nil {
-		notes = checkout.Review(g.project, lock).Notes()
+		notes = checkout.Review(g.opts.State, g.project, lock).Notes()
 	}
 	notes = slices.DeleteFunc(slices.Clone(notes), func(f finding.Finding) bool {
 		return f.Server != "" && !slices.Contains(names, f.Server)

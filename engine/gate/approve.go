@@ -76,7 +76,7 @@ func (g *Gate) Approve(ctx context.Context, targets []string, reviewer Reviewer)
 		return nil, context.Cause(ctx)
 	}
 	surfaces := baseline.SurfacesOf(a.before, seen)
-	catalogue, memory := drift.NewClassifier(surfaces), guard.LocalStateOf(g.project.Root)
+	catalogue, memory := drift.NewClassifier(surfaces), guard.LocalStateOf(g.opts.State, g.project.Root)
 	for i := range seen {
 		seen[i].Withheld = memory.Withheld(seen[i].Name)
 		if err := a.reviewSurface(catalogue, seen[i]); err != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/mcp/probe"
 	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/suggest"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -34,6 +35,7 @@ const DefaultTimeout = probe.DefaultTimeout
 
 // Options adjust a gate.
 type Options struct {
+	State   state.Dir     // holds the ledger, sign-ins and what was last in force
 	Configs []string      // config files to read besides the project's own
 	Timeout time.Duration // for each probe; if zero, sentinel.yaml decides
 	// Resources says whether to list concrete resources. If nil, sentinel.yaml and the lock decide.

@@ -21,7 +21,7 @@ func (g *Gate) record(command string, r *finding.Report, seen []baseline.Observa
 
 // store adds entries to the ledger. No verdict depends on that.
 func (g *Gate) store(entries []evidence.Payload) {
-	l, err := evidence.Open()
+	l, err := evidence.Open(g.opts.State)
 	if err == nil {
 		err = l.Append(entries...)
 	}

@@ -15,7 +15,7 @@ import (
 // withdrawn notes the locked servers that the synced registry no longer stands
 // behind. It is only advice, so a catalogue that cannot be read gives a warning.
 func (g *Gate) withdrawn(lock *lockfile.Lock, names []string) (notes []finding.Finding) {
-	synced, err := mirror.Open()
+	synced, err := mirror.Open(g.opts.State)
 	if err != nil {
 		return nil // with no state directory, nothing was ever synced
 	}

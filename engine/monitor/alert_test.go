@@ -16,6 +16,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/ecosystem"
 	"github.com/sentinel/sentinel/internal/registrytest"
 )
@@ -53,7 +54,7 @@ func TestOneAlertForEachDistinctChange(t *testing.T) {
 		want(t, "the verdict on one that was poisoned at first sight", assess(t, "com.example/s1").Verdict, Dangerous)
 
 		var export bytes.Buffer
-		l, err := ledger.Open()
+		l, err := ledger.Open(state.Open())
 		check(t, err)
 		_, err = l.Export(&export)
 		check(t, err)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/monitor/registry"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/ecosystem"
 	"github.com/sentinel/sentinel/internal/registrytest"
 )
@@ -69,7 +70,7 @@ func (f *field) list(t *testing.T, n, hosts int) {
 }
 
 func open(t *testing.T) *Monitor {
-	m, err := Open()
+	m, err := Open(state.Open())
 	check(t, err)
 	return m
 }
@@ -134,6 +135,6 @@ func want(t *testing.T, what string, got, want any) {
 func (f *field) sync(t *testing.T) {
 	site := httptest.NewServer(&f.registry)
 	defer site.Close()
-	_, err := registry.Sync(t.Context(), site.URL, registry.Options{Full: true})
+	_, err := registry.Sync(t.Context(), site.URL, registry.Options{State: state.Open(), Full: true})
 	check(t, err)
 }

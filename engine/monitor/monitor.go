@@ -26,6 +26,7 @@ import (
 
 // Monitor reads the user's ledger and catalogue. It is safe for concurrent use, and holds no file open.
 type Monitor struct {
+	state     state.Dir
 	ledger    *evidence.Store
 	catalogue *mirror.Catalogue
 
@@ -54,10 +55,10 @@ func emptyFold() fold {
 }
 
 // Open returns a monitor of the state directory, which need not exist yet.
-func Open() (*Monitor, error) {
-	l, errLedger := evidence.Open()
-	c, errCatalogue := mirror.Open()
-	m := &Monitor{ledger: l, catalogue: c, fold: emptyFold()}
+func Open(dir state.Dir) (*Monitor, error) {
+	l, errLedger := evidence.Open(dir)
+	c, errCatalogue := mirror.Open(dir)
+	m := &Monitor{state: dir, ledger: l, catalogue: c, fold: emptyFold()}
 	cached := emptyFold()
 	if text, err := os.ReadFile(m.cachePath()); err == nil && json.Unmarshal(text, &cached) == nil && cached.Version == foldVersion {
 		m.fold, m.saved = cached, cached.Head.Seq

@@ -39,6 +39,7 @@ func (w *watcher) verifyDue(ctx context.Context, targets map[string]*target) (ne
 	next = time.Now().Add(w.Interval)
 	lock := w.lockText()
 	g, err := gate.Open(w.project, gate.Options{
+		State:        w.state,
 		HoldCheckout: true, Configs: w.Configs, Transport: w.manners, Queueing: w.queueing(), Log: w.Log,
 	})
 	if err := errors.Join(err, w.refresh()); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/ecosystem"
 )
 
@@ -18,7 +19,7 @@ func TestAProjectWatchBesideAnApprovalAndADamagedCatalogue(t *testing.T) {
 	f.opts.Project = t.TempDir()
 	check(t, os.WriteFile(filepath.Join(f.opts.Project, "sentinel.yaml"), []byte(`servers: {notes: {url: "https://h.example.com/s"}}`), 0o600))
 	approve := func(ctx context.Context) error {
-		g, err := gate.Open(f.opts.Project, gate.Options{Transport: elsewhere})
+		g, err := gate.Open(f.opts.Project, gate.Options{State: state.Open(), Transport: elsewhere})
 		if err == nil {
 			_, err = g.Approve(ctx, nil, gate.Reviewer{
 				Launch: func(finding.Finding) (bool, error) { return true, nil },

@@ -109,7 +109,7 @@ func (m *Monitor) Watch(ctx context.Context, opts Watch) (Tally, error) {
 	}
 	watch := w.watchRegistry
 	if opts.Project != "" {
-		g, err := gate.Open(opts.Project, gate.Options{Configs: opts.Configs})
+		g, err := gate.Open(opts.Project, gate.Options{State: m.state, Configs: opts.Configs})
 		if err != nil {
 			return Tally{}, err
 		}
@@ -150,8 +150,8 @@ func (m *Monitor) Watch(ctx context.Context, opts Watch) (Tally, error) {
 
 // lock keeps out a second watch, which would double the rate and the alerts.
 func (w *watcher) lock() (unlock func(), _ error) {
-	unlock, err := state.TakeTurn(filepath.Join(filepath.Dir(w.ledger.Path()), "watch-"+digest(w.project)))
-	if errors.Is(err, state.ErrTaken) {
+	unlock, err := state.TryLock(filepath.Join(filepath.Dir(w.ledger.Path()), "watch-"+digest(w.project)))
+	if errors.Is(err, state.ErrLocked) {
 		return nil, fmt.Errorf("another watch of %s is running", cmp.Or(w.project, "the registry"))
 	}
 	if err != nil { // the state directory has no room, which the recorder will say: an alert twice is better than none

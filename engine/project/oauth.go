@@ -10,6 +10,7 @@ import (
 	"github.com/sentinel/sentinel/engine/project/clients"
 	"github.com/sentinel/sentinel/engine/project/document"
 	"github.com/sentinel/sentinel/engine/project/vars"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 const authorizationCode = "authorization_code"
@@ -93,7 +94,8 @@ func (e *expander) source(address string, o clients.OAuth) *oauth.Source {
 		return value
 	}
 	return oauth.NewSource(oauth.Config{
-		Name: e.server.Name, URL: address, Issuer: e.text(o.Issuer),
+		State: state.Open(),
+		Name:  e.server.Name, URL: address, Issuer: e.text(o.Issuer),
 		ClientID: e.text(o.ClientID), ClientSecret: secret(o.ClientSecret), PrivateKey: secret(o.PrivateKey),
 		ClientCredentials: o.Grant == clients.ClientCredentials, Scopes: o.Scopes, RedirectURI: e.text(o.RedirectURI),
 	})

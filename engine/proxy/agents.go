@@ -10,13 +10,14 @@ import (
 	"github.com/sentinel/sentinel/engine/enforce/trust"
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/internal/redact"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 // Agent is the trust in one credential, or in one name in a project.
 type Agent = trust.Status
 
 // Agents returns those whose score has ever changed.
-func Agents() ([]Agent, error) { return trust.All() }
+func Agents(dir state.Dir) ([]Agent, error) { return trust.All(dir) }
 
 // The errors of the operator's token.
 var (
@@ -25,10 +26,10 @@ var (
 )
 
 // HasOperatorToken reports whether one has been made.
-func HasOperatorToken() bool { return trust.HasToken() }
+func HasOperatorToken(dir state.Dir) bool { return trust.HasToken(dir) }
 
-func recordAction(a evidence.Action) error {
-	l, err := evidence.Open()
+func recordAction(dir state.Dir, a evidence.Action) error {
+	l, err := evidence.Open(dir)
 	if err != nil {
 		return err
 	}
@@ -37,13 +38,13 @@ func recordAction(a evidence.Action) error {
 }
 
 // NewOperatorToken returns a token of which only the hash is kept. To replace one takes that one.
-func NewOperatorToken(old string) (string, error) {
-	return trust.NewToken(old, func() error { return recordAction(evidence.Action{Action: "new-token"}) })
+func NewOperatorToken(dir state.Dir, old string) (string, error) {
+	return trust.NewToken(dir, old, func() error { return recordAction(dir, evidence.Action{Action: "new-token"}) })
 }
 
 // FindAgent returns the agent of that id or name or, with none, the only one that is quarantined.
-func FindAgent(name string) (Agent, error) {
-	all, err := Agents()
+func FindAgent(dir state.Dir, name string) (Agent, error) {
+	all, err := Agents(dir)
 	all = slices.DeleteFunc(all, func(a Agent) bool { return name != "" && a.ID != name && !strings.EqualFold(a.Name, name) })
 	if name == "" || len(all) > 1 {
 		all = slices.DeleteFunc(all, func(a Agent) bool { return !a.Quarantined })
@@ -60,11 +61,11 @@ func FindAgent(name string) (Agent, error) {
 }
 
 // Clear lifts an agent's quarantine and restores its score, on record.
-func Clear(a Agent, token, reason string) error {
-	if err := trust.Authorize(token); err != nil {
+func Clear(dir state.Dir, a Agent, token, reason string) error {
+	if err := trust.Authorize(dir, token); err != nil {
 		return err
 	}
-	return a.Account().Clear(func() error {
-		return recordAction(evidence.Action{Action: "clear-quarantine", Agent: a.ID, Reason: redact.Known{token: policy.Redacted}.Text(reason)})
+	return a.Account(dir).Clear(func() error {
+		return recordAction(dir, evidence.Action{Action: "clear-quarantine", Agent: a.ID, Reason: redact.Known{token: policy.Redacted}.Text(reason)})
 	})
 }

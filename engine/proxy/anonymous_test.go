@@ -6,6 +6,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 func TestClientsWithoutTokensDoNotVouchForEachOther(t *testing.T) {
@@ -38,7 +39,7 @@ func TestClientsWithoutTokensDoNotVouchForEachOther(t *testing.T) {
 	wantServed(t, pay(ann, "DE01"))
 	wantServed(t, ann.call("unnamed", `{}`))
 
-	taints, err := proxy.Taints(t.Context(), o.dir)
+	taints, err := proxy.Taints(t.Context(), state.Open(), o.dir)
 	check(t, err)
 	check(t, taints[0].Reset(t.Context(), "a new conversation"))
 	bob.call("read_inbox", `{}`)

@@ -11,12 +11,13 @@ import (
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 func sum(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 // The tests share a state directory, which has one token.
-var operatorToken = sync.OnceValues(func() (string, error) { return proxy.NewOperatorToken("") })
+var operatorToken = sync.OnceValues(func() (string, error) { return proxy.NewOperatorToken(state.Open(), "") })
 
 func (c *client) provoke(times int) {
 	for range times {
@@ -85,11 +86,11 @@ func TestQuarantineOnStdio(t *testing.T) {
 	o.options.Agent = "another-agent"
 	wantServed(t, o.connect(legacy, overStdio).call("get_contacts", `{}`))
 
-	agent, err := proxy.FindAgent("stdio-agent")
+	agent, err := proxy.FindAgent(state.Open(), "stdio-agent")
 	check(t, err)
-	want(t, "whether a wrong token is refused", errors.Is(proxy.Clear(agent, "", ""), proxy.ErrWrongOperatorToken), true)
+	want(t, "whether a wrong token is refused", errors.Is(proxy.Clear(state.Open(), agent, "", ""), proxy.ErrWrongOperatorToken), true)
 	wantRefusal(t, restarted.call("get_contacts", `{}`), "quarantine")
-	check(t, proxy.Clear(agent, token, "reviewed"))
+	check(t, proxy.Clear(state.Open(), agent, token, "reviewed"))
 	wantServed(t, c.call("get_contacts", `{}`))
 }
 

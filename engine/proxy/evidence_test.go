@@ -16,12 +16,13 @@ import (
 	"github.com/sentinel/sentinel/engine/evidence/chain"
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 // run returns the latest run of the project's proxies.
 func (p *fixture) run() (*ledger.Run, []ledger.Event) {
 	p.t.Helper()
-	l, err := ledger.Open()
+	l, err := ledger.Open(state.Open())
 	check(p.t, err)
 	r, err := l.Find(p.lastRun)
 	check(p.t, err)

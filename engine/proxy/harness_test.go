@@ -32,6 +32,7 @@ import (
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/logtext"
 )
 
@@ -127,7 +128,7 @@ type fixture struct {
 
 func newProject(t *testing.T) *fixture {
 	p := &fixture{t: t, dir: t.TempDir(), log: newInbox(t, "the log")}
-	p.options = proxy.Options{Version: "test", Recheck: time.Hour, Log: logtext.New(func(text, _ string) { p.log.add(message{raw: text}) })}
+	p.options = proxy.Options{State: state.Open(), Version: "test", Recheck: time.Hour, Log: logtext.New(func(text, _ string) { p.log.add(message{raw: text}) })}
 	p.options.SetPatience(hung)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -182,7 +183,7 @@ func (p *fixture) read(name string) string {
 
 func (p *fixture) gate() *gate.Gate {
 	p.t.Helper()
-	g, err := gate.Open(p.dir, gate.Options{})
+	g, err := gate.Open(p.dir, gate.Options{State: state.Open()})
 	check(p.t, err)
 	return g
 }

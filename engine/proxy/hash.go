@@ -23,7 +23,7 @@ func loadHashKey(stateDir string) []byte {
 	}
 	fresh := make([]byte, sha256.Size)
 	rand.Read(fresh)
-	end, err := state.AwaitTurn(path)
+	end, err := state.Lock(path)
 	if err != nil {
 		return fresh
 	}

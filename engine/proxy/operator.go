@@ -15,6 +15,7 @@ import (
 	"github.com/sentinel/sentinel/engine/hook/control"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 // order is what a hook or a person sends a running proxy. The zero order only asks for a report.
@@ -41,6 +42,7 @@ type Taint struct {
 	Credential string // the name of its token
 
 	socket control.Socket
+	state  state.Dir
 }
 
 // Proxies are grouped by the client that started them, so that a hook reaches no other.
@@ -57,14 +59,14 @@ func (p *Proxy) serveClient(ctx context.Context) (stop func()) {
 	}
 	// A hook notes its conversation and then calls, so in this order none is missed.
 	stop = p.serveOrders(ctx, groupOf(client))
-	if c := client.Conversation(); c != "" {
+	if c := client.Conversation(p.opts.State); c != "" {
 		p.scopeOf("").join(c)
 	}
 	return stop
 }
 
 func (p *Proxy) serveOrders(ctx context.Context, group string) (stop func()) {
-	stop, err := control.Serve(ctx, group, p.obey)
+	stop, err := control.Serve(ctx, p.opts.State, group, p.obey)
 	if err != nil {
 		p.opts.Log.Error("no hook or reset can reach this proxy", "error", err)
 		return func() {}
@@ -94,7 +96,7 @@ func (p *Proxy) obey(o order) report {
 }
 
 // Hook passes an event of Claude Code to the proxies that the same client has started.
-func Hook(ctx context.Context, input io.Reader) error {
+func Hook(ctx context.Context, stateDir state.Dir, input io.Reader) error {
 	e, err := hook.ReadEvent(input)
 	if err != nil {
 		return err
@@ -103,8 +105,8 @@ func Hook(ctx context.Context, input io.Reader) error {
 	if err != nil {
 		return err
 	}
-	errNote := client.Record(e)
-	sockets, err := control.Group(groupOf(client))
+	errNote := client.Record(stateDir, e)
+	sockets, err := control.Group(stateDir, groupOf(client))
 	for _, socket := range sockets {
 		if _, errCall := control.Call[report](ctx, socket, order{Conversation: e.Conversation, Prompt: e.Prompt}); !errors.Is(errCall, control.ErrGone) {
 			err = errors.Join(err, errCall)
@@ -114,19 +116,21 @@ func Hook(ctx context.Context, input io.Reader) error {
 }
 
 // Taints returns the tainted sessions of the running proxies of the project that dir belongs to.
-func Taints(ctx context.Context, dir string) (taints []Taint, _ error) {
+func Taints(ctx context.Context, stateDir state.Dir, dir string) (taints []Taint, _ error) {
 	p, err := project.Load(dir)
 	if err != nil {
 		return nil, err
 	}
-	sockets, err := control.Group("")
+	sockets, err := control.Group(stateDir, "")
 	for _, socket := range sockets {
 		rep, errCall := control.Call[report](ctx, socket, order{})
 		if !errors.Is(errCall, control.ErrGone) {
 			err = errors.Join(err, errCall)
 		}
 		for _, t := range rep.Tainted {
-			if t.socket = socket; sameDir(rep.Root, p.Root) {
+			t.socket = socket
+			t.state = stateDir
+			if sameDir(rep.Root, p.Root) {
 				taints = append(taints, t)
 			}
 		}
@@ -142,7 +146,7 @@ func sameDir(a, b string) bool {
 
 // Reset clears the taint, on record.
 func (t Taint) Reset(ctx context.Context, reason string) error {
-	if err := recordAction(evidence.Action{Action: "reset-taint", Agent: t.Agent, Run: t.Run, Reason: redact.Known{}.Text(reason)}); err != nil {
+	if err := recordAction(t.state, evidence.Action{Action: "reset-taint", Agent: t.Agent, Run: t.Run, Reason: redact.Known{}.Text(reason)}); err != nil {
 		return fmt.Errorf("the reset cannot be recorded, so the taint stays: %w", err)
 	}
 	rep, err := control.Call[report](ctx, t.socket, order{Reset: &resetOrder{t.Credential, reason}})

@@ -24,11 +24,13 @@ import (
 	"github.com/sentinel/sentinel/engine/lock/guard"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
 // Options adjust a proxy.
 type Options struct {
+	State   state.Dir     // holds the evidence, trust scores and control sockets
 	Configs []string      // config files to read besides the project's own
 	Timeout time.Duration // for a server to start and list; if zero, sentinel.yaml decides
 	Version string        // that it gives as its own
@@ -79,7 +81,7 @@ func New(dir string, opts Options) (*Proxy, error) {
 	}
 	const usualAnchor = 30 * time.Second
 	opts.patience, opts.anchor = cmp.Or(opts.patience, patience), cmp.Or(opts.anchor, usualAnchor)
-	store, err := evidence.Open()
+	store, err := evidence.Open(opts.State)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +93,7 @@ func New(dir string, opts Options) (*Proxy, error) {
 	if p.screener, err = newScreener(p.rec, opts); err != nil {
 		return nil, err
 	}
-	if p.guard, err = guard.New(root, guard.Options{Configs: opts.Configs, Timeout: opts.Timeout, Log: p.opts.Log}); err != nil {
+	if p.guard, err = guard.New(root, guard.Options{State: opts.State, Configs: opts.Configs, Timeout: opts.Timeout, Log: p.opts.Log}); err != nil {
 		return nil, err
 	}
 	p.rec.openJournal(store, p.newSettings(p.guard.View()), opts)
@@ -100,7 +102,7 @@ func New(dir string, opts Options) (*Proxy, error) {
 		opts.Log.Warn("the policy is not enforced",
 			"hint", fmt.Sprintf(`run "sentinel runs show %s" to see its decisions`, p.Run()))
 	}
-	if opts.Quarantine && !trust.HasToken() {
+	if opts.Quarantine && !trust.HasToken(opts.State) {
 		opts.Log.Warn("there is no operator token yet, so whoever makes one can lift a quarantine",
 			"hint", `run "sentinel quarantine init"`)
 	}

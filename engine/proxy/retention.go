@@ -41,7 +41,7 @@ func (p *Proxy) startRetention() (stop func()) {
 }
 
 func (p *Proxy) applyRetention(ctx context.Context) error {
-	l, err := ledger.Open()
+	l, err := ledger.Open(p.opts.State)
 	if err != nil {
 		return err
 	}

@@ -13,11 +13,13 @@ import (
 	"github.com/sentinel/sentinel/engine/evidence/chain"
 	"github.com/sentinel/sentinel/engine/hook"
 	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 // scope is one agent, and as far as its taint reaches: the process on stdio, and a
 // credential on HTTP. A session id would not do, since the caller can ask for a new one.
 type scope struct {
+	state   state.Dir
 	agent   string
 	rec     *recorder
 	account *trust.Account
@@ -53,11 +55,11 @@ func (p *Proxy) scopeOf(agent string) *scope {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.scopes[agent] == nil {
-		sc := &scope{agent: agent, rec: p.rec, relied: map[string]reliance{}}
+		sc := &scope{state: p.opts.State, agent: agent, rec: p.rec, relied: map[string]reliance{}}
 		if agent == "" {
 			sc.agent = p.opts.Agent
 		}
-		sc.account, sc.trace.Next = trust.Open(p.root, sc.agent, p.tokens[agent]), p.rec.nextID
+		sc.account, sc.trace.Next = trust.Open(p.opts.State, p.root, sc.agent, p.tokens[agent]), p.rec.nextID
 		p.scopes[agent] = sc
 	}
 	return p.scopes[agent]
@@ -131,7 +133,7 @@ func (sc *scope) join(c hook.Conversation) {
 		sc.trace.ForgetPrompts()
 	}
 	sc.conversation = c
-	switch earlier := c.Taint(); {
+	switch earlier := c.Taint(sc.state); {
 	case earlier == "" && sc.tainted():
 		sc.remember()
 	case earlier != "" && !sc.tainted():
@@ -153,7 +155,7 @@ func (sc *scope) remember() {
 	if sc.conversation == "" {
 		return
 	}
-	if err := sc.conversation.SetTaint(sc.source.what); err != nil {
+	if err := sc.conversation.SetTaint(sc.state, sc.source.what); err != nil {
 		sc.rec.log.Error("the taint of this conversation cannot be kept for when it is resumed", "error", err)
 	}
 }

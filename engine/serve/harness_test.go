@@ -22,6 +22,7 @@ import (
 	"github.com/sentinel/sentinel/engine/monitor"
 	"github.com/sentinel/sentinel/engine/monitor/registry"
 	"github.com/sentinel/sentinel/engine/serve"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -52,7 +53,7 @@ func contains(t *testing.T, text string, parts ...string) {
 
 func emptyState(t testing.TB) *evidence.Store {
 	t.Setenv("SENTINEL_STATE_DIR", t.TempDir())
-	l, err := evidence.Open()
+	l, err := evidence.Open(state.Open())
 	check(t, err)
 	return l
 }
@@ -70,7 +71,7 @@ func publish(t testing.TB, subjects ...monitor.Subject) {
 	check(t, err)
 	file := filepath.Join(t.TempDir(), "registry.json")
 	check(t, os.WriteFile(file, text, 0o600))
-	_, err = registry.Sync(t.Context(), file, registry.Options{})
+	_, err = registry.Sync(t.Context(), file, registry.Options{State: state.Open()})
 	check(t, err)
 }
 
@@ -118,7 +119,7 @@ func tamper(t *testing.T, path, text string) {
 }
 
 func newServer(t testing.TB) *serve.Server {
-	s, err := serve.New(serve.Options{Version: "1", Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	s, err := serve.New(serve.Options{State: state.Open(), Version: "1", Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
 	check(t, err)
 	return s
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 func TestALostRunIsShownAsLost(t *testing.T) {
@@ -15,7 +16,7 @@ func TestALostRunIsShownAsLost(t *testing.T) {
 	check(t, os.Remove(store.JournalPath(j.Run())))
 	contains(t, listen(t, nil).get(t, "/runs/"+j.Run(), 200), "sentinel runs prune "+j.Run()+" --reason")
 
-	l, err := ledger.Open()
+	l, err := ledger.Open(state.Open())
 	check(t, err)
 	r, err := l.Find(j.Run())
 	check(t, err)

@@ -16,11 +16,13 @@ import (
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/monitor"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 // Options adjust a server.
 type Options struct {
-	Version string // that it gives as its own
+	State   state.Dir // holds all that is served
+	Version string    // that it gives as its own
 	// Log is told the errors that an agent is not, since they may hold paths and hostile text.
 	Log *slog.Logger
 }
@@ -38,9 +40,9 @@ type Server struct {
 
 // New returns a server of the state directory, which need not exist yet.
 func New(opts Options) (*Server, error) {
-	l, errLedger := ledger.Open()
-	store, errStore := evidence.Open()
-	m, errMonitor := monitor.Open()
+	l, errLedger := ledger.Open(opts.State)
+	store, errStore := evidence.Open(opts.State)
+	m, errMonitor := monitor.Open(opts.State)
 	s := &Server{opts: opts, ledger: l, store: store, monitor: m}
 	s.integrity.compute, s.integrity.patience = s.verify, time.Second/4
 	s.directory.compute, s.directory.patience = s.list, time.Minute

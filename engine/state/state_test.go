@@ -21,7 +21,7 @@ func TestDir(t *testing.T) {
 		t.Setenv("SENTINEL_STATE_DIR", c.own)
 		t.Setenv("XDG_STATE_HOME", c.xdg)
 		t.Setenv("HOME", c.home)
-		if got, err := Dir(); got != c.want || (err != nil) != (c.want == "") {
+		if got, err := Open().Path(); got != c.want || (err != nil) != (c.want == "") {
 			t.Errorf("%+v: got %q, %v", c, got, err)
 		}
 	}

@@ -39,13 +39,10 @@ type Account struct {
 	unkept *Status // what the last move came to, if that could not be written
 }
 
-func dir() (string, error) {
-	root, err := state.Dir()
-	return filepath.Join(root, "agents"), err
-}
+const agentsDir = "agents"
 
 // Open returns the account of a credential or, if that is empty, of a name in a project.
-func Open(project, name, credential string) *Account {
+func Open(stateDir state.Dir, project, name, credential string) *Account {
 	if resolved, err := filepath.EvalSymlinks(project); err == nil { // another path to it is no way out of a quarantine
 		project = resolved
 	}
@@ -53,18 +50,18 @@ func Open(project, name, credential string) *Account {
 	if credential != "" {
 		identity = "credential\x00" + credential
 	}
-	return Status{ID: fmt.Sprintf("%.6x", sha256.Sum256([]byte(identity))), Name: name, Project: project}.Account()
+	return Status{ID: fmt.Sprintf("%.6x", sha256.Sum256([]byte(identity))), Name: name, Project: project}.Account(stateDir)
 }
 
 // Account returns the account that holds a standing.
-func (s Status) Account() *Account {
-	dir, err := dir()
+func (s Status) Account(stateDir state.Dir) *Account {
+	dir, err := stateDir.Path(agentsDir)
 	return &Account{fresh: Status{ID: s.ID, Name: s.Name, Project: s.Project, Score: Full}, path: filepath.Join(dir, s.ID+".json"), err: err}
 }
 
 // All returns the standings that have ever changed.
-func All() (all []Status, _ error) {
-	dir, err := dir()
+func All(stateDir state.Dir) (all []Status, _ error) {
+	dir, err := stateDir.Path(agentsDir)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +71,7 @@ func All() (all []Status, _ error) {
 	}
 	for _, f := range files {
 		if id, ok := strings.CutSuffix(f.Name(), ".json"); ok {
-			all = append(all, Status{ID: id}.Account().Status())
+			all = append(all, Status{ID: id}.Account(stateDir).Status())
 		}
 	}
 	return all, err
@@ -122,7 +119,7 @@ func (a *Account) update(change func(*Status), record func(was, is Status) error
 	if a.err != nil {
 		return a.err
 	}
-	end, err := state.AwaitTurn(a.path)
+	end, err := state.Lock(a.path)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/sentinel/sentinel/engine/state"
 )
@@ -19,17 +18,14 @@ var (
 	ErrWrongToken = errors.New("that is not the operator token")
 )
 
-func tokenPath() (string, error) {
-	dir, err := state.Dir()
-	return filepath.Join(dir, "operator.sha256"), err
-}
+const tokenFile = "operator.sha256"
 
 // The token is random, so a fast hash is enough.
 func hashOf(token string) string { return fmt.Sprintf("%x\n", sha256.Sum256([]byte(token))) }
 
 // Authorize checks the operator's token.
-func Authorize(token string) error {
-	path, err := tokenPath()
+func Authorize(dir state.Dir, token string) error {
+	path, err := dir.Path(tokenFile)
 	if err != nil {
 		return err
 	}
@@ -46,20 +42,20 @@ func Authorize(token string) error {
 }
 
 // HasToken reports whether an operator has made a token.
-func HasToken() bool { return !errors.Is(Authorize(""), ErrNoToken) }
+func HasToken(dir state.Dir) bool { return !errors.Is(Authorize(dir, ""), ErrNoToken) }
 
 // NewToken makes the operator's token, once record has succeeded. To replace one takes that one.
-func NewToken(old string, record func() error) (string, error) {
-	path, err := tokenPath()
+func NewToken(dir state.Dir, old string, record func() error) (string, error) {
+	path, err := dir.Path(tokenFile)
 	if err != nil {
 		return "", err
 	}
-	end, err := state.AwaitTurn(path)
+	end, err := state.Lock(path)
 	if err != nil {
 		return "", err
 	}
 	defer end()
-	if err := Authorize(old); err != nil && !errors.Is(err, ErrNoToken) {
+	if err := Authorize(dir, old); err != nil && !errors.Is(err, ErrNoToken) {
 		return "", err
 	}
 	if err := record(); err != nil {

@@ -51,7 +51,7 @@ func (l *Ledger) Key() string {
 }
 
 func (l *Ledger) makeKeys() error {
-	end, err := state.AwaitTurn(l.keyPath())
+	end, err := state.Lock(l.keyPath())
 	if err != nil {
 		return err
 	}

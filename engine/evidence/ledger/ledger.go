@@ -7,14 +7,15 @@ package ledger
 import (
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/evidence/chain"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 // Ledger is the evidence in one state directory. It holds nothing open.
 type Ledger struct{ store *evidence.Store }
 
 // Open returns the user's ledger, which need not exist yet.
-func Open() (*Ledger, error) {
-	store, err := evidence.Open()
+func Open(dir state.Dir) (*Ledger, error) {
+	store, err := evidence.Open(dir)
 	return &Ledger{store}, err
 }
 

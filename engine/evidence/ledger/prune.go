@@ -55,7 +55,7 @@ func (l *Ledger) Prune(runs []*Run, reason string) (int, error) {
 	if len(runs) == 0 {
 		return 0, nil
 	}
-	end, err := state.AwaitTurn(filepath.Join(l.store.Dir, "prune"))
+	end, err := state.Lock(filepath.Join(l.store.Dir, "prune"))
 	if err == nil { // a full disk may refuse even the lock's file, and the worst without it is a prune recorded twice
 		defer end()
 	}

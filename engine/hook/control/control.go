@@ -26,14 +26,11 @@ const (
 	maxMessage = 64 << 20
 )
 
-func dir() (string, error) {
-	root, err := state.Dir()
-	return filepath.Join(root, "live"), err
-}
+const socketsDir = "live"
 
 // Serve answers requests under a group's name until stop is called.
-func Serve[Request, Reply any](ctx context.Context, group string, answer func(Request) Reply) (stop func(), _ error) {
-	dir, err := dir()
+func Serve[Request, Reply any](ctx context.Context, stateDir state.Dir, group string, answer func(Request) Reply) (stop func(), _ error) {
+	dir, err := stateDir.Path(socketsDir)
 	if err == nil {
 		err = os.MkdirAll(dir, 0o700)
 	}
@@ -72,7 +69,7 @@ func Serve[Request, Reply any](ctx context.Context, group string, answer func(Re
 // listen first removes the sockets of killed proxies. A socket also refuses connections between its bind and its
 // listen, so processes take turns at both steps.
 func listen(ctx context.Context, dir, group string) (net.Listener, error) {
-	end, err := state.AwaitTurn(dir)
+	end, err := state.Lock(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -101,8 +98,8 @@ func refuses(ctx context.Context, path string) bool {
 type Socket string
 
 // Group returns the sockets of a group, or of all if its name is empty.
-func Group(name string) (sockets []Socket, _ error) {
-	dir, err := dir()
+func Group(stateDir state.Dir, name string) (sockets []Socket, _ error) {
+	dir, err := stateDir.Path(socketsDir)
 	entries, _ := os.ReadDir(dir) // no proxy has run yet
 	for _, entry := range entries {
 		if file := entry.Name(); name == "" || file == name+filepath.Ext(file) {

@@ -25,6 +25,7 @@ import (
 	"github.com/sentinel/sentinel/engine/monitor"
 	"github.com/sentinel/sentinel/engine/proxy"
 	"github.com/sentinel/sentinel/engine/serve"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/logtext"
 )
 
@@ -137,7 +138,7 @@ func (w *world) writeSettings() {
 }
 
 func (w *world) gate() *gate.Gate {
-	g, err := gate.Open(w.project, gate.Options{Log: logtext.New(func(text, _ string) { w.t.Error(text) })})
+	g, err := gate.Open(w.project, gate.Options{State: state.Open(), Log: logtext.New(func(text, _ string) { w.t.Error(text) })})
 	w.check(err)
 	return g
 }
@@ -154,7 +155,7 @@ func (w *world) approve(reason string, targets ...string) *finding.Report {
 }
 
 func (w *world) monitor() *monitor.Monitor {
-	m, err := monitor.Open()
+	m, err := monitor.Open(state.Open())
 	w.check(err)
 	return m
 }
@@ -185,7 +186,7 @@ func (w *world) watchOnce() (outcomes map[string]monitor.Outcome, open []string)
 }
 
 func (w *world) startPage() {
-	s, err := serve.New(serve.Options{Log: logtext.New(func(text, _ string) { w.t.Error(text) })})
+	s, err := serve.New(serve.Options{State: state.Open(), Log: logtext.New(func(text, _ string) { w.t.Error(text) })})
 	w.check(err)
 	ctx, stop := context.WithCancel(context.Background())
 	address, done := make(chan net.Addr, 1), make(chan error, 1)
@@ -226,7 +227,7 @@ type agent struct {
 func (w *world) connect() *agent {
 	// A review also asks about what a proxy of its machine has lately withheld, which the model leaves out.
 	w.useState("proxies")
-	p, err := proxy.New(w.project, proxy.Options{Recheck: time.Hour, Log: slog.New(slog.DiscardHandler)})
+	p, err := proxy.New(w.project, proxy.Options{State: state.Open(), Recheck: time.Hour, Log: slog.New(slog.DiscardHandler)})
 	w.useState("here")
 	w.check(err)
 	theirIn, in, err := os.Pipe()

@@ -43,7 +43,7 @@ func (s *Source) Login(ctx context.Context, guide Guide) error {
 	if err != nil {
 		return err
 	}
-	place, err := slotOf(s.guard.server)
+	place, err := slotOf(s.config.State, s.guard.server)
 	if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (s *Source) Logout(ctx context.Context) (Departure, error) {
 	if s.unsafe != nil {
 		return Departure{}, nil //nolint:nilerr // nobody can have signed in there
 	}
-	place, err := slotOf(s.guard.server)
+	place, err := slotOf(s.config.State, s.guard.server)
 	if err != nil || !place.filled() {
 		return Departure{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/oauthtest"
 )
 
@@ -18,7 +19,7 @@ const loginHint = `run "sentinel login notes"`
 
 func TestLoginInBrowser(t *testing.T) {
 	site := newSite(t)
-	s := NewSource(Config{Name: "notes", URL: site.URL})
+	s := NewSource(Config{State: state.Open(), Name: "notes", URL: site.URL})
 	equal(t, "hint", s.Hint(use(t, s)), loginHint)
 	must(t, s.Login(t.Context(), func(ctx context.Context, p Prompt) string {
 		equal(t, "prompt", p, Prompt{"notes", site.Issuer, []string{"read"}, p.Page})
@@ -30,7 +31,7 @@ func TestLoginInBrowser(t *testing.T) {
 		<-ctx.Done()
 		return ""
 	}))
-	must(t, use(t, NewSource(Config{URL: site.URL})))
+	must(t, use(t, NewSource(Config{State: state.Open(), URL: site.URL})))
 	wantGrants(t, site, "authorization_code")
 
 	if runtime.GOOS != "windows" {
@@ -52,7 +53,7 @@ func TestLoginRefusesBadAnswer(t *testing.T) {
 		`refused: denied: no\u001b[m`: strings.NewReplacer("code=", "error=denied&error_description=no%1b[m&x="),
 	} {
 		site := newSite(t)
-		err := NewSource(Config{URL: site.URL}).Login(t.Context(), func(ctx context.Context, p Prompt) string { return edit.Replace(paster(t)(ctx, p)) })
+		err := NewSource(Config{State: state.Open(), URL: site.URL}).Login(t.Context(), func(ctx context.Context, p Prompt) string { return edit.Replace(paster(t)(ctx, p)) })
 		wantError(t, err, cause)
 		wantGrants(t, site)
 	}
@@ -70,7 +71,7 @@ func TestLoginRefusesBadMetadata(t *testing.T) {
 		"oauth.redirect_uri":  func(_ *oauthtest.Site, c *Config) { c.RedirectURI = "app:/callback" },
 	} {
 		site := newSite(t)
-		c := Config{URL: site.URL}
+		c := Config{State: state.Open(), URL: site.URL}
 		site.Do(func() { edit(site, &c) })
 		wantError(t, NewSource(c).Login(t.Context(), func(context.Context, Prompt) string { return "a person was asked" }), cause)
 		equal(t, "stored", stored(t), nil)
@@ -80,7 +81,7 @@ func TestLoginRefusesBadMetadata(t *testing.T) {
 func TestLoginIsInterrupted(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	defer cancel(nil)
-	wantError(t, NewSource(Config{URL: newSite(t).URL}).Login(ctx, func(context.Context, Prompt) string {
+	wantError(t, NewSource(Config{State: state.Open(), URL: newSite(t).URL}).Login(ctx, func(context.Context, Prompt) string {
 		cancel(errors.New("interrupted"))
 		return ""
 	}), "waiting for the browser: interrupted")
@@ -88,7 +89,7 @@ func TestLoginIsInterrupted(t *testing.T) {
 
 func TestConfiguredSecretIsUsedButNotStored(t *testing.T) {
 	site := newSite(t)
-	s := NewSource(Config{URL: site.URL, Issuer: site.Issuer, ClientID: oauthtest.ClientID, ClientSecret: oauthtest.ClientSecret})
+	s := NewSource(Config{State: state.Open(), URL: site.URL, Issuer: site.Issuer, ClientID: oauthtest.ClientID, ClientSecret: oauthtest.ClientSecret})
 	must(t, s.Login(t.Context(), paster(t)))
 	site.Do(func() { clear(site.Access) })
 	must(t, use(t, s))

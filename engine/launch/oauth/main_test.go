@@ -13,13 +13,14 @@ import (
 	"testing"
 
 	"github.com/sentinel/sentinel/engine/mcp/wire"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/oauthtest"
 )
 
 // With TEST_TOKEN_FOR, the test binary is another process that needs a token.
 func TestMain(m *testing.M) {
 	if address := os.Getenv("TEST_TOKEN_FOR"); address != "" {
-		fmt.Println(NewSource(Config{URL: address}).Token(context.Background()))
+		fmt.Println(NewSource(Config{State: state.Open(), URL: address}).Token(context.Background()))
 		return
 	}
 	m.Run()
@@ -66,7 +67,7 @@ func paster(t *testing.T) Guide {
 
 func signedIn(t *testing.T, site *oauthtest.Site) *Source {
 	t.Helper()
-	s := NewSource(Config{Name: "notes", URL: site.URL})
+	s := NewSource(Config{State: state.Open(), Name: "notes", URL: site.URL})
 	must(t, s.Login(t.Context(), paster(t)))
 	return s
 }

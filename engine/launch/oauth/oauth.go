@@ -11,12 +11,14 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 // Config is a server and the client that Sentinel is to it. Only URL is required.
 type Config struct {
-	Name string // of the server, for prompts and hints
-	URL  string
+	State state.Dir // holds the sign-ins
+	Name  string    // of the server, for prompts and hints
+	URL   string
 
 	Issuer       string
 	ClientID     string

@@ -93,7 +93,7 @@ func (s *Source) obtain(ctx context.Context, refused string, wanted []string) (t
 	if s.config.ClientCredentials {
 		return s.asClient(ctx, refused, wanted)
 	}
-	place, err := slotOf(s.guard.server)
+	place, err := slotOf(s.config.State, s.guard.server)
 	if err != nil || !place.filled() {
 		return "", nil //nolint:nilerr // with nowhere to keep a sign-in, there is none
 	}

@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/oauthtest"
 )
 
@@ -105,7 +106,7 @@ func TestSignInIsBoundToServerAndIssuer(t *testing.T) {
 	site := newSite(t)
 	s := signedIn(t, site)
 	for _, other := range []string{site.URL + "/other", site.URL + "?account=2", bystander(t) + "/mcp"} {
-		token, err := NewSource(Config{URL: other}).Token(t.Context())
+		token, err := NewSource(Config{State: state.Open(), URL: other}).Token(t.Context())
 		must(t, err)
 		equal(t, other, token, "")
 	}
@@ -146,7 +147,7 @@ func TestMoreScopeIsAskedForAtNextLogin(t *testing.T) {
 }
 
 func asClient(site *oauthtest.Site) Config {
-	return Config{URL: site.URL, Issuer: site.Issuer, ClientCredentials: true, ClientID: oauthtest.ClientID, ClientSecret: oauthtest.ClientSecret}
+	return Config{State: state.Open(), URL: site.URL, Issuer: site.Issuer, ClientCredentials: true, ClientID: oauthtest.ClientID, ClientSecret: oauthtest.ClientSecret}
 }
 
 func TestClientCredentials(t *testing.T) {
@@ -187,5 +188,5 @@ func TestPrivateKeys(t *testing.T) {
 }
 
 func TestHintHoldsOnlyAPlainName(t *testing.T) {
-	equal(t, "hint", NewSource(Config{Name: "a; b"}).Hint(lapse{errDamaged}), `run "sentinel login SERVER"`)
+	equal(t, "hint", NewSource(Config{State: state.Open(), Name: "a; b"}).Hint(lapse{errDamaged}), `run "sentinel login SERVER"`)
 }

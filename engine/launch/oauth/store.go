@@ -30,10 +30,10 @@ type signIn struct {
 type slot string
 
 // slotOf names the file after the whole URL, since a query can select an account.
-func slotOf(server *url.URL) (slot, error) {
-	dir, err := state.Dir()
+func slotOf(dir state.Dir, server *url.URL) (slot, error) {
 	name := fmt.Sprintf("%x.json", sha256.Sum256([]byte(canonical(server)+"?"+server.RawQuery)))
-	return slot(filepath.Join(dir, "sign-ins", name)), err
+	path, err := dir.Path("sign-ins", name)
+	return slot(path), err
 }
 
 func (s slot) filled() bool {

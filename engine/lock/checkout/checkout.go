@@ -21,6 +21,7 @@ import (
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/hint"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -46,18 +47,18 @@ type Result struct {
 }
 
 // Review returns what is in force for a project and its lock, which is nil if it has none, and records that.
-func Review(p *project.Project, lock *lockfile.Lock) Result {
-	return (&review{project: p, lock: lock}).run()
+func Review(dir state.Dir, p *project.Project, lock *lockfile.Lock) Result {
+	return (&review{state: dir, project: p, lock: lock}).run()
 }
 
 // Agree is Review once a person has agreed to some of the findings that waited.
-func Agree(p *project.Project, lock *lockfile.Lock, agreed []finding.Finding) Result {
-	return (&review{project: p, lock: lock, agreed: agreed}).run()
+func Agree(dir state.Dir, p *project.Project, lock *lockfile.Lock, agreed []finding.Finding) Result {
+	return (&review{state: dir, project: p, lock: lock, agreed: agreed}).run()
 }
 
 // Approved is Review once a person has approved the lock's entries for some servers.
-func Approved(p *project.Project, lock *lockfile.Lock, servers []string) Result {
-	return (&review{project: p, lock: lock, approved: servers}).run()
+func Approved(dir state.Dir, p *project.Project, lock *lockfile.Lock, servers []string) Result {
+	return (&review{state: dir, project: p, lock: lock, approved: servers}).run()
 }
 
 // Notes returns a note for each change that waits.
@@ -87,6 +88,7 @@ func LogNote(log *slog.Logger, note finding.Finding) {
 
 // review is one comparison of the working tree with the record.
 type review struct {
+	state    state.Dir
 	project  *project.Project
 	lock     *lockfile.Lock // nil if the project has none
 	agreed   []finding.Finding
@@ -98,7 +100,7 @@ type review struct {
 
 func (r *review) run() Result {
 	r.repo = openRepository(r.project)
-	store := storeOf(r.project, r.repo)
+	store := storeOf(r.state, r.project, r.repo)
 	unlock := store.lock()
 	defer unlock()
 

@@ -97,7 +97,8 @@ func (r repo) load() (*project.Project, *lockfile.Lock) {
 // wantWaiting reviews the working tree, and compares the server and path of each note.
 func (r repo) wantWaiting(want ...string) checkout.Result {
 	r.Helper()
-	result := checkout.Review(r.load())
+	p, lock := r.load()
+	result := checkout.Review(state.Open(), p, lock)
 	var got []string
 	for _, note := range result.Notes() {
 		got = append(got, note.Server+note.Path)
@@ -124,7 +125,7 @@ func TestProjectOfAnEarlierReleaseHasBeenUsed(t *testing.T) {
 	r.lock(filtered)
 	r.commit()
 	r.publish("origin")
-	dir, err := state.ProjectDir(r.dir)
+	dir, err := state.Open().Project(r.dir)
 	r.check(err)
 	r.check(os.MkdirAll(dir, 0o700))
 	r.check(os.WriteFile(filepath.Join(dir, "had-lock"), nil, 0o600))
@@ -140,7 +141,7 @@ func TestDamagedRecordIsNoFirstUse(t *testing.T) {
 	r.commit()
 	r.publish("origin")
 	r.wantWaiting()
-	dir, err := state.ProjectDir(r.dir)
+	dir, err := state.Open().Project(r.dir)
 	r.check(err)
 	r.check(os.WriteFile(filepath.Join(dir, "in-force.json"), []byte("{"), 0o600))
 	r.lock(twoServers)
@@ -238,7 +239,7 @@ func TestWithoutGitNothingNewIsTakenUp(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	result := r.wantWaiting("x/launch")
 	p, lock := r.load()
-	checkout.Agree(p, lock, result.Waiting)
+	checkout.Agree(state.Open(), p, lock, result.Waiting)
 	r.wantWaiting()
 }
 
@@ -308,7 +309,7 @@ func TestLauncherFiles(t *testing.T) {
 	}
 	r.wantWaiting("a/pin")
 	p, lock := r.load()
-	checkout.Agree(p, lock, result.Waiting)
+	checkout.Agree(state.Open(), p, lock, result.Waiting)
 	r.git("checkout -q main")
 	r.wantWaiting()
 	r.git("checkout -q pr")

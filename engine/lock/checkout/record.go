@@ -122,6 +122,7 @@ func latest[T any](list []T, n int) []T { return list[max(0, len(list)-n):] }
 
 // store is the place of a project's record in the state directory. The worktrees of a repository share one.
 type store struct {
+	state     state.Dir
 	root, top string // of the project and of its checkout, in the main worktree
 	dir       string
 	err       error  // why there is no dir
@@ -130,13 +131,13 @@ type store struct {
 
 const recordFile = "in-force.json"
 
-func storeOf(p *project.Project, repo *repository) *store {
-	s := &store{root: p.Root, top: p.RepositoryRoot()}
+func storeOf(dir state.Dir, p *project.Project, repo *repository) *store {
+	s := &store{state: dir, root: p.Root, top: p.RepositoryRoot()}
 	if repo != nil && repo.mainWorktree != "" {
 		below, _ := filepath.Rel(s.top, s.root) // the root is in its checkout
 		s.root, s.top = filepath.Join(repo.mainWorktree, below), repo.mainWorktree
 	}
-	s.dir, s.err = state.ProjectDir(s.root)
+	s.dir, s.err = dir.Project(s.root)
 	return s
 }
 
@@ -147,7 +148,7 @@ func (s *store) lock() (unlock func()) {
 	if s.err != nil {
 		return func() {}
 	}
-	unlock, err := state.AwaitTurn(s.recordPath())
+	unlock, err := state.Lock(s.recordPath())
 	if err != nil {
 		return func() {}
 	}
@@ -182,7 +183,7 @@ func (s *store) hasOtherState() bool {
 func (s *store) usedAbove() bool {
 	for dir := s.root; len(dir) > len(s.top); {
 		dir = filepath.Dir(dir)
-		stateDir, err := state.ProjectDir(dir)
+		stateDir, err := s.state.Project(dir)
 		if err == nil && textfile.Exists(filepath.Join(stateDir, recordFile)) {
 			return true
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/sentinel/sentinel/engine/mcp/probe"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/hint"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -47,6 +48,7 @@ type View struct {
 
 // Options adjust a guard.
 type Options struct {
+	State   state.Dir     // holds first sights, and what was last in force
 	Configs []string      // config files to read besides the project's own
 	Timeout time.Duration // for a server to start and list; if zero, sentinel.yaml decides
 	Log     *slog.Logger
@@ -54,7 +56,7 @@ type Options struct {
 
 // New reads the project at root, and its lock.
 func New(root string, opts Options) (*Guard, error) {
-	gd := &Guard{root: root, memory: LocalStateOf(root), opts: opts}
+	gd := &Guard{root: root, memory: LocalStateOf(opts.State, root), opts: opts}
 	first, err := gd.read(gd.stampFiles(), nil)
 	if err != nil {
 		return nil, err

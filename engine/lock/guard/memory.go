@@ -26,8 +26,8 @@ type LocalState struct {
 }
 
 // LocalStateOf returns that of the project at root.
-func LocalStateOf(root string) LocalState {
-	dir, err := state.ProjectDir(root)
+func LocalStateOf(stateDir state.Dir, root string) LocalState {
+	dir, err := stateDir.Project(root)
 	return LocalState{root, dir, err}
 }
 
@@ -76,7 +76,7 @@ func (m LocalState) addFirstSight(name string, entry lockfile.Entry) (*lockfile.
 	if m.err != nil {
 		return nil, m.err
 	}
-	end, err := state.AwaitTurn(m.path(firstSightFile))
+	end, err := state.Lock(m.path(firstSightFile))
 	if err != nil {
 		return nil, err
 	}

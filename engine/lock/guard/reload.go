@@ -142,7 +142,7 @@ func (gd *Guard) read(files stamps, last *View) (*reading, error) {
 		return nil, hint.With(err, `restore it from git, or run "sentinel approve"`)
 	}
 
-	result := checkout.Review(p, lock)
+	result := checkout.Review(gd.opts.State, p, lock)
 	view := &View{Baseline: result.Baseline, provisional: lock == nil, waiting: result.Notes()}
 	if view.provisional {
 		view.Lock, err = gd.memory.firstSights()

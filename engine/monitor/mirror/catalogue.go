@@ -2,7 +2,6 @@
 package mirror
 
 import (
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -17,9 +16,9 @@ import (
 type Catalogue struct{ file database.File }
 
 // Open returns the user's catalogue, which need not exist yet.
-func Open() (*Catalogue, error) {
-	dir, err := state.Dir()
-	return &Catalogue{database.File{Path: filepath.Join(dir, "catalogue.db"), Timeout: database.DefaultTimeout, RepairHint: remedy}}, err
+func Open(dir state.Dir) (*Catalogue, error) {
+	path, err := dir.Path("catalogue.db")
+	return &Catalogue{database.File{Path: path, Timeout: database.DefaultTimeout, RepairHint: remedy}}, err
 }
 
 const remedy = `delete that file, which is only a copy of the registry, and run "sentinel sync"`

@@ -9,8 +9,8 @@ import (
 	"github.com/sentinel/sentinel/engine/state"
 )
 
-// TakeTurn returns state.ErrTaken while another process is syncing.
-func (c *Catalogue) TakeTurn() (end func(), _ error) { return state.TakeTurn(c.file.Path) }
+// TryLock returns state.ErrLocked while another process is syncing.
+func (c *Catalogue) TryLock() (end func(), _ error) { return state.TryLock(c.file.Path) }
 
 // Put writes records to the mirror of a source, in one transaction. Before it commits, after which
 // they are gone, witness is shown the records that they replace: a zero one for each that is new.

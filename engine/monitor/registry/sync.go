@@ -19,8 +19,9 @@ import (
 
 // Options adjust a sync.
 type Options struct {
-	Full    bool   // crawl everything, even if an increment would do
-	Version string // Sentinel's, for the User-Agent
+	State   state.Dir // holds the mirror and the ledger
+	Full    bool      // crawl everything, even if an increment would do
+	Version string    // Sentinel's, for the User-Agent
 	// Transport, if set, carries the requests.
 	Transport http.RoundTripper
 	// Progress, if set, is told how many records have been read.
@@ -44,7 +45,7 @@ const (
 // catalogue, and otherwise says in the result how far it got. It may be
 // interrupted at any point, since the checkpoint moves last.
 func Sync(ctx context.Context, location string, opts Options) (*Result, error) {
-	c, err := mirror.Open()
+	c, err := mirror.Open(opts.State)
 	if err != nil {
 		return nil, err
 	}
@@ -52,13 +53,13 @@ func Sync(ctx context.Context, location string, opts Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	store, err := evidence.Open()
+	store, err := evidence.Open(opts.State)
 	if err != nil {
 		return nil, err
 	}
 	result := &Result{Registry: from.String()}
-	end, err := c.TakeTurn()
-	if errors.Is(err, state.ErrTaken) {
+	end, err := c.TryLock()
+	if errors.Is(err, state.ErrLocked) {
 		result.Stopped = "another sync is running"
 		return result, nil
 	} else if err != nil {

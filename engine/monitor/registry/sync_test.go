@@ -24,6 +24,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/database"
 	"github.com/sentinel/sentinel/engine/monitor/mirror"
 	"github.com/sentinel/sentinel/engine/monitor/registry"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/registrytest"
 )
 
@@ -45,7 +46,7 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	t.Setenv("SENTINEL_STATE_DIR", t.TempDir())
-	return &site{Registry: new(registrytest.Registry), Catalogue: must(mirror.Open()), t: t}
+	return &site{Registry: new(registrytest.Registry), Catalogue: must(mirror.Open(state.Open())), t: t}
 }
 
 func must[T any](v T, err error) T {
@@ -72,7 +73,7 @@ func (s *site) fill(n int) {
 // sync first lets enough time pass that the next increment repeats nothing.
 func (s *site) sync(full bool) *registry.Result {
 	s.Advance(time.Hour)
-	return must(registry.Sync(s.t.Context(), base, registry.Options{Full: full, Transport: s}))
+	return must(registry.Sync(s.t.Context(), base, registry.Options{State: state.Open(), Full: full, Transport: s}))
 }
 
 func (s *site) wantChanges(r *registry.Result, verdict finding.Verdict, want ...string) {
@@ -135,7 +136,7 @@ func TestLifeOfAServer(t *testing.T) {
 		t.Error("the server is not found at its new URL only")
 	}
 	var exported bytes.Buffer
-	if must(must(ledger.Open()).Export(&exported)); strings.Count(exported.String(), `"kind":"listing"`) != 2 {
+	if must(must(ledger.Open(state.Open())).Export(&exported)); strings.Count(exported.String(), `"kind":"listing"`) != 2 {
 		t.Errorf("the ledger holds:\n%s", &exported)
 	}
 }
@@ -189,11 +190,11 @@ func TestChangeBehindTheCursor(t *testing.T) {
 
 func TestInterruptedChangeOfRegistry(t *testing.T) {
 	s := newSite(t)
-	must(registry.Sync(t.Context(), "../../../examples/registry.json", registry.Options{}))
+	must(registry.Sync(t.Context(), "../../../examples/registry.json", registry.Options{State: state.Open()}))
 	s.fill(250)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	r := must(registry.Sync(ctx, base, registry.Options{Transport: s, Progress: func(int) {
+	r := must(registry.Sync(ctx, base, registry.Options{State: state.Open(), Transport: s, Progress: func(int) {
 		if other := s.sync(false); other.Stopped != "another sync is running" {
 			t.Errorf("a second sync gave %+v", other)
 		}
@@ -354,7 +355,7 @@ func TestUnreadableCatalogue(t *testing.T) {
 				want = mirror.ErrFormat
 			}
 			_, errRead := s.Servers()
-			_, errSync := registry.Sync(t.Context(), base, registry.Options{Transport: s})
+			_, errSync := registry.Sync(t.Context(), base, registry.Options{State: state.Open(), Transport: s})
 			if !errors.Is(errRead, want) || !errors.Is(errSync, want) {
 				t.Errorf("got %v and %v", errRead, errSync)
 			}
@@ -364,7 +365,7 @@ func TestUnreadableCatalogue(t *testing.T) {
 
 func BenchmarkTenThousand(b *testing.B) {
 	b.Setenv("SENTINEL_STATE_DIR", b.TempDir())
-	s := site{Registry: new(registrytest.Registry), Catalogue: must(mirror.Open())}
+	s := site{Registry: new(registrytest.Registry), Catalogue: must(mirror.Open(state.Open()))}
 	s.fill(10_000)
 	s.Advance(time.Hour)
 	server := httptest.NewServer(s.Registry)
@@ -378,9 +379,9 @@ func BenchmarkTenThousand(b *testing.B) {
 	}
 	measure("first crawl", func() {
 		os.Remove(catalogueFile())
-		must(registry.Sync(b.Context(), server.URL, registry.Options{}))
+		must(registry.Sync(b.Context(), server.URL, registry.Options{State: state.Open()}))
 	})
-	measure("increment", func() { must(registry.Sync(b.Context(), server.URL, registry.Options{})) })
+	measure("increment", func() { must(registry.Sync(b.Context(), server.URL, registry.Options{State: state.Open()})) })
 	measure("servers", func() { must(s.Servers()) })
 	measure("withdrawn", func() {
 		must(s.Withdrawn([]mirror.Address{mirror.Remote{URL: "https://s7.example/mcp"}.Address()}))
