@@ -68,12 +68,12 @@ func logout(in *invocation) error {
 	if len(r.Checked) == 0 {
 		return explain(r, report.Step{Purpose: "to sign out without the config", Command: []string{"sentinel", "logout", "URL"}})
 	}
-	if departure.Unrevoked != nil {
+	if departure.RevokeErr != nil {
 		logger.Warn("the tokens were deleted but not revoked",
-			"error", departure.Unrevoked, "hint", "revoke them in your account at the issuer")
+			"error", departure.RevokeErr, "hint", "revoke them in your account at the issuer")
 	}
 	outcome := "signed out of"
-	if !departure.Forgotten {
+	if !departure.Deleted {
 		outcome = "not signed in to"
 	}
 	_, err = fmt.Println(outcome, report.Name(r.Checked[0]))

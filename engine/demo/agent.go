@@ -72,7 +72,7 @@ func by(rule string) string { return "a refusal by " + rule }
 type agent struct {
 	requests io.WriteCloser
 	answers  io.Reader
-	lines    *wire.Lines
+	lines    *wire.LineReader
 	prompt   string // until it is sent
 	lastID   int
 }
@@ -86,7 +86,7 @@ func connect(px *proxy.Proxy, prompt string) *agent {
 		defer out.Close()
 		px.ServeStdio(context.Background(), in, out)
 	}()
-	return &agent{requests: requests, answers: answers, lines: wire.NewLines(answers), prompt: prompt}
+	return &agent{requests: requests, answers: answers, lines: wire.NewLineReader(answers), prompt: prompt}
 }
 
 // leave returns once the proxy has closed its journal.

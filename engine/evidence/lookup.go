@@ -49,7 +49,7 @@ func (st *Store) Surface(root surface.Hash) (surface.Surface, error) {
 	if err != nil {
 		return surface.Surface{}, err
 	}
-	s, err := surface.ParseWhole(stored.Surface)
+	s, err := surface.ParseUnbounded(stored.Surface)
 	if err == nil && s.Root() != root {
 		err = &chain.Broken{Seq: e.Seq, Cause: "the surface does not have its recorded root"}
 	}

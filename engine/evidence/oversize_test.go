@@ -11,7 +11,7 @@ import (
 
 func TestARecordedOversizeDefinitionOpensAsAStandIn(t *testing.T) {
 	t.Setenv("SENTINEL_STATE_DIR", t.TempDir())
-	whole, err := surface.ParseWhole([]byte(`{"instructions":"` + strings.Repeat("x", surface.MaxDefinition) + `"}`))
+	whole, err := surface.ParseUnbounded([]byte(`{"instructions":"` + strings.Repeat("x", surface.MaxDefinition) + `"}`))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -52,7 +52,7 @@ type Probe struct {
 
 // Of returns the probe as one that has read a surface.
 func (p Probe) Of(s surface.Surface) Probe {
-	p.Root, p.Protocol, p.Faults = s.Root(), s.ProtocolVersion, s.Faults()
+	p.Root, p.Protocol, p.Faults = s.Root(), s.ProtocolVersion, s.SpecViolations()
 	return p
 }
 

@@ -27,7 +27,7 @@ type Reviewer struct {
 	// Changes is asked before one server's entry in the lock is changed.
 	Changes func(server string, found []finding.Finding) (Decision, error)
 	// Login, if set, signs in to each remote server once its launch is agreed to.
-	Login oauth.Guide
+	Login oauth.PromptFunc
 
 	// Pin has the exact version of each package written into its config.
 	Pin bool

@@ -20,15 +20,15 @@ type Prompt = oauth.Prompt
 
 // Login signs in to a configured server or a URL. If that is not allowed or
 // fails, the report says why, and names nothing as checked.
-func (g *Gate) Login(ctx context.Context, name string, guide oauth.Guide) (*finding.Report, error) {
+func (g *Gate) Login(ctx context.Context, name string, guide oauth.PromptFunc) (*finding.Report, error) {
 	return g.atRemote(name, func(t *project.Target) error { return login(ctx, t, guide) })
 }
 
 // Logout deletes a sign-in and asks its issuer to revoke it. Its report is like Login's.
-func (g *Gate) Logout(ctx context.Context, name string) (d oauth.Departure, _ *finding.Report, _ error) {
+func (g *Gate) Logout(ctx context.Context, name string) (d oauth.LogoutResult, _ *finding.Report, _ error) {
 	r, err := g.atRemote(name, func(t *project.Target) (err error) {
 		d, err = t.Source.Logout(ctx)
-		d.Unrevoked = redacted(t, d.Unrevoked)
+		d.RevokeErr = redacted(t, d.RevokeErr)
 		return err
 	})
 	return d, r, err
@@ -79,7 +79,7 @@ func (g *Gate) attempt(r *finding.Report, s *project.Server, do func(*project.Ta
 	return err == nil
 }
 
-func login(ctx context.Context, t *project.Target, guide oauth.Guide) error {
+func login(ctx context.Context, t *project.Target, guide oauth.PromptFunc) error {
 	if !t.UsesSource() {
 		return errors.New("its config sends an Authorization header, so a sign-in would not be used")
 	}

@@ -33,7 +33,7 @@ func (a *approval) reviewWithheld(surfaces map[string]surface.Surface, s baselin
 			len(s.Withheld.Named(it.Kind, it.Name)) == 1 && (tools == nil || it.Kind == surface.Tools && slices.Contains(tools, it.Name))
 	})
 	if len(shown.Items()) > 0 {
-		entry.AtRuntime, entry.Accepted = shown.Over(entry.AtRuntime), slices.Clone(entry.Accepted)
+		entry.AtRuntime, entry.Accepted = shown.Overlay(entry.AtRuntime), slices.Clone(entry.Accepted)
 		found := a.under(&lockfile.Lock{Servers: map[string]lockfile.Entry{s.Name: entry}}).Excuse(baseline.RuntimeFindings(surfaces, s.Name, entry, shown))
 		decision, err := a.decide(s.Name, found, &entry, s.Target.Secrets()...)
 		if err != nil || decision.Approve && slices.Contains(a.report.Refused, s.Name) { // it lacks only a reason

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
@@ -63,7 +64,7 @@ func (g *Gate) Probe(ctx context.Context, t Target) (surface.Surface, *finding.R
 		return surface.Surface{}, nil, err
 	}
 	if server == nil {
-		s, err := surface.Read(t.Name)
+		s, err := textfile.Load(t.Name, surface.Parse)
 		if s.Partial {
 			r.Incomplete = append(r.Incomplete, partial(t.Name, g.project.FileLocation(t.Name, 1)))
 		} else {

@@ -102,7 +102,7 @@ func (e *entry) checkArguments(r *mcpserver.Request) *wire.Error {
 
 func (s *session) complete(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	ref := r.Params.Object("ref")
-	if err := ref.Lookalike("type", "name", "uri"); err != nil {
+	if err := ref.CheckLookalikes("type", "name", "uri"); err != nil {
 		return wire.Object{}, wire.Errorf(wire.InvalidParams, "sentinel: %v", err)
 	}
 	var e *entry

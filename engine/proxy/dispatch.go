@@ -32,7 +32,7 @@ func (u *upstream) handle(conn *wire.Conn, m wire.Message) { u.dispatch(conn, m,
 // whose HTTP stream it came, if any. What is not named here goes no further.
 func (u *upstream) dispatch(conn *wire.Conn, m wire.Message, during *flight) {
 	s := u.session
-	if m.Params.Lookalike("progressToken", "uri", "level", "_meta") != nil {
+	if m.Params.CheckLookalikes("progressToken", "uri", "level", "_meta") != nil {
 		return
 	}
 	if _, known := announcements[m.Method]; known && during != nil {

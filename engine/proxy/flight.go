@@ -52,8 +52,8 @@ func (c *connection) launch(r *mcpserver.Request, x *errand, request wire.Messag
 	}
 	c.flights = append(c.flights, f)
 	f.pending = c.link.Send(request, wire.Listener{
-		Aside: func(conn *wire.Conn, m wire.Message) { c.dispatch(conn, m, f) },
-		End: func(m wire.Message, err error) {
+		OnMessage: func(conn *wire.Conn, m wire.Message) { c.dispatch(conn, m, f) },
+		OnResponse: func(m wire.Message, err error) {
 			f.ended.Store(true)
 			f.events.Put(event{m, err}, 0)
 			if sequel := f.sequel.Swap(nil); sequel != nil {
@@ -207,7 +207,7 @@ func checkResult(r *mcpserver.Request, c *connection, result wire.Object) error 
 	if !result.IsObject() {
 		return errors.New("the result is not an object")
 	}
-	if err := result.Lookalike("resultType", "inputRequests", "requestState"); err != nil {
+	if err := result.CheckLookalikes("resultType", "inputRequests", "requestState"); err != nil {
 		return err
 	}
 	switch kind := result.Text("resultType"); {
@@ -218,7 +218,7 @@ func checkResult(r *mcpserver.Request, c *connection, result wire.Object) error 
 	}
 	for _, request := range result.Object("inputRequests").All() {
 		request := wire.ObjectOf(request)
-		if _, known := inputCapability[request.Text("method")]; !known || request.Lookalike("method", "params") != nil {
+		if _, known := inputCapability[request.Text("method")]; !known || request.CheckLookalikes("method", "params") != nil {
 			return fmt.Errorf("the result asks for input by %s", request.Get("method"))
 		}
 	}

@@ -46,7 +46,7 @@ type entry struct {
 	item       surface.Item
 	definition wire.Object    // to list
 	ownName    jsontext.Value // by which the server knows it, if that differs
-	mirror     wire.Mirror
+	mirror     wire.ParamHeaders
 	shape      func() *policy.Shape // of a tool
 	refusal    *refusal
 }
@@ -69,12 +69,12 @@ func newStanding(u *upstream, terms *guard.View, screening guard.Selection) *sta
 			e.definition = e.definition.With("name", wire.Quote(e.name))
 		}
 		if v.Kind == surface.Tools {
-			e.mirror = wire.ArgumentMirror(v.Definition.Get("inputSchema"))
+			e.mirror = wire.ArgumentHeaders(v.Definition.Get("inputSchema"))
 			e.shape = sync.OnceValue(func() *policy.Shape { return policy.ShapeOf(v.Definition.Get("inputSchema")) })
 		}
 		st.entries = append(st.entries, e)
 	}
-	slices.SortStableFunc(st.entries, func(a, b *entry) int { return a.item.Sent.Place - b.item.Sent.Place })
+	slices.SortStableFunc(st.entries, func(a, b *entry) int { return a.item.Sent.Index - b.item.Sent.Index })
 	return st
 }
 

@@ -148,7 +148,7 @@ func (c *connection) watchResource(ctx context.Context, uri string, onTaken func
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.watches[uri] == nil { // it has not been taken up again meanwhile
-			c.link.Send(wire.Message{Method: "resources/unsubscribe", Params: params}, wire.Listener{End: func(wire.Message, error) {}})
+			c.link.Send(wire.Message{Method: "resources/unsubscribe", Params: params}, wire.Listener{OnResponse: func(wire.Message, error) {}})
 		}
 	}
 	return nil

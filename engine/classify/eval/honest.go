@@ -12,6 +12,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/classify/drift"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
@@ -53,7 +54,7 @@ func ReadServers(dirs []string) (Servers, error) {
 				return err
 			}
 			path := filepath.Join(root, name)
-			declared, err := surface.Read(path)
+			declared, err := textfile.Load(path, surface.Parse)
 			s := sources[filepath.Dir(path)]
 			sources[filepath.Dir(path)], empty = source{filepath.Dir(path), append(s.files, d.Name()), append(s.surfaces, declared)}, false
 			return err

@@ -96,7 +96,7 @@ func (e example) classify(server surface.Surface) (outcome, error) {
 
 // with returns the server with a tool added, or put in the place of its namesake.
 func with(server surface.Surface, definition *tree.Value) surface.Surface {
-	return server.WithItems([]surface.Item{surface.NewItem(surface.Tools, definition)}).Over(server)
+	return server.WithItems([]surface.Item{surface.NewItem(surface.Tools, definition)}).Overlay(server)
 }
 
 // score counts a case for the class of its worst finding. It counts against a

@@ -108,7 +108,7 @@ func codeOf(query url.Values, a authority) (string, error) {
 }
 
 // wait returns the code that comes first, from the browser or from the guide.
-func (c *callback) wait(ctx context.Context, guide Guide, p Prompt) (code string, err error) {
+func (c *callback) wait(ctx context.Context, guide PromptFunc, p Prompt) (code string, err error) {
 	var guiding sync.WaitGroup
 	defer guiding.Wait()
 	const patience = 10 * time.Minute

@@ -24,14 +24,14 @@ type Prompt struct {
 	Page   string // an http or https URL to open
 }
 
-// Guide sends a person to a page. A browser on another machine cannot come
+// PromptFunc sends a person to a page. A browser on another machine cannot come
 // back by itself, so the guide may return the address at which it ended.
 // Otherwise it returns "", at the latest when ctx is done.
-type Guide func(ctx context.Context, p Prompt) (address string)
+type PromptFunc func(ctx context.Context, p Prompt) (address string)
 
 // Login signs in, in a browser, and stores the result. With client credentials
 // it only proves that they yield a token, and stores nothing.
-func (s *Source) Login(ctx context.Context, guide Guide) error {
+func (s *Source) Login(ctx context.Context, guide PromptFunc) error {
 	if s.unsafe != nil {
 		return s.unsafe
 	}
@@ -70,7 +70,7 @@ func (s *Source) Login(ctx context.Context, guide Guide) error {
 }
 
 // authorize runs the authorization code grant.
-func (s *Source) authorize(ctx context.Context, a authority, scopes []string, guide Guide) (signIn, error) {
+func (s *Source) authorize(ctx context.Context, a authority, scopes []string, guide PromptFunc) (signIn, error) {
 	if !slices.Contains(a.PKCEMethods, "S256") {
 		return signIn{}, errors.New("the issuer does not offer PKCE with S256, without which a code could be stolen")
 	}
@@ -112,20 +112,20 @@ func (s *Source) authorize(ctx context.Context, a authority, scopes []string, gu
 	return in, nil
 }
 
-// Departure is the outcome of signing out.
-type Departure struct {
-	Forgotten bool  // there was a sign-in, and it is deleted
-	Unrevoked error // why its tokens may still be good at the issuer
+// LogoutResult is the outcome of signing out.
+type LogoutResult struct {
+	Deleted   bool  // there was a sign-in, and it is deleted
+	RevokeErr error // why its tokens may still be good at the issuer
 }
 
 // Logout deletes the stored sign-in, and asks its issuer to revoke it.
-func (s *Source) Logout(ctx context.Context) (Departure, error) {
+func (s *Source) Logout(ctx context.Context) (LogoutResult, error) {
 	if s.unsafe != nil {
-		return Departure{}, nil //nolint:nilerr // nobody can have signed in there
+		return LogoutResult{}, nil //nolint:nilerr // nobody can have signed in there
 	}
 	place, err := slotOf(s.config.State, s.guard.server)
 	if err != nil || !place.filled() {
-		return Departure{}, err
+		return LogoutResult{}, err
 	}
 	var in signIn
 	var unread error
@@ -134,18 +134,18 @@ func (s *Source) Logout(ctx context.Context) (Departure, error) {
 		return os.Remove(string(place))
 	})
 	if errors.Is(err, fs.ErrNotExist) {
-		return Departure{}, nil
+		return LogoutResult{}, nil
 	} else if err != nil {
-		return Departure{}, err
+		return LogoutResult{}, err
 	}
 	s.note(in.Tokens.Access, in.Tokens.Refresh, in.Client.Secret)
-	d := Departure{Forgotten: true, Unrevoked: unread}
+	d := LogoutResult{Deleted: true, RevokeErr: unread}
 	switch token := cmp.Or(in.Tokens.Refresh, in.Tokens.Access); {
 	case token == "":
 	case in.Authority.RevokeURL == "":
-		d.Unrevoked = errors.New("the issuer has no revocation_endpoint")
+		d.RevokeErr = errors.New("the issuer has no revocation_endpoint")
 	default:
-		d.Unrevoked = s.clientOf(in).revoke(ctx, s.guard, in.Authority, token)
+		d.RevokeErr = s.clientOf(in).revoke(ctx, s.guard, in.Authority, token)
 	}
 	return d, nil
 }

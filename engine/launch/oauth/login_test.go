@@ -101,7 +101,7 @@ func TestConfiguredSecretIsUsedButNotStored(t *testing.T) {
 func TestLogout(t *testing.T) {
 	site := newSite(t)
 	running := signedIn(t, site)
-	for _, want := range []Departure{{Forgotten: true}, {}} {
+	for _, want := range []LogoutResult{{Deleted: true}, {}} {
 		got, err := NewSource(running.config).Logout(t.Context())
 		must(t, err)
 		equal(t, "departure", got, want)
@@ -112,6 +112,6 @@ func TestLogout(t *testing.T) {
 	site.Do(func() { site.Override["/revoke"] = http.NotFound })
 	got, err := signedIn(t, site).Logout(t.Context())
 	must(t, err)
-	wantError(t, got.Unrevoked, "HTTP 404")
+	wantError(t, got.RevokeErr, "HTTP 404")
 	equal(t, "stored", stored(t), nil)
 }

@@ -58,7 +58,7 @@ func visit(t *testing.T, page string) (status int, location string) {
 }
 
 // paster is a person whose browser is on another machine.
-func paster(t *testing.T) Guide {
+func paster(t *testing.T) PromptFunc {
 	return func(_ context.Context, p Prompt) string {
 		_, back := visit(t, p.Page)
 		return back

@@ -131,7 +131,7 @@ func TestSecretsFollowNoRedirectToAnotherOrigin(t *testing.T) {
 	wantError(t, s.Login(t.Context(), paster(t)), refused)
 	departure, err := s.Logout(t.Context())
 	must(t, err)
-	wantError(t, departure.Unrevoked, refused)
+	wantError(t, departure.RevokeErr, refused)
 }
 
 func TestMoreScopeIsAskedForAtNextLogin(t *testing.T) {

@@ -93,7 +93,7 @@ func RemovedFinding(name string, at finding.Location) finding.Finding {
 
 // atRuntime returns the entry's surface with these definitions in it.
 func atRuntime(entry lockfile.Entry, shown surface.Surface) surface.Surface {
-	return entry.Surface.WithItems(shown.Over(entry.Surface).Items())
+	return entry.Surface.WithItems(shown.Overlay(entry.Surface).Items())
 }
 
 // HasDefinition reports whether a surface has this very definition.
@@ -115,7 +115,7 @@ func RuntimeFindings(surfaces map[string]surface.Surface, name string, entry loc
 	surfaces[name] = atRuntime(entry, shown)
 	catalogue := drift.NewClassifier(surfaces)
 	audit := slices.DeleteFunc(catalogue.Audit(name), func(f finding.Finding) bool {
-		return f.Severity < rules.Security || len(shown.Holding(tree.Pointer(f.Path))) == 0
+		return f.Severity < rules.Security || len(shown.ItemsAt(tree.Pointer(f.Path))) == 0
 	})
 	found := catalogue.Compare(name, entry.Surface)
 	for _, f := range audit {

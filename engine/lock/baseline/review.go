@@ -52,7 +52,7 @@ func (t Baseline) review(s Observation, asLocked func() *drift.Classifier) Revie
 	entry, locked := t.Lock.Servers[s.Name]
 	// Absent tools stay in the picture, so that the rest are judged as they were on approval.
 	whole := s
-	whole.Surface = s.Surface.Over(entry.Surface)
+	whole.Surface = s.Surface.Overlay(entry.Surface)
 	drifted := !locked || whole.Surface.Root() != entry.Surface.Root() ||
 		s.Surface.ServerVersion != entry.Surface.ServerVersion
 	var catalogue *drift.Classifier
@@ -68,7 +68,7 @@ func (t Baseline) review(s Observation, asLocked func() *drift.Classifier) Revie
 
 	audit := slices.DeleteFunc(catalogue.Audit(s.Name), func(f finding.Finding) bool {
 		path := tree.Pointer(f.Path)
-		absent := len(s.Surface.Holding(path)) == 0 && len(entry.Surface.Holding(path)) > 0
+		absent := len(s.Surface.ItemsAt(path)) == 0 && len(entry.Surface.ItemsAt(path)) > 0
 		return f.Severity != rules.Security || absent
 	})
 	var inChanges []finding.Finding
@@ -100,7 +100,7 @@ func AuditAtRuntime(lock *lockfile.Lock, s Observation) []finding.Finding {
 	surfaces := SurfacesOf(lock, nil)
 	surfaces[s.Name] = atRuntime(entry, shown)
 	return slices.DeleteFunc(drift.NewClassifier(surfaces).Audit(s.Name), func(f finding.Finding) bool {
-		return f.Severity != rules.Security || len(shown.Holding(tree.Pointer(f.Path))) == 0
+		return f.Severity != rules.Security || len(shown.ItemsAt(tree.Pointer(f.Path))) == 0
 	})
 }
 

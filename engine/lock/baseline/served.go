@@ -25,7 +25,7 @@ func (t Baseline) ServedTools() (tools []ServedTool) {
 		} else if s != nil {
 			exposure = s.Exposure
 		}
-		for _, it := range t.Lock.Servers[name].Surface.Over(t.Lock.Servers[name].AtRuntime).List(surface.Tools) {
+		for _, it := range t.Lock.Servers[name].Surface.Overlay(t.Lock.Servers[name].AtRuntime).List(surface.Tools) {
 			if exposure.Serves(it.Name) {
 				tools = append(tools, ServedTool{Name: exposure.Prefix + it.Name, Server: name, Definition: it.Definition})
 			}

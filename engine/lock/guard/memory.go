@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/internal/git"
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
@@ -130,7 +131,7 @@ func (m LocalState) Withheld(server string) surface.Surface {
 	if !m.keptWithin(server, lifetime) {
 		return surface.Surface{}
 	}
-	s, _ := surface.Read(m.withheldPath(server)) // what cannot be read cannot be approved
+	s, _ := textfile.Load(m.withheldPath(server), surface.Parse) // what cannot be read cannot be approved
 	// Nor can a stand-in, which would bar every review of the server until it expired.
 	return s.WithItems(slices.DeleteFunc(slices.Clone(s.Items()), surface.Item.IsStandIn))
 }

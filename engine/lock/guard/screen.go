@@ -70,7 +70,7 @@ func (w *View) add(sc *Selection, server *project.Server, v Decision) {
 }
 
 func asLocked(it surface.Item, place int) Decision {
-	it.Sent.Place = place
+	it.Sent.Index = place
 	return Decision{Item: it, Serve: it.Definition.Append(nil)}
 }
 
@@ -157,11 +157,11 @@ func (w *View) judge(entry lockfile.Entry, era surface.Era, same []surface.Item,
 	}
 	for _, a := range approved {
 		if drift.Same(a, it) || era != entry.Surface.Era() && drift.Same(inEitherEra(a), inEitherEra(it)) {
-			return asLocked(a, it.Sent.Place)
+			return asLocked(a, it.Sent.Index)
 		}
 	}
 	if w.Project.Settings.ServeApproved && len(locked) == 1 && worst.Severity <= rules.Safe {
-		return asLocked(locked[0], it.Sent.Place)
+		return asLocked(locked[0], it.Sent.Index)
 	}
 	return Decision{Item: it, Status: Changed, Rule: cmp.Or(worst.Rule, rules.OtherChange)}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
@@ -225,7 +226,7 @@ func TestRealSurfacesLoadAndLock(t *testing.T) {
 			paths := must(filepath.Glob(filepath.Join(corpus, part, "*", "*.json")))
 			l := lockfile.New()
 			for _, path := range paths {
-				s, err := surface.Read(path)
+				s, err := textfile.Load(path, surface.Parse)
 				if err != nil || len(s.List(surface.Tools)) == 0 {
 					t.Errorf("%s: got no tools, and error %v", path, err)
 				}

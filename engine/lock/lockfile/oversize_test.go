@@ -12,7 +12,7 @@ import (
 func TestALockWithAnOversizeDefinitionOpens(t *testing.T) {
 	description := strings.Repeat("x", surface.MaxDefinition)
 	text := `{"tools":[{"name":"a","description":"` + description + `"},{"name":"b"}]}`
-	whole := must(surface.ParseWhole([]byte(text)))
+	whole := must(surface.ParseUnbounded([]byte(text)))
 	acceptance := lockfile.Acceptance{Rule: string(rules.Oversize), Path: "/tools/a", Reason: "fine"}
 	old := &lockfile.Lock{Servers: map[string]lockfile.Entry{
 		"s": {Surface: whole, Accepted: []lockfile.Acceptance{acceptance}},

@@ -155,7 +155,7 @@ func (r *Request) checkHeaders() *wire.Error {
 			return wire.Errorf(wire.HeaderMismatch, "the %s header disagrees with the body", name)
 		}
 	}
-	return wire.NameMirror(r.Method).Check(r.Header, r.Params, r.Modern)
+	return wire.NameHeaders(r.Method).Check(r.Header, r.Params, r.Modern)
 }
 
 // with calls use with the peer of this key, which it opens if need be.

@@ -71,8 +71,8 @@ func read(data []byte, err error) (m wire.Message, refused bool) {
 	default:
 		m, err = wire.Decode(data)
 	}
-	if u, ok := errors.AsType[*wire.Unreadable](err); ok {
-		if u.Broken {
+	if u, ok := errors.AsType[*wire.UnreadableError](err); ok {
+		if u.InvalidJSON {
 			return failure(u.ID, wire.ParseError, "%v", err), u.HasMethod || u.ID == nil
 		}
 		return failure(u.ID, wire.InvalidRequest, "%v", err), u.HasMethod || u.ID == nil
@@ -96,7 +96,7 @@ func newRequest(m wire.Message, modern bool) (*Request, *wire.Error) {
 	if r.Params.Present() && !r.Params.IsObject() && r.Params.Bytes().Kind() != 'n' {
 		return r, wire.Errorf(wire.InvalidParams, "sentinel: params must be an object")
 	}
-	if err := errors.Join(r.Params.Lookalike(paramKeys...), r.Meta.Lookalike(metaKeys...)); err != nil {
+	if err := errors.Join(r.Params.CheckLookalikes(paramKeys...), r.Meta.CheckLookalikes(metaKeys...)); err != nil {
 		return r, wire.Errorf(wire.InvalidParams, "sentinel: %v", err)
 	}
 	version := r.Meta.Text(wire.MetaVersion)

@@ -13,7 +13,7 @@ import (
 
 // ServeStdio serves one client until it has closed in and been answered, or ctx ends.
 func ServeStdio(ctx context.Context, in io.Reader, out io.Writer, open OpenSession) {
-	s := &stream{peer: newPeer(ctx, "", open), lines: wire.NewLines(in), out: out}
+	s := &stream{peer: newPeer(ctx, "", open), lines: wire.NewLineReader(in), out: out}
 	defer s.peer.close()
 	go func() {
 		for {
@@ -40,7 +40,7 @@ func ServeStdio(ctx context.Context, in io.Reader, out io.Writer, open OpenSessi
 
 type stream struct {
 	peer    *Peer
-	lines   *wire.Lines
+	lines   *wire.LineReader
 	readers sync.WaitGroup // and the requests that are open
 
 	mu     sync.Mutex
@@ -114,7 +114,7 @@ func (s *stream) write(m wire.Message) bool {
 		s.buffer = line
 	}
 	if pipe, ok := s.out.(io.Closer); ok && len(line) > wire.PipeSize && !s.wide {
-		wire.Widen(pipe)
+		wire.GrowPipe(pipe)
 		s.wide = true
 	}
 	_, err := s.out.Write(line)

@@ -175,7 +175,7 @@ func (s *session) pages(ctx context.Context, greeting surface.Surface, l list, r
 			return items, nil
 		}
 		for i := range page {
-			page[i].Sent.Place = len(items) + i
+			page[i].Sent.Index = len(items) + i
 			page[i] = page[i].Bounded()
 			size += page[i].Size
 		}

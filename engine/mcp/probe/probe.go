@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/launch/child"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
@@ -42,7 +43,7 @@ var ErrNoLegacy = errors.New("the server does not offer the initialize handshake
 // returns part of a surface.
 func Surface(ctx context.Context, target *project.Target, opts Options) (surface.Surface, error) {
 	if target.File != "" {
-		s, err := surface.Read(target.File)
+		s, err := textfile.Load(target.File, surface.Parse)
 		if err == nil && s.Partial {
 			err = errors.New("the recorded list goes on after its nextCursor")
 		}

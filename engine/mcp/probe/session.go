@@ -110,7 +110,7 @@ type reply struct {
 }
 
 func (r reply) greeting() (surface.Surface, error) {
-	s, err := surface.FromGreeting(r.result)
+	s, err := surface.FromHandshake(r.result)
 	items := slices.Clone(s.Items())
 	for i := range items {
 		items[i].Sent.Bytes = r.sent.Get(string(items[i].Kind))

@@ -7,8 +7,8 @@ import (
 
 var toolName = regexp.MustCompile(`^[\w.-]+$`)
 
-// Faults names each way in which the surface departs from the specification. It quotes nothing.
-func (s Surface) Faults() (faults []string) {
+// SpecViolations names each way in which the surface departs from the specification. It quotes nothing.
+func (s Surface) SpecViolations() (faults []string) {
 	tools := s.List(Tools)
 	declares := func(capability string) bool {
 		return slices.ContainsFunc(s.List(Capabilities), func(it Item) bool { return it.Definition.Get(capability) != nil })

@@ -13,28 +13,15 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// Read loads a surface file.
-func Read(path string) (Surface, error) {
-	text, err := textfile.Read(path)
-	if err != nil {
-		return Surface{}, err
-	}
-	s, err := Parse(text)
-	if err != nil {
-		return Surface{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return s, nil
-}
-
 // Parse reads a surface file, a saved list result or a whole JSON-RPC response.
 // What is past a limit has a stand-in.
 func Parse(text []byte) (Surface, error) {
-	s, err := ParseWhole(text)
+	s, err := ParseUnbounded(text)
 	return s.Bounded(), err
 }
 
-// ParseWhole is Parse without the stand-ins, for checking a stored surface against its root.
-func ParseWhole(text []byte) (Surface, error) {
+// ParseUnbounded is Parse without the stand-ins, for checking a stored surface against its root.
+func ParseUnbounded(text []byte) (Surface, error) {
 	text, err := textfile.StripComments(text)
 	if err != nil {
 		return Surface{}, err
@@ -56,7 +43,7 @@ func ParseWhole(text []byte) (Surface, error) {
 		// The modern envelope names the server on a list too, and the legacy one does not.
 		doc = doc.With("_meta", nil)
 	}
-	s, err := FromGreeting(doc)
+	s, err := FromHandshake(doc)
 	if err != nil {
 		return Surface{}, err
 	}
@@ -82,9 +69,9 @@ func declares(doc *tree.Value) bool {
 // ModernServerInfo is the member of a result's _meta that names the server in the modern era.
 const ModernServerInfo = "io.modelcontextprotocol/serverInfo"
 
-// FromGreeting returns the surface, without lists, that a result of
+// FromHandshake returns the surface, without lists, that a result of
 // initialize or server/discover declares.
-func FromGreeting(result *tree.Value) (Surface, error) {
+func FromHandshake(result *tree.Value) (Surface, error) {
 	if err := refuseLookalikes(result, string(ServerInfo), string(Capabilities), string(Instructions), "_meta"); err != nil {
 		return Surface{}, err
 	}

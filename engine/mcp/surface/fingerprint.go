@@ -82,7 +82,7 @@ func (s Surface) HashAt(path tree.Pointer) Hash {
 		return hashOf(tree.NewString(s.ServerVersion))
 	}
 	var values []*tree.Value
-	for _, it := range s.Holding(path) {
+	for _, it := range s.ItemsAt(path) {
 		inside := path[min(len(path), len(it.Path())):]
 		for it.Definition.At(inside) == nil {
 			inside = inside.Parent()

@@ -13,6 +13,7 @@ import (
 	"github.com/gowebpki/jcs"
 	"pgregory.net/rapid"
 
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
@@ -20,7 +21,7 @@ import (
 // Every lock depends on these values. They come from a separate
 // implementation of docs/lockfile.md, not from this package.
 func TestKnownAnswer(t *testing.T) {
-	s, err := surface.Read("testdata/vector.json")
+	s, err := textfile.Load("testdata/vector.json", surface.Parse)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -67,7 +67,7 @@ func (it Item) Bounded() Item {
 		return it
 	}
 	replaced := NewItem(it.Kind, StandIn(it.Kind, it.Name, Oversize{Bytes: it.Size}, it.Hash))
-	replaced.Sent.Place = it.Sent.Place
+	replaced.Sent.Index = it.Sent.Index
 	return replaced
 }
 

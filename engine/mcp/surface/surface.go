@@ -75,7 +75,7 @@ type Item struct {
 // Sent is how a live server gave a definition.
 type Sent struct {
 	Bytes []byte // may hold secrets
-	Place int    // in its list
+	Index int    // in its list
 }
 
 // Redefine returns the item with another definition for the same bytes.
@@ -177,8 +177,8 @@ func (s Surface) span(compare func(Item) int) []Item {
 	return s.items[from:to:to]
 }
 
-// Holding returns the items that path lies in.
-func (s Surface) Holding(path tree.Pointer) []Item {
+// ItemsAt returns the items that path lies in.
+func (s Surface) ItemsAt(path tree.Pointer) []Item {
 	switch tokens := path.Tokens(); {
 	case len(tokens) > 1 && Kind(tokens[0]).IsList():
 		return s.Named(Kind(tokens[0]), tokens[1])
@@ -222,8 +222,8 @@ func (s Surface) Era() Era {
 	}
 }
 
-// Over returns s, and the items of base whose names s lacks.
-func (s Surface) Over(base Surface) Surface {
+// Overlay returns s, and the items of base whose names s lacks.
+func (s Surface) Overlay(base Surface) Surface {
 	items := slices.DeleteFunc(slices.Clone(base.Items()), func(it Item) bool { return len(s.Named(it.Kind, it.Name)) > 0 })
 	return s.WithItems(append(items, s.Items()...))
 }

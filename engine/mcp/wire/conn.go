@@ -29,9 +29,9 @@ type Handler func(c *Conn, m Message)
 // Listener hears what comes of one request.
 type Listener struct {
 	// Aside, if set, stands in for the Handler on the request's own HTTP stream.
-	Aside Handler
-	// End is called once, unless the request is cancelled. The server is not read until it returns.
-	End func(response Message, err error)
+	OnMessage Handler
+	// OnResponse is called once, unless the request is cancelled. The server is not read until it returns.
+	OnResponse func(response Message, err error)
 }
 
 // Conn is the client's side of a connection to one server.
@@ -84,7 +84,7 @@ func newConn(handle Handler) *Conn {
 		c.pending = nil
 		c.mu.Unlock()
 		for _, p := range orphans {
-			p.End(Message{}, c.Err())
+			p.OnResponse(Message{}, c.Err())
 		}
 	})
 	return c
@@ -166,12 +166,12 @@ func (c *Conn) Send(request Message, l Listener) *Pending {
 	send := func() {
 		defer p.hangUp()
 		if err := c.transport.send(ctx, request); err != nil && c.claim(p.id) != nil {
-			p.End(Message{}, err)
+			p.OnResponse(Message{}, err)
 		}
 	}
 	switch {
 	case !open:
-		p.End(Message{}, c.Err())
+		p.OnResponse(Message{}, c.Err())
 	case ordered:
 		send()
 	default:
@@ -203,7 +203,7 @@ func (p *Pending) Cancel(reason string) {
 func (c *Conn) Start(method string, params Object) (wait func(context.Context) (Object, error)) {
 	var result Object
 	ended := make(chan error, 1)
-	p := c.Send(Message{Method: method, Params: params}, Listener{End: func(m Message, err error) {
+	p := c.Send(Message{Method: method, Params: params}, Listener{OnResponse: func(m Message, err error) {
 		if result = m.Result; m.Error != nil {
 			err = m.Error
 		}
@@ -271,13 +271,13 @@ func (c *Conn) receive(data []byte, during *Pending) error {
 
 func (c *Conn) dispatch(m Message, during *Pending) {
 	switch {
-	case m.Method != "" && during != nil && during.Aside != nil:
-		during.Aside(c, m)
+	case m.Method != "" && during != nil && during.OnMessage != nil:
+		during.OnMessage(c, m)
 	case m.Method != "":
 		c.handle(c, m)
 	default:
 		if p := c.claim(idNumber(m.ID)); p != nil {
-			p.End(m, nil)
+			p.OnResponse(m, nil)
 		}
 	}
 }
@@ -285,13 +285,13 @@ func (c *Conn) dispatch(m Message, during *Pending) {
 // refuse ends only the request that an unreadable message answers. It returns
 // the error if there is no telling what the message was.
 func (c *Conn) refuse(err error) error {
-	u, ok := errors.AsType[*Unreadable](err)
+	u, ok := errors.AsType[*UnreadableError](err)
 	switch {
 	case !ok:
 	case !u.HasMethod:
 		if id := idNumber(u.ID); c.issued(id) {
 			if p := c.claim(id); p != nil { // unless it was cancelled
-				p.End(Message{}, err)
+				p.OnResponse(Message{}, err)
 			}
 			return nil
 		}

@@ -13,10 +13,10 @@ func TestAHugeLineIsRefusedAtOnceAndThenUnderItsID(t *testing.T) {
 	for range 4*MaxMessage>>20 + 1 {
 		parts = append(parts, strings.NewReader(megabyte))
 	}
-	lines := NewLines(io.MultiReader(append(parts, strings.NewReader(`"},"id":7}`+"\nnext\n"))...))
+	lines := NewLineReader(io.MultiReader(append(parts, strings.NewReader(`"},"id":7}`+"\nnext\n"))...))
 	for _, id := range []string{"", "7"} {
 		_, err := lines.Next()
-		if u, ok := errors.AsType[*Unreadable](err); !ok || !errors.Is(err, ErrTooLarge) || string(u.ID) != id {
+		if u, ok := errors.AsType[*UnreadableError](err); !ok || !errors.Is(err, ErrTooLarge) || string(u.ID) != id {
 			t.Fatalf("got %#v, want a refusal under the id %q", err, id)
 		}
 	}

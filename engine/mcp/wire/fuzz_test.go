@@ -27,7 +27,7 @@ func FuzzLines(f *testing.F) {
 		}
 		for _, r := range deliveries(text) {
 			var kept [][]byte
-			lines := NewLines(r)
+			lines := NewLineReader(r)
 			for line, err := lines.Next(); err == nil; line, err = lines.Next() {
 				kept = append(kept, line)
 			}

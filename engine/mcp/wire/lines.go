@@ -11,19 +11,19 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Unreadable is a message that was refused, and what could be told of it.
-type Unreadable struct {
-	Err       error
-	ID        jsontext.Value // nil unless it is a string or a number
-	HasMethod bool
-	Broken    bool // it is not JSON
+// UnreadableError is a message that was refused, and what could be told of it.
+type UnreadableError struct {
+	Err         error
+	ID          jsontext.Value // nil unless it is a string or a number
+	HasMethod   bool
+	InvalidJSON bool // it is not JSON
 }
 
-func (u *Unreadable) Error() string { return u.Err.Error() }
-func (u *Unreadable) Unwrap() error { return u.Err }
+func (u *UnreadableError) Error() string { return u.Err.Error() }
+func (u *UnreadableError) Unwrap() error { return u.Err }
 
-// Lines reads a message a line.
-type Lines struct {
+// LineReader reads a message a line.
+type LineReader struct {
 	r       *bufio.Reader
 	longest int      // of late: long lines come in runs
 	endless *outline // of a line whose rest is still to be skipped
@@ -32,12 +32,12 @@ type Lines struct {
 // PipeSize is what a pipe usually holds.
 const PipeSize = 64 << 10
 
-// NewLines returns a reader of the lines in r.
-func NewLines(r io.Reader) *Lines { return &Lines{r: bufio.NewReaderSize(r, PipeSize)} }
+// NewLineReader returns a reader of the lines in r.
+func NewLineReader(r io.Reader) *LineReader { return &LineReader{r: bufio.NewReaderSize(r, PipeSize)} }
 
 // Next returns the next line, which the caller may keep. It can be called again
 // after an *Unreadable, which stands for a line over the limit.
-func (l *Lines) Next() ([]byte, error) {
+func (l *LineReader) Next() ([]byte, error) {
 	if o := l.endless; o != nil {
 		l.endless = nil
 		for l.sketch(o) {
@@ -68,19 +68,19 @@ func (l *Lines) Next() ([]byte, error) {
 
 // skim reads a line that is over the limit for its id, which may come last. One that seems
 // endless is refused at once, and by the next call again, with its id, if it does end.
-func (l *Lines) skim(start []byte, more bool) error {
+func (l *LineReader) skim(start []byte, more bool) error {
 	o := new(outline)
 	for o.add(start); more; more = l.sketch(o) {
 		if o.size > 4*MaxMessage {
 			l.endless = o
-			return &Unreadable{Err: ErrTooLarge}
+			return &UnreadableError{Err: ErrTooLarge}
 		}
 	}
 	return o.unreadable(ErrTooLarge)
 }
 
 // sketch adds the next part of a line to its outline, and reports whether the line goes on.
-func (l *Lines) sketch(o *outline) (more bool) {
+func (l *LineReader) sketch(o *outline) (more bool) {
 	part, err := l.r.ReadSlice('\n')
 	o.add(part)
 	return errors.Is(err, bufio.ErrBufferFull)
@@ -92,7 +92,7 @@ func ReadBody(r io.Reader) ([]byte, error) {
 	if err != nil || len(data) <= MaxMessage {
 		return data, err
 	}
-	return nil, NewLines(r).skim(data, true)
+	return nil, NewLineReader(r).skim(data, true)
 }
 
 // outline is the top level of a message of any size, with what is nested left out.
@@ -125,13 +125,13 @@ func (o *outline) add(part []byte) {
 	}
 }
 
-func (o *outline) unreadable(cause error) *Unreadable {
+func (o *outline) unreadable(cause error) *UnreadableError {
 	var top struct {
 		ID     jsontext.Value `json:"id"`
 		Method jsontext.Value `json:"method,case:ignore"`
 	}
 	_ = json.Unmarshal(o.text, &top, lenient) // what came before the fault will do
-	u := &Unreadable{Err: cause, HasMethod: top.Method != nil}
+	u := &UnreadableError{Err: cause, HasMethod: top.Method != nil}
 	if kind := top.ID.Kind(); (kind == '"' || kind == '0') && top.ID.IsValid() {
 		u.ID = top.ID
 	}

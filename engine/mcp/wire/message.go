@@ -144,7 +144,7 @@ func Decode(data []byte) (Message, error) {
 	var o outline
 	o.add(data)
 	refused := o.unreadable(err)
-	refused.Broken = broken
+	refused.InvalidJSON = broken
 	return Message{}, refused
 }
 

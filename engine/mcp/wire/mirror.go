@@ -12,8 +12,8 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// Mirror is the headers that repeat parts of a request's body in the modern era.
-type Mirror []reflection
+// ParamHeaders is the headers that repeat parts of a request's body in the modern era.
+type ParamHeaders []reflection
 
 // reflection is a header, and the path to its value in the request's params.
 type reflection struct {
@@ -21,13 +21,13 @@ type reflection struct {
 	path   []string
 }
 
-// NameMirror returns the mirror of what a request of this method is about.
-func NameMirror(method string) Mirror {
+// NameHeaders returns the mirror of what a request of this method is about.
+func NameHeaders(method string) ParamHeaders {
 	switch method {
 	case "tools/call", "prompts/get":
-		return Mirror{{"Mcp-Name", []string{"name"}}}
+		return ParamHeaders{{"Mcp-Name", []string{"name"}}}
 	case "resources/read":
-		return Mirror{{"Mcp-Name", []string{"uri"}}}
+		return ParamHeaders{{"Mcp-Name", []string{"uri"}}}
 	default:
 		return nil
 	}
@@ -35,10 +35,12 @@ func NameMirror(method string) Mirror {
 
 var headerToken = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
 
-// ArgumentMirror returns the mirror that a tool's input schema asks for with x-mcp-header.
-func ArgumentMirror(schema *tree.Value) Mirror { return mirrorBelow(schema, []string{"arguments"}) }
+// ArgumentHeaders returns the mirror that a tool's input schema asks for with x-mcp-header.
+func ArgumentHeaders(schema *tree.Value) ParamHeaders {
+	return mirrorBelow(schema, []string{"arguments"})
+}
 
-func mirrorBelow(schema *tree.Value, path []string) (mirror Mirror) {
+func mirrorBelow(schema *tree.Value, path []string) (mirror ParamHeaders) {
 	for _, property := range schema.Get("properties").Members() {
 		path := append(slices.Clip(path), property.Name)
 		if name := property.Value.Get("x-mcp-header").Text(); headerToken.MatchString(name) {
@@ -64,7 +66,7 @@ func (r reflection) in(params Object) jsontext.Value {
 const wrapStart, wrapEnd = "=?base64?", "?="
 
 // Header returns the headers of a request with these params.
-func (m Mirror) Header(params Object) (header http.Header) {
+func (m ParamHeaders) Header(params Object) (header http.Header) {
 	for _, r := range m {
 		value := r.in(params)
 		if value == nil {
@@ -84,7 +86,7 @@ func (m Mirror) Header(params Object) (header http.Header) {
 }
 
 // Check refuses headers that disagree with params. Unless they are required, it lets them be left out.
-func (m Mirror) Check(header http.Header, params Object, required bool) *Error {
+func (m ParamHeaders) Check(header http.Header, params Object, required bool) *Error {
 	for _, r := range m {
 		switch sent, value := header.Values(r.header), r.in(params); {
 		case len(sent) == 0 && (value == nil || !required):

@@ -206,8 +206,8 @@ func (o Object) append(b []byte) []byte {
 	return append(b, '}')
 }
 
-// Lookalike refuses a member that some reader would take for one of known.
-func (o Object) Lookalike(known ...string) error {
+// CheckLookalikes refuses a member that some reader would take for one of known.
+func (o Object) CheckLookalikes(known ...string) error {
 	for _, m := range o.members {
 		if err := lookalike(m.name, known); err != nil {
 			return err

@@ -7,9 +7,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Widen lets a pipe hold a large message whole, so that its two ends need not
+// GrowPipe lets a pipe hold a large message whole, so that its two ends need not
 // take turns. A user's pipes share a budget, so it is for those that need it.
-func Widen(r io.Closer) {
+func GrowPipe(r io.Closer) {
 	const size = 1 << 20 // the most that Linux usually allows
 	if file, ok := r.(syscall.Conn); ok {
 		if raw, err := file.SyscallConn(); err == nil {

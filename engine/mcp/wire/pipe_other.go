@@ -4,5 +4,5 @@ package wire
 
 import "io"
 
-// Widen does nothing: only on Linux does a pipe have a size to set.
-func Widen(io.Closer) {}
+// GrowPipe does nothing: only on Linux does a pipe have a size to set.
+func GrowPipe(io.Closer) {}

@@ -35,8 +35,8 @@ func Spawn(command child.Command, handle Handler) (*Conn, error) {
 }
 
 func (t *stdio) read() error {
-	widen := sync.OnceFunc(func() { Widen(t.process.Stdout) })
-	for lines := NewLines(t.process.Stdout); ; {
+	widen := sync.OnceFunc(func() { GrowPipe(t.process.Stdout) })
+	for lines := NewLineReader(t.process.Stdout); ; {
 		line, err := lines.Next()
 		if len(line) > PipeSize {
 			widen()

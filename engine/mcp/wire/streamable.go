@@ -42,7 +42,7 @@ func (t *streamable) header(accept string, m Message) http.Header {
 	}
 	if t.conn.version == ModernVersion && m.Method != "" {
 		h.Set("Mcp-Method", m.Method)
-		maps.Copy(h, NameMirror(m.Method).Header(m.Params))
+		maps.Copy(h, NameHeaders(m.Method).Header(m.Params))
 		maps.Copy(h, m.Header)
 	}
 	return h

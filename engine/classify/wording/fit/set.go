@@ -20,6 +20,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/sentinel/sentinel/engine/classify/wording"
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
@@ -91,7 +92,7 @@ func (s *set) addServers(dir string, servers map[string]surface.Surface) error {
 		if err != nil || path.Ext(file) != ".json" {
 			return err
 		}
-		if servers[file], err = surface.Read(filepath.Join(dir, file)); err != nil {
+		if servers[file], err = textfile.Load(filepath.Join(dir, file), surface.Parse); err != nil {
 			return err
 		}
 		name := path.Base(file)
