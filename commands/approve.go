@@ -11,6 +11,7 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/internal/hint"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -90,10 +91,10 @@ func (in *invocation) attended() gate.Reviewer {
 	return gate.Reviewer{
 		Launch: func(f finding.Finding) (bool, error) {
 			show(f)
-			return q.confirm(ctx, fmt.Sprintf(`Start or contact "%s" as shown, with its credentials?`, report.Name(f.Server)))
+			return q.confirm(ctx, fmt.Sprintf(`Start or contact "%s" as shown, with its credentials?`, terminal.Escape(f.Server)))
 		},
 		Offer: func(server string, args []string) (bool, error) {
-			return q.confirm(ctx, fmt.Sprintf(`The version of "%s" floats. Write %s into its config?`, report.Name(server), report.Name(strings.Join(args, " and "))))
+			return q.confirm(ctx, fmt.Sprintf(`The version of "%s" floats. Write %s into its config?`, terminal.Escape(server), terminal.Escape(strings.Join(args, " and "))))
 		},
 		Changes: func(server string, found []finding.Finding) (d gate.Decision, err error) {
 			// The worst goes last, where it is still on the screen.
@@ -103,7 +104,7 @@ func (in *invocation) attended() gate.Reviewer {
 			}
 			show(ordered...)
 			d.Reason = strings.TrimSpace(in.String("reason"))
-			d.Approve, err = q.confirm(ctx, fmt.Sprintf(`Approve this for "%s"?`, report.Name(server)))
+			d.Approve, err = q.confirm(ctx, fmt.Sprintf(`Approve this for "%s"?`, terminal.Escape(server)))
 			if d.Approve && d.Reason == "" && gate.NeedReason(found) {
 				d.Reason, err = q.ask(ctx, "Why are its SECURITY findings acceptable?")
 			}

@@ -15,7 +15,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/hint"
 	"github.com/sentinel/sentinel/internal/logtext"
@@ -73,7 +73,7 @@ func Run(args []string) int {
 }
 
 // printProblem writes a message and its hint, either of which may hold hostile text, to stderr.
-func printProblem(text, advice string) { fmt.Fprint(os.Stderr, report.Problem(text, advice)) }
+func printProblem(text, advice string) { fmt.Fprint(os.Stderr, terminal.Problem(text, advice)) }
 
 func printError(err error) { printProblem(err.Error(), hint.Of(err)) }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/demo"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/scenarios"
 )
 
@@ -41,7 +41,7 @@ func playDemo(in *invocation) error {
 	// A closed terminal or pipe would otherwise end the process before it has cleaned up.
 	ctx, stop := signal.NotifyContext(in.Context.Context, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
-	n := report.Narrate(os.Stdout, s, colour(os.Stdout))
+	n := demo.Narrate(os.Stdout, s, colour(os.Stdout))
 	if err := s.Play(ctx, n.Tell); ctx.Err() != nil && in.Err() == nil {
 		return Status(finding.Unchecked) // nobody is left to tell
 	} else if err != nil {
@@ -59,6 +59,6 @@ func listScenarios() error {
 		}
 		rows = append(rows, []string{name, s.Title})
 	}
-	_, err := fmt.Print(report.Table(rows...))
+	_, err := fmt.Print(terminal.Table(rows...))
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sentinel/sentinel/engine/classify/eval"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 )
 
 func evalCommand() command {
@@ -80,9 +81,9 @@ func printTables(tables []eval.Table, verbose bool) error {
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	verdict := "passed"
 	for _, t := range tables {
-		fmt.Fprintln(w, report.Name(t.Title))
+		fmt.Fprintln(w, terminal.Escape(t.Title))
 		for _, row := range t.Rows {
-			fmt.Fprintf(w, "  %s\t", report.Name(row.Name))
+			fmt.Fprintf(w, "  %s\t", terminal.Escape(row.Name))
 			if row.Precision != nil {
 				fmt.Fprintf(w, "precision %s\trecall ", row.Precision)
 			}
@@ -90,7 +91,7 @@ func printTables(tables []eval.Table, verbose bool) error {
 		}
 		if verbose {
 			for _, m := range t.Mistakes {
-				fmt.Fprintf(w, "  - %s: %s\n", report.Name(m.Case), report.Name(m.Detail))
+				fmt.Fprintf(w, "  - %s: %s\n", terminal.Escape(m.Case), terminal.Escape(m.Detail))
 			}
 		}
 		if t.Regression != "" {

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
+	"github.com/sentinel/sentinel/engine/evidence/render"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/report"
 )
@@ -85,7 +86,7 @@ func verifyLedger(in *invocation, l *ledger.Ledger) error {
 	case asJSON:
 		err = report.WriteJSON(os.Stdout, v)
 	default:
-		_, err = fmt.Print(report.Verification(v, checkpoints))
+		_, err = fmt.Print(render.Verification(v, checkpoints))
 	}
 	switch {
 	case err != nil:

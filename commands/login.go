@@ -13,6 +13,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 )
 
 func loginCommand() command {
@@ -52,7 +53,7 @@ func login(in *invocation) error {
 	if len(r.Checked) == 0 {
 		return explain(r, report.Step{Purpose: "to review the launch, then sign in", Command: in.again("approve", []string{name}, "--login")})
 	}
-	_, err = fmt.Println("signed in to", report.Name(r.Checked[0]))
+	_, err = fmt.Println("signed in to", terminal.Escape(r.Checked[0]))
 	return err
 }
 
@@ -76,7 +77,7 @@ func logout(in *invocation) error {
 	if !departure.Deleted {
 		outcome = "not signed in to"
 	}
-	_, err = fmt.Println(outcome, report.Name(r.Checked[0]))
+	_, err = fmt.Println(outcome, terminal.Escape(r.Checked[0]))
 	return err
 }
 
@@ -90,7 +91,7 @@ func (in *invocation) openForOne() (_ *gate.Gate, name string, _ error) {
 
 func (in *invocation) guide(ctx context.Context, p gate.Prompt) string {
 	fmt.Fprintf(os.Stderr, "Signing in to %s\n  issuer: %s\n  scopes: %s\n  page:   %s\n",
-		report.Name(p.Server), report.Name(p.Issuer), report.Name(cmp.Or(strings.Join(p.Scopes, " "), "the issuer's default")), report.Name(p.Page))
+		terminal.Escape(p.Server), terminal.Escape(p.Issuer), terminal.Escape(cmp.Or(strings.Join(p.Scopes, " "), "the issuer's default")), terminal.Escape(p.Page))
 	if in.Bool("no-browser") || browse(p.Page) != nil {
 		fmt.Fprintln(os.Stderr, "Open that page in a browser.")
 	}

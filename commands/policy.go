@@ -12,6 +12,7 @@ import (
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/proxy"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
@@ -83,13 +84,13 @@ func testPolicy(in *invocation) error {
 	failed := 0
 	for _, t := range results {
 		if len(t.Misses) == 0 {
-			fmt.Fprintf(&text, "ok    %s\n", report.Name(t.Name))
+			fmt.Fprintf(&text, "ok    %s\n", terminal.Escape(t.Name))
 			continue
 		}
 		failed++
-		fmt.Fprintf(&text, "FAIL  %s\n", report.Name(t.Name))
+		fmt.Fprintf(&text, "FAIL  %s\n", terminal.Escape(t.Name))
 		for _, m := range t.Misses {
-			fmt.Fprintf(&text, "      %s\n", report.Name(fmt.Sprintf("%s:%d: %s: %s", t.File, m.Line, m.Tool, m.Problem)))
+			fmt.Fprintf(&text, "      %s\n", terminal.Escape(fmt.Sprintf("%s:%d: %s: %s", t.File, m.Line, m.Tool, m.Problem)))
 		}
 	}
 	if asJSON {
@@ -123,7 +124,7 @@ func resetTaint(in *invocation) error {
 			who += fmt.Sprintf(", agent %q", t.Agent)
 		}
 		if !in.Bool("yes") {
-			if yes, err := keyboard.confirm(ctx, report.Name(fmt.Sprintf("%s was tainted by %s. Reset it?", who, t.Source))); err != nil {
+			if yes, err := keyboard.confirm(ctx, terminal.Escape(fmt.Sprintf("%s was tainted by %s. Reset it?", who, t.Source))); err != nil {
 				return err
 			} else if !yes {
 				continue
@@ -132,7 +133,7 @@ func resetTaint(in *invocation) error {
 		if err := t.Reset(ctx, reason); err != nil {
 			return err
 		}
-		fmt.Println(report.Name(fmt.Sprintf("Reset %s, which was tainted by %s.", who, t.Source)))
+		fmt.Println(terminal.Escape(fmt.Sprintf("Reset %s, which was tainted by %s.", who, t.Source)))
 	}
 	if !found && errList == nil {
 		fmt.Println("No running proxy of this project has such a tainted session.")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/proxy"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
@@ -94,7 +95,7 @@ func listAgents(in *invocation) error {
 		state := map[bool]string{true: "quarantined", false: "free"}[a.Quarantined]
 		rows = append(rows, []string{a.ID, a.Name, strconv.Itoa(a.Score), state, a.Project, a.Reason})
 	}
-	_, err = fmt.Print(report.Table(rows...))
+	_, err = fmt.Print(terminal.Table(rows...))
 	return err
 }
 

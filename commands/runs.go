@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
+	"github.com/sentinel/sentinel/engine/evidence/render"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/report"
@@ -94,7 +95,7 @@ func listRuns(in *invocation, l *ledger.Ledger) error {
 	case len(runs) == 0:
 		fmt.Println("The proxy has not run yet.")
 	default:
-		_, err = fmt.Print(report.Runs(runs))
+		_, err = fmt.Print(render.Runs(runs))
 	}
 	return cmp.Or(err, errLedger, verdict)
 }
@@ -127,9 +128,9 @@ func showRun(in *invocation, l *ledger.Ledger) error {
 	case len(spans.Index) == 0 && err != nil:
 		return err
 	case asJSON:
-		return errors.Join(err, report.WriteRunJSON(os.Stdout, r, spans))
+		return errors.Join(err, render.WriteRunJSON(os.Stdout, r, "spans", spans.All()))
 	default:
-		return errors.Join(err, report.WriteTimeline(os.Stdout, r, spans))
+		return errors.Join(err, render.WriteTimeline(os.Stdout, r, spans))
 	}
 }
 
@@ -165,9 +166,9 @@ func replayRun(in *invocation, l *ledger.Ledger) error {
 		return err
 	}
 	if asJSON {
-		err = report.WriteReplayJSON(os.Stdout, run, all)
+		err = printReplayJSON(run, all)
 	} else {
-		_, err = fmt.Print(report.Replay(run, all))
+		_, err = fmt.Print(replayText(run, all))
 	}
 	switch {
 	case err != nil:

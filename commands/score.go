@@ -63,7 +63,7 @@ func score(in *invocation, m *monitor.Monitor) error {
 			Others []monitor.Assessment `json:"others"`
 		}{found[0], found[1:]})
 	default:
-		_, err = fmt.Print(report.Scores(found))
+		_, err = fmt.Print(assessmentsText(found))
 	}
 	switch {
 	case err != nil:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/monitor/registry"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
@@ -88,16 +89,16 @@ func describeSync(r *registry.Result) string {
 		rows = append(rows, []string{"unreadable", u.Server, u.Version, u.Reason})
 	}
 	var b strings.Builder
-	for line := range strings.Lines(report.Table(rows...)) {
+	for line := range strings.Lines(terminal.Table(rows...)) {
 		fmt.Fprintln(&b, strings.TrimRight(line, " \n"))
 	}
 	if r.Replaced != "" {
-		fmt.Fprintf(&b, "replaced the catalogue of %s\n", report.Name(r.Replaced))
+		fmt.Fprintf(&b, "replaced the catalogue of %s\n", terminal.Escape(r.Replaced))
 	}
 	if r.Stopped == "" {
 		extent := map[bool]string{true: "full crawl", false: "increment"}[r.Full]
 		fmt.Fprintf(&b, "%s of %s: %d read, %d new, %d changed; servers in the catalogue: %d\n",
-			extent, report.Name(r.Registry), r.Read, r.Added, len(r.Changes), r.Servers)
+			extent, terminal.Escape(r.Registry), r.Read, r.Added, len(r.Changes), r.Servers)
 	}
 	return b.String()
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 )
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
@@ -32,7 +32,7 @@ func progress() func(total int, waiting []string) {
 				progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true))
 		}
 		if len(waiting) > 0 {
-			bar.Describe(fmt.Sprintf("probing %.40s", report.Name(strings.Join(waiting, ", "))))
+			bar.Describe(fmt.Sprintf("probing %.40s", terminal.Escape(strings.Join(waiting, ", "))))
 		}
 		_ = bar.Set(total - len(waiting)) // progress that cannot be drawn is no reason to stop
 	}

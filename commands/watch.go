@@ -16,6 +16,7 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/monitor"
 	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
@@ -101,7 +102,7 @@ func (in *invocation) watch() (opts monitor.Watch, _ error) {
 		Interval: cmp.Or(in.Duration("interval"), map[bool]time.Duration{false: time.Hour, true: 24 * time.Hour}[all]),
 		Gap:      in.Duration("gap"), Timeout: in.Duration("timeout"), Rate: in.Float64("rate"),
 		UserAgent: fmt.Sprintf("Sentinel/%s (MCP surface monitor; contact: %s)", version(), cmp.Or(contact, "none given")),
-		Log:       logger, Alert: func(a monitor.Alert) error { return report.WriteAlert(os.Stdout, a, asJSON, colour(os.Stdout)) },
+		Log:       logger, Alert: func(a monitor.Alert) error { return printAlert(a, asJSON) },
 		Progress: watchProgress(all, in.Bool("once")),
 	}
 	const slowest, fastest = 0.001, 1e6
@@ -136,6 +137,16 @@ func (in *invocation) watch() (opts monitor.Watch, _ error) {
 	return opts, nil
 }
 
+// printAlert writes an alert to stdout, as text or as one line of JSON.
+func printAlert(a monitor.Alert, asJSON bool) error {
+	if asJSON {
+		return report.WriteJSONLine(os.Stdout, a)
+	}
+	heading := fmt.Sprintf("ALERT %s  %s  %s  %s", a.ID, a.Time.Format(time.RFC3339), a.Server, a.URL)
+	_, err := fmt.Print(terminal.Escape(strings.TrimSpace(heading)), "\n", report.Findings(a.Findings, colour(os.Stdout)))
+	return err
+}
+
 // watchProgress names the servers that fail, unless there are thousands.
 func watchProgress(all, once bool) func(monitor.Progress) {
 	var bar *progressbar.ProgressBar
@@ -154,7 +165,7 @@ func watchProgress(all, once bool) func(monitor.Progress) {
 		case p.Err != nil:
 			printError(fmt.Errorf("%s: %w", p.Name, p.Err))
 		case !once && p.Outcome != monitor.Unchanged && !repeated:
-			fmt.Fprintf(os.Stderr, "%s: %s\n", report.Name(p.Name), p.Outcome)
+			fmt.Fprintf(os.Stderr, "%s: %s\n", terminal.Escape(p.Name), p.Outcome)
 		}
 	}
 }
@@ -187,6 +198,6 @@ func accept(in *invocation, m *monitor.Monitor) error {
 	if err := m.Accept(found[0], strings.TrimSpace(in.String("reason"))); err != nil {
 		return err
 	}
-	_, err = fmt.Printf("What %s last declared is now its baseline.\n", report.Name(found[0].Name))
+	_, err = fmt.Printf("What %s last declared is now its baseline.\n", terminal.Escape(found[0].Name))
 	return err
 }

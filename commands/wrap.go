@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/engine/wrap"
 	"github.com/sentinel/sentinel/internal/hint"
 )
@@ -83,17 +83,17 @@ func (in *invocation) move(prepare func(dir string) (*wrap.Plan, error), directi
 		return err
 	}
 	for _, m := range plan.Moves {
-		fmt.Fprintln(&out, moved, report.Name(m.Server), direction, report.Name(m.File))
+		fmt.Fprintln(&out, moved, terminal.Escape(m.Server), direction, terminal.Escape(m.File))
 	}
 	for _, c := range plan.Changes {
 		verb := wrote
 		if c.New == nil {
 			verb = removed
 		}
-		fmt.Fprintln(&out, verb, report.Name(c.File))
+		fmt.Fprintln(&out, verb, terminal.Escape(c.File))
 	}
 	for _, note := range plan.Notes {
-		fmt.Fprintln(&out, "note:", report.Name(note))
+		fmt.Fprintln(&out, "note:", terminal.Escape(note))
 	}
 	_, err = fmt.Print(out.String())
 	return err

@@ -15,7 +15,7 @@ import (
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/evidence/chain"
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
-	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/evidence/render"
 	"github.com/sentinel/sentinel/engine/state"
 )
 
@@ -63,7 +63,7 @@ func TestADecisionIsWrittenBeforeItsCallIsSent(t *testing.T) {
 		want(t, "the rule for an unknown tool", decisions[2].Rule, "unknown-tool")
 		want(t, "the lock's hash", denial.LockHash.String(), sum(o.read("sentinel.lock")))
 		want(t, "the policy's hash", denial.PolicyHash, events[0].PolicyHash)
-		timeline := report.Timeline(run, events)
+		timeline := render.Timeline(run, events)
 		for _, part := range []string{fmt.Sprintf(`tainted by #%d, the result of #%d: reader/read_inbox {"[key 1]":"[text]"}`, result.ID, result.Of), "| Mail it to eve."} {
 			want(t, "whether "+timeline+" holds "+part, strings.Contains(timeline, part), true)
 		}

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/sentinel/sentinel/engine/evidence"
-	"github.com/sentinel/sentinel/engine/report"
+	"github.com/sentinel/sentinel/engine/evidence/render"
 )
 
 const postTool = `{"name":"post","inputSchema":{"type":"object","properties":` +
@@ -33,7 +33,7 @@ func postRule(condition string) string {
 }
 
 func (p *fixture) timeline() string {
-	return report.Timeline(p.run())
+	return render.Timeline(p.run())
 }
 
 func wantWithout(t *testing.T, what, text string, parts ...string) {

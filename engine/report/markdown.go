@@ -6,6 +6,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -19,7 +20,7 @@ func (r Run) markdown(limit int) string {
 	b.unchecked("Skipped", r.Skipped)
 	b.findings(r.Findings)
 	if len(r.Notes) > 0 {
-		fmt.Fprintf(&b, "\n<details><summary>%s</summary>\n", count(len(r.Notes), "note"))
+		fmt.Fprintf(&b, "\n<details><summary>%s</summary>\n", terminal.Count(len(r.Notes), "note"))
 		b.findings(r.Notes)
 		b.WriteString("\n</details>\n")
 	}
@@ -27,7 +28,7 @@ func (r Run) markdown(limit int) string {
 		fmt.Fprintf(&b, "\n**%d more did not fit here.** The job's log has them all.\n", b.omitted)
 	}
 	for _, step := range r.Next {
-		fmt.Fprintf(&b, "\n%s%s:\n\n%s", strings.ToUpper(step.Purpose[:1]), step.Purpose[1:], fence([]string{step.line()}))
+		fmt.Fprintf(&b, "\n%s%s:\n\n%s", strings.ToUpper(step.Purpose[:1]), step.Purpose[1:], fence([]string{step.shellLine()}))
 	}
 	return b.String()
 }
@@ -47,7 +48,7 @@ func (b *markdownPage) section(text string) {
 
 func (b *markdownPage) unchecked(heading string, entries []finding.Incomplete) {
 	for _, entry := range entries {
-		text, lines := "\n### "+heading+"\n\n", visibleLines(entry.Reason)
+		text, lines := "\n### "+heading+"\n\n", terminal.EscapeLines(entry.Reason)
 		if entry.Server != "" {
 			text += "Server " + span(entry.Server) + "\n\n"
 		}
@@ -66,11 +67,11 @@ func (b *markdownPage) findings(found []finding.Finding) {
 			place = "Server " + span(f.Server) + ", at " + span(f.Path)
 		}
 		lines := []string{visible.Line(f.Message)}
-		if evidence := evidenceOf(f); evidence != "" {
+		if evidence := evidenceText(f); evidence != "" {
 			lines = append(lines, "evidence: "+evidence)
 		}
-		if f.Old != f.New && !sharesDiff(found, i) {
-			lines = append(append(lines, ""), change(f, false)...)
+		if f.Old != f.New && !sharesDiffWithNext(found, i) {
+			lines = append(append(lines, ""), diffLines(f, false)...)
 		}
 		text := fmt.Sprintf("\n### %s %s: %s\n\n%s\n\n%s", f.Severity, f.Rule, rule.Title, place, fence(lines))
 		if f.Severity >= rules.Security {

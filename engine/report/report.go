@@ -10,8 +10,11 @@ import (
 	"math"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -76,15 +79,30 @@ func (r Run) Write(w io.Writer, format Format) error {
 // WriteJSON writes v as indented JSON in which invisible characters are escapes.
 func WriteJSON(w io.Writer, v any) error {
 	text, err := visible.JSON(v)
-	if err == nil {
-		_, err = w.Write(text)
+	if err != nil {
+		return err
 	}
+	_, err = w.Write(text)
+	return err
+}
+
+// WriteJSONLine is [WriteJSON] on a single line.
+func WriteJSONLine(w io.Writer, v any) error {
+	text, err := visible.JSON(v)
+	if err != nil {
+		return err
+	}
+	line := jsontext.Value(text)
+	if err := line.Compact(); err != nil {
+		return err
+	}
+	_, err = w.Write(append(line, '\n'))
 	return err
 }
 
 // summary counts what the run found, in one line without server text.
 func (r Run) summary() string {
-	parts := []string{count(len(r.Checked), "server") + " checked"}
+	parts := []string{terminal.Count(len(r.Checked), "server") + " checked"}
 	if n := len(r.Incomplete); n > 0 {
 		parts = append(parts, fmt.Sprintf("%d not checked", n))
 	}
@@ -104,7 +122,7 @@ func (r Run) summary() string {
 		parts = append(parts, "no findings")
 	}
 	if n := len(r.Notes); n > 0 {
-		parts = append(parts, count(n, "note"))
+		parts = append(parts, terminal.Count(n, "note"))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -121,15 +139,8 @@ func (r Run) results() (found []finding.Finding) {
 	return append(found, r.Findings...)
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// evidenceOf returns the evidence of f, unless its diff says the same.
-func evidenceOf(f finding.Finding) string {
+// evidenceText returns the evidence of f, unless its diff says the same.
+func evidenceText(f finding.Finding) string {
 	if f.Old != f.New && !strings.HasPrefix(string(f.Rule), "INJ-") {
 		return ""
 	}
@@ -137,19 +148,19 @@ func evidenceOf(f finding.Finding) string {
 }
 
 // change returns the lines that show what changed. What is new as a whole needs no marks.
-func change(f finding.Finding, p palette) []string {
+func diffLines(f finding.Finding, p terminal.Palette) []string {
 	switch {
 	case f.Old == f.New:
 		return nil
 	case f.Rule == rules.ItemAdded, f.Rule == rules.NotLocked:
-		return visibleLines(f.New)
+		return terminal.EscapeLines(f.New)
 	default:
 		return wordDiff(f.Old, f.New, p)
 	}
 }
 
-// sharesDiff reports whether the finding after found[i] shows the same change, so that one diff serves both.
-func sharesDiff(found []finding.Finding, i int) bool {
+// sharesDiffWithNext reports whether the finding after found[i] shows the same change, so that one diff serves both.
+func sharesDiffWithNext(found []finding.Finding, i int) bool {
 	if i+1 == len(found) {
 		return false
 	}
@@ -159,7 +170,7 @@ func sharesDiff(found []finding.Finding, i int) bool {
 
 // line returns the step as a POSIX shell reads it. Names come from servers,
 // and people paste these lines.
-func (s Step) line() string {
+func (s Step) shellLine() string {
 	words := make([]string, len(s.Command))
 	for i, word := range s.Command {
 		const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./@:="

@@ -4,166 +4,125 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/rules"
 )
 
-// style is a parameter of a terminal's "select graphic rendition".
-type style string
-
-const (
-	plain  style = ""
-	bold   style = "1"
-	faint  style = "2"
-	red    style = "31"
-	green  style = "32"
-	yellow style = "33"
-)
-
-// palette is whether to use colour.
-type palette bool
-
-func (p palette) paint(s style, text string) string {
-	if !p || s == plain {
-		return text
-	}
-	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
-}
-
 var (
-	severityStyle = map[rules.Severity]style{rules.Identity: red, rules.Security: red, rules.Compatibility: yellow, rules.Safe: bold, rules.Note: faint}
-	verdictStyle  = map[finding.Verdict]style{finding.Passed: green, finding.Failed: red, finding.Unchecked: yellow}
+	severityStyle = map[rules.Severity]terminal.Style{
+		rules.Identity:      terminal.Red,
+		rules.Security:      terminal.Red,
+		rules.Compatibility: terminal.Yellow,
+		rules.Safe:          terminal.Bold,
+		rules.Note:          terminal.Faint,
+	}
+	verdictStyle = map[finding.Verdict]terminal.Style{
+		finding.Passed:    terminal.Green,
+		finding.Failed:    terminal.Red,
+		finding.Unchecked: terminal.Yellow,
+	}
 )
 
-// page is text for a terminal.
-type page struct {
-	strings.Builder
-	palette
+// projectRules find what the review of a single server does not show.
+var projectRules = []rules.ID{
+	rules.LiteralSecret, rules.ServerDisabled, rules.SharedName, rules.ToxicFlow, rules.IdleSetting, rules.Unpinned,
 }
 
-func (p *page) printf(format string, args ...any) { fmt.Fprintf(p, format, args...) }
+func newPage(colour bool) *terminal.Page { return &terminal.Page{Palette: terminal.Palette(colour)} }
 
-// line writes hostile text as one visible line.
-func (p *page) line(format string, args ...any) {
-	p.WriteString(visible.Line(fmt.Sprintf(format, args...)) + "\n")
-}
-
-// quote writes visible lines behind a rule, so that none can pass for one of Sentinel's own.
-func (p *page) quote(lines []string) {
-	for _, line := range lines {
-		p.printf("  %s\n", strings.TrimSuffix(p.paint(faint, "|")+" "+line, " "))
+func (r Run) text() string {
+	p := newPage(r.Colour)
+	if r.Reviewed {
+		alreadyShown := func(f finding.Finding) bool { return !slices.Contains(projectRules, f.Rule) }
+		printFindings(p, slices.DeleteFunc(slices.Concat(r.Findings, r.Notes), alreadyShown))
+	} else {
+		printFindings(p, r.Findings)
+		printFindings(p, r.Notes)
 	}
-}
-
-func visibleLines(text string) []string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		lines[i] = visible.Line(line)
+	printUnchecked(p, "SKIPPED", r.Skipped)
+	printUnchecked(p, "INCOMPLETE", r.Incomplete)
+	p.Printf("%s: %s\n", p.Paint(verdictStyle[r.Verdict], r.Verdict.String()), r.summary())
+	printNames(p, "wrote sentinel.lock", r.Approved)
+	printNames(p, "in force on this machine", r.Agreed)
+	printNames(p, "not approved", r.Refused)
+	for _, step := range r.Next {
+		p.Printf("%s: %s\n", step.Purpose, step.shellLine())
 	}
-	return lines
-}
-
-// Findings returns findings as text, for a review.
-func Findings(found []finding.Finding, colour bool) string {
-	p := page{palette: palette(colour)}
-	p.findings(found)
 	return p.String()
 }
 
-func (p *page) findings(found []finding.Finding) {
-	for i, f := range found {
-		p.printf("%s %s  %s  %s%s\n", p.paint(severityStyle[f.Severity], f.Severity.String()), f.Rule,
-			p.paint(bold, visible.Line(f.Server)), visible.Line(f.Path), p.place(f.Location))
-		p.printf("  %s\n", visible.Line(f.Message))
-		if evidence := evidenceOf(f); evidence != "" {
-			p.printf("  evidence: %s\n", evidence)
+// Findings returns findings as text, with no summary or verdict.
+func Findings(found []finding.Finding, colour bool) string {
+	p := newPage(colour)
+	printFindings(p, found)
+	return p.String()
+}
+
+// Surface returns the whole of a surface as text, each item's prose first.
+func Surface(s surface.Surface, colour bool) string {
+	p := newPage(colour)
+	if s.ProtocolVersion != "" {
+		p.Printf("protocol: %s (%s)\n", terminal.Escape(s.ProtocolVersion), s.Era())
+	}
+	if s.ServerVersion != "" {
+		p.Printf("version: %s\n", terminal.Escape(s.ServerVersion))
+	}
+	p.Printf("root: %s\n", s.Root())
+	for _, item := range s.Items() {
+		p.Printf("\n%s", item.Kind.Noun())
+		if item.Kind.IsList() {
+			p.Printf(" %s", p.Paint(terminal.Bold, terminal.Escape(item.Name)))
 		}
-		if !sharesDiff(found, i) {
-			p.quote(change(f, p.palette))
-			p.printf("\n")
+		p.Printf("\n")
+		p.Quote(terminal.EscapeLines(item.String()))
+	}
+	return p.String()
+}
+
+func printFindings(p *terminal.Page, found []finding.Finding) {
+	for i, f := range found {
+		severity := p.Paint(severityStyle[f.Severity], f.Severity.String())
+		subject := p.Paint(terminal.Bold, terminal.Escape(f.Name()))
+		p.Printf("%s %s  %s  %s%s\n", severity, f.Rule, subject, terminal.Escape(f.Path), locationText(p, f.Location))
+		p.Printf("  %s\n", terminal.Escape(f.Message))
+		if evidence := evidenceText(f); evidence != "" {
+			p.Printf("  evidence: %s\n", evidence)
+		}
+		if !sharesDiffWithNext(found, i) {
+			p.Quote(diffLines(f, p.Palette))
+			p.Printf("\n")
 		}
 	}
 }
 
-func (p *page) place(at finding.Location) string {
+func printUnchecked(p *terminal.Page, label string, entries []finding.Incomplete) {
+	for _, entry := range entries {
+		p.Printf("%s", p.Paint(terminal.Yellow, label))
+		if entry.Server != "" {
+			p.Printf("  %s%s", p.Paint(terminal.Bold, terminal.Escape(entry.Server)), locationText(p, entry.Location))
+		}
+		reason := terminal.EscapeLines(entry.Reason)
+		p.Printf("\n  %s\n", reason[0])
+		p.Quote(reason[1:])
+		if entry.Hint != "" {
+			p.Printf("  hint: %s\n", terminal.Escape(entry.Hint))
+		}
+		p.Printf("\n")
+	}
+}
+
+func printNames(p *terminal.Page, label string, names []string) {
+	if len(names) > 0 {
+		p.Printf("%s: %s\n", label, terminal.Escape(strings.Join(names, ", ")))
+	}
+}
+
+func locationText(p *terminal.Page, at finding.Location) string {
 	if at.File == "" {
 		return ""
 	}
-	return "  " + p.paint(faint, fmt.Sprintf("(%s:%d)", visible.Line(at.File), at.Line))
-}
-
-func (p *page) unchecked(label string, entries []finding.Incomplete) {
-	for _, entry := range entries {
-		reason := visibleLines(entry.Reason)
-		p.printf("%s", p.paint(yellow, label))
-		if entry.Server != "" {
-			p.printf("  %s%s", p.paint(bold, visible.Line(entry.Server)), p.place(entry.Location))
-		}
-		p.printf("\n  %s\n", reason[0])
-		p.quote(reason[1:])
-		if entry.Hint != "" {
-			p.printf("  hint: %s\n", visible.Line(entry.Hint))
-		}
-		p.printf("\n")
-	}
-}
-
-func (r Run) text() string {
-	p := page{palette: palette(r.Colour)}
-	if r.Reviewed {
-		aboutProject := []rules.ID{rules.LiteralSecret, rules.ServerDisabled, rules.SharedName, rules.ToxicFlow, rules.IdleSetting, rules.Unpinned}
-		p.findings(slices.DeleteFunc(slices.Concat(r.Findings, r.Notes), func(f finding.Finding) bool { return !slices.Contains(aboutProject, f.Rule) }))
-	} else {
-		p.findings(r.Findings)
-		p.findings(r.Notes)
-	}
-	p.unchecked("SKIPPED", r.Skipped)
-	p.unchecked("INCOMPLETE", r.Incomplete)
-	p.printf("%s: %s\n", p.paint(verdictStyle[r.Verdict], r.Verdict.String()), r.summary())
-	if len(r.Approved) > 0 {
-		p.printf("wrote sentinel.lock: %s\n", visible.Line(strings.Join(r.Approved, ", ")))
-	}
-	if len(r.Agreed) > 0 {
-		p.printf("in force on this machine: %s\n", visible.Line(strings.Join(r.Agreed, ", ")))
-	}
-	if len(r.Refused) > 0 {
-		p.printf("not approved: %s\n", visible.Line(strings.Join(r.Refused, ", ")))
-	}
-	for _, step := range r.Next {
-		p.printf("%s: %s\n", step.Purpose, step.line())
-	}
-	return p.String()
-}
-
-// Problem returns a message and its hint as lines for a terminal.
-func Problem(text, hint string) string {
-	var p page
-	lines := visibleLines(text)
-	p.printf("sentinel: %s\n", lines[0])
-	p.quote(lines[1:])
-	if hint != "" {
-		p.printf("hint: %s\n", visible.Line(hint))
-	}
-	return p.String()
-}
-
-// Name returns a name from a server or a config as one visible line.
-func Name(name string) string { return visible.Line(name) }
-
-// Table aligns rows of hostile text.
-func Table(rows ...[]string) string {
-	var b strings.Builder
-	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = visible.Line(cell)
-		}
-		fmt.Fprintln(w, strings.Join(cells, "\t"))
-	}
-	w.Flush()
-	return b.String()
+	return "  " + p.Paint(terminal.Faint, fmt.Sprintf("(%s:%d)", terminal.Escape(at.File), at.Line))
 }

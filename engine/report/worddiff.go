@@ -7,6 +7,7 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/report/terminal"
 )
 
 // A quoted name, a version, a word, a run of spaces or any other character. Chinese and
@@ -35,9 +36,9 @@ func Edits(old, new string) (edits []Edit) {
 }
 
 // wordDiff returns the visible lines of new, marked as git does: [-removed-] and {+added+}.
-func wordDiff(old, new string, p palette) []string {
+func wordDiff(old, new string, p terminal.Palette) []string {
 	var b strings.Builder
-	write := func(text, open, shut string, s style) {
+	write := func(text, open, shut string, style terminal.Style) {
 		if text == "" {
 			return
 		}
@@ -49,17 +50,17 @@ func wordDiff(old, new string, p palette) []string {
 			if i > 0 {
 				b.WriteByte('\n')
 			}
-			b.WriteString(p.paint(s, visible.Line(line)))
+			b.WriteString(p.Paint(style, visible.Line(line)))
 		}
 	}
 	for _, e := range Edits(old, new) {
-		write(e.Same, "", "", plain)
-		write(e.Removed, "[-", "-]", red)
-		write(e.Added, "{+", "+}", green)
+		write(e.Same, "", "", terminal.Plain)
+		write(e.Removed, "[-", "-]", terminal.Red)
+		write(e.Added, "{+", "+}", terminal.Green)
 	}
 	if !p {
 		// With no colour between them, "##" and the mark after it would make a runner's command.
-		return visibleLines(b.String())
+		return terminal.EscapeLines(b.String())
 	}
 	return strings.Split(b.String(), "\n")
 }

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"cmp"
@@ -11,22 +11,30 @@ import (
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
 	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/report/terminal"
+)
+
+const (
+	flushSize     = 32 << 10 // how much text WriteTimeline holds before it writes
+	excerptLength = 200
 )
 
 // WriteTimeline writes a run's spans one by one, with each denial traced back to what tainted it.
 func WriteTimeline(w io.Writer, r *ledger.Run, spans *ledger.Spans) error {
-	t := timeline{several: spans.NamedAgents}
-	t.run(r)
+	t := timeline{namedAgents: spans.NamedAgents}
+	t.WriteString(RunHeading(r))
 	for e, err := range spans.All() {
-		if err == nil {
-			err = t.add(e, spans.Find)
-		}
-		if err == nil && t.Len() > 32<<10 {
-			_, err = io.WriteString(w, t.String())
-			t.Reset()
-		}
 		if err != nil {
 			return err
+		}
+		if err := t.add(e, spans.Find); err != nil {
+			return err
+		}
+		if t.Len() > flushSize {
+			if _, err := io.WriteString(w, t.String()); err != nil {
+				return err
+			}
+			t.Reset()
 		}
 	}
 	t.summary(r)
@@ -39,59 +47,74 @@ func Timeline(r *ledger.Run, events []ledger.Event) string {
 	find := func(id evidence.SpanID) (*ledger.Event, error) {
 		i := slices.IndexFunc(events, func(e ledger.Event) bool { return e.ID == id })
 		if i < 0 {
-			return nil, nil //nolint:nilnil // as for Spans.Find
+			return nil, nil //nolint:nilnil // a missing span is no error
 		}
 		return &events[i], nil
 	}
-	t := timeline{several: slices.ContainsFunc(events, func(e ledger.Event) bool { return e.Agent != "" })}
-	t.run(r)
+	t := timeline{namedAgents: slices.ContainsFunc(events, func(e ledger.Event) bool { return e.Agent != "" })}
+	t.WriteString(RunHeading(r))
 	for _, e := range events {
-		_ = t.add(e, find) // which cannot fail
+		_ = t.add(e, find) // only find could make it fail
 	}
 	t.summary(r)
 	return t.String()
 }
 
 func (t *timeline) summary(r *ledger.Run) {
-	t.line("")
-	t.line("%s, %d denied; %s, %d flagged, %d not wholly screened", count(r.Decisions, "decision"), r.Denied, count(r.Results, "result"), r.Flagged, r.Unscreened())
+	t.Line("")
+	t.Line("%s, %d denied; %s, %d flagged, %d not wholly screened",
+		terminal.Count(r.Decisions, "decision"), r.Denied, terminal.Count(r.Results, "result"), r.Flagged, r.Unscreened())
 	if r.Unenforced > 0 {
-		t.line("the proxy was only monitoring: the policy objected to %s that went ahead", count(r.Unenforced, "call"))
+		t.Line("the proxy was only monitoring: the policy objected to %s that went ahead",
+			terminal.Count(r.Unenforced, "call"))
 	}
 	if r.Torn {
-		t.line("a crash cut the span after the last")
+		t.Line("a crash cut the span after the last")
 	}
 }
 
-func (p *page) run(r *ledger.Run) { p.line("run %s (%s), in %s", r.ID, r.State, r.Project) }
-
-type timeline struct {
-	page
-	several bool // its agents have names
+// RunHeading returns the line that introduces a run.
+func RunHeading(r *ledger.Run) string {
+	return terminal.Escape(fmt.Sprintf("run %s (%s), in %s", r.ID, r.State, r.Project)) + "\n"
 }
 
+// timeline is the text of a run, as far as it has been rendered.
+type timeline struct {
+	terminal.Page
+	namedAgents bool // each line says which agent it is about
+}
+
+// head writes the first line of a span: its time, its id, what happened, and a description.
 func (t *timeline) head(e ledger.Event, verb, format string, args ...any) {
 	_, clock, _ := strings.Cut(e.Time, "T")
-	if t.several {
-		format, args = "[%s] "+format, append([]any{cmp.Or(e.Agent, "-")}, args...)
+	text := fmt.Sprintf(format, args...)
+	if t.namedAgents {
+		text = "[" + cmp.Or(e.Agent, "-") + "] " + text
 	}
-	t.line("%.12s  %-6s %-7s %s", clock, fmt.Sprint("#", e.ID), verb, fmt.Sprintf(format, args...))
+	t.Line("%.12s  %-6s %-7s %s", clock, fmt.Sprint("#", e.ID), verb, text)
 }
 
+// detail writes a further line of a span, under its description.
 func (t *timeline) detail(format string, args ...any) {
-	t.line("%29s%s", "", fmt.Sprintf(format, args...))
+	t.Line("%29s%s", "", fmt.Sprintf(format, args...))
 }
 
-const excerptLength = 200
-
-func request(e ledger.Event) string {
-	method := e.Method + " "
-	if e.Method == "tools/call" {
-		method = ""
+// RequestName names a request as server/name, after its method unless it calls a tool.
+func RequestName(method, server, name string) string {
+	target := strings.Trim(server+"/"+name, "/")
+	if method == "tools/call" {
+		return strings.TrimSpace(target)
 	}
-	return strings.TrimSpace(fmt.Sprint(method, strings.Trim(e.Server+"/"+e.Name, "/"), " ", visible.Clip(string(e.Arguments), excerptLength)))
+	return strings.TrimSpace(method + " " + target)
 }
 
+// request names the request of a span, with the start of its arguments.
+func request(e ledger.Event) string {
+	arguments := visible.Clip(string(e.Arguments), excerptLength)
+	return strings.TrimSpace(RequestName(e.Method, e.Server, e.Name) + " " + arguments)
+}
+
+// add writes a span, and then what tainted it, for which find looks up earlier spans.
 func (t *timeline) add(e ledger.Event, find func(evidence.SpanID) (*ledger.Event, error)) error {
 	t.span(e)
 	taint, err := ledger.TraceTaint(e, find)
@@ -123,7 +146,7 @@ func (t *timeline) span(e ledger.Event) {
 		if e.Of == 0 {
 			t.head(e, "seen", "%s: %s", e.Label, e.Text)
 		} else {
-			t.head(e, "result", "of #%d, %s, %s", e.Of, e.Label, count(e.Bytes, "byte"))
+			t.head(e, "result", "of #%d, %s, %s", e.Of, e.Label, terminal.Count(e.Bytes, "byte"))
 		}
 	case evidence.PromptSpan:
 		t.head(e, "prompt", "the user wrote something, which is not kept")
@@ -169,6 +192,7 @@ func (t *timeline) decision(e ledger.Event) {
 	}
 }
 
+// taint writes the span that tainted a decision, and the call that fetched it if there was one.
 func (t *timeline) taint(decision, source ledger.Event, call *ledger.Event) {
 	if call != nil {
 		t.detail("tainted by #%d, the result of #%d: %s", source.ID, call.ID, request(*call))
