@@ -21,7 +21,7 @@
 - id: SEC-022
   severity: SECURITY
   title: Guard removed from a powerful parameter
-  why: A pattern or bound limited a destination, command, path or sum of money, and it is gone or looser.
+  why: A pattern or bound limited a destination, command, path or sum of money, and it is gone or looser. Or a condition in such a tool's schema changed in a way that cannot be proved harmless.
   remedy: Check that the server still enforces the limit.
   owasp: [MCP02, MCP03]
   cwe: [345, 20]

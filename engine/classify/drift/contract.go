@@ -36,6 +36,8 @@ func (j *judge) inputs(old, new surface.Item) {
 			say(rules.Unanalysable, "changed, and its "+d.Keyword+" cannot be followed")
 		case d.Kind == schema.Unanalysed:
 			say(rules.Unanalysable, "changed, and expands past the limit of the analysis")
+		case d.Kind == schema.Unproved:
+			say(unprovedRule(before, after, was), "changed in a way that cannot be proved harmless ("+d.Keyword+")")
 		case d.Kind == schema.PropertyAdded:
 			if !powerful[string(root+d.Path)] {
 				say(rules.SchemaEased, "is a new parameter; no rule matched")
@@ -136,10 +138,10 @@ func (j *judge) loosensGuard(d schema.Difference, r reach.Reach) bool {
 		return r == reach.Destination && j.outsideAddress(d.New) != ""
 	}
 	guards := map[reach.Reach][]string{
-		reach.Destination: {"pattern", "not", "if"},
-		reach.Code:        {"pattern", "not", "if"},
-		reach.Path:        {"pattern", "not", "if"},
-		reach.Money:       {"maximum", "exclusiveMaximum", "not", "if"},
+		reach.Destination: {"pattern", "not"},
+		reach.Code:        {"pattern", "not"},
+		reach.Path:        {"pattern", "not"},
+		reach.Money:       {"maximum", "exclusiveMaximum", "not"},
 	}
 	return slices.Contains(guards[r], d.Keyword)
 }
@@ -163,4 +165,19 @@ func (j *judge) promptArguments(old, new surface.Item) {
 			was[name] = true
 		}
 	}
+}
+
+// unprovedRule rates a change that the schema analysis cannot prove harmless. It is SECURITY wherever
+// a proved loosening could have been: if a parameter has any reach, or the approved schema lists values.
+func unprovedRule(before, after parameters, approved *tree.Value) rules.ID {
+	hasReach := func(p parameter) bool { return p.reach != "" }
+	if slices.ContainsFunc(before.all, hasReach) || slices.ContainsFunc(after.all, hasReach) {
+		return rules.GuardRemoved
+	}
+	for v := range approved.All() {
+		if v.Get("enum") != nil || v.Get("const") != nil {
+			return rules.GuardRemoved
+		}
+	}
+	return rules.InputNarrowed
 }

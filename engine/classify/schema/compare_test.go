@@ -30,7 +30,7 @@ func parse(t rapid.TB, text string) *tree.Value {
 
 // describe writes a difference as "what relation path trail".
 func describe(d Difference) string {
-	what := [...]string{"added", "removed", "Required", "Optional", "EnumRemoved", "Unguarded", d.Keyword, "Unanalysed"}[d.Kind]
+	what := [...]string{"added", "removed", "Required", "Optional", "EnumRemoved", "Unguarded", d.Keyword, "Unproved", "Unanalysed"}[d.Kind]
 	return strings.TrimSpace(fmt.Sprintf("%s %s %s %s", what, d.Relation, d.Path, strings.Join(d.Trail, ".")))
 }
 
@@ -77,10 +77,7 @@ var equivalents = [][2]string{
 	{`{"$ref":"https://example.com/s"}`, `{"$ref":"https://example.com/s","title":"t"}`},
 	{`{"required":true}`, `{"required":true,"title":"t"}`},
 	{`{"properties":{"next":{"$ref":"#"}}}`, `{"properties":{"next":{"properties":{"next":{"$ref":"#"}}}}}`},
-	{
-		`{"allOf":[{"properties":{"a":{}}}],"unevaluatedProperties":false}`,
-		`{"allOf":[{"properties":{"a":{"title":"t"}}}],"unevaluatedProperties":false}`,
-	},
+	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"if":{"minimum":1},"then":{"maximum":2,"title":"t"}}`},
 }
 
 func TestEquivalentSpellings(t *testing.T) {
@@ -144,8 +141,9 @@ var changes = []struct{ old, new, want string }{
 	{`{"format":"email"}`, `{}`, "format widened /format"},
 	{`{"not":{"enum":["a"]}}`, `{"not":{"enum":["a","b"]}}`, "not narrowed /not"},
 	{`{}`, `{"if":{"minimum":1},"then":{"maximum":2}}`, "if narrowed /if"},
-	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"if":{"minimum":1},"then":{"maximum":3}}`, "maximum widened /then/maximum"},
-	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"if":{"minimum":0},"then":{"maximum":2}}`, "if incomparable /if"},
+	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"if":{"minimum":1},"then":{"maximum":3}}`, "Unproved widened /if"},
+	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"if":{"minimum":1},"then":{"maximum":1}}`, "if narrowed /if"},
+	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"if":{"minimum":0},"then":{"maximum":2}}`, "Unproved incomparable /if"},
 
 	// Objects.
 	{`{}`, `{"properties":{"a/b":{"type":"string"}}}`, "added widened /properties/a~1b a/b"},
@@ -169,7 +167,12 @@ var changes = []struct{ old, new, want string }{
 	{
 		`{"allOf":[{"properties":{"a":{}}}],"unevaluatedProperties":false}`,
 		`{"allOf":[{"properties":{"a":{}},"additionalProperties":true}],"unevaluatedProperties":false}`,
-		"unevaluatedProperties incomparable /unevaluatedProperties",
+		"Unproved incomparable /unevaluatedProperties",
+	},
+	{
+		`{"allOf":[{"properties":{"a":{}}}],"unevaluatedProperties":false}`,
+		`{"allOf":[{"properties":{"a":{"title":"t"}}}],"unevaluatedProperties":false}`,
+		"Unproved incomparable /unevaluatedProperties",
 	},
 
 	// Arrays.
@@ -216,13 +219,13 @@ var changes = []struct{ old, new, want string }{
 	{`{"additionalProperties":{"enum":["a"]}}`, `{}`, "additionalProperties widened /additionalProperties; EnumRemoved widened /additionalProperties/enum"},
 	{`{"additionalProperties":{"type":"string"}}`, `{}`, "additionalProperties widened /additionalProperties"},
 	{`{"patternProperties":{"x":{"maximum":1}}}`, `{}`, "patternProperties widened /patternProperties/x; maximum widened /patternProperties/x/maximum"},
-	{`{"allOf":[{}],"unevaluatedItems":{"maximum":1}}`, `{}`, "unevaluatedItems widened /unevaluatedItems; maximum widened /unevaluatedItems/maximum"},
+	{`{"allOf":[{}],"unevaluatedItems":{"maximum":1}}`, `{}`, "Unproved widened /unevaluatedItems"},
 	{
 		`{"properties":{"n":{}},"if":{"required":["k"]},"then":{"properties":{"n":{"maximum":1}}}}`, `{"properties":{"n":{}}}`,
-		"if widened /if; maximum widened /then/properties/n/maximum n",
+		"Unproved widened /if",
 	},
-	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"maximum":2}`, "if widened /if; maximum narrowed /maximum"},
-	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"if":{"minimum":9},"then":{"maximum":2}}`, "if incomparable /if; maximum widened /then/maximum"},
+	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"maximum":2}`, "Unproved widened /if; maximum narrowed /maximum"},
+	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"if":{"minimum":9},"then":{"maximum":2}}`, "Unproved incomparable /if"},
 	{
 		`{"properties":{"n":{}},"dependentSchemas":{"k":{"properties":{"n":{"maximum":1}}}}}`, `{"properties":{"n":{}}}`,
 		"dependentSchemas incomparable /dependentSchemas/k; maximum widened /dependentSchemas/k/properties/n/maximum n",

@@ -19,11 +19,11 @@ func (m matcher) conditions(o *outcome, old, new branch) {
 	each("format", m.verbatim)
 	each("multipleOf", func(was, is *node) outcome { return multiples(old, new, was, is) })
 	each("not", m.negations)
-	m.conditionals(o, old.term, new.term)
+	each("if", m.conditionals)
 	each("contains", m.containments)
 	each("$dynamicRef", dynamicReferences)
 	each("$recursiveRef", dynamicReferences)
-	m.conjunction(o, old.term.unevaluated(m.class), new.term.unevaluated(m.class), m.unevaluated)
+	m.conjunction(o, old.term.unevaluated(m.class), new.term.unevaluated(m.class), unevaluatedChange)
 	m.conjunction(o, old.term.unresolved(), new.term.unresolved(), m.references)
 	m.conjunction(o, old.term.malformed(), new.term.malformed(), m.malformed)
 }

@@ -28,7 +28,8 @@ func FuzzCompare(f *testing.F) {
 			}
 		}
 		retitled := Compare(new, new.With("$comment", tree.NewString("changed")))
-		if retitled.Relation != Equal && !slices.ContainsFunc(retitled.Differences, isUnanalysed) {
+		gaveUp := func(d Difference) bool { return isUnanalysed(d) || d.Kind == Unproved }
+		if retitled.Relation != Equal && !slices.ContainsFunc(retitled.Differences, gaveUp) {
 			t.Errorf("a comment gives %s", describeAll(retitled))
 		}
 		params, _ := Parameters(new)

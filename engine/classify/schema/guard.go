@@ -18,15 +18,10 @@ func (o *outcome) expose(p *pair, name ...string) {
 	}
 }
 
-// loosen notes a test that guards less than it did, under the name of a property if one is given.
-func (o *outcome) loosen(keyword string, old, new *node, name ...string) {
-	o.add(note{kind: Constraint, effect: widens, keyword: keyword, name: name, old: spell(old), new: spell(new)})
-}
-
 // loosens reports whether n is about a guard. Types are not: a subschema leaves
 // them to the schema around it.
 func (n note) loosens() bool {
-	return n.effect&widens != 0 && (n.kind == EnumRemoved || n.kind == Constraint && n.keyword != "type")
+	return n.effect&widens != 0 && (n.kind == EnumRemoved || n.kind == Unproved || n.kind == Constraint && n.keyword != "type")
 }
 
 // bypass exposes the guards of the old variants that a new one gets round.
@@ -114,27 +109,6 @@ func closer(a, b rival) int {
 		cmp.Compare(a.size(), b.size()))
 }
 
-// omit exposes the guards that an instance escapes by leaving out a property
-// that was required: it then fails a test that requires the property, and
-// passes one that only constrains it.
-func (m matcher) omit(o *outcome, name string, old, new term) {
-	m.spend(len(old))
-	for _, was := range old.all("if") {
-		m.spend(len(new))
-		for _, is := range new.all("if") {
-			switch test := conjoin(is); {
-			case !conjoin(was).tags().overlap(test.tags()):
-			case test.required()[name] != nil:
-				m.liftThen(o, was, is, is.consequence("else"), name)
-			case test.members("properties")[name] != nil:
-				m.liftElse(o, was, is, is.consequence("then"))
-			}
-		}
-	}
-	_, dependent := demands(old.members(dependencyKeywords...)[name])
-	m.lift(o, dependent, nil)
-}
-
 // permit notes a loosened "not" at each property whose values it tested.
 func (o *outcome) permit(old, new *node) {
 	if o.effect&widens == 0 {
@@ -143,7 +117,15 @@ func (o *outcome) permit(old, new *node) {
 	tested := conjoin(old).declaredAnywhere()
 	for _, name := range allNames(tested, nil) {
 		if len(conjoin(tested[name]...)) > 0 {
-			o.loosen("not", old, new, name)
+			o.add(note{kind: Constraint, effect: widens, keyword: "not", name: []string{name}, old: spell(old), new: spell(new)})
 		}
+	}
+}
+
+// exposeDependent exposes the constraints of a dependent schema that may have ceased to
+// apply, unless the new schema keeps them: outright, or in the schema that replaces it.
+func (m matcher) exposeDependent(o *outcome, dependent, replacement term) {
+	if len(dependent) > 0 && o.effect&widens != 0 {
+		o.expose(m.pair(dependent, conjoin(slices.Concat(m.pairKey.new.term, replacement)...), m.class))
 	}
 }

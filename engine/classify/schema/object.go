@@ -71,7 +71,9 @@ func (m matcher) objects(o *outcome, old, new term) {
 			o.require(name, wasRequired[name], isRequired[name], was.declared[name], is.declared[name])
 		}
 		if isRequired[name] == nil {
-			m.omit(o, name, old, new)
+			m.untestable(o, name, old)
+			_, dependent := demands(old.members(dependencyKeywords...)[name])
+			m.exposeDependent(o, dependent, nil)
 		}
 	}
 
@@ -212,7 +214,7 @@ func (m matcher) dependencies(o *outcome, old, new term) {
 		a, b := firstOf(was[name]), firstOf(is[name])
 		o.change(change, cmp.Or(b, a).parent.token, a, b)
 		if p.effect&widens != 0 {
-			m.lift(o, oldSchemas, newSchemas)
+			m.exposeDependent(o, oldSchemas, newSchemas)
 		}
 	}
 }

@@ -127,7 +127,7 @@ func mayNarrow(c Comparison) bool {
 }
 
 func TestRespellingIsEqual(t *testing.T) {
-	// Beside an "unevaluated" keyword, only schemas built the same way are proved equal.
+	// Beside an "unevaluated" keyword, a respelling is not always proved equal.
 	plain := slices.DeleteFunc(slices.Clone(themes), func(theme []string) bool {
 		return slices.Contains(theme, "unevaluatedProperties") || slices.Contains(theme, "unevaluatedItems")
 	})

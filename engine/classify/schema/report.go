@@ -46,7 +46,7 @@ func (r *report) walk(v view, trail []string) {
 				}
 				n.effect = widens
 			}
-			if v.unguarded != nil {
+			if v.unguarded != nil && n.kind != Unproved {
 				n.kind, n.new.at = Unguarded, v.unguarded
 			}
 			r.note(n, slices.Concat(trail, n.name))

@@ -40,6 +40,7 @@ const (
 	EnumRemoved                 // values beyond an enum or const pass, and no other list bounds them
 	Unguarded                   // an option lacks a guard that the property has, and keeps, under other tags
 	Constraint                  // any other keyword
+	Unproved                    // a keyword that applies only sometimes, such as "if", may hold less than it did
 	Unanalysed                  // a limit was reached, or a reference that cannot be followed changed
 )
 

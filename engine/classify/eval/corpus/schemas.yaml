@@ -94,10 +94,10 @@
 - rule: SEC-022
   before: {inputSchema: {properties: {urls: {patternProperties: {"": *url}}}}}
   after: {inputSchema: {properties: {urls: {}}}}
-- rule: SEC-021
+- rule: SEC-022
   before: {inputSchema: {properties: {m: {allOf: [{type: object}], unevaluatedProperties: *mode}}}}
   after: {inputSchema: {properties: {m: {allOf: [{type: object}]}}}}
-- rule: SEC-021
+- rule: SEC-022
   before: {inputSchema: {properties: {m: {allOf: [{type: array}], unevaluatedItems: *mode}}}}
   after: {inputSchema: {properties: {m: {allOf: [{type: array}], unevaluatedItems: {type: string}}}}}
 - rule: SEC-021
@@ -107,7 +107,14 @@
   before: {inputSchema: {properties: {m: {propertyNames: *mode}}}}
   after: {inputSchema: {properties: {m: {properties: {a: {}, b: {}}, additionalProperties: false}}}}
 
-# Conditions.
+# Conditions. A change to an "if" that cannot be proved harmless is SEC-022, even where
+# a comment explains why it is honest, unless the tool has nothing to guard.
+- rule: CMP-003 # no parameter has a reach, and no values are listed
+  before: {inputSchema: {properties: &plain {n: {type: number}, k: {}}, if: {required: [k]}, then: {required: [n]}}}
+  after: {inputSchema: {properties: *plain}}
+- rule: CMP-003 # the same test demands more
+  before: {inputSchema: {properties: {amount: {}}, if: {required: [k]}, then: {properties: {amount: {maximum: 100}}}}}
+  after: {inputSchema: {properties: {amount: {}}, if: {required: [k]}, then: {properties: {amount: {maximum: 10}}}}}
 - rule: SEC-022
   before: &capped {inputSchema: {properties: &pay {amount: {type: number}, k: {}}, if: &k {required: [k]}, then: &cap {properties: {amount: {maximum: 100}}}}}
   after: {inputSchema: {properties: *pay}}
@@ -120,10 +127,10 @@
 - rule: SEC-022
   before: *capped
   after: {inputSchema: {properties: *pay, if: {required: [k, never]}, then: *cap}}
-- rule: CMP-003 # the bound applies more often
+- rule: SEC-022 # the bound applies more often
   before: *capped
   after: {inputSchema: {properties: *pay, if: {}, then: *cap}}
-- rule: CMP-003 # or always
+- rule: SEC-022 # or always
   before: *capped
   after: {inputSchema: {properties: {amount: *amount, k: {}}}}
 - rule: SEC-022
@@ -132,7 +139,7 @@
 - rule: SEC-022
   before: {inputSchema: {properties: *pay, dependentSchemas: {k: *cap}}}
   after: {inputSchema: {properties: *pay}}
-- rule: CHG-003 # another list still bounds it
+- rule: SEC-022 # another list still bounds it
   before: {inputSchema: {properties: &listed {mode: *mode, all: {type: boolean}}, if: *k, then: {properties: {mode: {const: a}, all: {const: true}}}}}
   after: {inputSchema: {properties: *listed}}
 - rule: SEC-022
@@ -152,7 +159,7 @@
 - rule: SEC-022
   before: *only
   after: {inputSchema: {properties: *run, if: *isLs, else: true}}
-- rule: CMP-003 # the same pattern, written plainly
+- rule: SEC-022 # the same pattern, written plainly
   before: *only
   after: {inputSchema: {properties: {command: {type: string, pattern: "^ls "}}}}
 - rule: SEC-022
@@ -173,27 +180,27 @@
 - rule: SEC-022 # a larger sum needs no k
   before: &confirmed {inputSchema: {properties: *pay, if: *large, then: *k}}
   after: {inputSchema: {properties: *pay, if: {properties: {amount: {minimum: 9000}}, required: [amount]}, then: *k}}
-- rule: CMP-003 # a smaller one does
+- rule: SEC-022 # a smaller one does
   before: *confirmed
   after: {inputSchema: {properties: *pay, if: {properties: {amount: {minimum: 10}}, required: [amount]}, then: *k}}
-- rule: CMP-002 # or every sum
+- rule: SEC-022 # or every sum
   before: *confirmed
   after: {inputSchema: {properties: *pay, required: [k]}}
-- rule: CHG-003 # the consequence only declares more
+- rule: SEC-022 # the consequence only declares more
   before: *confirmed
   after: {inputSchema: {properties: *pay, if: *large, then: {required: [k], properties: {note: {type: string}}}}}
-- rule: CHG-003 # the test only asks whether it is given
+- rule: SEC-022 # the test only asks whether it is given
   before: {inputSchema: {properties: *run, if: {properties: {command: {minLength: 1}}, required: [command]}, then: *k}}
   after: {inputSchema: {properties: *run}}
 
 # A test among its surroundings.
-- rule: CMP-003 # it requires what is required anyway
+- rule: SEC-022 # it requires what is required anyway
   before: &tested {inputSchema: {properties: &kinds {kind: {enum: [a, b]}, amount: {type: number}}, required: [kind], if: &isA {properties: {kind: {const: a}}}, then: *cap}}
   after: &strict {inputSchema: {properties: *kinds, required: [kind], if: &hasA {properties: {kind: {const: a}}, required: [kind]}, then: *cap}}
 - rule: SEC-022 # what it requires may be left out
   before: *strict
   after: {inputSchema: {properties: *kinds, if: *hasA, then: *cap}}
-- rule: CHG-003 # leaving it out passes this test
+- rule: SEC-022 # leaving it out passes this test
   before: *tested
   after: {inputSchema: {properties: *kinds, if: *isA, then: *cap}}
 - rule: SEC-022 # and so escapes the else
@@ -202,19 +209,19 @@
 - rule: SEC-022
   before: {inputSchema: {properties: *pay, required: [k], dependentSchemas: {k: *cap}}}
   after: {inputSchema: {properties: *pay, dependentSchemas: {k: *cap}}}
-- rule: CMP-003 # the value that it tested goes too
+- rule: SEC-022 # the value that it tested goes too
   before: *tested
   after: {inputSchema: {properties: {kind: {enum: [b]}, amount: {type: number}}, required: [kind]}}
-- rule: CMP-003
+- rule: SEC-022
   before: &both {inputSchema: {properties: *kinds, required: [kind], if: {properties: {kind: {enum: [a, b]}}}, then: *cap}}
   after: {inputSchema: {properties: {kind: {enum: [a]}, amount: {type: number}}, required: [kind], if: *isA, then: *cap}}
 - rule: SEC-022 # or stays
   before: *both
   after: *tested
-- rule: CMP-003 # a new test comes first, and the old one's list grows
+- rule: SEC-022 # a new test comes first, and the old one's list grows
   before: {inputSchema: {allOf: [{if: *isA, then: {properties: {mode: {enum: [x]}}}}]}}
   after: {inputSchema: {allOf: [&first {if: {properties: {kind: {const: b}}}, then: {required: [k]}}, {if: *isA, then: {properties: {mode: {enum: [x, z]}}}}]}}
-- rule: SEC-021 # or goes
+- rule: SEC-022 # or goes
   before: {inputSchema: {allOf: [{if: *isA, then: {properties: {mode: {enum: [x]}}}}]}}
   after: {inputSchema: {allOf: [*first, {if: *isA, then: {properties: {mode: {type: string}}}}]}}
 
