@@ -139,7 +139,6 @@ func (s *session) settle(r *mcpserver.Request, behind func(*standing, time.Time)
 			s.shown.Store(true)
 			return s.catalogue.Load()
 		}
-		r.Release()
 		select {
 		case <-c.superseded:
 		case <-time.After(wait):
@@ -167,7 +166,6 @@ func (s *session) route(r *mcpserver.Request, find func(*catalogue) *entry) (*en
 		case !e.standing.owes(asked):
 			return e, c.refusal(e)
 		}
-		r.Release()
 		e.standing.upstream.hurry(e.standing)
 		select {
 		case <-c.superseded:

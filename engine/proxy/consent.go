@@ -92,7 +92,6 @@ func (s *session) seekConsent(r *mcpserver.Request, x *errand, given consent, fo
 		request := wire.Object{}.With("method", wire.Quote(elicit)).With("params", form.With("mode", wire.Quote("form")).Bytes())
 		return askForInput(state, wire.Object{}.With(approvalKey, request.Bytes())), nil
 	}
-	r.Release()
 	ctx, cancel := context.WithTimeout(r.Context(), timeForAPerson)
 	defer cancel()
 	reply, _ := s.askDuring(r, wire.Message{Method: elicit, Params: form})(ctx) // no reply approves nothing

@@ -124,7 +124,7 @@ func (u *upstream) deliver(m wire.Message, during *flight, fits func(*flight) bo
 		return false
 	}
 	chosen.asking = chosen.asking || m.IsRequest()
-	chosen.stir()
+	chosen.first.Fire()
 	return true
 }
 

@@ -22,12 +22,12 @@ type flight struct {
 	*connection
 	pending *wire.Pending
 	events  *fifo.Queue[event]
-	token   jsontext.Value         // under which the server reports progress
-	ended   atomic.Bool            // the server is done with it, so nothing more is about it
-	sequel  atomic.Pointer[func()] // that its first event sets off
-	cause   *mcpserver.Request     // nil for a subscription; guarded by upstream.mu, as are the rest
-	errand  *errand                // the decision on cause
-	asking  bool                   // the server awaits the client's input
+	token   jsontext.Value // under which the server reports progress
+	ended   atomic.Bool    // the server is done with it, so nothing more is about it
+	first   mcpserver.Trigger
+	cause   *mcpserver.Request // nil for a subscription; guarded by upstream.mu, as are the rest
+	errand  *errand            // the decision on cause
+	asking  bool               // the server awaits the client's input
 	landed  bool
 }
 
@@ -56,9 +56,7 @@ func (c *connection) launch(r *mcpserver.Request, x *errand, request wire.Messag
 		OnResponse: func(m wire.Message, err error) {
 			f.ended.Store(true)
 			f.events.Put(event{m, err}, 0)
-			if sequel := f.sequel.Swap(nil); sequel != nil {
-				(*sequel)()
-			}
+			f.first.FireInline()
 		},
 	})
 	return f
@@ -98,28 +96,7 @@ func (s *session) await(r *mcpserver.Request, x *errand, f *flight) (wire.Object
 		result, err := s.outcome(r, x, f)
 		return s.nextRound(r, x, result), err
 	}
-	if r.Answer == nil {
-		return finish()
-	}
-	if r.Release = func() {}; f.ended.Load() {
-		return finish()
-	}
-	stop := context.AfterFunc(r.Context(), f.stir)
-	f.sequel.Store(new(func() {
-		stop()
-		r.Answer(finish())
-	}))
-	if f.events.Len() > 0 || r.Context().Err() != nil {
-		f.stir()
-	}
-	return wire.Object{}, mcpserver.Later
-}
-
-// stir has a goroutine follow the flight, if nothing does yet.
-func (f *flight) stir() {
-	if sequel := f.sequel.Swap(nil); sequel != nil {
-		go (*sequel)()
-	}
+	return r.Await(&f.first, finish)
 }
 
 func (s *session) outcome(r *mcpserver.Request, x *errand, f *flight) (wire.Object, *wire.Error) {
@@ -140,7 +117,6 @@ func (s *session) outcome(r *mcpserver.Request, x *errand, f *flight) (wire.Obje
 // follow passes on what the server says during a flight, and returns its
 // response. For a modern client it also stops, without landing, at a request.
 func (s *session) follow(r *mcpserver.Request, x *errand, f *flight) (wire.Message, *refusal) {
-	r.Release()
 	for {
 		e, err := f.events.Take(r.Context())
 		switch {

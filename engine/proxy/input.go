@@ -170,7 +170,6 @@ func (s *session) resume(r *mcpserver.Request, x *errand, request wire.Message) 
 	f := p.flight
 	switch {
 	case f == nil && p.asked[0].Method == listRoots:
-		r.Release()
 		x.standing.giveRoots(r.Context(), responses.Object(inputKey(0)))
 		return s.await(r, x, x.standing.launch(r, x, request))
 	case f == nil:

@@ -77,7 +77,6 @@ func (s *session) listen(r *mcpserver.Request) (wire.Object, *wire.Error) {
 		return wire.Object{}, wire.Errorf(wire.InvalidParams, "sentinel: notifications must be a filter")
 	}
 	s.settle(r, (*standing).owes)
-	r.Release()
 	news := fifo.New[wire.Message](wire.MaxMessage)
 	l := &listener{send: func(m wire.Message) bool { return news.Put(m, m.Size()) }}
 	honoured := wire.ObjectOf([]byte("{}"))
@@ -96,7 +95,7 @@ func (s *session) listen(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	defer cancel()
 	go func() {
 		select {
-		case <-s.peer.Leaving():
+		case <-s.peer.InputContext().Done():
 			cancel()
 		case <-ctx.Done():
 		}

@@ -17,7 +17,6 @@ func (s *session) setLevel(r *mcpserver.Request) (wire.Object, *wire.Error) {
 		return wire.Object{}, wire.Errorf(wire.InvalidParams, "sentinel: the level must be one of %q", logLevels)
 	}
 	s.logLevel.Store(&level)
-	r.Release()
 	var taken []func()
 	for _, st := range s.current().standings {
 		if st.phase == up {

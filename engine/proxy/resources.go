@@ -60,7 +60,6 @@ func (s *session) listResources(r *mcpserver.Request) (wire.Object, *wire.Error)
 
 // livePages reads a page from each server in from, or if that is nil the first from all.
 func (s *session) livePages(r *mcpserver.Request, c *catalogue, from cursors) (listed []jsontext.Value, next cursors, writers []string) {
-	r.Release()
 	ctx, cancel := context.WithTimeout(r.Context(), 2*patience)
 	defer cancel()
 	waits := map[*standing]func(context.Context) (wire.Object, error){}

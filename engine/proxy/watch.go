@@ -57,7 +57,6 @@ func (s *session) watch(r *mcpserver.Request, l *listener, uri string) *wire.Err
 	if !isTrue(e.standing.declares.Object("resources"), "subscribe") {
 		return wire.Errorf(wire.MethodNotFound, "sentinel: %s takes no subscriptions", server(e.standing.name))
 	}
-	r.Release()
 	w := s.share(l, uri, e.standing.upstream)
 	select {
 	case <-w.begun:

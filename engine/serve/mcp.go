@@ -48,7 +48,6 @@ func (s session) Serve(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	case r.Method == "tools/call" && r.Params.Text("name") != tool.Text("name"):
 		return result, wire.Errorf(wire.InvalidParams, "sentinel: the only tool is %s", tool.Text("name"))
 	case r.Method == "tools/call":
-		r.Release()
 		result = s.call(r.Params.Object("arguments"))
 	default:
 		return result, wire.Errorf(wire.MethodNotFound, "sentinel: this method is not served")

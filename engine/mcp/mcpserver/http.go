@@ -2,12 +2,15 @@ package mcpserver
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"mime"
 	"net"
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
@@ -18,25 +21,28 @@ const Path = "/mcp"
 const (
 	sessionHeader = "Mcp-Session-Id"
 	versionHeader = "Mcp-Protocol-Version"
+	methodHeader  = "Mcp-Method"
 )
 
 // ServeHTTP serves Streamable HTTP until ctx ends.
-func ServeHTTP(ctx context.Context, listener net.Listener, door *AccessControl, open OpenSession) error {
-	return ServeWithPages(ctx, listener, door, open, nil)
+func ServeHTTP(ctx context.Context, listener net.Listener, access *AccessControl, open OpenSession) error {
+	return ServeWithPages(ctx, listener, access, open, nil)
 }
 
-// ServeWithPages also gives every path but Path to pages, which must ask the door itself.
-func ServeWithPages(ctx context.Context, listener net.Listener, door *AccessControl, open OpenSession, pages http.Handler) error {
+// ServeWithPages is like [ServeHTTP], but gives every path except [Path] to pages,
+// which must call [AccessControl.CheckReadOnly] itself.
+func ServeWithPages(
+	ctx context.Context, listener net.Listener, access *AccessControl, open OpenSession, pages http.Handler,
+) error {
 	ctx, cancel := context.WithCancel(ctx)
-	s := &site{door: door, peers: newPeers(ctx, open), pages: pages}
-	defer s.peers.wait()
+	h := &handler{access: access, peers: newPeerSet(ctx, open), pages: pages}
+	defer h.peers.wait()
 	defer cancel()
-	const timeForHeaders, timeIdle = 10 * time.Second, 5 * time.Minute
-	server := &http.Server{Handler: s, ReadHeaderTimeout: timeForHeaders, IdleTimeout: timeIdle}
+	server := &http.Server{Handler: h, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute}
 	closed := make(chan struct{})
 	context.AfterFunc(ctx, func() {
 		defer close(closed)
-		grace, stop := context.WithTimeout(context.Background(), timeToAnswer)
+		grace, stop := context.WithTimeout(context.Background(), closeTimeout)
 		defer stop()
 		_ = server.Shutdown(grace) // Close ends the connections that are left
 		server.Close()
@@ -48,138 +54,179 @@ func ServeWithPages(ctx context.Context, listener net.Listener, door *AccessCont
 	return nil
 }
 
-type site struct {
-	door  *AccessControl
-	peers *peers
-	pages http.Handler
+type handler struct {
+	access *AccessControl
+	peers  *peerSet
+	pages  http.Handler // may be nil
 }
 
-func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if s.pages != nil && r.URL.Path != Path {
-		s.pages.ServeHTTP(w, r)
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if h.pages != nil && r.URL.Path != Path {
+		h.pages.ServeHTTP(w, r)
 		return
 	}
 	out := newReply(w, r)
 	defer out.close()
-	agent, status, err := s.door.admit(r)
-	switch hasSession := r.Header.Get(sessionHeader) != ""; {
-	case err != nil:
+	agent, status, err := h.access.check(r)
+	if err != nil {
 		if status == http.StatusUnauthorized {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 		}
-		out.finish(status, failure(nil, wire.InvalidRequest, "%v", err))
-	case r.URL.Path != Path:
-		out.finish(http.StatusNotFound, failure(nil, wire.InvalidRequest, "MCP is served at %s", Path))
-	case r.Method == http.MethodPost:
-		s.post(out, r, agent)
-	case r.Method == http.MethodGet && hasSession:
-		s.inSession(out, r, agent, nil, func(p *Peer) { out.follow(r.Context(), p) })
-	case r.Method == http.MethodDelete && hasSession:
-		s.inSession(out, r, agent, nil, func(p *Peer) { p.end() })
-	default:
-		w.Header().Set("Allow", http.MethodPost)
-		out.finish(http.StatusMethodNotAllowed, failure(nil, wire.InvalidRequest, "without a session, only POST is served"))
-	}
-}
-
-func (s *site) post(out *reply, r *http.Request, agent string) {
-	// A web page can send any other type without asking first.
-	if media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); media != "application/json" {
-		out.finish(http.StatusUnsupportedMediaType, failure(nil, wire.InvalidRequest, "Content-Type must be application/json"))
+		out.reject(status, "%v", err)
 		return
 	}
-	version := r.Header.Get(versionHeader)
-	modern := version != "" && !slices.Contains(wire.LegacyVersions, version)
-	m, refused := read(wire.ReadBody(r.Body))
+	key := peerKey{agent: agent, session: r.Header.Get(sessionHeader)}
 	switch {
-	case refused:
+	case r.URL.Path != Path:
+		out.reject(http.StatusNotFound, "MCP is served at %s", Path)
+	case r.Method == http.MethodPost:
+		h.post(out, r, key)
+	case r.Method == http.MethodGet && key.session != "":
+		h.withSession(out, key, nil, func(p *Peer) { out.streamOutbox(r.Context(), p) })
+	case r.Method == http.MethodDelete && key.session != "":
+		h.withSession(out, key, nil, func(p *Peer) { p.cancel() })
+	default:
+		w.Header().Set("Allow", http.MethodPost)
+		out.reject(http.StatusMethodNotAllowed, "without a session, only POST is served")
+	}
+}
+
+// post handles one message from a client.
+func (h *handler) post(out *reply, r *http.Request, key peerKey) {
+	// A web page can send any other type without a CORS preflight.
+	if media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); media != "application/json" {
+		out.reject(http.StatusUnsupportedMediaType, "Content-Type must be application/json")
+		return
+	}
+	m, rejected := decode(wire.ReadBody(r.Body))
+	switch {
+	case rejected:
 		out.finish(http.StatusBadRequest, m)
 	case m.IsRequest():
-		s.request(out, r, agent, m, modern)
-	case modern:
-		out.WriteHeader(http.StatusAccepted) // that era has no use for it
+		h.request(out, r, key, m)
+	case showsModernEra(r.Header, ""):
+		out.w.WriteHeader(http.StatusAccepted) // that era has no use for notifications and responses
 	default:
-		s.inSession(out, r, agent, nil, func(p *Peer) {
-			p.take(m)
-			out.WriteHeader(http.StatusAccepted)
+		h.withSession(out, key, nil, func(p *Peer) {
+			p.receive(m)
+			out.w.WriteHeader(http.StatusAccepted)
 		})
 	}
 }
 
-func (s *site) request(out *reply, hr *http.Request, agent string, m wire.Message, modern bool) {
-	// Some clients name their newest revision on initialize, before any is agreed.
-	r, refusal := newRequest(m, modern && (m.Method != "initialize" || hr.Header.Get(versionHeader) == wire.ModernVersion))
-	r.Header, r.Send, r.Release = hr.Header, out.send, func() {}
-	if refusal == nil || refusal.Code == wire.UnsupportedVersion {
+// showsModernEra reports whether the version header puts a message in the modern era.
+func showsModernEra(header http.Header, method string) bool {
+	version := header.Get(versionHeader)
+	if method == "initialize" { // some clients name their newest revision here, before any is agreed
+		return version == wire.ModernVersion
+	}
+	return version != "" && !slices.Contains(wire.LegacyVersions, version)
+}
+
+// request checks a JSON-RPC request, and has the session of its peer serve it.
+func (h *handler) request(out *reply, httpRequest *http.Request, key peerKey, m wire.Message) {
+	r, err := newRequest(m, showsModernEra(httpRequest.Header, m.Method))
+	r.Header = httpRequest.Header
+	r.send = out.send
+	if err == nil || err.Code == wire.UnsupportedVersion {
 		if mismatch := r.checkHeaders(); mismatch != nil {
-			refusal = mismatch
+			err = mismatch
 		}
 	}
 	switch {
-	case refusal != nil && r.Modern && m.Method == "initialize" && !r.Meta.Present():
-		out.finish(http.StatusNotFound, failure(m.ID, wire.MethodNotFound, "revision %s has no initialize", wire.ModernVersion))
-	case refusal != nil:
-		out.finish(http.StatusBadRequest, wire.Message{ID: m.ID, Error: refusal})
+	case err != nil && r.Modern && m.Method == "initialize" && !r.Meta.Present():
+		response := errorResponse(m.ID, wire.MethodNotFound, "revision %s has no initialize", wire.ModernVersion)
+		out.finish(http.StatusNotFound, response)
+	case err != nil:
+		out.finish(http.StatusBadRequest, wire.Message{ID: m.ID, Error: err})
 	case r.Modern:
-		s.with(out, key{agent: agent}, m, func(p *Peer) {
-			ctx, cancel := context.WithCancel(hr.Context()) // hanging up cancels
-			defer cancel()
-			defer context.AfterFunc(p.ctx, cancel)()
-			out.modern = true
-			p.open.Add(1)
-			defer p.open.Add(-1)
-			response := p.serve(ctx, r)
-			out.answer(response, hr.Context().Err() == nil)
-		})
+		out.modern = true
+		key.session = ""
+		h.withPeer(out, key, m.ID, func(p *Peer) { serveModern(httpRequest.Context(), out, p, r) })
 	case m.Method == "initialize":
-		k := newKey(agent)
-		s.with(out, k, m, func(p *Peer) {
-			out.Header().Set(sessionHeader, k.session)
-			out.answer(p.serveCancellable(r))
+		key.session = rand.Text()
+		h.withPeer(out, key, m.ID, func(p *Peer) {
+			out.w.Header().Set(sessionHeader, key.session)
+			out.answer(serveLegacy(p, r))
 		})
 	default:
-		s.inSession(out, hr, agent, m.ID, func(p *Peer) {
-			out.answer(p.serveCancellable(r))
-		})
+		h.withSession(out, key, m.ID, func(p *Peer) { out.answer(serveLegacy(p, r)) })
 	}
 }
 
-// checkHeaders holds a legacy request to any such header that it has, too.
+// serveModern serves a request that the client cancels by hanging up, which ends httpCtx.
+func serveModern(httpCtx context.Context, out *reply, p *Peer, r *Request) {
+	ctx, cancel := context.WithCancel(httpCtx)
+	defer cancel()
+	stop := context.AfterFunc(p.ctx, cancel)
+	defer stop()
+	p.active.Add(1)
+	defer p.active.Add(-1)
+	r.ctx = ctx
+	result, err := p.session.Serve(r)
+	out.answer(wire.Message{ID: r.ID, Result: result, Error: err}, httpCtx.Err() != nil)
+}
+
+// serveLegacy serves a request that the client cancels by a notification.
+func serveLegacy(p *Peer, r *Request) (response wire.Message, cancelled bool) {
+	p.active.Add(1)
+	defer p.active.Add(-1)
+	ctx, unregister, err := p.register(r.ID)
+	if err != nil {
+		return wire.Message{ID: r.ID, Error: err}, false
+	}
+	r.ctx = ctx
+	result, err := p.session.Serve(r)
+	return wire.Message{ID: r.ID, Result: result, Error: err}, unregister()
+}
+
+// checkHeaders checks that the headers which repeat the body agree with it. A modern
+// request must have them, and a legacy request may.
 func (r *Request) checkHeaders() *wire.Error {
-	for _, pair := range [][2]string{{versionHeader, r.Meta.Text(wire.MetaVersion)}, {"Mcp-Method", r.Method}} {
-		name, body := pair[0], pair[1]
-		switch sent := r.Header.Values(name); {
-		case len(sent) == 0 && r.Modern:
-			return wire.Errorf(wire.HeaderMismatch, "the %s header is missing", name)
-		case len(sent) > 1, len(sent) == 1 && body != "" && sent[0] != body:
-			return wire.Errorf(wire.HeaderMismatch, "the %s header disagrees with the body", name)
-		}
+	if err := r.checkHeader(versionHeader, r.Meta.Text(wire.MetaVersion)); err != nil {
+		return err
+	}
+	if err := r.checkHeader(methodHeader, r.Method); err != nil {
+		return err
 	}
 	return wire.NameHeaders(r.Method).Check(r.Header, r.Params, r.Modern)
 }
 
-// with calls use with the peer of this key, which it opens if need be.
-func (s *site) with(out *reply, k key, m wire.Message, use func(*Peer)) {
-	p, done, err := s.peers.enter(k, true)
+func (r *Request) checkHeader(name, inBody string) *wire.Error {
+	sent := r.Header.Values(name)
+	switch {
+	case len(sent) == 0 && r.Modern:
+		return wire.Errorf(wire.HeaderMismatch, "the %s header is missing", name)
+	case len(sent) > 1, len(sent) == 1 && inBody != "" && sent[0] != inBody:
+		return wire.Errorf(wire.HeaderMismatch, "the %s header disagrees with the body", name)
+	default:
+		return nil
+	}
+}
+
+// withPeer calls use with the peer of a key, which it opens if need be. If it cannot, it answers the request id.
+func (h *handler) withPeer(out *reply, key peerKey, id jsontext.Value, use func(*Peer)) {
+	p, release, err := h.peers.acquire(key, true)
 	if err != nil {
-		out.finish(http.StatusServiceUnavailable, failure(m.ID, wire.InternalError, "%v", err))
+		out.finish(http.StatusServiceUnavailable, errorResponse(id, wire.InternalError, "%v", err))
 		return
 	}
-	defer done()
+	defer release()
 	use(p)
 }
 
-func (s *site) inSession(out *reply, r *http.Request, agent string, id []byte, use func(*Peer)) {
-	k := key{agent, r.Header.Get(sessionHeader)}
-	if k.session == "" {
-		out.finish(http.StatusBadRequest, failure(id, wire.InvalidRequest, "%s is missing: send initialize first", sessionHeader))
+// withSession is like withPeer, for a legacy session that must exist already.
+func (h *handler) withSession(out *reply, key peerKey, id jsontext.Value, use func(*Peer)) {
+	if key.session == "" {
+		response := errorResponse(id, wire.InvalidRequest, "%s is missing: send initialize first", sessionHeader)
+		out.finish(http.StatusBadRequest, response)
 		return
 	}
-	p, done, err := s.peers.enter(k, false)
+	p, release, err := h.peers.acquire(key, false)
 	if err != nil {
-		out.finish(http.StatusNotFound, failure(id, wire.InvalidRequest, "%v", err))
+		out.finish(http.StatusNotFound, errorResponse(id, wire.InvalidRequest, "%v", err))
 		return
 	}
-	defer done()
+	defer release()
 	use(p)
 }

@@ -1,5 +1,3 @@
-// Package mcpserver is the server's side of MCP, over stdio and Streamable HTTP
-// and in both eras. It frames and checks messages, and leaves their meaning to a Session.
 package mcpserver
 
 import (
@@ -18,7 +16,7 @@ import (
 
 // Session answers one peer.
 type Session interface {
-	// Serve answers a request. It calls Release before it waits for anything.
+	// Serve answers a request. Calls may overlap.
 	Serve(*Request) (wire.Object, *wire.Error)
 	// Notify takes a notification, and must not wait.
 	Notify(wire.Message)
@@ -26,37 +24,41 @@ type Session interface {
 	Close()
 }
 
-// OpenSession returns the session for a new peer, without waiting.
+// OpenSession returns the session for a new peer. It must not wait.
 type OpenSession func(*Peer) Session
 
-// Peer is a client: the other end of stdio, a legacy HTTP session, or all that
-// use one credential in the modern era.
+// Peer is a client: the other end of stdio, a legacy HTTP session, or all the
+// modern HTTP clients that use one token.
 type Peer struct {
-	// Agent names the credential. It is empty on stdio, and where none is needed.
+	// Agent is the name of the peer's token. It is empty on stdio, and where no token is needed.
 	Agent string
 
-	ctx     context.Context
-	end     context.CancelFunc
-	leaving chan struct{} // closed when the client will send no more
-	session Session
-	unasked *fifo.Queue[wire.Message]
+	ctx        context.Context
+	cancel     context.CancelFunc
+	input      context.Context // ends when the client will send no more
+	closeInput context.CancelFunc
+	session    Session
 
-	open      atomic.Int64 // requests that are being served or answered
-	following sync.Mutex   // held by the HTTP stream that reads unasked
+	active   atomic.Int64              // counts the requests that are being served or answered
+	outbox   *fifo.Queue[wire.Message] // messages for the client that belong to no request
+	streamMu sync.Mutex                // held by the one HTTP stream that reads the outbox
 
-	mu       sync.Mutex
-	running  map[string]context.CancelCauseFunc
-	asked    map[string]chan<- wire.Message
-	lastID   int64
-	unfollow func()
+	mu         sync.Mutex
+	incoming   map[string]context.CancelCauseFunc // the client's open requests, by idKey
+	outgoing   map[string]chan<- wire.Message     // the open requests to the client, by idKey
+	lastID     int64                              // of the requests to the client
+	stopStream context.CancelFunc                 // ends the latest HTTP stream of the outbox
 }
 
 func newPeer(ctx context.Context, agent string, open OpenSession) *Peer {
 	p := &Peer{
-		Agent: agent, leaving: make(chan struct{}), unasked: fifo.New[wire.Message](wire.MaxMessage),
-		running: map[string]context.CancelCauseFunc{}, asked: map[string]chan<- wire.Message{},
+		Agent:    agent,
+		outbox:   fifo.New[wire.Message](wire.MaxMessage),
+		incoming: map[string]context.CancelCauseFunc{},
+		outgoing: map[string]chan<- wire.Message{},
 	}
-	p.ctx, p.end = context.WithCancel(ctx)
+	p.ctx, p.cancel = context.WithCancel(ctx)
+	p.input, p.closeInput = context.WithCancel(context.Background())
 	p.session = open(p)
 	return p
 }
@@ -64,17 +66,17 @@ func newPeer(ctx context.Context, agent string, open OpenSession) *Peer {
 // Context ends with the peer.
 func (p *Peer) Context() context.Context { return p.ctx }
 
-// Leaving is closed when the client has closed its end, and only awaits answers.
-func (p *Peer) Leaving() <-chan struct{} { return p.leaving }
+// InputContext ends when a client on stdio has closed its end, and only awaits answers.
+func (p *Peer) InputContext() context.Context { return p.input }
 
-// timeToAnswer is how long the end of a peer waits for its last answers to be written.
-const timeToAnswer = time.Second
+// closeTimeout is how long the end of a peer waits for its last answers to be written.
+const closeTimeout = time.Second
 
 // close ends the peer. Each open request sees its context end, and answers that it has no result.
 func (p *Peer) close() {
-	p.end()
-	deadline := time.Now().Add(timeToAnswer)
-	for p.open.Load() > 0 && time.Now().Before(deadline) {
+	p.cancel()
+	deadline := time.Now().Add(closeTimeout)
+	for p.active.Load() > 0 && time.Now().Before(deadline) {
 		time.Sleep(time.Millisecond)
 	}
 	p.session.Close()
@@ -82,33 +84,35 @@ func (p *Peer) close() {
 
 // Send queues a message that belongs to no request, and reports whether there was room.
 func (p *Peer) Send(m wire.Message) bool {
-	const perMessage = 16 << 10
-	return p.unasked.Put(m, m.Size()+perMessage)
+	const overhead = 16 << 10 // bounds the number of small messages
+	return p.outbox.Put(m, m.Size()+overhead)
 }
 
-// ErrUnreachable reports that a message could not be sent to the client.
-var ErrUnreachable = errors.New("the client is not listening")
+var errUnreachable = errors.New("the client is not listening")
 
-// Ask sends a request to a legacy client through send, and returns the function
-// that waits for the response. A request that is given up is cancelled.
-func (p *Peer) Ask(send func(wire.Message) bool, method string, params wire.Object) (wait func(context.Context) (wire.Message, error)) {
+// AwaitResponse waits for the client's response to a request. If ctx ends first, it cancels the request.
+type AwaitResponse func(ctx context.Context) (wire.Message, error)
+
+// Ask sends a request to a legacy client through send. The caller must call the function that it returns.
+func (p *Peer) Ask(send func(wire.Message) bool, method string, params wire.Object) AwaitResponse {
 	response := make(chan wire.Message, 1)
 	p.mu.Lock()
 	p.lastID++
 	id := jsontext.Value(strconv.AppendInt(nil, p.lastID, 10))
-	p.asked[idKey(id)] = response
+	p.outgoing[idKey(id)] = response
 	p.mu.Unlock()
+
 	sent := send(wire.Message{ID: id, Method: method, Params: params})
 	return func(ctx context.Context) (wire.Message, error) {
-		defer p.claim(id)
+		defer p.takeOutgoing(id)
 		if !sent {
-			return wire.Message{}, ErrUnreachable
+			return wire.Message{}, errUnreachable
 		}
 		select {
 		case m := <-response:
 			return m, nil
-		case <-p.leaving:
-			return wire.Message{}, ErrUnreachable
+		case <-p.input.Done():
+			return wire.Message{}, errUnreachable
 		case <-ctx.Done():
 			p.Send(wire.Message{Method: "notifications/cancelled", Params: wire.Object{}.With("requestId", id)})
 			return wire.Message{}, context.Cause(ctx)
@@ -116,15 +120,16 @@ func (p *Peer) Ask(send func(wire.Message) bool, method string, params wire.Obje
 	}
 }
 
-func (p *Peer) claim(id jsontext.Value) chan<- wire.Message {
+// takeOutgoing forgets a request to the client, and returns where its response goes, or nil.
+func (p *Peer) takeOutgoing(id jsontext.Value) chan<- wire.Message {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	response := p.asked[idKey(id)]
-	delete(p.asked, idKey(id))
+	response := p.outgoing[idKey(id)]
+	delete(p.outgoing, idKey(id))
 	return response
 }
 
-// idKey keeps 1 and "1" apart, and gives each string one spelling.
+// idKey returns a map key for a JSON-RPC id. It keeps 1 and "1" apart, and gives each string one spelling.
 func idKey(id jsontext.Value) string {
 	if id.Kind() == '"' {
 		return `"` + wire.Unquote(id)
@@ -132,69 +137,53 @@ func idKey(id jsontext.Value) string {
 	return string(id)
 }
 
-// CancelledError is the cause with which a client ends a request's context.
+// CancelledError is the [context.Cause] of a request that the client has cancelled.
 type CancelledError struct{ Reason string }
 
-func (c *CancelledError) Error() string { return "the client cancelled the request" }
+func (*CancelledError) Error() string { return "the client cancelled the request" }
 
-// take handles a response or a notification.
-func (p *Peer) take(m wire.Message) {
+// receive handles a response or a notification from the client.
+func (p *Peer) receive(m wire.Message) {
 	switch m.Method {
 	case "":
-		if response := p.claim(m.ID); response != nil {
+		if response := p.takeOutgoing(m.ID); response != nil {
 			response <- m
 		}
 	case "notifications/cancelled":
 		p.mu.Lock()
-		cancel := p.running[idKey(m.Params.Get("requestId"))]
+		cancel := p.incoming[idKey(m.Params.Get("requestId"))]
 		p.mu.Unlock()
 		if cancel != nil {
-			cancel(&CancelledError{m.Params.Text("reason")})
+			cancel(&CancelledError{Reason: m.Params.Text("reason")})
 		}
 	default:
 		p.session.Notify(m)
 	}
 }
 
-// admit lets a notification cancel a request by its id, until end, which reports whether none has.
-func (p *Peer) admit(r *Request) (end func() (wanted bool), _ *wire.Error) {
+// register returns the context for a request, which the client can cancel by its id until unregister is called.
+func (p *Peer) register(id jsontext.Value) (_ context.Context, unregister func() (cancelled bool), _ *wire.Error) {
 	const maxOpen = 1 << 14
-	key := idKey(r.ID)
+	key := idKey(id)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
 	case p.ctx.Err() != nil:
-		return nil, wire.Errorf(wire.InternalError, "sentinel: the session has ended, so the request was not sent")
-	case p.running[key] != nil:
-		return nil, wire.Errorf(wire.InvalidRequest, "sentinel: another open request has this id")
-	case len(p.running) >= maxOpen:
-		return nil, wire.Errorf(wire.InvalidRequest, "sentinel: more than the limit of %d requests are open", maxOpen)
+		return nil, nil, errorf(wire.InternalError, "the session has ended, so the request was not sent")
+	case p.incoming[key] != nil:
+		return nil, nil, errorf(wire.InvalidRequest, "another open request has this id")
+	case len(p.incoming) >= maxOpen:
+		return nil, nil, errorf(wire.InvalidRequest, "more than the limit of %d requests are open", maxOpen)
 	}
 	ctx, cancel := context.WithCancelCause(p.ctx)
-	r.ctx, p.running[key] = ctx, cancel
-	return func() bool {
+	p.incoming[key] = cancel
+	unregister = func() bool {
 		defer cancel(nil)
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		delete(p.running, key)
+		delete(p.incoming, key)
 		_, cancelled := errors.AsType[*CancelledError](context.Cause(ctx))
-		return !cancelled
-	}, nil
-}
-
-func (p *Peer) serveCancellable(r *Request) (response wire.Message, wanted bool) {
-	p.open.Add(1)
-	defer p.open.Add(-1)
-	end, refusal := p.admit(r)
-	if refusal != nil {
-		return wire.Message{ID: r.ID, Error: refusal}, true
+		return cancelled
 	}
-	response = p.serve(r.ctx, r)
-	return response, end()
-}
-
-func (p *Peer) serve(ctx context.Context, r *Request) (response wire.Message) {
-	r.ctx, response.ID = ctx, r.ID
-	response.Result, response.Error = p.session.Serve(r)
-	return response
+	return ctx, unregister, nil
 }

@@ -10,78 +10,94 @@ import (
 	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
-// reply is an HTTP response: one JSON body, or an event stream once anything precedes the answer.
+// reply is an HTTP response: one JSON body, or an event stream once any message precedes the answer.
 type reply struct {
-	http.ResponseWriter
-	mayStream bool
+	w         http.ResponseWriter
+	mayStream bool // the client accepts an event stream
 	modern    bool // errors have their own statuses
 
-	mu                sync.Mutex
-	streaming, closed bool
+	mu        sync.Mutex // guards w too
+	streaming bool
+	closed    bool
 }
 
 func newReply(w http.ResponseWriter, r *http.Request) *reply {
-	accept := strings.Join(r.Header.Values("Accept"), ",")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	return &reply{ResponseWriter: w, mayStream: accept == "" || strings.Contains(accept, "text/event-stream") || strings.Contains(accept, "*/*")}
+	accept := strings.Join(r.Header.Values("Accept"), ",")
+	mayStream := accept == "" || strings.Contains(accept, "text/event-stream") || strings.Contains(accept, "*/*")
+	return &reply{w: w, mayStream: mayStream}
 }
 
-func (w *reply) close() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.closed = true
+// close drops all later events, since the ResponseWriter is invalid once its handler has returned.
+func (out *reply) close() {
+	out.mu.Lock()
+	defer out.mu.Unlock()
+	out.closed = true
 }
 
-// write gives up on a client that has stopped reading.
-func (w *reply) write(data []byte) bool {
-	const patience = time.Minute
-	control := http.NewResponseController(w.ResponseWriter)
-	_ = control.SetWriteDeadline(time.Now().Add(patience)) // HTTP/1 supports it
-	defer control.SetWriteDeadline(time.Time{})            //nolint:errcheck // as above
-	_, err := w.Write(data)
-	return err == nil && (!w.streaming || control.Flush() == nil)
+// write reports whether it could write data. It gives up on a client that has stopped reading.
+// The caller holds out.mu.
+func (out *reply) write(data []byte) bool {
+	const timeout = time.Minute
+	control := http.NewResponseController(out.w)
+	_ = control.SetWriteDeadline(time.Now().Add(timeout)) // HTTP/1 supports it
+	defer control.SetWriteDeadline(time.Time{})           //nolint:errcheck // as above
+	_, err := out.w.Write(data)
+	if err == nil && out.streaming {
+		err = control.Flush()
+	}
+	return err == nil
 }
 
-func (w *reply) event(data []byte) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.closed || !w.mayStream {
+// writeEvent makes the reply an event stream, and reports whether it could add data to that.
+func (out *reply) writeEvent(data []byte) bool {
+	out.mu.Lock()
+	defer out.mu.Unlock()
+	if out.closed || !out.mayStream {
 		return false
 	}
-	if !w.streaming {
-		w.streaming = true
-		w.Header().Set("Content-Type", "text/event-stream")
-		w.Header().Set("X-Accel-Buffering", "no")
+	if !out.streaming {
+		out.streaming = true
+		out.w.Header().Set("Content-Type", "text/event-stream")
+		out.w.Header().Set("X-Accel-Buffering", "no")
 	}
-	return w.write(data)
+	return out.write(data)
 }
 
-func (w *reply) send(m wire.Message) bool {
-	return w.event(append(m.Append([]byte("event: message\ndata: ")), "\n\n"...))
+// send writes a message as an event, and reports whether it could.
+func (out *reply) send(m wire.Message) bool {
+	return out.writeEvent(append(m.Append([]byte("event: message\ndata: ")), "\n\n"...))
 }
 
-func (w *reply) finish(status int, m wire.Message) {
-	w.mu.Lock()
-	if w.streaming {
-		w.mu.Unlock()
-		w.send(m)
+// finish writes the last message. The status is lost if a stream has begun.
+func (out *reply) finish(status int, m wire.Message) {
+	out.mu.Lock()
+	if out.streaming {
+		out.mu.Unlock()
+		out.send(m)
 		return
 	}
-	defer w.mu.Unlock()
-	w.closed = true
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	w.write(m.Append(nil))
+	defer out.mu.Unlock()
+	out.closed = true
+	out.w.Header().Set("Content-Type", "application/json")
+	out.w.WriteHeader(status)
+	out.write(m.Append(nil))
 }
 
-func (w *reply) answer(response wire.Message, wanted bool) {
-	if !wanted {
-		w.event([]byte(": cancelled\n\n"))
+// reject finishes the reply to an HTTP request that is invalid as a whole.
+func (out *reply) reject(status int, format string, args ...any) {
+	out.finish(status, errorResponse(nil, wire.InvalidRequest, format, args...))
+}
+
+// answer finishes the reply with a session's response, unless the client has cancelled the request.
+func (out *reply) answer(response wire.Message, cancelled bool) {
+	if cancelled {
+		out.writeEvent([]byte(": cancelled\n\n"))
 		return
 	}
 	status := http.StatusOK
-	if w.modern && response.Error != nil {
+	if out.modern && response.Error != nil {
 		switch response.Error.Code {
 		case wire.MethodNotFound:
 			status = http.StatusNotFound
@@ -89,25 +105,32 @@ func (w *reply) answer(response wire.Message, wanted bool) {
 			status = http.StatusBadRequest
 		}
 	}
-	w.finish(status, response)
+	out.finish(status, response)
 }
 
-// follow streams what a peer is sent unasked. A new stream replaces the last,
-// whose client may have gone without a word.
-func (w *reply) follow(ctx context.Context, p *Peer) {
+// streamOutbox streams the messages for a peer that belong to no request. A new stream
+// replaces the last one, whose client may have gone without closing it.
+func (out *reply) streamOutbox(ctx context.Context, p *Peer) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(p.ctx, cancel)()
+	stop := context.AfterFunc(p.ctx, cancel)
+	defer stop()
+
 	p.mu.Lock()
-	if p.unfollow != nil {
-		p.unfollow()
+	if p.stopStream != nil {
+		p.stopStream()
 	}
-	p.unfollow = cancel
+	p.stopStream = cancel
 	p.mu.Unlock()
-	p.following.Lock()
-	defer p.following.Unlock()
-	for open := w.event([]byte(": open\n\n")); open; {
-		m, err := p.unasked.Take(ctx)
-		open = err == nil && w.send(m)
+
+	p.streamMu.Lock()
+	defer p.streamMu.Unlock()
+	open := out.writeEvent([]byte(": open\n\n"))
+	for open {
+		m, err := p.outbox.Take(ctx)
+		if err != nil {
+			return
+		}
+		open = out.send(m)
 	}
 }
