@@ -11,7 +11,7 @@ import (
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
 	"github.com/sentinel/sentinel/engine/internal/scratch"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/lock/guard"
+	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/state"
@@ -48,7 +48,7 @@ func (st *stage) strike() (err error) {
 }
 
 func (st *stage) set(servers, policy *tree.Value) (err error) {
-	err = errors.Join(st.setenv(guard.BehindProxy, ""), os.Mkdir(st.project, 0o700))
+	err = errors.Join(st.setenv(launch.BehindProxy, ""), os.Mkdir(st.project, 0o700))
 	if err != nil {
 		return err
 	}

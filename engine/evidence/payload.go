@@ -12,7 +12,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/evidence/chain"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/launch/pin"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/project/clients"
 )
@@ -33,7 +33,7 @@ type Probe struct {
 	Server   string       `json:"server"`
 	URL      string       `json:"url,omitzero"`
 	Root     surface.Hash `json:"root,omitzero"`
-	Pin      pin.Pin      `json:"pin,omitzero"`
+	Pin      lockfile.Pin `json:"pin,omitzero"`
 	Protocol string       `json:"protocol,omitzero"`
 	Faults   []string     `json:"faults,omitempty"`
 	Error    string       `json:"error,omitzero"`
@@ -80,7 +80,7 @@ type Approval struct {
 	By      Person         `json:"by"`
 	Root    surface.Hash   `json:"root,omitzero"` // zero if the server was dropped
 	Launch  clients.Launch `json:"launch,omitzero"`
-	Pin     pin.Pin        `json:"pin,omitzero"`
+	Pin     lockfile.Pin   `json:"pin,omitzero"`
 	Lock    chain.Hash     `json:"lockHash"`
 	// Accepted holds the SECURITY and IDENTITY findings that were let pass, each with its reason in its message.
 	Accepted []finding.Finding `json:"accepted,omitempty"`

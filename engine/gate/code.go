@@ -11,8 +11,8 @@ func (g *Gate) noteUnpinned(r *finding.Report, seen []baseline.Observation) {
 	for _, s := range seen {
 		switch {
 		case s.Code == nil:
-		case s.Code.Unpinned != "":
-			g.noteCode(r, s, "code that it runs has no pin: %s", s.Code.Unpinned)
+		case s.Code.Unpinned() != "":
+			g.noteCode(r, s, "code that it runs has no pin: %s", s.Code.Unpinned())
 		case s.Code.Floats():
 			g.noteCode(r, s, "its version floats, so clients run each new release before it is approved")
 		}

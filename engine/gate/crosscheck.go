@@ -20,7 +20,7 @@ func (g *Gate) crossCheck(ctx context.Context, r *finding.Report, seen []baselin
 		probes sync.WaitGroup
 	)
 	for _, s := range seen {
-		if s.Target.File != "" {
+		if s.Target.IsRecorded() {
 			continue
 		}
 		probes.Go(func() {
@@ -46,7 +46,7 @@ func (g *Gate) otherFaces(ctx context.Context, s baseline.Observation) (found []
 	}
 	for i, observer := range observers {
 		opts.Legacy = i > 0
-		face, err := probe.Surface(ctx, s.Target, opts)
+		face, err := s.Target.Probe(ctx, opts)
 		if errors.Is(err, probe.ErrNoLegacy) {
 			continue
 		} else if err != nil {

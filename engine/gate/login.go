@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/launch/oauth"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
@@ -21,21 +21,20 @@ type Prompt = oauth.Prompt
 // Login signs in to a configured server or a URL. If that is not allowed or
 // fails, the report says why, and names nothing as checked.
 func (g *Gate) Login(ctx context.Context, name string, guide oauth.PromptFunc) (*finding.Report, error) {
-	return g.atRemote(name, func(t *project.Target) error { return login(ctx, t, guide) })
+	return g.atRemote(name, func(t *launch.Target) error { return t.Login(ctx, guide) })
 }
 
 // Logout deletes a sign-in and asks its issuer to revoke it. Its report is like Login's.
 func (g *Gate) Logout(ctx context.Context, name string) (d oauth.LogoutResult, _ *finding.Report, _ error) {
-	r, err := g.atRemote(name, func(t *project.Target) (err error) {
-		d, err = t.Source.Logout(ctx)
-		d.RevokeErr = redacted(t, d.RevokeErr)
+	r, err := g.atRemote(name, func(t *launch.Target) (err error) {
+		d, err = t.Logout(ctx)
 		return err
 	})
 	return d, r, err
 }
 
 // atRemote runs do on a remote server, if a probe of it would be admitted.
-func (g *Gate) atRemote(name string, do func(*project.Target) error) (*finding.Report, error) {
+func (g *Gate) atRemote(name string, do func(*launch.Target) error) (*finding.Report, error) {
 	s, err := g.server(Target{Name: name})
 	if errors.Is(err, errNoSuchTarget) || s == nil && err == nil {
 		return nil, fmt.Errorf("%q is not a configured server or a URL%s", name, suggest.Instead(name, g.under(lockfile.New()).ServerNames()))
@@ -52,7 +51,7 @@ func (g *Gate) atRemote(name string, do func(*project.Target) error) (*finding.R
 		}
 	}
 	r := new(finding.Report)
-	if g.admit(r, lock, s) && g.attempt(r, s, do) {
+	if g.admit(r, lock, s) && g.attempt(r, s, approvalOf(lock, s), do) {
 		r.Checked = []string{s.Name}
 	}
 	return g.conclude(r), nil
@@ -63,34 +62,21 @@ func (g *Gate) atRemote(name string, do func(*project.Target) error) (*finding.R
 func (a *approval) signIn(ctx context.Context, admitted []*project.Server) []*project.Server {
 	return slices.DeleteFunc(admitted, func(s *project.Server) bool {
 		return a.reviewer.Login != nil && s.Launch.URL != "" &&
-			!a.attempt(a.report, s, func(t *project.Target) error { return login(ctx, t, a.reviewer.Login) })
+			!a.attempt(a.report, s, launch.ByReviewer(lockfile.Pin{}),
+				func(t *launch.Target) error { return t.Login(ctx, a.reviewer.Login) })
 	})
 }
 
 // attempt reports whether do succeeds on an admitted server, and adds a failure to r.
-func (g *Gate) attempt(r *finding.Report, s *project.Server, do func(*project.Target) error) bool {
-	t, err := s.Target()
+func (g *Gate) attempt(
+	r *finding.Report, s *project.Server, approval launch.Approval, do func(*launch.Target) error,
+) bool {
+	t, err := launch.Prepare(s, approval, launch.Options{})
 	if err == nil {
-		err = redacted(t, do(t))
+		err = do(t)
 	}
 	if err != nil {
 		g.unchecked(r, s, err)
 	}
 	return err == nil
-}
-
-func login(ctx context.Context, t *project.Target, guide oauth.PromptFunc) error {
-	if !t.UsesSource() {
-		return errors.New("its config sends an Authorization header, so a sign-in would not be used")
-	}
-	return t.Source.Login(ctx, guide)
-}
-
-// redacted is for errors that may quote an issuer, which may quote a secret.
-func redacted(t *project.Target, err error) error {
-	if err == nil {
-		return nil
-	}
-	const longest = 500
-	return errors.New(visible.Clip(t.Redact(err.Error()), longest))
 }

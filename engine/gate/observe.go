@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/launch/pin"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
@@ -16,24 +18,41 @@ import (
 )
 
 // observe probes servers that were admitted, but none whose code is not what
-// lock pins. It returns those that answered, and adds the rest to r.
+// lock pins. lock is nil if there is none. It returns those that answered, and adds the rest to r.
 func (g *Gate) observe(ctx context.Context, r *finding.Report, lock *lockfile.Lock, servers []*project.Server) []baseline.Observation {
-	resolved := g.each(r, g.unseen(lock, servers), func(s *baseline.Observation) {
+	pending := g.unseen(cmp.Or(lock, lockfile.New()), servers)
+	resolved := g.each(r, pending, func(s *baseline.Observation) {
+		s.Approval = approvalOf(lock, s.Server)
 		// What the user typed out is not the locked server, even under its name.
-		if entry, locked := lock.Servers[s.Name]; locked && len(s.Sources) > 0 {
-			s.Resolve(ctx, entry.Pin, pin.AsWritten)
+		if lock != nil && len(s.Sources) > 0 {
+			s.Resolve(ctx, pin.AsWritten)
 		}
 	})
 	g.noteUnpinned(r, resolved)
 	return g.startAll(ctx, r, slices.DeleteFunc(resolved, func(s baseline.Observation) bool {
+		if s.Code == nil {
+			return false
+		}
 		stranger := baseline.PinMismatch(lock, s.Name, s.Pin)
-		if s.Code == nil || stranger == nil {
+		if stranger == nil {
 			return false
 		}
 		stranger.Message += ", so it was not started"
 		r.Add(g.project.AtConfig(s.Server, *stranger))
 		return true
 	}))
+}
+
+// approvalOf returns the grounds on which a server is started outside a review. lock is nil if the project has none.
+func approvalOf(lock *lockfile.Lock, s *project.Server) launch.Approval {
+	switch {
+	case len(s.Sources) == 0:
+		return launch.ByCommandLine()
+	case lock == nil:
+		return launch.WithoutLock()
+	default:
+		return launch.ByLock(lock)
+	}
 }
 
 func (g *Gate) unseen(lock *lockfile.Lock, servers []*project.Server) []baseline.Observation {
@@ -55,7 +74,7 @@ func (g *Gate) startAll(ctx context.Context, r *finding.Report, agreed []baselin
 	done := g.startProgress(agreed)
 	seen := g.each(r, agreed, func(s *baseline.Observation) {
 		defer done(s.Name)
-		s.Start(ctx)
+		s.Start(ctx, launch.Options{})
 	})
 	for _, s := range seen {
 		r.Checked = append(r.Checked, s.Name)

@@ -8,7 +8,7 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/buildid"
 	"github.com/sentinel/sentinel/engine/internal/redact"
-	"github.com/sentinel/sentinel/engine/launch/pin"
+	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/rules"
@@ -121,8 +121,8 @@ func (a *approval) refusedUpdate(name string) bool {
 	if !a.reviewer.Update || !refused || s == nil || baseline.LaunchMismatch(a.before, name, s.Launch) != nil {
 		return false
 	}
-	target, err := s.Target()
-	return err == nil && !pin.Read(target).Floats()
+	code, err := launch.ReadCode(s)
+	return err == nil && !code.Floats()
 }
 
 // approvals returns an entry for each server that a review has changed in the lock.

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/launch/pin"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/project"
@@ -15,7 +16,8 @@ import (
 // reviewCode resolves the admitted servers, and returns those whose code the reviewer lets run.
 func (a *approval) reviewCode(ctx context.Context, admitted []*project.Server) (agreed []baseline.Observation, err error) {
 	resolved := a.each(a.report, a.unseen(a.before, admitted), func(s *baseline.Observation) {
-		s.Resolve(ctx, a.before.Servers[s.Name].Pin, a.aim(s.Server))
+		s.Approval = launch.ByReviewer(a.before.Servers[s.Name].Pin)
+		s.Resolve(ctx, a.aim(s.Server))
 	})
 	for _, s := range resolved {
 		if a.respell(ctx, &s); s.Err != nil {
@@ -32,6 +34,7 @@ func (a *approval) reviewCode(ctx context.Context, admitted []*project.Server) (
 				continue
 			}
 		}
+		s.Approval = launch.ByReviewer(s.Pin)
 		agreed = append(agreed, s)
 	}
 	return agreed, nil
@@ -61,7 +64,7 @@ func (a *approval) respell(ctx context.Context, s *baseline.Observation) {
 	if err != nil {
 		a.noteCode(a.report, *s, "its config cannot be given the version, so write it by hand: %v", err)
 		// The lock must hold what the config, left as it is, will run.
-		s.Resolve(ctx, a.before.Servers[s.Name].Pin, pin.AsWritten)
+		s.Resolve(ctx, pin.AsWritten)
 		return
 	}
 	s.Err = a.adopt(s, rewrite)
@@ -85,9 +88,9 @@ func (a *approval) offerPin(s *baseline.Observation) error {
 }
 
 func (a *approval) adopt(s *baseline.Observation, rewrite *project.Rewrite) error {
-	target, err := rewrite.Server.Target()
+	code, err := launch.ReadCode(rewrite.Server)
 	if err == nil {
-		s.Server, s.Code, a.rewrites[s.Name] = rewrite.Server, pin.Read(target), rewrite
+		s.Server, s.Code, a.rewrites[s.Name] = rewrite.Server, code, rewrite
 	}
 	return err
 }

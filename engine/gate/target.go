@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,7 +83,7 @@ func (g *Gate) Probe(ctx context.Context, t Target) (surface.Surface, *finding.R
 // visit probes those of servers that may be started. What the user typed out
 // needs no approval; what a config says does, once there is a lock.
 func (g *Gate) visit(ctx context.Context, r *finding.Report, servers []*project.Server) ([]baseline.Observation, *lockfile.Lock, error) {
-	approved := lockfile.New()
+	var approved *lockfile.Lock
 	var admitted []*project.Server
 	for _, s := range servers {
 		var lock *lockfile.Lock
@@ -99,5 +100,5 @@ func (g *Gate) visit(ctx context.Context, r *finding.Report, servers []*project.
 			approved = lock
 		}
 	}
-	return g.observe(ctx, r, approved, admitted), approved, nil
+	return g.observe(ctx, r, approved, admitted), cmp.Or(approved, lockfile.New()), nil
 }

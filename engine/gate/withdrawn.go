@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/launch/pin"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/monitor/mirror"
@@ -57,15 +56,15 @@ func addresses(e lockfile.Entry) (all []mirror.Address) {
 		all = append(all, mirror.Remote{URL: e.Launch.URL}.Address())
 	}
 	for _, p := range e.Pin.Packages {
-		if p.Ecosystem != pin.OCI {
+		if p.Ecosystem != lockfile.OCI {
 			all = append(all, mirror.Package{Type: string(p.Ecosystem), Identifier: p.Name, Version: p.Version}.Address())
 			continue
 		}
-		all = append(all, mirror.Package{Type: string(pin.OCI), Identifier: p.Name + "@" + p.Integrity}.Address())
+		all = append(all, mirror.Package{Type: string(lockfile.OCI), Identifier: p.Name + "@" + p.Integrity}.Address())
 		// Most listings give an image's host and tag, which only the command line has.
 		for _, arg := range e.Launch.Args {
 			if tagged, _, _ := strings.Cut(arg, "@"); strings.Contains(tagged, p.Name) {
-				all = append(all, mirror.Package{Type: string(pin.OCI), Identifier: tagged}.Address())
+				all = append(all, mirror.Package{Type: string(lockfile.OCI), Identifier: tagged}.Address())
 			}
 		}
 	}

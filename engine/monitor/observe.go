@@ -9,10 +9,10 @@ import (
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/buildid"
+	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/mcp/probe"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -21,7 +21,7 @@ const command = "watch"
 // observe probes a remote of the registry, and has what it finds recorded.
 func (w *watcher) observe(ctx context.Context, t *target) Progress {
 	p := Progress{Subject: t.Subject, Outcome: Unchanged, began: time.Now()}
-	seen, err := probe.Surface(ctx, project.Remote(t.URL, t.sse), probe.Options{
+	seen, err := launch.Remote(t.URL, t.sse).Probe(ctx, probe.Options{
 		Timeout: w.Timeout + w.queueing(), Transport: &metered{RoundTripper: w.manners},
 	})
 	if t.recorded != nil {

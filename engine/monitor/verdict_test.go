@@ -9,9 +9,9 @@ import (
 
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/mcp/probe"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/internal/ecosystem"
 	"github.com/sentinel/sentinel/internal/registrytest"
 	"github.com/sentinel/sentinel/rules"
@@ -77,7 +77,7 @@ func (f *field) missedBy(t *testing.T, descriptions ...string) {
 	for i, description := range descriptions {
 		other := &field{}
 		other.Set("/s0", ecosystem.Server{Description: description})
-		seen, err := probe.Surface(t.Context(), project.Remote(url, false), probe.Options{Timeout: time.Minute, Transport: other})
+		seen, err := launch.Remote(url, false).Probe(t.Context(), probe.Options{Timeout: time.Minute, Transport: other})
 		check(t, err)
 		sight := evidence.Probe{Command: command, Server: name, URL: url, Drift: true, Audit: true}.Of(seen)
 		entries := []evidence.Payload{evidence.Surface{Root: sight.Root, Surface: seen}, sight}

@@ -87,20 +87,20 @@ func quoted(text string) string {
 	return string(data)
 }
 
-func target(t failer, s *project.Server) *project.Target {
+func target(t failer, s *project.Server) *project.Expansion {
 	t.Helper()
-	target, err := s.Target()
+	target, err := s.Expand()
 	must(t, err)
 	return target
 }
 
-func commandLine(target *project.Target) string {
+func commandLine(target *project.Expansion) string {
 	return strings.Join(append([]string{target.Command.Name}, target.Command.Args...), "|")
 }
 
 const unset = "(unset)"
 
-func wantEnv(t *testing.T, target *project.Target, want map[string]string) {
+func wantEnv(t *testing.T, target *project.Expansion, want map[string]string) {
 	t.Helper()
 	for name, value := range want {
 		got := unset

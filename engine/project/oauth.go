@@ -6,11 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/launch/oauth"
 	"github.com/sentinel/sentinel/engine/project/clients"
 	"github.com/sentinel/sentinel/engine/project/document"
 	"github.com/sentinel/sentinel/engine/project/vars"
-	"github.com/sentinel/sentinel/engine/state"
 )
 
 const authorizationCode = "authorization_code"
@@ -82,8 +80,8 @@ func (s *Server) applyOAuth() error {
 	return nil
 }
 
-// source returns the source of tokens for the server at an address that is already expanded.
-func (e *expander) source(address string, o clients.OAuth) *oauth.Source {
+// oauth returns the settings of a sign-in with their variables filled in.
+func (e *expander) oauth(o clients.OAuth) clients.OAuth {
 	secret := func(template string) string {
 		value := e.text(template)
 		e.noteSecret(value)
@@ -93,10 +91,10 @@ func (e *expander) source(address string, o clients.OAuth) *oauth.Source {
 		}
 		return value
 	}
-	return oauth.NewSource(oauth.Config{
-		State: state.Open(),
-		Name:  e.server.Name, URL: address, Issuer: e.text(o.Issuer),
-		ClientID: e.text(o.ClientID), ClientSecret: secret(o.ClientSecret), PrivateKey: secret(o.PrivateKey),
-		ClientCredentials: o.Grant == clients.ClientCredentials, Scopes: o.Scopes, RedirectURI: e.text(o.RedirectURI),
-	})
+	o.Issuer = e.text(o.Issuer)
+	o.ClientID = e.text(o.ClientID)
+	o.ClientSecret = secret(o.ClientSecret)
+	o.PrivateKey = secret(o.PrivateKey)
+	o.RedirectURI = e.text(o.RedirectURI)
+	return o
 }

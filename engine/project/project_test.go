@@ -143,7 +143,7 @@ func TestAServerThatCannotStartHidesNoOther(t *testing.T) {
 		`{"command": "x", "envFile": "bad.env"}`:                     "bad.env is not made of NAME=value lines",
 	} {
 		p := load(t, files{".vscode/mcp.json": `{"servers": {"bad": ` + bad + `, "notes": ` + entry + `}}`, "bad.env": "A='open"}.writeTo(t, t.TempDir()))
-		_, err := p.Server("bad").Target()
+		_, err := p.Server("bad").Expand()
 		wantError(t, err, want)
 		if err != nil && strings.Contains(err.Error(), p.Root) {
 			t.Errorf("%v names the checkout", err)

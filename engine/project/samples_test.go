@@ -82,13 +82,11 @@ func TestSampleConfigs(t *testing.T) {
 			}
 			started := target(t, s)
 			if want.http {
-				endpoint, err := started.Endpoint(t.Context())
-				must(t, err)
-				equal(t, "url", endpoint.URL, "http://127.0.0.1:8931/mcp")
+				equal(t, "url", started.URL, "http://127.0.0.1:8931/mcp")
 				equal(t, "sse", started.SSE, false)
-				equal(t, "headers", len(endpoint.Header), len(want.headers))
+				equal(t, "headers", len(started.Header), len(want.headers))
 				for name, value := range want.headers {
-					equal(t, name, endpoint.Header.Get(name), value)
+					equal(t, name, started.Header.Get(name), value)
 				}
 				return
 			}

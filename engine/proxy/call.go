@@ -137,7 +137,7 @@ func (s *session) complete(r *mcpserver.Request) (wire.Object, *wire.Error) {
 func (s *session) relay(r *mcpserver.Request, x *errand, params wire.Object) (wire.Object, *wire.Error) {
 	c := x.standing.connection
 	request := wire.Message{Method: r.Method, Params: s.outbound(r, c, params)}
-	if c.modern() && c.start.Target.URL != "" {
+	if c.modern() && c.start.Target.IsRemote() {
 		request.Header = x.mirror.Header(params)
 	}
 	switch {

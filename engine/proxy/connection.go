@@ -93,7 +93,7 @@ func (c *connection) keepChecked() error {
 		}
 		// A process may hold state, and a call may be running: neither is given up lightly.
 		const tries = 3
-		if failures++; c.ctx.Err() != nil || c.link.Err() != nil || !c.busy() && (failures >= tries || c.start.Target.URL != "") {
+		if failures++; c.ctx.Err() != nil || c.link.Err() != nil || !c.busy() && (failures >= tries || c.start.Target.IsRemote()) {
 			return err
 		}
 		if failures == 1 {

@@ -11,19 +11,19 @@ import (
 	"syscall"
 
 	"github.com/sentinel/sentinel/engine/enforce/policy"
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/launch"
 )
 
 // A server that one of these programs starts has files of its own.
 var elsewhere = []string{"docker", "docker-compose", "podman", "nerdctl", "kubectl", "ssh", "wsl"}
 
 // resolverFor returns nil for a server that does not see this machine's files.
-func resolverFor(target *project.Target) policy.Resolver {
-	program := strings.TrimSuffix(strings.ToLower(filepath.Base(target.Command.Name)), ".exe")
-	if target.URL != "" || slices.Contains(elsewhere, program) {
+func resolverFor(target *launch.Target) policy.Resolver {
+	program := strings.TrimSuffix(strings.ToLower(filepath.Base(target.Program())), ".exe")
+	if target.IsRemote() || slices.Contains(elsewhere, program) {
 		return nil
 	}
-	dir, err := filepath.EvalSymlinks(target.Command.Dir)
+	dir, err := filepath.EvalSymlinks(target.Dir())
 	if err != nil {
 		return func(string) (string, bool, error) { return "", false, err }
 	}

@@ -21,6 +21,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/enforce/trust"
 	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/lock/guard"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/project"
@@ -76,7 +77,7 @@ func New(dir string, opts Options) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	if os.Getenv(guard.BehindProxy) != "" {
+	if os.Getenv(launch.BehindProxy) != "" {
 		return nil, hint.New("this proxy was started by a proxy", `name it in a client's config as "sentinel proxy", not among its own servers`)
 	}
 	const usualAnchor = 30 * time.Second

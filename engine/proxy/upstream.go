@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/sentinel/sentinel/engine/lock/guard"
 	"github.com/sentinel/sentinel/engine/mcp/probe"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
@@ -133,10 +132,9 @@ func (u *upstream) serve(ctx context.Context) (wasUp bool, _ error) {
 	if err != nil {
 		return false, err
 	}
-	start.Target.Command.Env = append(start.Target.Command.Env, guard.BehindProxy+"=1")
 	// Relaying in the client's own era loses nothing. Over HTTP, a modern server's legacy face has no session.
-	start.Probe.Legacy = start.Era == surface.Legacy || s.legacy.Load() && start.Target.URL == ""
-	link, err := probe.Attach(ctx, start.Target, start.Probe, probe.Client{
+	start.Probe.Legacy = start.Era == surface.Legacy || s.legacy.Load() && !start.Target.IsRemote()
+	link, err := start.Target.Attach(ctx, start.Probe, probe.Client{
 		Capabilities: *s.capabilities.Load(), Header: http.Header{"Via": {s.via}}, Handle: u.handle, OnListChanged: u.hear,
 	})
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/git"
-	"github.com/sentinel/sentinel/engine/launch/pin"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
@@ -63,7 +62,7 @@ func unserved(p *project.Project, lock *lockfile.Lock) (notes []string) {
 		if baseline.LaunchMismatch(lock, s.Name, s.Launch) != nil {
 			notes = append(notes, fmt.Sprintf(`the proxy will not start %s until you run "sentinel approve"`, s.Name))
 		}
-		if slices.ContainsFunc(lock.Servers[s.Name].Pin.Packages, func(p pin.Package) bool { return p.Ecosystem != pin.OCI }) {
+		if slices.ContainsFunc(lock.Servers[s.Name].Pin.Packages, func(p lockfile.Package) bool { return p.Ecosystem != lockfile.OCI }) {
 			installed = append(installed, s.Name)
 		}
 	}

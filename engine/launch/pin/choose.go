@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/mod/semver"
+
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
 )
 
 // npmSettings are those that bear on which release npx takes. "npm view" heeds few of them.
@@ -68,7 +70,7 @@ func (n npm) choose(ctx context.Context, l *Launch, r request, scratch string) (
 		return "", err
 	}
 	first := matches[0]
-	if !npmVersion.MatchString(first.Version) {
+	if !lockfile.NPMVersion.MatchString(first.Version) {
 		return "", errInexact
 	}
 	dated := matches
@@ -94,7 +96,7 @@ func (n npm) choose(ctx context.Context, l *Launch, r request, scratch string) (
 		return "", errors.New(`no release that matches is old enough for npm's "before" or "min-release-age"`)
 	}
 	version := preferred(matches, tag)
-	if !npmVersion.MatchString(version) {
+	if !lockfile.NPMVersion.MatchString(version) {
 		return "", errInexact
 	}
 	return version, nil

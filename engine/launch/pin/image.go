@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
@@ -31,13 +32,13 @@ func (images) parse(l *Launch, spec word) (request, string) {
 	return r, ""
 }
 
-func (images) identify(r request) Package {
+func (images) identify(r request) lockfile.Package {
 	repository, _ := name.NewRepository(r.name) // parse has checked it
-	return Package{Ecosystem: OCI, Name: repository.RepositoryStr()}
+	return lockfile.Package{Ecosystem: lockfile.OCI, Name: repository.RepositoryStr()}
 }
 
 // spell keeps the tag, which engines ignore beside a digest, for onward to follow.
-func (images) spell(r request, p Package) string {
+func (images) spell(r request, p lockfile.Package) string {
 	tagged, _, _ := strings.Cut(r.value, "@")
 	return tagged + "@" + p.Integrity
 }
@@ -47,7 +48,7 @@ func (images) onward(r request) request {
 	return r
 }
 
-func (i images) resolve(ctx context.Context, _ *Launch, r request, _ string) (Package, time.Time, error) {
+func (i images) resolve(ctx context.Context, _ *Launch, r request, _ string) (lockfile.Package, time.Time, error) {
 	p := i.identify(r)
 	if p.Integrity = r.digest; r.exact {
 		return p, time.Time{}, nil // the engine checks what it pulls against the digest

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/internal/textfile"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
@@ -46,15 +47,15 @@ func commandsOf(m manifest) (commands []string) {
 	return commands
 }
 
-// SteeredBy reports whether a file can change what a launcher runs under this
-// pin. The launcher starts in dir, which is "" if it may be anywhere.
-func (p Pin) SteeredBy(file, dir string) bool {
-	if !slices.ContainsFunc(p.Packages, func(pkg Package) bool { return pkg.Ecosystem == NPM }) {
+// SteeredBy reports whether a file can change what a launcher runs under the
+// pin p. The launcher starts in dir, which is "" if it may be anywhere.
+func SteeredBy(p lockfile.Pin, file, dir string) bool {
+	if !slices.ContainsFunc(p.Packages, func(pkg lockfile.Package) bool { return pkg.Ecosystem == lockfile.NPM }) {
 		return false // the other launchers pass over a project's settings
 	}
 	if strings.EqualFold(filepath.Base(file), "package.json") {
 		// A workspace of that name is taken for the package.
-		if m := readManifest(file); slices.ContainsFunc(p.Packages, func(pkg Package) bool { return pkg.Name == m.Name }) {
+		if m := readManifest(file); slices.ContainsFunc(p.Packages, func(pkg lockfile.Package) bool { return pkg.Name == m.Name }) {
 			return true
 		}
 	}
@@ -88,17 +89,17 @@ func readManifest(path string) (m manifest) {
 
 // checkInstalled refuses whatever in the project would be run in place of a
 // pinned version, unless npm installed it from the pinned bytes.
-func (l *Launch) checkInstalled(p Pin) error {
+func (l *Launch) checkInstalled(p lockfile.Pin) error {
 	if !l.launcher.prefersLocal {
 		return nil
 	}
 	for i, r := range l.requests {
 		// npx looks for a command of the whole name, version included, before it looks for a package.
-		if r.option == "" && inProject(l.target.Command.Dir, l.launcher.registry.spell(r, p.Packages[i])) {
+		if r.option == "" && inProject(l.command.Dir, l.launcher.registry.spell(r, p.Packages[i])) {
 			return hint.With(fmt.Errorf("%s would run a command of the project in place of %s", l.launcher.program, r.name), "remove the command that is named after that version")
 		}
 	}
-	for dir := range upward(l.target.Command.Dir) {
+	for dir := range upward(l.command.Dir) {
 		for _, pkg := range p.Packages {
 			if own := readManifest(filepath.Join(dir, "package.json")); own.Name == pkg.Name && own.Version == pkg.Version {
 				return hint.With(

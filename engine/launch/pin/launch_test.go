@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/launch/internal/child"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/project/clients"
 )
@@ -21,15 +23,15 @@ func launchOf(t *testing.T, dir, line string) (*project.Server, *Launch) {
 		words[i] = strings.ReplaceAll(words[i], "·", " ")
 	}
 	s := (&project.Project{Root: dir}).Unconfigured("test", clients.Launch{Command: words[0], Args: words[1:]})
-	target, err := s.Target()
+	target, err := s.Expand()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return s, Read(target)
+	return s, Read(child.Command(target.Command), func(text string) string { return target.Redact(text) })
 }
 
 // release pins every package of l at 2.0.0.
-func release(l *Launch) (p Pin) {
+func release(l *Launch) (p lockfile.Pin) {
 	for _, r := range l.requests {
 		pkg := l.launcher.registry.identify(r)
 		pkg.Version, pkg.Integrity = "2.0.0", "DIGEST"
@@ -82,8 +84,8 @@ func TestSpellings(t *testing.T) {
 		{"podman run --no-hosts --init --pull always aa:1@" + digest, "run --no-hosts --init --pull always aa:1@DIGEST", false},
 	} {
 		_, l := launchOf(t, t.TempDir(), c.line)
-		if got := strings.Join(l.Args(release(l)), " "); got != c.want || l.Floats() != c.floats || l.Unpinned != "" {
-			t.Errorf("%s: got %q, floats %t, unpinned %q; want %q, floats %t", c.line, got, l.Floats(), l.Unpinned, c.want, c.floats)
+		if got := strings.Join(l.Args(release(l)), " "); got != c.want || l.Floats() != c.floats || l.unpinned != "" {
+			t.Errorf("%s: got %q, floats %t, unpinned %q; want %q, floats %t", c.line, got, l.Floats(), l.unpinned, c.want, c.floats)
 		}
 	}
 }
@@ -114,8 +116,8 @@ func TestUnpinned(t *testing.T) {
 		"python /srv/docker-tools/server.py":  "",
 		"node /srv/server.js --engine docker": "",
 	} {
-		if _, l := launchOf(t, t.TempDir(), line); !strings.Contains(l.Unpinned, want) || (want == "") != (l.Unpinned == "") {
-			t.Errorf("%s: unpinned %q, want %q", line, l.Unpinned, want)
+		if _, l := launchOf(t, t.TempDir(), line); !strings.Contains(l.unpinned, want) || (want == "") != (l.unpinned == "") {
+			t.Errorf("%s: unpinned %q, want %q", line, l.unpinned, want)
 		}
 	}
 }
@@ -134,21 +136,21 @@ func TestTargetFreezes(t *testing.T) {
 		s, l := launchOf(t, t.TempDir(), line)
 		p := release(l)
 		p.Before, _ = time.Parse(time.RFC3339, date)
-		target, err := Target(s, p)
+		target, err := l.Pinned(s.Name, p)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := cache.ReplaceAllString(strings.Join(target.Command.Args, " "), "=DIR"); got != want {
+		if got := cache.ReplaceAllString(strings.Join(target.Args, " "), "=DIR"); got != want {
 			t.Errorf("%s: got %q, want %q", line, got, want)
 		}
 	}
 }
 
 func TestTargetNeedsItsOwnPin(t *testing.T) {
-	s, _ := launchOf(t, t.TempDir(), "npx a")
+	s, l := launchOf(t, t.TempDir(), "npx a")
 	_, other := launchOf(t, t.TempDir(), "npx b")
-	for _, p := range []Pin{{}, release(other)} {
-		if _, err := Target(s, p); err == nil {
+	for _, p := range []lockfile.Pin{{}, release(other)} {
+		if _, err := l.Pinned(s.Name, p); err == nil {
 			t.Errorf("npx a may start under the pin %q", p)
 		}
 	}
@@ -160,16 +162,16 @@ func TestInstalledCopy(t *testing.T) {
 	})
 	below := filepath.Join(dir, "below")
 	for line, local := range map[string]bool{"npx a": true, "bunx tool": true, "npx own": true, "npx b": false, "npx a@2": false, "pnpm dlx a": false} {
-		if _, l := launchOf(t, below, line); (l.Unpinned != "") != local {
-			t.Errorf("%s: unpinned %q", line, l.Unpinned)
+		if _, l := launchOf(t, below, line); (l.unpinned != "") != local {
+			t.Errorf("%s: unpinned %q", line, l.unpinned)
 		}
 	}
 	s, l := launchOf(t, below, "npx a@2")
-	if _, err := Target(s, release(l)); err == nil {
+	if _, err := l.Pinned(s.Name, release(l)); err == nil {
 		t.Error("a copy of unknown origin may start")
 	}
 	write(t, dir, map[string]string{"node_modules/.package-lock.json": `{"packages": {"node_modules/a": {"integrity": "DIGEST"}}}`})
-	if _, err := Target(s, release(l)); err != nil {
+	if _, err := l.Pinned(s.Name, release(l)); err != nil {
 		t.Errorf("a copy of the pinned bytes: %v", err)
 	}
 }
@@ -187,7 +189,7 @@ func TestProjectCannotStandIn(t *testing.T) {
 		{"package.json", `{"name": "a", "version": "2.1.0", "bin": "x"}`, false},
 	} {
 		s, l := launchOf(t, write(t, t.TempDir(), map[string]string{c.file: c.text}), "npx a@2.0.0")
-		if _, err := Target(s, release(l)); (err != nil) != c.refused {
+		if _, err := l.Pinned(s.Name, release(l)); (err != nil) != c.refused {
 			t.Errorf("%s %s: got %v", c.file, c.text, err)
 		}
 	}
@@ -203,11 +205,11 @@ func TestSteeredBy(t *testing.T) {
 		"other/.npmrc": false, "app/test/node_modules/b.js": false, "app/package.json": false, "app/server.js": false,
 	} {
 		path := filepath.Join(top, file)
-		if release(npx).SteeredBy(path, dir) != want || release(uvx).SteeredBy(path, dir) {
+		if SteeredBy(release(npx), path, dir) != want || SteeredBy(release(uvx), path, dir) {
 			t.Errorf("%s: want %t for npx, and false for uvx", file, want)
 		}
 	}
-	if !release(npx).SteeredBy(filepath.Join(top, "other", ".npmrc"), "") {
+	if !SteeredBy(release(npx), filepath.Join(top, "other", ".npmrc"), "") {
 		t.Error("a launcher that may start anywhere reads any .npmrc")
 	}
 }
@@ -216,11 +218,11 @@ func TestServersShareNoCache(t *testing.T) {
 	s, l := launchOf(t, t.TempDir(), "npx a")
 	var lines []string
 	for _, s.Name = range []string{"one", "two", "one"} {
-		target, err := Target(s, release(l))
+		target, err := l.Pinned(s.Name, release(l))
 		if err != nil {
 			t.Fatal(err)
 		}
-		lines = append(lines, strings.Join(target.Command.Args, " "))
+		lines = append(lines, strings.Join(target.Args, " "))
 	}
 	if lines[0] == lines[1] || lines[0] != lines[2] {
 		t.Errorf("want one cache for each server, got %q", lines)

@@ -13,16 +13,16 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/sentinel/sentinel/engine/launch/child"
+	"github.com/sentinel/sentinel/engine/launch/internal/child"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
 )
 
 // npm resolves with "npm view", for pnpm and Bun too: all three read .npmrc.
 type npm struct{}
 
 var (
-	npmSpec    = regexp.MustCompile(`^((?:@[\w~-][\w.~-]*/)?[\w~][\w.~-]*)(?:@([\w.+*^~<>=| -]*))?$`)
-	npmVersion = regexp.MustCompile(`^\d+\.\d+\.\d+(?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?$`)
-	npmPath    = regexp.MustCompile(`(?i)@\.|\.(?:tgz|tar|tar\.gz)$`)
+	npmSpec = regexp.MustCompile(`^((?:@[\w~-][\w.~-]*/)?[\w~][\w.~-]*)(?:@([\w.+*^~<>=| -]*))?$`)
+	npmPath = regexp.MustCompile(`(?i)@\.|\.(?:tgz|tar|tar\.gz)$`)
 )
 
 const notFromRegistry = "it comes from a URL, a repository, a path or an alias, and not by name from a registry"
@@ -33,18 +33,20 @@ func (npm) parse(l *Launch, spec word) (request, string) {
 		return request{}, notFromRegistry
 	}
 	r := request{word: spec, name: parts[1], want: parts[2]}
-	if version := strings.TrimLeft(r.want, "=v"); npmVersion.MatchString(version) {
+	if version := strings.TrimLeft(r.want, "=v"); lockfile.NPMVersion.MatchString(version) {
 		r.want, r.exact = version, true
 	}
-	if r.want == "" && l.launcher.prefersLocal && inProject(l.target.Command.Dir, r.name) {
+	if r.want == "" && l.launcher.prefersLocal && inProject(l.command.Dir, r.name) {
 		return request{}, "it runs the project's own copy, which only the project's own lockfile pins"
 	}
 	return r, ""
 }
 
-func (npm) identify(r request) Package { return Package{Ecosystem: NPM, Name: r.name} }
+func (npm) identify(r request) lockfile.Package {
+	return lockfile.Package{Ecosystem: lockfile.NPM, Name: r.name}
+}
 
-func (npm) spell(r request, p Package) string {
+func (npm) spell(r request, p lockfile.Package) string {
 	if r.exact && r.want == p.Version {
 		return r.value
 	}
@@ -77,7 +79,7 @@ func (r npmRelease) published(version string) time.Time {
 	return published
 }
 
-func (n npm) resolve(ctx context.Context, l *Launch, r request, scratch string) (p Package, _ time.Time, err error) {
+func (n npm) resolve(ctx context.Context, l *Launch, r request, scratch string) (p lockfile.Package, _ time.Time, err error) {
 	p = n.identify(r)
 	if p.Version = r.want; !r.exact {
 		if p.Version, err = n.choose(ctx, l, r, scratch); err != nil {

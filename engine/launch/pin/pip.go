@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sentinel/sentinel/engine/launch/child"
+	"github.com/sentinel/sentinel/engine/launch/internal/child"
 )
 
 // withPipIndexes points uv at the indexes that pipx would use, and no others.

@@ -14,7 +14,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/sentinel/sentinel/engine/launch/child"
+	"github.com/sentinel/sentinel/engine/launch/internal/child"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
 )
 
 // python resolves with uv, for pipx too: pip sees only this machine's files of
@@ -24,11 +25,10 @@ type python struct {
 }
 
 var (
-	requirement   = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(\[[\w\s,.-]*\])?\s*(?:@(latest|\d[\w.!+]*)|((?:,? *(?:[=!~]=|[<>]=?) *\d[\w.!+*]* *)*))$`)
-	pythonVersion = regexp.MustCompile(`^\d[0-9a-z.!+]*$`)
-	pythonFile    = regexp.MustCompile(`(?i)\.(?:py|whl|zip|tgz|tar\.\w+)$`)
-	interpreter   = regexp.MustCompile(`^(?:pythonw?|pypy)[\d.]*$`)
-	separators    = regexp.MustCompile(`[-_.]+`)
+	requirement = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(\[[\w\s,.-]*\])?\s*(?:@(latest|\d[\w.!+]*)|((?:,? *(?:[=!~]=|[<>]=?) *\d[\w.!+*]* *)*))$`)
+	pythonFile  = regexp.MustCompile(`(?i)\.(?:py|whl|zip|tgz|tar\.\w+)$`)
+	interpreter = regexp.MustCompile(`^(?:pythonw?|pypy)[\d.]*$`)
+	separators  = regexp.MustCompile(`[-_.]+`)
 )
 
 func (python) parse(_ *Launch, spec word) (request, string) {
@@ -44,15 +44,15 @@ func (python) parse(_ *Launch, spec word) (request, string) {
 		r.want = "==" + at
 	}
 	version, equal := strings.CutPrefix(r.want, "==")
-	r.exact = equal && pythonVersion.MatchString(version)
+	r.exact = equal && lockfile.PythonVersion.MatchString(version)
 	return r, ""
 }
 
-func (python) identify(r request) Package {
-	return Package{Ecosystem: PyPI, Name: separators.ReplaceAllString(strings.ToLower(r.name), "-")}
+func (python) identify(r request) lockfile.Package {
+	return lockfile.Package{Ecosystem: lockfile.PyPI, Name: separators.ReplaceAllString(strings.ToLower(r.name), "-")}
 }
 
-func (py python) spell(r request, p Package) string {
+func (py python) spell(r request, p lockfile.Package) string {
 	switch {
 	case r.want == "=="+p.Version:
 		return r.value
@@ -80,7 +80,7 @@ type distribution struct {
 	Hashes   struct{ SHA256 string }
 }
 
-func (py python) resolve(ctx context.Context, l *Launch, r request, scratch string) (Package, time.Time, error) {
+func (py python) resolve(ctx context.Context, l *Launch, r request, scratch string) (lockfile.Package, time.Time, error) {
 	p := py.identify(r)
 	uv, err := py.resolver(ctx, l, scratch)
 	if err != nil {

@@ -13,7 +13,8 @@ import (
 
 	"github.com/sentinel/sentinel/engine/internal/scratch"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/launch/child"
+	"github.com/sentinel/sentinel/engine/launch/internal/child"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
@@ -33,25 +34,25 @@ const siblingTime = time.Hour
 
 // Resolve asks the registries what the launch stands for. If that is the locked
 // code, it returns the locked pin, since mirrors differ on dates.
-func (l *Launch) Resolve(ctx context.Context, locked Pin, aim Aim) (Pin, error) {
+func (l *Launch) Resolve(ctx context.Context, locked lockfile.Pin, aim Aim) (lockfile.Pin, error) {
 	if len(l.requests) == 0 {
-		return Pin{}, nil
+		return lockfile.Pin{}, nil
 	}
 	// A tool that cannot reach its registry answers from its cache, so it gets an empty one.
 	cache, err := scratch.New(os.TempDir())
 	if err != nil {
-		return Pin{}, err
+		return lockfile.Pin{}, err
 	}
 	defer cache.Remove() //nolint:errcheck // what stays is swept later
-	var p Pin
+	var p lockfile.Pin
 	var dates []time.Time
 	for i, r := range l.requests {
 		pkg, published, err := l.launcher.registry.resolve(ctx, l, l.aimed(i, locked, aim), cache.Path)
-		if err == nil && !pkg.valid() {
+		if err == nil && !pkg.Valid() {
 			err = errors.New("the registry gives no exact version with a hash")
 		}
 		if err != nil {
-			return Pin{}, l.unresolved(r, cmp.Or(context.Cause(ctx), err))
+			return lockfile.Pin{}, l.unresolved(r, cmp.Or(context.Cause(ctx), err))
 		}
 		p.Packages, dates = append(p.Packages, pkg), append(dates, published)
 	}
@@ -64,7 +65,7 @@ func (l *Launch) Resolve(ctx context.Context, locked Pin, aim Aim) (Pin, error) 
 	return p, nil
 }
 
-func (l *Launch) aimed(i int, locked Pin, aim Aim) request {
+func (l *Launch) aimed(i int, locked lockfile.Pin, aim Aim) request {
 	r, registry := l.requests[i], l.launcher.registry
 	switch {
 	case aim == Locked && !r.exact && l.fits(locked):
@@ -87,15 +88,15 @@ func (l *Launch) unresolved(r request, err error) error {
 	advice := cmp.Or(hint.Of(err), "check the name and the version, and that the registry can be reached with the server's own environment")
 	said := cmp.Or(strings.TrimSpace(child.StderrOf(err)), err.Error())
 	said, _, _ = strings.Cut(said, "npm error Log files were not written") // as Sentinel asked
-	said = strings.Join(strings.Fields(strings.ReplaceAll(l.target.Redact(said), "npm error ", "")), " ")
-	name := l.target.Redact(l.launcher.registry.identify(r).Name)
+	said = strings.Join(strings.Fields(strings.ReplaceAll(l.redact(said), "npm error ", "")), " ")
+	name := l.redact(l.launcher.registry.identify(r).Name)
 	return hint.With(fmt.Errorf("%s cannot be resolved, so it was not started: %s", name, visible.Clip(said, longest)), advice)
 }
 
 // tool returns the command that runs a package manager as the launcher would be
 // run, so that both read the same settings. It takes the one beside the launcher, if that is its kin.
 func (l *Launch) tool(name, kin string, args ...string) child.Command {
-	c := l.target.Command
+	c := l.command
 	dir, _ := filepath.Split(c.Name)
 	if l.launcher.program != name && l.launcher.program != kin {
 		dir = ""

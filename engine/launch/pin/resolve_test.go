@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
 )
 
 // withNPM reads a launch beside an npm that is a shell script.
@@ -26,7 +28,7 @@ func TestResolveNPM(t *testing.T) {
 		"--before 2021-01-01 a@^1": "npm: a 1.10.0 sha512-BBBB",
 		"a@0.1.0":                  "npm: a 0.1.0 sha1-AAAA",
 	} {
-		if p, err := withNPM(t, script, args).Resolve(t.Context(), Pin{}, AsWritten); err != nil || p.String() != want {
+		if p, err := withNPM(t, script, args).Resolve(t.Context(), lockfile.Pin{}, AsWritten); err != nil || p.String() != want {
 			t.Errorf("%s: got %q, %v; want %q", args, p, err, want)
 		}
 	}
@@ -57,7 +59,7 @@ func TestChoosesAsNpx(t *testing.T) {
 		"--min-release-age=7 a":        "1.1.0",
 		"--min-release-age=7 --min-release-age-exclude=a* a": "2.0.0",
 	} {
-		if p, err := withNPM(t, script, args).Resolve(t.Context(), Pin{}, AsWritten); err != nil || p.Packages[0].Version != want {
+		if p, err := withNPM(t, script, args).Resolve(t.Context(), lockfile.Pin{}, AsWritten); err != nil || p.Packages[0].Version != want {
 			t.Errorf("%s: got %q, %v; want %s", args, p, err, want)
 		}
 	}
@@ -72,7 +74,7 @@ func TestUnresolved(t *testing.T) {
 		`echo '[null]'`:                     "no exact version",
 		`echo 'Please sign in, <b>now</b>'`: "no release",
 	} {
-		_, err := withNPM(t, script, "--registry=http://u:hunter2hunter2@127.0.0.1 a").Resolve(t.Context(), Pin{}, AsWritten)
+		_, err := withNPM(t, script, "--registry=http://u:hunter2hunter2@127.0.0.1 a").Resolve(t.Context(), lockfile.Pin{}, AsWritten)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q and no password", script, err, want)
 		}

@@ -77,7 +77,7 @@ func carriedOver(a lockfile.Acceptance, was, is lockfile.Entry) bool {
 }
 
 // WithPin shows a new server's code with its launch.
-func WithPin(f finding.Finding, p pin.Pin) finding.Finding {
+func WithPin(f finding.Finding, p lockfile.Pin) finding.Finding {
 	if f.Rule == rules.NotLocked && !p.IsZero() {
 		f.New += "\n" + p.String()
 	}
@@ -143,7 +143,7 @@ func LauncherFiles(p *project.Project, entry lockfile.Entry, paths []string) []s
 	if entry.Launch.Dir != "" {
 		dir = "" // it may take a variable to tell
 	}
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !entry.Pin.SteeredBy(path, dir) })
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !pin.SteeredBy(entry.Pin, path, dir) })
 }
 
 // LauncherFileFinding returns the finding on a change to one of a server's LauncherFiles.

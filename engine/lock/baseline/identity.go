@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/launch/pin"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/project/clients"
 	"github.com/sentinel/sentinel/rules"
@@ -43,7 +42,7 @@ func changedFields(old, new clients.Launch) (names []string) {
 }
 
 // PinMismatch returns the finding on a pin that is not the locked one, or nil. A server that is not locked has none.
-func PinMismatch(lock *lockfile.Lock, name string, now pin.Pin) *finding.Finding {
+func PinMismatch(lock *lockfile.Lock, name string, now lockfile.Pin) *finding.Finding {
 	entry, locked := lock.Servers[name]
 	if !locked || entry.Pin.Equal(now) {
 		return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/sentinel/sentinel/engine/classify/drift"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/launch/pin"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/mcp/probe"
@@ -21,9 +22,10 @@ import (
 // Observation is what one server declared.
 type Observation struct {
 	*project.Server
-	Code     *pin.Launch // nil if it was not resolved
-	Pin      pin.Pin
-	Target   *project.Target // exactly what was started
+	Approval launch.Approval // the grounds on which the server may be resolved and started
+	Code     launch.Code     // nil if it was not resolved
+	Pin      lockfile.Pin
+	Target   *launch.Target // exactly what was started
 	Probe    probe.Options
 	Raw      surface.Surface
 	Surface  surface.Surface // with its varying parts masked
@@ -33,34 +35,30 @@ type Observation struct {
 
 // NewObservation returns a server that is yet to be probed. A timeout of zero leaves that to sentinel.yaml.
 func (t Baseline) NewObservation(s *project.Server, timeout time.Duration) Observation {
-	return Observation{Server: s, Probe: probe.Options{
+	return Observation{Server: s, Approval: launch.ByLock(t.Lock), Probe: probe.Options{
 		Timeout: cmp.Or(timeout, s.Timeout, probe.DefaultTimeout), Resources: s.Resources || t.Lock.Servers[s.Name].Resources,
 	}}
 }
 
 // Resolve finds the code that a server's launch stands for, and runs none of it.
-func (s *Observation) Resolve(ctx context.Context, locked pin.Pin, aim pin.Aim) {
-	target, err := s.Server.Target()
-	if s.Err = err; err != nil {
+func (s *Observation) Resolve(ctx context.Context, aim pin.Aim) {
+	s.Code, s.Err = launch.ReadCode(s.Server)
+	if s.Err != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, s.Probe.Timeout, fmt.Errorf("its registry gave no answer in %s", s.Probe.Timeout))
 	defer cancel()
-	s.Code = pin.Read(target)
-	s.Pin, s.Err = s.Code.Resolve(ctx, locked, aim)
+	s.Pin, s.Err = launch.Resolve(ctx, s.Server, s.Approval, aim)
 }
 
-// Start probes a server at the code that it was resolved to, or as it is written if it was not.
-func (s *Observation) Start(ctx context.Context) {
-	if s.Code == nil {
-		s.Target, s.Err = s.Server.Target()
-	} else {
-		s.Target, s.Err = pin.Target(s.Server, s.Pin)
+// Start starts the server on the grounds of its Approval, and reads its surface.
+func (s *Observation) Start(ctx context.Context, opts launch.Options) {
+	s.Target, s.Err = launch.Prepare(s.Server, s.Approval, opts)
+	if s.Err != nil {
+		return
 	}
-	if s.Err == nil {
-		s.Raw, s.Err = probe.Surface(ctx, s.Target, s.Probe)
-		s.Surface = s.Varying.Mask(s.Raw)
-	}
+	s.Raw, s.Err = s.Target.Probe(ctx, s.Probe)
+	s.Surface = s.Varying.Mask(s.Raw)
 }
 
 // SurfacesOf returns what was seen, and the locked surface of every other

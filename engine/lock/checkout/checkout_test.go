@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sentinel/sentinel/engine/launch/pin"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/checkout"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
@@ -71,7 +70,7 @@ func (r repo) lock(settings string) {
 	for _, s := range p.Servers {
 		entry := lockfile.Entry{Launch: s.Launch}
 		if len(s.Launch.Args) > 0 {
-			entry.Pin.Packages = []pin.Package{{Ecosystem: pin.NPM, Name: "notes", Version: "1.0.0", Integrity: "sha512-AAAA"}}
+			entry.Pin.Packages = []lockfile.Package{{Ecosystem: lockfile.NPM, Name: "notes", Version: "1.0.0", Integrity: "sha512-AAAA"}}
 		}
 		lock.Servers[s.Name] = entry
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/launch/pin"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
@@ -22,9 +23,6 @@ import (
 	"github.com/sentinel/sentinel/internal/hint"
 	"github.com/sentinel/sentinel/rules"
 )
-
-// BehindProxy is the variable that marks the processes that a proxy starts.
-const BehindProxy = "SENTINEL_BEHIND_PROXY"
 
 // Guard holds running servers to the lock and the settings, and follows both as they change.
 type Guard struct {
@@ -108,7 +106,7 @@ func (w *View) Provisional() bool { return w.provisional }
 
 // Prepared is how to start a server as it was approved.
 type Prepared struct {
-	Target *project.Target
+	Target *launch.Target
 	Probe  probe.Options
 	Era    surface.Era // in which it was locked
 
@@ -150,7 +148,7 @@ func (gd *Guard) Prepare(ctx context.Context, name string) (*Prepared, error) {
 	if err := gd.confirmCode(ctx, w, s); err != nil {
 		return nil, err
 	}
-	target, err := pin.Target(server, entry.Pin)
+	target, err := launch.Prepare(server, launch.ByLock(w.Lock), launch.Options{ForProxy: true})
 	return &Prepared{Target: target, Probe: s.Probe, Era: entry.Surface.Era(), server: name, entry: entry}, err
 }
 
@@ -164,7 +162,7 @@ func (gd *Guard) confirmCode(ctx context.Context, w *View, s baseline.Observatio
 	const patience = 10 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if s.Resolve(ctx, locked, pin.Locked); s.Code == nil {
+	if s.Resolve(ctx, pin.Locked); s.Code == nil {
 		return s.Err
 	}
 	if s.Err != nil {
@@ -188,17 +186,15 @@ func (w *View) Allows(start *Prepared) bool {
 // pinAtFirstSight probes a server of a project that has no lock, and keeps what it saw.
 func (gd *Guard) pinAtFirstSight(ctx context.Context, w *View, server *project.Server) (*View, error) {
 	s := w.NewObservation(server, gd.opts.Timeout)
-	if s.Resolve(ctx, pin.Pin{}, pin.AsWritten); s.Err == nil {
-		s.Target, s.Err = pin.Target(server, s.Pin)
-	}
+	s.Approval = launch.AtFirstSight(lockfile.Pin{})
+	s.Resolve(ctx, pin.AsWritten)
 	if s.Err != nil {
 		return nil, s.Err
 	}
-	// Unmarked, a launch that starts the proxy would probe itself without end.
-	s.Target.Command.Env = append(s.Target.Command.Env, BehindProxy+"=1")
-	seen, err := probe.Surface(ctx, s.Target, s.Probe)
-	if err != nil {
-		return nil, err
+	s.Approval = launch.AtFirstSight(s.Pin)
+	s.Start(ctx, launch.Options{ForProxy: true})
+	if s.Err != nil {
+		return nil, s.Err
 	}
 	gd.reloading.Lock()
 	defer gd.reloading.Unlock()
@@ -206,7 +202,7 @@ func (gd *Guard) pinAtFirstSight(ctx context.Context, w *View, server *project.S
 	if !last.view.provisional {
 		return last.view, nil
 	}
-	lock, err := gd.memory.addFirstSight(s.Name, lockfile.Entry{Launch: s.Launch, Pin: s.Pin, Resources: s.Probe.Resources, Surface: s.Varying.Mask(seen)})
+	lock, err := gd.memory.addFirstSight(s.Name, lockfile.Entry{Launch: s.Launch, Pin: s.Pin, Resources: s.Probe.Resources, Surface: s.Surface})
 	if err != nil {
 		return nil, fmt.Errorf("its first sight cannot be kept: %w", err)
 	}

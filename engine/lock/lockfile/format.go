@@ -14,7 +14,6 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/launch/pin"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/project/clients"
 )
@@ -31,7 +30,7 @@ type file struct {
 
 type serverEntry struct {
 	Launch          clients.Launch `json:"launch"`
-	Pin             pin.Pin        `json:"pin,omitzero"`
+	Pin             Pin            `json:"pin,omitzero"`
 	Config          string         `json:"config,omitzero"`
 	Era             surface.Era    `json:"era,omitzero"`
 	ProtocolVersion string         `json:"protocolVersion,omitzero"`

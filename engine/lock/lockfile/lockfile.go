@@ -15,7 +15,6 @@ import (
 
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
-	"github.com/sentinel/sentinel/engine/launch/pin"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/project/clients"
 	"github.com/sentinel/sentinel/rules"
@@ -37,7 +36,7 @@ type Lock struct {
 type Entry struct {
 	Launch clients.Launch
 	// Pin is the code that the launch fetched when it was approved.
-	Pin pin.Pin
+	Pin Pin
 	// Config is the name of the user-level file that declares the server, if
 	// no file of the project does.
 	Config string

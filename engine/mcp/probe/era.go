@@ -51,7 +51,7 @@ func (p *prober) spawn(ctx context.Context) (err error) {
 	}
 	p.hangUp()
 	s := p.newSession()
-	if s.conn, err = wire.Spawn(p.target.Command, s.handle); err == nil {
+	if s.conn, err = p.dialer.Start(s.handle); err == nil {
 		p.session = s
 	}
 	return err
@@ -179,7 +179,7 @@ var (
 
 // overHTTP tries the modern era, then initialize, then HTTP+SSE.
 func (p *prober) overHTTP(ctx context.Context) (surface.Surface, error) {
-	endpoint, err := p.target.Endpoint(ctx)
+	endpoint, err := p.dialer.Endpoint(ctx)
 	if err != nil {
 		return surface.Surface{}, err
 	}
@@ -190,7 +190,7 @@ func (p *prober) overHTTP(ctx context.Context) (surface.Surface, error) {
 	if p.client != nil {
 		maps.Copy(endpoint.Header, p.client.Header)
 	}
-	if p.target.SSE {
+	if p.dialer.Transport() == SSE {
 		return p.overSSE(ctx, endpoint)
 	}
 	p.session = p.newSession()

@@ -10,7 +10,6 @@ import (
 
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
-	"github.com/sentinel/sentinel/engine/project"
 )
 
 // Client is whoever takes over a connection once its surface has been read.
@@ -46,15 +45,12 @@ type Link struct {
 
 // Attach reads a server's surface as a probe does, and hands over the
 // connection. With Options.Legacy, it takes the modern era if there is no other.
-func Attach(ctx context.Context, target *project.Target, opts Options, client Client) (*Link, error) {
-	if target.File != "" {
-		return nil, errors.New("it is a recorded surface, which cannot be called")
-	}
-	p := &prober{target: target, opts: opts, client: &client}
+func Attach(ctx context.Context, dialer Dialer, opts Options, client Client) (*Link, error) {
+	p := &prober{dialer: dialer, opts: opts, client: &client}
 	s, err := p.open(ctx)
 	if errors.Is(err, ErrNoLegacy) {
 		opts.Legacy = false
-		return Attach(ctx, target, opts, client)
+		return Attach(ctx, dialer, opts, client)
 	}
 	if err != nil {
 		return nil, err
@@ -73,7 +69,7 @@ func (l *Link) Reread(ctx context.Context) (surface.Surface, error) {
 	if err != nil {
 		return surface.Surface{}, l.Explain(err)
 	}
-	return s.MapText(p.target.Unexpand()).Bounded(), nil
+	return s.MapText(p.dialer.Unexpand()).Bounded(), nil
 }
 
 // Announce takes the news of a change that came on a stream of the client's own.

@@ -11,7 +11,7 @@ import (
 func TestRereadingsDoNotAddUpToALimit(t *testing.T) {
 	t.Parallel()
 	launch := streamable(t, `{"tools":[{"name":"large","x":[`+strings.Repeat("true,", 500_000)+`true]}]}`)
-	link, err := probe.Attach(t.Context(), target(t, launch), probe.Options{}, probe.Client{Handle: func(*wire.Conn, wire.Message) {}, OnListChanged: func(string) {}})
+	link, err := target(t, launch).Attach(t.Context(), probe.Options{}, probe.Client{Handle: func(*wire.Conn, wire.Message) {}, OnListChanged: func(string) {}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/launch/child"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
@@ -136,8 +135,8 @@ func (s *session) declined(err error) bool {
 		return hasStatus(s.discoverErr, status.Code) ||
 			hasStatus(err, http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented)
 	}
-	if errors.As(err, new(*child.ExitError)) {
-		return errors.As(s.discoverErr, new(*child.ExitError))
+	if errors.As(err, new(*wire.ExitError)) {
+		return errors.As(s.discoverErr, new(*wire.ExitError))
 	}
 	return errors.As(err, new(*wire.Error)) || errors.Is(err, wire.ErrNoResponse) || errors.Is(err, errNotObject)
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/mcp/probe"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/project"
@@ -116,9 +117,10 @@ func refusal(method, text string) string {
 	return "-reply=" + method + `={"jsonrpc":"2.0","id":$ID,"error":` + text + "}"
 }
 
-func target(t *testing.T, launch clients.Launch) *project.Target {
+func target(t *testing.T, typed clients.Launch) *launch.Target {
 	t.Helper()
-	target, err := (&project.Project{Root: t.TempDir()}).Unconfigured("test", launch).Target()
+	server := (&project.Project{Root: t.TempDir()}).Unconfigured("test", typed)
+	target, err := launch.Prepare(server, launch.ByCommandLine(), launch.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -132,7 +134,7 @@ func wantSurface(t *testing.T, launch clients.Launch, opts probe.Options, text s
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := probe.Surface(t.Context(), target(t, launch), opts)
+	got, err := target(t, launch).Probe(t.Context(), opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -145,7 +147,7 @@ func wantSurface(t *testing.T, launch clients.Launch, opts probe.Options, text s
 // wantError probes a server, which must fail with each of the phrases and no surface.
 func wantError(t *testing.T, launch clients.Launch, opts probe.Options, phrases ...string) string {
 	t.Helper()
-	got, err := probe.Surface(t.Context(), target(t, launch), opts)
+	got, err := target(t, launch).Probe(t.Context(), opts)
 	if err == nil || len(got.Items()) > 0 {
 		t.Fatalf("got %v and error %v, want only an error with %q", got.Items(), err, phrases)
 	}

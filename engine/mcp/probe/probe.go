@@ -13,11 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/visible"
-	"github.com/sentinel/sentinel/engine/launch/child"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
@@ -36,24 +34,40 @@ type Options struct {
 	Legacy    bool // open with initialize, without trying the modern era
 }
 
+// Dialer opens connections to one server, and knows which secrets that server was given.
+type Dialer interface {
+	// Transport says how the server is reached.
+	Transport() Transport
+	// Start starts a new process of a [Stdio] server, and connects to it.
+	Start(handle wire.Handler) (*wire.Conn, error)
+	// Endpoint returns the address and credentials of an [HTTP] or [SSE] server.
+	Endpoint(ctx context.Context) (wire.Endpoint, error)
+
+	// Redact removes everything private from the text of an error.
+	Redact(text string) string
+	// Unexpand returns the function that removes secrets and local paths from a string that the server declares.
+	Unexpand() func(string) string
+	// Hint returns what the user can do about a failure, or "".
+	Hint(err error) string
+}
+
+// Transport is a way to reach a server.
+type Transport uint8
+
+// The transports.
+const (
+	Stdio Transport = iota
+	HTTP            // Streamable HTTP, with HTTP+SSE as the fallback
+	SSE             // only HTTP+SSE
+)
+
 // ErrNoLegacy is the result of a Legacy probe of a server that refuses that era.
 var ErrNoLegacy = errors.New("the server does not offer the initialize handshake")
 
 // Surface reads everything that the target declares, or fails: it never
 // returns part of a surface.
-func Surface(ctx context.Context, target *project.Target, opts Options) (surface.Surface, error) {
-	if target.File != "" {
-		s, err := textfile.Load(target.File, surface.Parse)
-		if err == nil && s.Partial {
-			err = errors.New("the recorded list goes on after its nextCursor")
-		}
-		if err != nil {
-			return surface.Surface{}, errors.New(target.Redact(err.Error()))
-		}
-		return s, nil
-	}
-
-	p := &prober{target: target, opts: opts}
+func Surface(ctx context.Context, dialer Dialer, opts Options) (surface.Surface, error) {
+	p := &prober{dialer: dialer, opts: opts}
 	defer p.hangUp()
 	return p.open(ctx)
 }
@@ -65,7 +79,7 @@ func (p *prober) open(ctx context.Context) (surface.Surface, error) {
 	defer cancel()
 	s, err := p.run(ctx)
 	if err == nil {
-		return s.MapText(p.target.Unexpand()).Bounded(), nil
+		return s.MapText(p.dialer.Unexpand()).Bounded(), nil
 	}
 	stderr := p.hangUp()
 	// A time-out or an outage says nothing of what the server offers.
@@ -81,19 +95,22 @@ func (p *prober) explain(err error, stderr string) error {
 	// Redaction is slow, and a server's error may fill a message. The cut is too far in to show half a secret.
 	const longestRedacted = 1 << 20
 	text := err.Error()
-	cause := visible.Clip(p.target.Redact(text[:min(len(text), longestRedacted)]), longestCause)
-	if end := lastLines(p.target.Redact(cmp.Or(child.StderrOf(err), stderr))); end != "" {
+	cause := visible.Clip(p.dialer.Redact(text[:min(len(text), longestRedacted)]), longestCause)
+	if exit, ok := errors.AsType[*wire.ExitError](err); ok {
+		stderr = cmp.Or(exit.Stderr, stderr)
+	}
+	if end := lastLines(p.dialer.Redact(stderr)); end != "" {
 		cause += "; its stderr ends:\n" + end
 	}
-	if p.target.UsesSource() {
-		return hint.New(cause, p.target.Source.Hint(err))
+	if advice := p.dialer.Hint(err); advice != "" {
+		return hint.New(cause, advice)
 	}
 	return errors.New(cause)
 }
 
 // prober is one probe, which may take several sessions, one at a time.
 type prober struct {
-	target  *project.Target
+	dialer  Dialer
 	opts    Options
 	client  *Client // nil in a plain probe
 	session *session
@@ -103,7 +120,7 @@ type prober struct {
 }
 
 func (p *prober) run(ctx context.Context) (surface.Surface, error) {
-	if p.target.URL == "" {
+	if p.dialer.Transport() == Stdio {
 		return p.overStdio(ctx)
 	}
 	return p.overHTTP(ctx)

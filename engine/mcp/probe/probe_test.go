@@ -72,7 +72,7 @@ func TestSecretsThatAServerRepeatsAreNotKept(t *testing.T) {
 		launch.Env["NOTES_TOKEN"] = secret
 		return launch
 	}
-	s, err := probe.Surface(t.Context(), target(t, withSecret(stdio(t, `{"instructions":"Use `+secret+`."}`))), probe.Options{})
+	s, err := target(t, withSecret(stdio(t, `{"instructions":"Use `+secret+`."}`))).Probe(t.Context(), probe.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,7 +106,7 @@ func TestCancelledProbeStartsNothing(t *testing.T) {
 	started := filepath.Join(t.TempDir(), "started")
 	ctx, cancel := context.WithCancelCause(t.Context())
 	cancel(errors.New("interrupted"))
-	_, err := probe.Surface(ctx, target(t, stdio(t, notes, "-touch", started)), probe.Options{})
+	_, err := target(t, stdio(t, notes, "-touch", started)).Probe(ctx, probe.Options{})
 	if _, statErr := os.Stat(started); err == nil || !strings.Contains(err.Error(), "interrupted") || !errors.Is(statErr, fs.ErrNotExist) {
 		t.Errorf("got error %v; looking for a sign of the server gave %v", err, statErr)
 	}

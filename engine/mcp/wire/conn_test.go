@@ -8,13 +8,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/sentinel/sentinel/engine/launch/child"
 )
 
 const answer = `{"jsonrpc":"2.0","id":1,"result":{"ok":true}}`
@@ -90,12 +89,48 @@ func events(w http.ResponseWriter, text string) {
 
 func spawn(t *testing.T, server string) *Conn {
 	self, _ := os.Executable()
-	c, err := Spawn(child.Command{Name: self, Args: []string{server}, Dir: t.TempDir(), Env: []string{"GORACE=atexit_sleep_ms=0"}}, agree)
+	p := &testProcess{cmd: exec.Command(self, server), done: make(chan struct{})}
+	p.cmd.Env = []string{"GORACE=atexit_sleep_ms=0"}
+	stdin, err := p.cmd.StdinPipe()
 	if err != nil {
 		t.Fatal(err)
 	}
+	// Unlike cmd.StdoutPipe, this pipe stays readable after the exit.
+	stdout, stdoutEnd, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { stdout.Close() })
+	defer stdoutEnd.Close()
+	p.cmd.Stdout = stdoutEnd
+	if err := p.cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		_ = p.cmd.Wait()
+		close(p.done)
+	}()
+	c := OverPipes(stdin, stdout, p, agree)
 	t.Cleanup(c.Close)
 	return c
+}
+
+type testProcess struct {
+	cmd  *exec.Cmd
+	done chan struct{}
+}
+
+func (p *testProcess) Done() <-chan struct{} { return p.done }
+func (p *testProcess) Stderr() string        { return "" }
+
+func (p *testProcess) Status() string {
+	<-p.done
+	return p.cmd.ProcessState.String()
+}
+
+func (p *testProcess) Stop() {
+	_ = p.cmd.Process.Kill()
+	<-p.done
 }
 
 func TestStdio(t *testing.T) {

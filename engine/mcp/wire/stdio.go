@@ -3,40 +3,55 @@ package wire
 import (
 	"context"
 	"errors"
+	"io"
 	"sync"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/internal/fifo"
-	"github.com/sentinel/sentinel/engine/launch/child"
 )
 
-// stdio carries one message a line over a child's standard streams.
+// Process is the program at the other end of a pair of pipes.
+type Process interface {
+	// Done is closed when the program has ended.
+	Done() <-chan struct{}
+	// Status waits for the program to end, and says how it did: "exit status 1".
+	Status() string
+	// Stderr returns the end of what the program has written to its standard error.
+	Stderr() string
+	// Stop ends the program and closes the pipes.
+	Stop()
+}
+
+// ExitError reports a server that ended, or closed a pipe, while it was still needed.
+type ExitError struct{ Status, Stderr string }
+
+func (e *ExitError) Error() string { return "exited (" + e.Status + ")" }
+
+// stdio carries one message a line over a process's standard streams.
 type stdio struct {
 	conn    *Conn
-	process *child.Process
+	stdin   io.Writer
+	stdout  io.ReadCloser
+	process Process
 	lines   *fifo.Queue[[]byte] // that the pipe had no room for
 
 	mu      sync.Mutex
 	waiting int // of those, until they are written
 }
 
-// Spawn starts a server and connects to its standard streams.
-func Spawn(command child.Command, handle Handler) (*Conn, error) {
-	process, err := child.Start(command)
-	if err != nil {
-		return nil, err
-	}
+// OverPipes connects to a running server through its standard streams. Closing the connection stops the process.
+func OverPipes(stdin io.Writer, stdout io.ReadCloser, process Process, handle Handler) *Conn {
 	c := newConn(handle)
-	t := &stdio{conn: c, process: process, lines: fifo.New[[]byte](maxUnread)}
+	t := &stdio{conn: c, stdin: stdin, stdout: stdout, process: process, lines: fifo.New[[]byte](maxUnread)}
 	c.transport = t
 	c.workers.Go(t.write)
 	go func() { c.fail(t.read()) }() // Close does not wait for a listener that is passing a response on
-	return c, nil
+	return c
 }
 
 func (t *stdio) read() error {
-	widen := sync.OnceFunc(func() { GrowPipe(t.process.Stdout) })
-	for lines := NewLineReader(t.process.Stdout); ; {
+	widen := sync.OnceFunc(func() { GrowPipe(t.stdout) })
+	for lines := NewLineReader(t.stdout); ; {
 		line, err := lines.Next()
 		if len(line) > PipeSize {
 			widen()
@@ -77,16 +92,16 @@ func (t *stdio) deafened() {
 	select {
 	case <-t.conn.Done():
 	case <-time.After(timeToExit):
-		t.conn.fail(&child.ExitError{Status: "it closed its input", Stderr: t.process.Stderr()})
+		t.conn.fail(&ExitError{Status: "it closed its input", Stderr: t.process.Stderr()})
 	}
 }
 
 func (t *stdio) exit() error {
 	select {
 	case <-t.process.Done():
-		return &child.ExitError{Status: t.process.Status(), Stderr: t.process.Stderr()}
+		return &ExitError{Status: t.process.Status(), Stderr: t.process.Stderr()}
 	case <-time.After(timeToExit):
-		return &child.ExitError{Status: "it closed its output", Stderr: t.process.Stderr()}
+		return &ExitError{Status: "it closed its output", Stderr: t.process.Stderr()}
 	}
 }
 
@@ -96,7 +111,7 @@ func (t *stdio) write() {
 		if err != nil {
 			return
 		}
-		if _, err := t.process.Stdin.Write(line); err != nil {
+		if _, err := t.stdin.Write(line); err != nil {
 			t.deafened()
 		}
 		t.mu.Lock()
@@ -111,7 +126,7 @@ func (t *stdio) send(_ context.Context, m Message) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.waiting == 0 {
-		line = line[offer(t.process.Stdin, line):]
+		line = line[offer(t.stdin, line):]
 	}
 	if len(line) > 0 {
 		if t.waiting++; !t.lines.Put(line, len(line)+perMessage) {

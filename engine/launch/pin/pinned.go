@@ -7,44 +7,42 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/launch/internal/child"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// Target returns what starts a server at the code that p pins, however its
-// config spells the version. It asks no registry. It fails if p does not cover
-// what the launch fetches, so the zero Pin starts only what cannot be pinned.
-func Target(s *project.Server, p Pin) (*project.Target, error) {
-	t, err := s.Target()
-	if err != nil {
-		return nil, err
-	}
-	l := Read(t)
+// Pinned returns the command that runs exactly the code that p pins, however the config spells the version. It asks no
+// registry. It fails if p does not cover what the launch fetches, so the zero Pin starts only what cannot be pinned.
+func (l *Launch) Pinned(server string, p lockfile.Pin) (child.Command, error) {
 	if !l.fits(p) {
-		return nil, hint.New("its launch does not fetch the packages that the lock pins", `run "sentinel approve"`)
+		return child.Command{}, hint.New("its launch does not fetch the packages that the lock pins",
+			`run "sentinel approve"`)
 	}
+	command := l.command
 	if p.IsZero() {
-		return t, nil
+		return command, nil
 	}
 	if err := l.checkInstalled(p); err != nil {
-		return nil, err
+		return child.Command{}, err
 	}
-	t.Command.Args = l.Args(p)
+	command.Args = l.Args(p)
 	if f := l.launcher.freeze; f != nil {
-		options, err := l.freezing(f, s.Name, p)
+		options, err := l.freezing(f, server, p)
 		if err != nil {
-			return nil, err
+			return child.Command{}, err
 		}
-		t.Command.Args = slices.Insert(t.Command.Args, l.front, options...)
+		command.Args = slices.Insert(command.Args, l.front, options...)
 		if f.variable != "" && !p.Before.IsZero() {
-			t.Command.Env = slices.Insert(t.Command.Env, 0, f.variable+"="+p.date()) // the config's own comes later, and wins
+			// The config's own value comes later, and wins.
+			command.Env = append([]string{f.variable + "=" + p.Date()}, command.Env...)
 		}
 	}
-	return t, nil
+	return command, nil
 }
 
 // freezing returns the options that hold an installation to p, less those that the config sets.
-func (l *Launch) freezing(f *freezer, server string, p Pin) (options []string, err error) {
+func (l *Launch) freezing(f *freezer, server string, p lockfile.Pin) (options []string, err error) {
 	add := func(option, value string) {
 		if option != "" && !l.options.has(option) {
 			options = append(options, word{option: option, value: value}.spelled())
@@ -52,7 +50,7 @@ func (l *Launch) freezing(f *freezer, server string, p Pin) (options []string, e
 	}
 	add(f.fresh, "")
 	if !p.Before.IsZero() {
-		add(f.before, p.date())
+		add(f.before, p.Date())
 	}
 	if f.cache != "" {
 		caches, err := os.UserCacheDir()

@@ -1,7 +1,4 @@
-// Package pin finds the packages and images that a command line would fetch,
-// asks their registries what those are today, and writes the command line that
-// starts exactly that. It never runs the code that it resolves.
-package pin
+package lockfile
 
 import (
 	"fmt"
@@ -53,35 +50,43 @@ func (p Pin) String() string {
 		lines = append(lines, strings.Join(strings.Fields(fmt.Sprint(pkg.Ecosystem, ": ", pkg.Name, " ", pkg.Version, " ", pkg.Integrity)), " "))
 	}
 	if !p.Before.IsZero() {
-		lines = append(lines, "dependencies before: "+p.date())
+		lines = append(lines, "dependencies before: "+p.Date())
 	}
 	return strings.Join(lines, "\n")
 }
 
-func (p Pin) date() string { return p.Before.UTC().Format(time.RFC3339) }
+// Date returns Before as launchers take it.
+func (p Pin) Date() string { return p.Before.UTC().Format(time.RFC3339) }
 
 // Validate refuses a pin that no registry could have given. Its parts go on
 // command lines and into configs, where "npm:other" is a version too.
 func (p Pin) Validate() error {
 	for _, pkg := range p.Packages {
-		if !pkg.valid() {
+		if !pkg.Valid() {
 			return fmt.Errorf("the pin of %q is not an exact version with a hash", pkg.Name)
 		}
 	}
 	return nil
 }
 
+// The forms of an exact version.
+var (
+	NPMVersion    = regexp.MustCompile(`^\d+\.\d+\.\d+(?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?$`)
+	PythonVersion = regexp.MustCompile(`^\d[0-9a-z.!+]*$`)
+)
+
 var (
 	sha256Digest = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 	npmIntegrity = regexp.MustCompile(`^sha(?:1|256|384|512)-[A-Za-z0-9+/]+=*$`)
 )
 
-func (p Package) valid() bool {
+// Valid reports whether the package has an exact version and a well-formed hash.
+func (p Package) Valid() bool {
 	switch p.Ecosystem {
 	case NPM:
-		return npmVersion.MatchString(p.Version) && npmIntegrity.MatchString(p.Integrity)
+		return NPMVersion.MatchString(p.Version) && npmIntegrity.MatchString(p.Integrity)
 	case PyPI:
-		return pythonVersion.MatchString(p.Version) && sha256Digest.MatchString(p.Integrity)
+		return PythonVersion.MatchString(p.Version) && sha256Digest.MatchString(p.Integrity)
 	case OCI:
 		return p.Version == "" && sha256Digest.MatchString(p.Integrity)
 	default:

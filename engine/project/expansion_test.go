@@ -3,8 +3,6 @@ package project_test
 import (
 	"os"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
@@ -65,12 +63,12 @@ func TestMissingVariablesAreNamed(t *testing.T) {
 		"the variable NOTES_URL is not set":                                     claude(`{"url": "${NOTES_URL}"}`),
 		"the variable SENTINEL_INPUT_API_KEY (for ${input:api-key}) is not set": declaring(".vscode/mcp.json", `{"command": "${input:api-key}"}`),
 	} {
-		_, err := f.notes(t).Target()
+		_, err := f.notes(t).Expand()
 		if !strings.HasPrefix(hint.Of(err), "export ") || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
-	_, err := declaring("opencode.json", `{"command": ["x", "{file:gone.txt}"]}`).notes(t).Target()
+	_, err := declaring("opencode.json", `{"command": ["x", "{file:gone.txt}"]}`).notes(t).Expand()
 	wantError(t, err, "the file for ${file:gone.txt} cannot be read")
 }
 
@@ -126,26 +124,4 @@ func TestCommandLines(t *testing.T) {
 func TestWorkingDirectoryStartsAtTheRoot(t *testing.T) {
 	root := declaring(".vscode/mcp.json", `{"command": "x", "cwd": "tools"}`).writeTo(t, t.TempDir())
 	equal(t, "dir", target(t, notesIn(t, root)).Command.Dir, filepath.Join(root, "tools"))
-}
-
-func TestHeadersHelper(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("the helpers are written for sh")
-	}
-	t.Setenv("NOTES_KEY", "sesame")
-	t.Setenv("GITHUB_TOKEN", "outer")
-	helped := func(line string) *project.Target {
-		return target(t, claude(`{"url": "https://a.test", "headers": {"X-Team": "docs"}, "env": {"KEY": "${NOTES_KEY}"}, "headersHelper": `+quoted(line)+`}`).notes(t))
-	}
-	remote := helped(`printf '{"X-Door": "open-%s"}' "${KEY}$GITHUB_TOKEN"`)
-	endpoint, err := remote.Endpoint(t.Context())
-	must(t, err)
-	if got := slices.Concat(endpoint.Header["X-Team"], endpoint.Header["X-Door"]); !slices.Equal(got, []string{"docs", "open-sesame"}) {
-		t.Errorf("headers: %v", endpoint.Header)
-	}
-	equal(t, "log", remote.Redact("sent open-sesame"), "sent ${<secret>}")
-	for line, want := range map[string]string{"exit 3": "headersHelper: ", "echo '[]'": "did not print a JSON object"} {
-		_, err := helped(line).Endpoint(t.Context())
-		wantError(t, err, want)
-	}
 }
