@@ -3,6 +3,7 @@ package commands
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -103,7 +104,7 @@ func verifyLedger(in *invocation, l *ledger.Ledger) error {
 func verifyEvidence(l *ledger.Ledger, files []string, checkpoints []ledger.Checkpoint) (*ledger.Verification, error) {
 	switch {
 	case len(files) == 0:
-		return l.Verify(checkpoints...)
+		return l.Verify(context.Background(), checkpoints...)
 	case files[0] == "-":
 		return ledger.VerifyExport(os.Stdin, checkpoints...)
 	}
@@ -117,7 +118,7 @@ func verifyEvidence(l *ledger.Ledger, files []string, checkpoints []ledger.Check
 
 func exportLedger(_ *invocation, l *ledger.Ledger) error {
 	out := bufio.NewWriter(os.Stdout)
-	n, err := l.Export(out)
+	n, err := l.Export(context.Background(), out)
 	if n == 0 && err == nil {
 		return ledger.ErrEmpty
 	}
@@ -125,7 +126,7 @@ func exportLedger(_ *invocation, l *ledger.Ledger) error {
 }
 
 func printCheckpoint(_ *invocation, l *ledger.Ledger) error {
-	text, err := l.Checkpoint()
+	text, err := l.Checkpoint(context.Background())
 	if err == nil {
 		_, err = os.Stdout.Write(text)
 	}

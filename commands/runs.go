@@ -54,11 +54,11 @@ func runsCommand() command {
 // runs returns those that are named, or else all. A broken ledger gives both runs and an error, since it is then that they are needed.
 func (in *invocation) runs(l *ledger.Ledger) (runs []*ledger.Run, err error) {
 	if len(in.names()) == 0 {
-		return l.Runs()
+		return l.Runs(in.Context.Context)
 	}
 	for _, name := range in.names() {
 		var r *ledger.Run
-		if r, err = l.Find(name); r == nil {
+		if r, err = l.Find(in.Context.Context, name); r == nil {
 			return nil, err
 		}
 		runs = append(runs, r)
@@ -84,11 +84,11 @@ func listRuns(in *invocation, l *ledger.Ledger) error {
 	if err != nil {
 		return err
 	}
-	runs, errLedger := l.Runs()
+	runs, errLedger := l.Runs(in.Context.Context)
 	if len(runs) == 0 && errLedger != nil {
 		return errLedger
 	}
-	verdict := eachRun(runs, func(r *ledger.Run) error { return r.Read(nil) })
+	verdict := eachRun(runs, func(r *ledger.Run) error { return r.Read(in.Context.Context, nil) })
 	switch {
 	case asJSON:
 		err = report.WriteJSON(os.Stdout, map[string][]*ledger.Run{"runs": runs})
@@ -104,9 +104,9 @@ func listRuns(in *invocation, l *ledger.Ledger) error {
 func (in *invocation) oneRun(l *ledger.Ledger) (*ledger.Run, error) {
 	switch names := in.names(); len(names) {
 	case 0:
-		return l.Latest(".")
+		return l.Latest(in.Context.Context, ".")
 	case 1:
-		return l.Find(names[0])
+		return l.Find(in.Context.Context, names[0])
 	default:
 		return nil, in.usage("name one run")
 	}
@@ -121,7 +121,7 @@ func showRun(in *invocation, l *ledger.Ledger) error {
 	if r == nil {
 		return ledgerErr
 	}
-	spans, err := r.Open()
+	spans, err := r.Open(in.Context.Context)
 	defer spans.Release()
 	err = errors.Join(ledgerErr, err)
 	switch {
@@ -138,7 +138,7 @@ func exportRuns(in *invocation, l *ledger.Ledger) error {
 	runs, err := in.runs(l)
 	out := bufio.NewWriter(os.Stdout)
 	verdict := eachRun(runs, func(r *ledger.Run) error {
-		if err := r.Export(out); err != nil || len(in.names()) == 0 {
+		if err := r.Export(in.Context.Context, out); err != nil || len(in.names()) == 0 {
 			return err
 		}
 		return r.Unavailable()
@@ -204,22 +204,22 @@ func pruneRuns(in *invocation, l *ledger.Ledger) error {
 	before := time.Now().Add(-age)
 	var due []*ledger.Run
 	verdict := eachRun(runs, func(r *ledger.Run) error {
-		prunable, err := r.Prunable(before)
+		prunable, err := r.Prunable(in.Context.Context, before)
 		if prunable && !slices.ContainsFunc(due, func(other *ledger.Run) bool { return other.ID == r.ID }) {
 			due = append(due, r)
 		}
 		if err == nil || byAge || reason == "" {
 			return err
 		}
-		lost, err := r.AcknowledgeLoss(reason)
+		lost, err := r.AcknowledgeLoss(in.Context.Context, reason)
 		if lost {
 			fmt.Printf("recorded run %s as lost\n", r.ID)
 		}
 		return err
 	})
-	pruned, err := l.Prune(due, reason)
+	pruned, err := l.Prune(in.Context.Context, due, reason)
 	if err == nil {
-		_, err = l.Tidy()
+		_, err = l.Tidy(in.Context.Context)
 	}
 	if err == nil || pruned > 0 {
 		fmt.Printf("pruned %d of %d runs\n", pruned, len(runs))
@@ -237,7 +237,7 @@ func parseAge(text string) (_ time.Duration, ok bool) {
 }
 
 func applyRetention(in *invocation, l *ledger.Ledger) error {
-	finished, err := l.Tidy()
+	finished, err := l.Tidy(in.Context.Context)
 	if err != nil {
 		return err
 	}

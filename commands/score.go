@@ -31,7 +31,7 @@ func (in *invocation) assess(m *monitor.Monitor) ([]monitor.Assessment, error) {
 		return nil, in.usage("name one server")
 	}
 	name := in.names()[0]
-	found, err := m.Find(name)
+	found, err := m.Find(in.Context.Context, name)
 	g, errProject := in.project()
 	removedHere := func(a monitor.Assessment) bool {
 		return a.Project == g.Root() && a.Name == name && a.Status == monitor.Removed
@@ -39,7 +39,7 @@ func (in *invocation) assess(m *monitor.Monitor) ([]monitor.Assessment, error) {
 	if errProject == nil && (slices.Contains(g.Configured(), name) || slices.ContainsFunc(found, removedHere)) {
 		found = slices.DeleteFunc(found, func(a monitor.Assessment) bool { return a.Project != g.Root() })
 		if len(found) == 0 {
-			found = append(found, monitor.Unseen(monitor.Subject{Project: g.Root(), Name: name}))
+			found = append(found, monitor.WithoutEvidence(monitor.Subject{Project: g.Root(), Name: name}))
 		}
 	}
 	if err == nil && len(found) == 0 {
@@ -68,9 +68,9 @@ func score(in *invocation, m *monitor.Monitor) error {
 	switch {
 	case err != nil:
 		return err
-	case found[0].Verdict == monitor.Dangerous:
+	case found[0].Rating == monitor.Dangerous:
 		return Status(finding.Failed)
-	case found[0].Verdict == monitor.Unknown:
+	case found[0].Rating == monitor.Unknown:
 		return Status(finding.Unchecked)
 	default:
 		return nil

@@ -22,7 +22,7 @@ func assessmentsText(all []monitor.Assessment) string {
 		if a.Score == nil {
 			p.Line("score unknown: %s", a.Reason)
 		} else {
-			p.Line("score %d, %s: %s", *a.Score, a.Verdict, a.Reason)
+			p.Line("score %d, %s: %s", *a.Score, a.Rating, a.Reason)
 		}
 		printComponents(&p, a)
 		printHistory(&p, a)

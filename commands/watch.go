@@ -94,10 +94,10 @@ func watch(in *invocation, m *monitor.Monitor) error {
 	}
 }
 
-func (in *invocation) watch() (opts monitor.Watch, _ error) {
+func (in *invocation) watch() (opts monitor.WatchOptions, _ error) {
 	asJSON, err := in.wantsJSON()
 	all, contact := in.Bool("all"), strings.TrimSpace(in.String("contact"))
-	opts = monitor.Watch{
+	opts = monitor.WatchOptions{
 		Configs: in.StringSlice("config"), Names: in.names(), Once: in.Bool("once"), OptOut: in.String("opt-out"), AllowPrivate: in.Bool("allow-private"),
 		Interval: cmp.Or(in.Duration("interval"), map[bool]time.Duration{false: time.Hour, true: 24 * time.Hour}[all]),
 		Gap:      in.Duration("gap"), Timeout: in.Duration("timeout"), Rate: in.Float64("rate"),
@@ -186,7 +186,7 @@ func accept(in *invocation, m *monitor.Monitor) error {
 	if len(found) > 1 {
 		return hint.With(fmt.Errorf("%d servers fit that name", len(found)), `name one by its URL or id, which "sentinel score" shows`)
 	}
-	recorded, err := m.Findings(found[0].Open...)
+	recorded, err := m.Findings(in.Context.Context, found[0].Open...)
 	if err != nil {
 		return err
 	}
@@ -195,7 +195,7 @@ func accept(in *invocation, m *monitor.Monitor) error {
 		open = append(open, r.Finding)
 	}
 	fmt.Print(report.Findings(open, colour(os.Stdout)))
-	if err := m.Accept(found[0], strings.TrimSpace(in.String("reason"))); err != nil {
+	if err := m.Accept(in.Context.Context, found[0], strings.TrimSpace(in.String("reason"))); err != nil {
 		return err
 	}
 	_, err = fmt.Printf("What %s last declared is now its baseline.\n", terminal.Escape(found[0].Name))

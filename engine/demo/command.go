@@ -83,11 +83,11 @@ func (p player) showRun(context.Context, step) error {
 	if p.lastRun == "" {
 		return errors.New("no earlier step has run the proxy")
 	}
-	run, err := p.ledger.Find(p.lastRun)
+	run, err := p.ledger.Find(context.Background(), p.lastRun)
 	if err != nil {
 		return err
 	}
-	spans, err := run.Events()
+	spans, err := run.Events(context.Background())
 	if err == nil {
 		p.yield(Traced{run, spans})
 	}
@@ -95,7 +95,7 @@ func (p player) showRun(context.Context, step) error {
 }
 
 func (p player) verifyLedger(_ context.Context, s step) error {
-	v, err := p.ledger.Verify()
+	v, err := p.ledger.Verify(context.Background())
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"bytes"
+	"context"
 	"errors"
 
 	"github.com/sentinel/sentinel/engine/evidence/chain"
@@ -11,9 +12,9 @@ import (
 var ErrOtherChain = errors.New("the ledger has been replaced")
 
 // Follow checks and passes on the entries after a head, and returns how far it got.
-func (st *Store) Follow(head chain.Head, each func(chain.Entry) error) (chain.Head, error) {
+func (st *Store) Follow(ctx context.Context, head chain.Head, each func(chain.Entry) error) (chain.Head, error) {
 	found := head.Seq == 0
-	for line, err := range st.LinesAfter(max(1, head.Seq) - 1) {
+	for line, err := range st.LinesAfter(ctx, max(1, head.Seq)-1) {
 		if !found {
 			if found = bytes.Contains(line, []byte(`"hash":"`+head.Hash.String())); found {
 				continue

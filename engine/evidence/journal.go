@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -158,7 +159,7 @@ func (j *Journal) compare(id SpanID, payload []byte) error {
 }
 
 // Anchor puts the journal's head into the ledger if it has moved, and these too.
-func (j *Journal) Anchor(also ...Payload) error { return j.anchor(RunGoesOn, also) }
+func (j *Journal) Anchor(also ...Payload) error { return j.anchor(RunContinues, also) }
 
 // Close anchors the journal for the last time.
 func (j *Journal) Close(also ...Payload) error {
@@ -184,10 +185,10 @@ func (j *Journal) anchor(event string, also []Payload) error {
 	}
 	j.mu.Unlock()
 	if openErr != nil && event == RunEnded {
-		event = RunGoesOn // the head is still anchored, so that a loss shows; but the file may not end there
+		event = RunContinues // the head is still anchored, so that a loss shows; but the file may not end there
 	}
 	if head == j.anchored && event != RunEnded {
-		return errors.Join(openErr, j.store.Append(also...))
+		return errors.Join(openErr, j.store.Append(context.Background(), also...))
 	}
 	if j.anchored.Seq == 0 && event != RunEnded {
 		event = RunStarted
@@ -196,7 +197,7 @@ func (j *Journal) anchor(event string, also []Payload) error {
 	if err := file.Sync(); err != nil && !errors.Is(err, os.ErrClosed) {
 		return err
 	}
-	if err := j.store.Append(append(also, Anchor{Run: j.run, Event: event, Head: head})...); err != nil {
+	if err := j.store.Append(context.Background(), append(also, Anchor{Run: j.run, Event: event, Head: head})...); err != nil {
 		return err
 	}
 	j.anchored = head

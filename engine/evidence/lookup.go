@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"bytes"
+	"context"
 	"os"
 
 	"github.com/go-json-experiment/json"
@@ -13,8 +14,8 @@ import (
 )
 
 // Entries returns some entries by their numbers, each checked against its own hashes.
-func (st *Store) Entries(seqs ...uint64) (entries []chain.Entry, _ error) {
-	err := st.transact(false, func(tx *bbolt.Tx, _ *os.File) error {
+func (st *Store) Entries(ctx context.Context, seqs ...uint64) (entries []chain.Entry, _ error) {
+	err := st.transact(ctx, false, func(tx *bbolt.Tx, _ *os.File) error {
 		for _, seq := range seqs {
 			e, err := entryAt(tx, keyOf(seq))
 			if err != nil {
@@ -34,9 +35,9 @@ func entryAt(tx *bbolt.Tx, key []byte) (chain.Entry, error) {
 }
 
 // Surface returns the one that has this root.
-func (st *Store) Surface(root surface.Hash) (surface.Surface, error) {
+func (st *Store) Surface(ctx context.Context, root surface.Hash) (surface.Surface, error) {
 	var e chain.Entry
-	err := st.transact(false, func(tx *bbolt.Tx, _ *os.File) (err error) {
+	err := st.transact(ctx, false, func(tx *bbolt.Tx, _ *os.File) (err error) {
 		e, err = entryAt(tx, tx.Bucket(onceBucket).Get(root[:]))
 		return err
 	})

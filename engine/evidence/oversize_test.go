@@ -19,10 +19,10 @@ func TestARecordedOversizeDefinitionOpensAsAStandIn(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := store.Append(evidence.Surface{Root: whole.Root(), Surface: whole}); err != nil {
+	if err := store.Append(t.Context(), evidence.Surface{Root: whole.Root(), Surface: whole}); err != nil {
 		t.Fatal(err)
 	}
-	read, err := store.Surface(whole.Root())
+	read, err := store.Surface(t.Context(), whole.Root())
 	if err != nil || len(read.Items()) != 1 || !read.Items()[0].IsStandIn() {
 		t.Errorf("got %d items and the error %v, want one stand-in", len(read.Items()), err)
 	}

@@ -50,8 +50,8 @@ type Probe struct {
 	Trial bool `json:"trial,omitzero"`
 }
 
-// Of returns the probe as one that has read a surface.
-func (p Probe) Of(s surface.Surface) Probe {
+// WithSurface returns the probe as one that has read a surface.
+func (p Probe) WithSurface(s surface.Surface) Probe {
 	p.Root, p.Protocol, p.Faults = s.Root(), s.ProtocolVersion, s.SpecViolations()
 	return p
 }
@@ -107,8 +107,8 @@ type Action struct {
 	Late bool `json:"late,omitzero"`
 }
 
-// Crossing is an agent's fall below the threshold of trust.
-type Crossing struct {
+// Quarantine is an agent's fall below the threshold of trust.
+type Quarantine struct {
 	Agent    string `json:"agent"`
 	Run      string `json:"run"`
 	Score    int    `json:"score"`
@@ -122,9 +122,9 @@ type Baseline struct {
 	Root   surface.Hash `json:"root"`
 	// From is where that surface was seen, if the server has moved since.
 	From string `json:"from,omitzero"`
-	// Beside holds the URLs that the server already had when this one was added, and Elder the baseline of one.
-	Beside []string     `json:"beside,omitempty"`
-	Elder  surface.Hash `json:"elder,omitzero"`
+	// SiblingURLs holds the URLs that the server already had when this one was added, and Elder the baseline of one.
+	SiblingURLs []string     `json:"beside,omitempty"`
+	SiblingRoot surface.Hash `json:"elder,omitzero"`
 	// Accepted is set if a person chose it, and not for a first sight.
 	Accepted bool   `json:"accepted,omitzero"`
 	By       Person `json:"by,omitzero"`
@@ -194,27 +194,27 @@ const AnchorKind chain.Kind = "run"
 
 // The events at which a run is anchored.
 const (
-	RunStarted = "start"
-	RunGoesOn  = "head"
-	RunEnded   = "end"
-	RunPruned  = "pruned"
-	RunLost    = "lost"
+	RunStarted   = "start"
+	RunContinues = "head"
+	RunEnded     = "end"
+	RunPruned    = "pruned"
+	RunLost      = "lost"
 )
 
-func (Surface) kind() chain.Kind  { return "surface" }
-func (Probe) kind() chain.Kind    { return "probe" }
-func (Finding) kind() chain.Kind  { return "finding" }
-func (Waiver) kind() chain.Kind   { return "waiver" }
-func (Approval) kind() chain.Kind { return "approval" }
-func (Roster) kind() chain.Kind   { return "roster" }
-func (Action) kind() chain.Kind   { return "operator" }
-func (Crossing) kind() chain.Kind { return "quarantine" }
-func (Baseline) kind() chain.Kind { return "baseline" }
-func (Alert) kind() chain.Kind    { return "alert" }
-func (Delivery) kind() chain.Kind { return "delivery" }
-func (Pause) kind() chain.Kind    { return "pause" }
-func (Listing) kind() chain.Kind  { return "listing" }
-func (Anchor) kind() chain.Kind   { return AnchorKind }
+func (Surface) kind() chain.Kind    { return "surface" }
+func (Probe) kind() chain.Kind      { return "probe" }
+func (Finding) kind() chain.Kind    { return "finding" }
+func (Waiver) kind() chain.Kind     { return "waiver" }
+func (Approval) kind() chain.Kind   { return "approval" }
+func (Roster) kind() chain.Kind     { return "roster" }
+func (Action) kind() chain.Kind     { return "operator" }
+func (Quarantine) kind() chain.Kind { return "quarantine" }
+func (Baseline) kind() chain.Kind   { return "baseline" }
+func (Alert) kind() chain.Kind      { return "alert" }
+func (Delivery) kind() chain.Kind   { return "delivery" }
+func (Pause) kind() chain.Kind      { return "pause" }
+func (Listing) kind() chain.Kind    { return "listing" }
+func (Anchor) kind() chain.Kind     { return AnchorKind }
 
 func decodeAs[P Payload](payload []byte) (Payload, error) {
 	var p P

@@ -16,8 +16,8 @@ type Person struct {
 	CI   string `json:"ci,omitzero"` // who started the job
 }
 
-// Whoever returns the person who runs this process.
-var Whoever = sync.OnceValue(func() Person {
+// CurrentPerson returns the person who runs this process.
+var CurrentPerson = sync.OnceValue(func() Person {
 	email, _ := exec.Command("git", "config", "user.email").Output() // there may be no git, or no address
 	p := Person{Git: strings.TrimSpace(string(email)), CI: cmp.Or(os.Getenv("GITHUB_ACTOR"), os.Getenv("GITLAB_USER_LOGIN"))}
 	if u, err := user.Current(); err == nil {

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -44,10 +45,10 @@ func (st *Store) keepReserve() {
 }
 
 // AppendWithReserve is Append for entries that must be written even on a full disk. The next run renews the reserve.
-func (st *Store) AppendWithReserve(payloads ...Payload) error {
-	err := st.Append(payloads...)
+func (st *Store) AppendWithReserve(ctx context.Context, payloads ...Payload) error {
+	err := st.Append(ctx, payloads...)
 	if IsDiskFull(err) && os.Remove(st.reservePath()) == nil {
-		return st.Append(payloads...)
+		return st.Append(ctx, payloads...)
 	}
 	return err
 }

@@ -98,13 +98,13 @@ type Screened string
 
 // The extents.
 const (
-	Wholly   Screened = "whole"
-	Partly   Screened = "part"
-	NotAtAll Screened = "no"
+	ScreenedWhole Screened = "whole"
+	ScreenedPart  Screened = "part"
+	NotScreened   Screened = "no"
 )
 
-// Said returns the text of a result, as far as it was kept.
-func (s Span) Said() string {
+// ResultText returns the text of a result, as far as it was kept.
+func (s Span) ResultText() string {
 	result, _ := tree.Parse(s.Result) // Sentinel wrote it
 	var texts []string
 	for _, block := range result.Get("content").Items() {

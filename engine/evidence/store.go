@@ -3,6 +3,7 @@ package evidence
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -47,8 +48,8 @@ func (st *Store) file() database.File {
 	return database.File{Path: st.Path(), Timeout: database.DefaultTimeout, RepairHint: remedy}
 }
 
-func (st *Store) transact(writable bool, work func(*bbolt.Tx, *os.File) error) error {
-	return st.file().Inspect(writable, work)
+func (st *Store) transact(ctx context.Context, writable bool, work func(*bbolt.Tx, *os.File) error) error {
+	return st.file().Inspect(ctx, writable, work)
 }
 
 // check must pass before a transaction reads anything.
@@ -67,25 +68,25 @@ func check(tx *bbolt.Tx, file *os.File, whole bool) error {
 }
 
 // CheckEnd checks what an append will touch. Opening for writing would already believe some of that.
-func (st *Store) CheckEnd() error {
+func (st *Store) CheckEnd(ctx context.Context) error {
 	if st.file().IsEmpty() {
 		return nil
 	}
-	return st.transact(false, func(tx *bbolt.Tx, file *os.File) error { return check(tx, file, false) })
+	return st.transact(ctx, false, func(tx *bbolt.Tx, file *os.File) error { return check(tx, file, false) })
 }
 
 // Append adds entries, all or none.
-func (st *Store) Append(payloads ...Payload) error {
+func (st *Store) Append(ctx context.Context, payloads ...Payload) error {
 	if len(payloads) == 0 {
 		return nil
 	}
 	if err := st.file().Create(); err != nil {
 		return err
 	}
-	if err := st.CheckEnd(); err != nil && !errors.Is(err, errCommitLost) { // a power cut can leave that, and a commit mends it
+	if err := st.CheckEnd(ctx); err != nil && !errors.Is(err, errCommitLost) { // a power cut can leave that, and a commit mends it
 		return err
 	}
-	return st.transact(true, func(tx *bbolt.Tx, _ *os.File) error {
+	return st.transact(ctx, true, func(tx *bbolt.Tx, _ *os.File) error {
 		entries, errEntries := tx.CreateBucketIfNotExists(entriesBucket)
 		once, errOnce := tx.CreateBucketIfNotExists(onceBucket)
 		if err := errors.Join(errEntries, errOnce); err != nil {
@@ -120,10 +121,10 @@ func (st *Store) Append(payloads ...Payload) error {
 
 // LinesAfter yields the entries as they are stored, and lets writers in between batches.
 // It yields a *Broken where entries are missing, and can go on past it.
-func (st *Store) LinesAfter(seq uint64) iter.Seq2[[]byte, error] {
+func (st *Store) LinesAfter(ctx context.Context, seq uint64) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		for more := !st.file().IsEmpty(); more; {
-			batch, end, err := st.batchAfter(seq)
+			batch, end, err := st.batchAfter(ctx, seq)
 			for _, line := range batch {
 				if !yield(line, nil) {
 					return
@@ -141,9 +142,9 @@ func (st *Store) LinesAfter(seq uint64) iter.Seq2[[]byte, error] {
 }
 
 // batchAfter also returns the seq after which the next batch starts, or zero if there is none.
-func (st *Store) batchAfter(seq uint64) (batch [][]byte, end uint64, _ error) {
+func (st *Store) batchAfter(ctx context.Context, seq uint64) (batch [][]byte, end uint64, _ error) {
 	const enough = 8 << 20
-	err := st.transact(false, func(tx *bbolt.Tx, file *os.File) error {
+	err := st.transact(ctx, false, func(tx *bbolt.Tx, file *os.File) error {
 		if err := check(tx, file, seq == 0); err != nil && !errors.Is(err, errCommitLost) {
 			return err
 		}

@@ -68,7 +68,7 @@ func (a *approval) agree(server string, waiting []finding.Finding) (bool, error)
 	}
 	a.report.Agreed = append(a.report.Agreed, subject)
 	a.agreements = append(a.agreements, evidence.Action{
-		Action: "agree-to-checkout", By: evidence.Whoever(), Project: a.Root(), Server: server, Reason: reason,
+		Action: "agree-to-checkout", By: evidence.CurrentPerson(), Project: a.Root(), Server: server, Reason: reason,
 	})
 	return true, nil
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -23,7 +24,7 @@ func (g *Gate) record(command string, r *finding.Report, seen []baseline.Observa
 func (g *Gate) store(entries []evidence.Payload) {
 	l, err := evidence.Open(g.opts.State)
 	if err == nil {
-		err = l.Append(entries...)
+		err = l.Append(context.Background(), entries...)
 	}
 	if err != nil {
 		g.opts.Log.Warn("warning: this run is not in the ledger", "error", err)
@@ -41,7 +42,7 @@ func (g *Gate) evidenceOf(command string, r *finding.Report, seen []baseline.Obs
 	}
 	probed := map[string]bool{"": true}
 	for _, s := range seen {
-		p := probe(s.Name).Of(s.Raw)
+		p := probe(s.Name).WithSurface(s.Raw)
 		p.URL, p.Pin, p.Rules = s.Launch.URL, s.Pin, buildid.Get()
 		p.Drift, p.Audit = command == "verify", command == "check"
 		if command == "verify" || command == "approve" {
@@ -130,7 +131,7 @@ func (a *approval) approvals(lock *lockfile.Lock) (entries []evidence.Payload) {
 	if len(a.report.Approved) == 0 {
 		return nil
 	}
-	by, hash := evidence.Whoever(), lock.Hash()
+	by, hash := evidence.CurrentPerson(), lock.Hash()
 	for _, name := range a.report.Approved {
 		approved := evidence.Approval{Project: a.Root(), Server: name, By: by, Lock: hash, Tools: a.tools[name]}
 		if entry, kept := lock.Servers[name]; kept {

@@ -76,7 +76,7 @@ func (g *Gate) Inspect(ctx context.Context, names []string) (*finding.Report, []
 	r.Add(g.under(lock).PolicyGaps(names)...)
 	r.Add(g.voidFilters(lock, names, seen)...)
 	r.Add(g.waitingNotes(lock, names)...)
-	r.Add(g.withdrawn(lock, names)...)
+	r.Add(g.withdrawn(ctx, lock, names)...)
 	r.Add(g.exposedLiterals(lock, names)...)
 	r.Add(g.idleSettings(surfaces, seen)...)
 	g.conclude(r)

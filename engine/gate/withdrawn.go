@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 
 // withdrawn notes the locked servers that the synced registry no longer stands
 // behind. It is only advice, so a catalogue that cannot be read gives a warning.
-func (g *Gate) withdrawn(lock *lockfile.Lock, names []string) (notes []finding.Finding) {
+func (g *Gate) withdrawn(ctx context.Context, lock *lockfile.Lock, names []string) (notes []finding.Finding) {
 	synced, err := mirror.Open(g.opts.State)
 	if err != nil {
 		return nil // with no state directory, nothing was ever synced
@@ -25,7 +26,7 @@ func (g *Gate) withdrawn(lock *lockfile.Lock, names []string) (notes []finding.F
 	if len(all) == 0 {
 		return nil
 	}
-	listings, err := synced.Withdrawn(all)
+	listings, err := synced.Withdrawn(ctx, all)
 	if err != nil {
 		g.opts.Log.Warn("withdrawn servers were not looked for", "error", err)
 	}

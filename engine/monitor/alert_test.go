@@ -45,18 +45,18 @@ func TestOneAlertForEachDistinctChange(t *testing.T) {
 		step(ecosystem.Poisoned+forwarding, 1, 1)
 
 		a := assess(t, "com.example/s0")
-		if open(t).Accept(a, "") == nil {
+		if open(t).Accept(t.Context(), a, "") == nil {
 			t.Error("it was accepted without a reason")
 		}
-		check(t, open(t).Accept(a, "reviewed"))
+		check(t, open(t).Accept(t.Context(), a, "reviewed"))
 		step(ecosystem.Poisoned+forwarding, 0, 0)
-		want(t, "the verdict once it is accepted", assess(t, "com.example/s0").Verdict != Dangerous, true)
-		want(t, "the verdict on one that was poisoned at first sight", assess(t, "com.example/s1").Verdict, Dangerous)
+		want(t, "the verdict once it is accepted", assess(t, "com.example/s0").Rating != Dangerous, true)
+		want(t, "the verdict on one that was poisoned at first sight", assess(t, "com.example/s1").Rating, Dangerous)
 
 		var export bytes.Buffer
 		l, err := ledger.Open(state.Open())
 		check(t, err)
-		_, err = l.Export(&export)
+		_, err = l.Export(t.Context(), &export)
 		check(t, err)
 		want(t, "the surfaces that are stored", strings.Count(export.String(), `"kind":"surface"`), 6)
 	})
@@ -104,13 +104,13 @@ func TestARunningWatchFollowsAnAcceptance(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		time.AfterFunc(30*time.Second, func() { f.Set("/s0", ecosystem.Server{Description: ecosystem.Poisoned}) })
 		time.AfterFunc(100*time.Second, func() {
-			if err := open(t).Accept(assess(t, "com.example/s0"), "reviewed"); err != nil {
+			if err := open(t).Accept(t.Context(), assess(t, "com.example/s0"), "reviewed"); err != nil {
 				t.Error(err)
 			}
 			f.Set("/s0", ecosystem.Server{Description: strings.Replace(ecosystem.Poisoned, "a note", "one note", 1)})
 		})
 		f.watchFor(t, 3*time.Minute)
-		found, err := open(t).Findings(assess(t, "com.example/s0").Open...)
+		found, err := open(t).Findings(t.Context(), assess(t, "com.example/s0").Open...)
 		if check(t, err); len(found) == 0 || found[0].Old != ecosystem.Poisoned {
 			t.Errorf("the open findings are %+v", found)
 		}

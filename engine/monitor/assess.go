@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"cmp"
+	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ type Summary struct {
 	Subject
 	// Status is that in the registry's catalogue, if it is there, or Removed.
 	Status   mirror.Status `json:"status,omitzero"`
-	Verdict  Verdict       `json:"verdict"`
+	Rating   Rating        `json:"verdict"`
 	Score    *int          `json:"score"` // nil if it is unknown
 	Reason   string        `json:"reason"`
 	LastSeen time.Time     `json:"lastSeen,omitzero"`
@@ -46,11 +47,11 @@ func (d *dossier) assess(status mirror.Status) Assessment {
 	}
 	d = d.asOf(now)
 	a := Assessment{Summary: Summary{ID: d.ID(), Subject: d.Subject, Status: status, LastSeen: d.Last.Time}, Components: d.components(now), History: slices.Clone(d.Changes)}
-	a.Score, a.Verdict, a.Reason = d.score(a.Components, now)
+	a.Score, a.Rating, a.Reason = d.score(a.Components, now)
 	if !d.Removed.IsZero() {
 		a.Reason = "it has been removed from its project, and this was its last verdict: " + a.Reason
-	} else if status != "" && status != mirror.Active && a.Verdict == NoFindings {
-		a.Verdict, a.Reason = Caution, "the registry no longer offers it"
+	} else if status != "" && status != mirror.Active && a.Rating == NoFindings {
+		a.Rating, a.Reason = Caution, "the registry no longer offers it"
 	}
 	for _, i := range d.Open {
 		a.Open = append(a.Open, i.Seq)
@@ -58,12 +59,12 @@ func (d *dossier) assess(status mirror.Status) Assessment {
 	return a
 }
 
-// Unseen returns the assessment of a server on which there is no evidence.
-func Unseen(s Subject) Assessment { return (&dossier{Subject: s}).assess("") }
+// WithoutEvidence returns the assessment of a server on which there is no evidence.
+func WithoutEvidence(s Subject) Assessment { return (&dossier{Subject: s}).assess("") }
 
 // assess returns the subjects that fit, with or without evidence, in the order of their names.
-func (m *Monitor) assess(listed []mirror.Server, fits func(Subject) bool, each func(Assessment)) error {
-	return m.read(func(f *fold) {
+func (m *Monitor) assess(ctx context.Context, listed []mirror.Server, fits func(Subject) bool, each func(Assessment)) error {
+	return m.read(ctx, func(f *fold) {
 		statuses, dossiers := map[string]mirror.Status{}, []*dossier{}
 		for _, s := range listed {
 			remotes := s.Remotes
@@ -97,33 +98,33 @@ func (m *Monitor) assess(listed []mirror.Server, fits func(Subject) bool, each f
 }
 
 // Servers returns every server that the ledger or the catalogue has.
-func (m *Monitor) Servers() (all []Summary, _ error) {
-	listed, err := m.catalogue.Servers()
+func (m *Monitor) Servers(ctx context.Context) (all []Summary, _ error) {
+	listed, err := m.catalogue.Servers(ctx)
 	if err == nil {
-		err = m.assess(listed, func(Subject) bool { return true }, func(a Assessment) { all = append(all, a.Summary) })
+		err = m.assess(ctx, listed, func(Subject) bool { return true }, func(a Assessment) { all = append(all, a.Summary) })
 	}
 	return all, err
 }
 
 // Find returns the servers that have this name, URL or ID: the worst first, and the unknown last. Several names may share one URL, and several projects one name.
-func (m *Monitor) Find(query string) (found []Assessment, _ error) {
+func (m *Monitor) Find(ctx context.Context, query string) (found []Assessment, _ error) {
 	query = strings.TrimSpace(query)
 	isURL, isID, address := strings.Contains(query, "://"), idShape.MatchString(query), mirror.Remote{URL: query}.Address()
 	fits := func(s Subject) bool {
 		return s.Name == query || isID && s.ID() == query || isURL && mirror.Remote{URL: s.URL}.Address() == address
 	}
-	listed, err := m.listedFor(query, fits)
+	listed, err := m.listedFor(ctx, query, fits)
 	if err != nil {
 		return nil, err
 	}
-	err = m.assess(listed, fits, func(a Assessment) { found = append(found, a) })
+	err = m.assess(ctx, listed, fits, func(a Assessment) { found = append(found, a) })
 	rank := func(a Assessment) int {
 		// Anyone may list a URL under a new name, which must not hide the evidence on it.
-		order := []Verdict{Dangerous, Caution, NoFindings, Unknown}
-		if a.Gone() && a.Verdict != Dangerous {
+		order := []Rating{Dangerous, Caution, NoFindings, Unknown}
+		if a.Gone() && a.Rating != Dangerous {
 			return len(order)
 		}
-		return slices.Index(order, a.Verdict)
+		return slices.Index(order, a.Rating)
 	}
 	slices.SortStableFunc(found, func(a, b Assessment) int { return rank(a) - rank(b) })
 	return found, err
@@ -132,9 +133,9 @@ func (m *Monitor) Find(query string) (found []Assessment, _ error) {
 var idShape = regexp.MustCompile(`^[\da-f]{16}$`)
 
 // listedFor returns what the catalogue has on a query, and on the subjects that fit it.
-func (m *Monitor) listedFor(query string, fits func(Subject) bool) (listed []mirror.Server, _ error) {
+func (m *Monitor) listedFor(ctx context.Context, query string, fits func(Subject) bool) (listed []mirror.Server, _ error) {
 	queries := []string{query}
-	err := m.read(func(f *fold) {
+	err := m.read(ctx, func(f *fold) {
 		for _, d := range f.Dossiers {
 			if fits(d.Subject) && !slices.Contains(queries, d.Name) {
 				queries = append(queries, d.Name)
@@ -142,28 +143,28 @@ func (m *Monitor) listedFor(query string, fits func(Subject) bool) (listed []mir
 		}
 	})
 	if err == nil && len(queries) == 1 && idShape.MatchString(query) { // of a server that has never been probed
-		return m.catalogue.Servers()
+		return m.catalogue.Servers(ctx)
 	}
 	for i := 0; err == nil && query != "" && i < len(queries); i++ {
 		var found []mirror.Server
-		found, err = m.catalogue.Find(queries[i])
+		found, err = m.catalogue.Find(ctx, queries[i])
 		listed = append(listed, found...)
 	}
 	return listed, err
 }
 
-// Recorded is a finding, with the entry that holds it. Its text is hostile.
-type Recorded struct {
+// RecordedFinding is a finding, with the entry that holds it. Its text is hostile.
+type RecordedFinding struct {
 	Seq uint64 `json:"seq"`
 	finding.Finding
 }
 
 // Findings returns those in some entries, each once, and at the severity of its rule even if it was set aside.
-func (m *Monitor) Findings(seqs ...uint64) (found []Recorded, _ error) {
+func (m *Monitor) Findings(ctx context.Context, seqs ...uint64) (found []RecordedFinding, _ error) {
 	if len(seqs) == 0 {
 		return nil, nil
 	}
-	entries, err := m.ledger.Entries(seqs...)
+	entries, err := m.ledger.Entries(ctx, seqs...)
 	met := map[string]bool{}
 	for _, e := range entries {
 		payload, errDecode := evidence.Decode(e)
@@ -172,7 +173,7 @@ func (m *Monitor) Findings(seqs ...uint64) (found []Recorded, _ error) {
 			if key := keyOf(f); !met[key] {
 				met[key] = true
 				f.Severity = severityOf(f)
-				found = append(found, Recorded{e.Seq, f})
+				found = append(found, RecordedFinding{e.Seq, f})
 			}
 		}
 	}

@@ -24,7 +24,7 @@ import (
 type field struct {
 	ecosystem.World
 	registry registrytest.Registry
-	opts     Watch
+	opts     WatchOptions
 
 	mu     sync.Mutex
 	alerts []Alert
@@ -33,7 +33,7 @@ type field struct {
 func newField(t *testing.T) *field {
 	t.Setenv("SENTINEL_STATE_DIR", t.TempDir())
 	f := &field{World: ecosystem.World{Gap: time.Second, Contact: "ops@example.com"}}
-	f.opts = Watch{
+	f.opts = WatchOptions{
 		Once: true, Interval: time.Hour, Gap: f.Gap, Timeout: 30 * time.Second, Rate: 5, UserAgent: "Sentinel " + f.Contact, transport: f,
 		Progress: func(Progress) {}, Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 		Alert: func(a Alert) error {
@@ -76,7 +76,7 @@ func open(t *testing.T) *Monitor {
 }
 
 // sweep is one run of the command.
-func (f *field) sweep(t *testing.T) Tally {
+func (f *field) sweep(t *testing.T) WatchResult {
 	t.Helper()
 	tally, err := open(t).Watch(t.Context(), f.opts)
 	check(t, err)
@@ -107,7 +107,7 @@ func (f *field) alerted() string {
 
 func assess(t *testing.T, query string) Assessment {
 	t.Helper()
-	found, err := open(t).Find(query)
+	found, err := open(t).Find(t.Context(), query)
 	if check(t, err); len(found) == 0 {
 		t.Fatalf("nothing is known of %s", query)
 	}

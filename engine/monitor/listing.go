@@ -40,7 +40,7 @@ func listingsOf(servers []mirror.Server, f *fold) map[string]listing {
 	}
 	for id, d := range f.Dossiers {
 		if l, watched := listings[d.Name]; watched && d.Project == "" && !listed[id] && d.Last.Seq > l.droppedSeen {
-			l.dropped = evidence.Baseline{Root: d.Baseline, From: d.From, Beside: d.Beside, Elder: d.Elder}
+			l.dropped = evidence.Baseline{Root: d.Baseline, From: d.From, SiblingURLs: d.Beside, SiblingRoot: d.Elder}
 			l.droppedSeen = d.Last.Seq
 			listings[d.Name] = l
 		}
@@ -69,9 +69,9 @@ func (l *listing) firstBaseline(s Subject, seen surface.Hash) (_ evidence.Baseli
 		inherited.Server, inherited.URL = s.Name, s.URL
 		return inherited, false
 	}
-	own := evidence.Baseline{Server: s.Name, URL: s.URL, Root: seen, From: s.URL, Elder: l.elder}
+	own := evidence.Baseline{Server: s.Name, URL: s.URL, Root: seen, From: s.URL, SiblingRoot: l.elder}
 	if !slices.ContainsFunc(l.origins, func(origin string) bool { return hostOf(origin) == hostOf(s.URL) }) {
-		own.Beside = l.origins
+		own.SiblingURLs = l.origins
 	}
 	return own, true
 }

@@ -5,6 +5,7 @@
 package monitor
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -28,7 +29,7 @@ import (
 type Monitor struct {
 	state     state.Dir
 	ledger    *evidence.Store
-	catalogue *mirror.Catalogue
+	catalogue *mirror.Mirror
 
 	mu    sync.Mutex
 	fold  fold
@@ -71,12 +72,12 @@ func (m *Monitor) cachePath() string {
 }
 
 // read calls use with a fold that is up to date.
-func (m *Monitor) read(use func(*fold)) (err error) {
+func (m *Monitor) read(ctx context.Context, use func(*fold)) (err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.fold.Head, err = m.ledger.Follow(m.fold.Head, m.fold.add); errors.Is(err, evidence.ErrOtherChain) {
+	if m.fold.Head, err = m.ledger.Follow(ctx, m.fold.Head, m.fold.add); errors.Is(err, evidence.ErrOtherChain) {
 		m.fold, m.saved = emptyFold(), 0
-		m.fold.Head, err = m.ledger.Follow(m.fold.Head, m.fold.add)
+		m.fold.Head, err = m.ledger.Follow(ctx, m.fold.Head, m.fold.add)
 	}
 	if err != nil {
 		return err
@@ -201,7 +202,7 @@ func (f *fold) approve(at attempt, p evidence.Approval) {
 func (f *fold) rebase(at attempt, p evidence.Baseline) {
 	d := f.of(Subject{Name: p.Server, URL: p.URL})
 	if !p.Accepted {
-		d.Baseline, d.From, d.Beside, d.Elder = p.Root, p.From, p.Beside, p.Elder
+		d.Baseline, d.From, d.Beside, d.Elder = p.Root, p.From, p.SiblingURLs, p.SiblingRoot
 		return
 	}
 	for _, i := range d.Open {

@@ -37,7 +37,7 @@ func (w *watcher) observe(ctx context.Context, t *target) Progress {
 		entries = []evidence.Payload{entry}
 	} else {
 		t.failures = 0
-		if entries, p.Outcome, err = w.judge(t.Subject, entry.Of(seen), seen); err != nil {
+		if entries, p.Outcome, err = w.judge(t.Subject, entry.WithSurface(seen), seen); err != nil {
 			w.fail(err)
 		}
 	}
@@ -69,7 +69,7 @@ func (w *watcher) judge(s Subject, entry evidence.Probe, seen surface.Surface) (
 	if d.Baseline == (surface.Hash{}) {
 		var first evidence.Baseline
 		first, isNew = listing.firstBaseline(s, entry.Root)
-		d.Baseline, d.From, d.Beside, d.Elder = first.Root, first.From, first.Beside, first.Elder
+		d.Baseline, d.From, d.Beside, d.Elder = first.Root, first.From, first.SiblingURLs, first.SiblingRoot
 		entries = append(entries, first)
 	}
 

@@ -17,7 +17,7 @@ const replan = 10 * time.Minute
 func (w *watcher) watchRegistry(ctx context.Context) error {
 	scheduled := map[string]*target{}
 	for first := true; ctx.Err() == nil; first = false {
-		targets, err := w.plan(scheduled, first)
+		targets, err := w.plan(ctx, scheduled, first)
 		switch {
 		case err != nil && first:
 			return err
@@ -36,8 +36,8 @@ func (w *watcher) watchRegistry(ctx context.Context) error {
 }
 
 // listed returns the servers to watch. It takes only their remotes: a package is never run.
-func (w *watcher) listed() ([]mirror.Server, error) {
-	all, err := w.catalogue.Servers()
+func (w *watcher) listed(ctx context.Context) ([]mirror.Server, error) {
+	all, err := w.catalogue.Servers(ctx)
 	if err == nil && len(all) == 0 {
 		err = hint.New("the catalogue of the registry is empty", `run "sentinel sync"`)
 	}
@@ -58,8 +58,8 @@ func (w *watcher) listed() ([]mirror.Server, error) {
 }
 
 // plan returns the targets, which keep their places in scheduled.
-func (w *watcher) plan(scheduled map[string]*target, first bool) (targets []*target, _ error) {
-	servers, err := w.listed()
+func (w *watcher) plan(ctx context.Context, scheduled map[string]*target, first bool) (targets []*target, _ error) {
+	servers, err := w.listed(ctx)
 	if err := errors.Join(err, w.refresh()); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"slices"
@@ -36,7 +37,7 @@ func (r *recorder) view(use func(*fold)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.draft == nil {
-		err := r.monitor.read(use)
+		err := r.monitor.read(context.Background(), use)
 		if err == nil {
 			return
 		}
@@ -73,7 +74,7 @@ func (r *recorder) keep(groups ...[]evidence.Payload) {
 	defer r.mu.Unlock()
 	if stored {
 		r.backlog, r.surfaces = nil, nil
-		err = r.monitor.read(func(*fold) {})
+		err = r.monitor.read(context.Background(), func(*fold) {})
 	}
 	if err == nil {
 		r.draft, r.failure = nil, nil
@@ -149,7 +150,7 @@ func (r *recorder) surface(root surface.Hash) (surface.Surface, error) {
 	if held {
 		return s, nil
 	}
-	return r.monitor.ledger.Surface(root)
+	return r.monitor.ledger.Surface(context.Background(), root)
 }
 
 // record queues entries, which go into the ledger together.

@@ -52,7 +52,7 @@ func TestAWatchOutlastsAFullDisk(t *testing.T) {
 				if !hasRoom.Load() {
 					return errors.New("no space left on device")
 				}
-				return ledger.Append(entries...)
+				return ledger.Append(t.Context(), entries...)
 			}
 			synctest.Test(t, func(t *testing.T) {
 				time.AfterFunc(90*time.Second, func() { f.Set("/s0", ecosystem.Server{Description: ecosystem.Poisoned}) })
@@ -61,7 +61,7 @@ func TestAWatchOutlastsAFullDisk(t *testing.T) {
 					hasRoom.Store(true)
 				})
 				f.watchFor(t, 20*time.Minute)
-				want(t, "the verdict on record", assess(t, "com.example/s0").Verdict, Dangerous)
+				want(t, "the verdict on record", assess(t, "com.example/s0").Rating, Dangerous)
 				want(t, "the warnings", warnings.Load(), 1)
 
 				f.sweep(t)

@@ -30,26 +30,26 @@ type Components struct {
 	Conformance  Component `json:"conformance"`
 }
 
-// Named is a component with its name.
-type Named struct {
+// NamedComponent is a component with its name.
+type NamedComponent struct {
 	Name string
 	Component
 }
 
 // All returns the components in order.
-func (c Components) All() []Named {
-	return []Named{{"identity", c.Identity}, {"stability", c.Stability}, {"hygiene", c.Hygiene}, {"availability", c.Availability}, {"conformance", c.Conformance}}
+func (c Components) All() []NamedComponent {
+	return []NamedComponent{{"identity", c.Identity}, {"stability", c.Stability}, {"hygiene", c.Hygiene}, {"availability", c.Availability}, {"conformance", c.Conformance}}
 }
 
-// Verdict is what a score comes to. None says that a server is safe.
-type Verdict string
+// Rating is what a score comes to. None says that a server is safe.
+type Rating string
 
 // The verdicts.
 const (
-	Dangerous  Verdict = "dangerous" // a SECURITY or IDENTITY finding is open
-	Caution    Verdict = "caution"
-	NoFindings Verdict = "no-findings"
-	Unknown    Verdict = "unknown"
+	Dangerous  Rating = "dangerous" // a SECURITY or IDENTITY finding is open
+	Caution    Rating = "caution"
+	NoFindings Rating = "no-findings"
+	Unknown    Rating = "unknown"
 )
 
 // The terms of the formula that docs/score.md gives.
@@ -83,7 +83,7 @@ func (d *dossier) components(now time.Time) Components {
 }
 
 // score returns nil, and why, if the evidence is too thin. An open finding is evidence enough.
-func (d *dossier) score(c Components, now time.Time) (*int, Verdict, string) {
+func (d *dossier) score(c Components, now time.Time) (*int, Rating, string) {
 	total, unknown := 0, ""
 	for _, part := range slices.Backward(c.All()) {
 		if part.Score == nil {

@@ -15,7 +15,7 @@ import (
 )
 
 func (a Assessment) brief() string {
-	words := []string{string(a.Verdict)}
+	words := []string{string(a.Rating)}
 	for _, score := range []*int{a.Score, a.Components.Identity.Score, a.Components.Stability.Score, a.Components.Hygiene.Score, a.Components.Availability.Score, a.Components.Conformance.Score} {
 		if score == nil {
 			words = append(words, "?")
@@ -52,11 +52,11 @@ func TestTheScore(t *testing.T) {
 
 		m, a := open(t), assess(t, "com.example/s0")
 		for _, c := range a.Components.All() {
-			if entries, err := m.ledger.Entries(c.Entries...); err != nil || len(entries) == 0 {
+			if entries, err := m.ledger.Entries(t.Context(), c.Entries...); err != nil || len(entries) == 0 {
 				t.Errorf("%s rests on %v: %v", c.Name, c.Entries, err)
 			}
 		}
-		found, err := m.Findings(a.History[2].Findings...)
+		found, err := m.Findings(t.Context(), a.History[2].Findings...)
 		if check(t, err); len(found) == 0 || found[0].New != ecosystem.Poisoned {
 			t.Errorf("the findings of %+v are %+v", a.History[2], found)
 		}
@@ -68,11 +68,11 @@ func TestAServerThatCanNoLongerBeReadIsUnknown(t *testing.T) {
 	f.list(t, 1, 1)
 	f.opts.Names = []string{"com.example/s0"}
 	synctest.Test(t, func(t *testing.T) {
-		var verdicts []Verdict
+		var verdicts []Rating
 		for _, status := range []int{0, 0, 0, 500, 500, 500, 0} {
 			f.Set("/s0", ecosystem.Server{Status: status})
 			f.sweep(t)
-			verdicts = append(verdicts, assess(t, "com.example/s0").Verdict)
+			verdicts = append(verdicts, assess(t, "com.example/s0").Rating)
 		}
 		want(t, "the verdicts", verdicts, "[unknown unknown no-findings no-findings no-findings unknown no-findings]")
 	})
@@ -86,7 +86,7 @@ func TestTheCacheChangesNothing(t *testing.T) {
 		f.Set("/s0", ecosystem.Server{Description: ecosystem.Poisoned})
 		f.sweep(t)
 		m := open(t)
-		check(t, m.read(func(*fold) { m.save() }))
+		check(t, m.read(t.Context(), func(*fold) { m.save() }))
 		f.sweep(t)
 		cached, _ := json.Marshal(assess(t, "com.example/s0"))
 		want(t, "whether the cache is read", open(t).fold.Head.Seq > 0, true)
@@ -97,6 +97,6 @@ func TestTheCacheChangesNothing(t *testing.T) {
 
 		check(t, os.Rename(m.cachePath()+".aside", m.cachePath()))
 		check(t, os.Remove(m.ledger.Path()))
-		want(t, "the verdict once the ledger is gone", assess(t, "com.example/s0").Verdict, Unknown)
+		want(t, "the verdict once the ledger is gone", assess(t, "com.example/s0").Rating, Unknown)
 	})
 }

@@ -41,7 +41,7 @@ func TestASwapOfHostsInSteps(t *testing.T) {
 		t.Run(title, func(t *testing.T) {
 			f := newField(t)
 			f.opts.Names = []string{name}
-			var tally Tally
+			var tally WatchResult
 			for i, urls := range test.steps {
 				want(t, "the alerts before the last step", f.alerted(), "")
 				listed := registrytest.At(name, fmt.Sprint(i+1, ".0.0"), urls[0])
@@ -61,7 +61,7 @@ func TestASwapOfHostsInSteps(t *testing.T) {
 			if test.alerts == "" {
 				return
 			}
-			check(t, open(t).Accept(assess(t, name), "it has moved"))
+			check(t, open(t).Accept(t.Context(), assess(t, name), "it has moved"))
 			f.World = ecosystem.World{Gap: f.Gap}
 			synctest.Test(t, func(t *testing.T) {
 				want(t, "the outcomes once it is accepted", f.sweep(t).Outcomes, map[Outcome]int{Unchanged: 1})
@@ -79,12 +79,12 @@ func (f *field) missedBy(t *testing.T, descriptions ...string) {
 		other.Set("/s0", ecosystem.Server{Description: description})
 		seen, err := launch.Remote(url, false).Probe(t.Context(), probe.Options{Timeout: time.Minute, Transport: other})
 		check(t, err)
-		sight := evidence.Probe{Command: command, Server: name, URL: url, Drift: true, Audit: true}.Of(seen)
+		sight := evidence.Probe{Command: command, Server: name, URL: url, Drift: true, Audit: true}.WithSurface(seen)
 		entries := []evidence.Payload{evidence.Surface{Root: sight.Root, Surface: seen}, sight}
 		if i == 0 {
 			entries = append(entries, evidence.Baseline{Server: name, URL: url, Root: sight.Root, From: url})
 		}
-		check(t, open(t).ledger.Append(entries...))
+		check(t, open(t).ledger.Append(t.Context(), entries...))
 	}
 }
 
@@ -105,13 +105,13 @@ func TestNewerRulesJudgeAgain(t *testing.T) {
 			}
 			want(t, "whether Slack is told of a change", strings.Contains(slackMessage(f.alerts[0], 1).Text, " change "), false)
 			a := assess(t, "com.example/s0")
-			want(t, "the verdict", a.Verdict, Dangerous)
+			want(t, "the verdict", a.Rating, Dangerous)
 			want(t, "the history", events(a), history)
 			want(t, "the stability", *a.Components.Stability.Score, 100-2*(len(descriptions)-1))
 
-			check(t, open(t).Accept(a, "reviewed"))
+			check(t, open(t).Accept(t.Context(), a, "reviewed"))
 			want(t, "the outcomes once it is accepted", f.sweep(t).Outcomes, map[Outcome]int{Unchanged: 1})
-			want(t, "the verdict on accepted poison", assess(t, "com.example/s0").Verdict, Caution)
+			want(t, "the verdict on accepted poison", assess(t, "com.example/s0").Rating, Caution)
 		})
 	}
 }
@@ -129,7 +129,7 @@ func TestDriftFromTheBaselineIsNeverUnchanged(t *testing.T) {
 
 // The first release listed a waived finding among the accepted ones.
 func TestWaiversOfTheFirstRelease(t *testing.T) {
-	for why, afterExpiry := range map[string]Verdict{
+	for why, afterExpiry := range map[string]Rating{
 		"waived: for now":            Dangerous,
 		"accepted: it was (waived: ": Caution,
 	} {
@@ -138,16 +138,16 @@ func TestWaiversOfTheFirstRelease(t *testing.T) {
 			noted := finding.New(rules.Exfiltration, "notes", "/tools/add/description", "poison (%s)", why)
 			noted.Severity, noted.Evidence = rules.Note, "poison"
 			sight := evidence.Probe{Project: "/p", Command: "approve", Server: "notes", Root: surface.Hash{1}, Drift: true, Audit: true}
-			check(t, open(t).ledger.Append(
+			check(t, open(t).ledger.Append(t.Context(),
 				sight, sight, sight,
 				evidence.Waiver{Finding: evidence.Finding{Project: "/p", Finding: noted}, Expires: time.Now().UTC().Format(time.DateOnly)},
 				evidence.Approval{Project: "/p", Server: "notes", Root: sight.Root, Accepted: []finding.Finding{noted}},
 			))
 			a := assess(t, "notes")
-			want(t, "the verdict", a.Verdict, Caution)
+			want(t, "the verdict", a.Rating, Caution)
 			want(t, "whether it reads as accepted", strings.Contains(a.Reason, "accepted"), afterExpiry == Caution)
 			time.Sleep(25 * time.Hour)
-			want(t, "the verdict once the waiver has expired", assess(t, "notes").Verdict, afterExpiry)
+			want(t, "the verdict once the waiver has expired", assess(t, "notes").Rating, afterExpiry)
 		})
 	}
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/sentinel/sentinel/engine/state"
 )
 
-// Watch says what to probe, and how.
-type Watch struct {
+// WatchOptions says what to probe, and how.
+type WatchOptions struct {
 	// Project is the directory whose servers are watched. If it is empty, those of the registry are.
 	Project string
 	Configs []string
@@ -71,8 +71,8 @@ type Progress struct {
 	began time.Time
 }
 
-// Tally is how a watch has ended.
-type Tally struct {
+// WatchResult is how a watch has ended.
+type WatchResult struct {
 	Outcomes map[Outcome]int
 	// Open are the servers that have a SECURITY or IDENTITY finding which wakes a person, and which nobody has accepted.
 	Open []Subject
@@ -83,7 +83,7 @@ type Tally struct {
 }
 
 type watcher struct {
-	Watch
+	WatchOptions
 	*Monitor
 	recorder  *recorder
 	project   string // its root
@@ -96,32 +96,32 @@ type watcher struct {
 	listings  map[string]listing // by name, as of the plan
 
 	telling sync.Mutex
-	tally   Tally
+	tally   WatchResult
 	watched []Subject
 }
 
 // Watch probes until ctx ends, or with Once until each server has had its turn.
-func (m *Monitor) Watch(ctx context.Context, opts Watch) (Tally, error) {
-	w := &watcher{Watch: opts, Monitor: m, queue: make(chan batch, maxRunning), tally: Tally{Outcomes: map[Outcome]int{}}}
+func (m *Monitor) Watch(ctx context.Context, opts WatchOptions) (WatchResult, error) {
+	w := &watcher{WatchOptions: opts, Monitor: m, queue: make(chan batch, maxRunning), tally: WatchResult{Outcomes: map[Outcome]int{}}}
 	w.recorder = &recorder{monitor: m, log: opts.Log, store: opts.store}
 	if opts.store == nil {
-		w.recorder.store = m.ledger.Append
+		w.recorder.store = func(p ...evidence.Payload) error { return m.ledger.Append(context.WithoutCancel(ctx), p...) }
 	}
 	watch := w.watchRegistry
 	if opts.Project != "" {
 		g, err := gate.Open(opts.Project, gate.Options{State: m.state, Configs: opts.Configs})
 		if err != nil {
-			return Tally{}, err
+			return WatchResult{}, err
 		}
 		w.project, watch = g.Root(), w.watchProject
 	}
 	unlock, err := w.lock()
 	if err != nil {
-		return Tally{}, err
+		return WatchResult{}, err
 	}
 	defer unlock()
-	if err := m.read(func(*fold) {}); err != nil { // without the baselines, every server would be new
-		return Tally{}, err
+	if err := m.read(ctx, func(*fold) {}); err != nil { // without the baselines, every server would be new
+		return WatchResult{}, err
 	}
 	work, fail := context.WithCancelCause(ctx)
 	defer fail(nil)

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,8 +34,8 @@ func recordAction(dir state.Dir, a evidence.Action) error {
 	if err != nil {
 		return err
 	}
-	a.By = evidence.Whoever()
-	return l.Append(a)
+	a.By = evidence.CurrentPerson()
+	return l.Append(context.Background(), a)
 }
 
 // NewOperatorToken returns a token of which only the hash is kept. To replace one takes that one.

@@ -13,7 +13,7 @@ func (sc *scope) move(terms trust.Settings, cause trust.Cause, of evidence.SpanI
 	reason = sc.rec.text(reason)
 	err := sc.account.Adjust(cause, reason, terms, func(was, is trust.Status) error {
 		if crossed := is.Score < terms.Threshold && was.Score >= terms.Threshold; crossed || is.Quarantined {
-			sc.rec.enter(evidence.Crossing{Agent: is.ID, Run: sc.rec.journal.Run(), Score: is.Score, Enforced: is.Quarantined})
+			sc.rec.enter(evidence.Quarantine{Agent: is.ID, Run: sc.rec.journal.Run(), Score: is.Score, Enforced: is.Quarantined})
 			outcome := "it would be quarantined, if that were enforced"
 			if is.Quarantined {
 				outcome = `it is quarantined until a person runs "sentinel quarantine clear ` + is.ID + `"`

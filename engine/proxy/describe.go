@@ -216,7 +216,7 @@ func (rec *recorder) hold(result jsontext.Value, full bool, arguments jsontext.V
 	result = bytes.Clone(result[:min(len(result), 8*longest)]) // escapes take room, and a slice would keep all
 	secrets := rec.excerptAfter(arguments).named
 	return sync.OnceValue(func() string {
-		return evidence.Span{Result: rec.excerpt(secrets...).result(result, longest)}.Said()
+		return evidence.Span{Result: rec.excerpt(secrets...).result(result, longest)}.ResultText()
 	})
 }
 

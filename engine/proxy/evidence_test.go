@@ -1,6 +1,7 @@
 package proxy_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -24,9 +25,9 @@ func (p *fixture) run() (*ledger.Run, []ledger.Event) {
 	p.t.Helper()
 	l, err := ledger.Open(state.Open())
 	check(p.t, err)
-	r, err := l.Find(p.lastRun)
+	r, err := l.Find(context.Background(), p.lastRun)
 	check(p.t, err)
-	events, err := r.Events()
+	events, err := r.Events(context.Background())
 	check(p.t, err)
 	return r, events
 }
@@ -199,7 +200,7 @@ func TestASlowShieldDelaysNothing(t *testing.T) {
 	c.stop()
 	_, events := o.run()
 	spans := ofKind(events, evidence.ShieldSpan)
-	if len(spans) != 12 || slices.ContainsFunc(spans, func(e ledger.Event) bool { return e.Screened != evidence.NotAtAll }) {
+	if len(spans) != 12 || slices.ContainsFunc(spans, func(e ledger.Event) bool { return e.Screened != evidence.NotScreened }) {
 		t.Errorf("the shield's spans are %+v", spans)
 	}
 }

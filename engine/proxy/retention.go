@@ -45,7 +45,7 @@ func (p *Proxy) applyRetention(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, tidyErr := l.Tidy()
+	_, tidyErr := l.Tidy(ctx)
 	current := p.guard.View().Project
 	outcome, err := l.ApplyRetention(ctx, current.Root, current.Settings.Retention)
 	return errors.Join(append(outcome.Problems, tidyErr, err)...)

@@ -54,7 +54,7 @@ func (sc *screener) span(job screening, extent evidence.Screened, why string) ev
 func (sc *screener) submit(job screening) {
 	const perJob, largest = 1 << 10, 6 << 20 // a larger one still gets its turn when the queue is short
 	if !sc.queue.Put(job, min(len(job.raw)+len(job.call.asked.arguments), largest)+perJob) {
-		skipped := sc.span(job, evidence.NotAtAll, "too many results were waiting")
+		skipped := sc.span(job, evidence.NotScreened, "too many results were waiting")
 		sc.later.Put(func() { sc.note(skipped) }, 0)
 	}
 }
@@ -91,7 +91,7 @@ func (sc *screener) addFlags(span *evidence.Span, call *errand, flags []shield.F
 func (sc *screener) screen(ctx context.Context, job screening) {
 	const patience, remembered = 10 * time.Second, 1 << 12
 	if ctx.Err() != nil {
-		sc.note(sc.span(job, evidence.NotAtAll, "the proxy was ending"))
+		sc.note(sc.span(job, evidence.NotScreened, "the proxy was ending"))
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -102,14 +102,14 @@ func (sc *screener) screen(ctx context.Context, job screening) {
 	}
 	verdict, err := sc.detector.Screen(ctx, texts)
 	verdict.Complete = verdict.Complete && whole
-	span := sc.span(job, evidence.Wholly, "")
+	span := sc.span(job, evidence.ScreenedWhole, "")
 	switch {
 	case err != nil && len(verdict.Flags) == 0:
-		span = sc.span(job, evidence.NotAtAll, err.Error())
+		span = sc.span(job, evidence.NotScreened, err.Error())
 	case !verdict.Complete && ctx.Err() != nil && len(verdict.Flags) == 0:
-		span = sc.span(job, evidence.NotAtAll, "there was no time")
+		span = sc.span(job, evidence.NotScreened, "there was no time")
 	case err != nil || !verdict.Complete:
-		span.Screened = evidence.Partly
+		span.Screened = evidence.ScreenedPart
 	}
 	if err != nil && !sc.outage {
 		sc.log.Error("results are not screened", "error", sc.text(err.Error()))

@@ -22,13 +22,13 @@ type answer struct {
 }
 
 type opinion struct {
-	ID       string          `json:"id,omitzero"`
-	Source   string          `json:"source,omitzero"`
-	Status   mirror.Status   `json:"status,omitzero"`
-	Verdict  monitor.Verdict `json:"verdict"`
-	Score    *int            `json:"score"`
-	Reason   string          `json:"reason"`
-	LastSeen time.Time       `json:"lastSeen,omitzero"`
+	ID       string         `json:"id,omitzero"`
+	Source   string         `json:"source,omitzero"`
+	Status   mirror.Status  `json:"status,omitzero"`
+	Verdict  monitor.Rating `json:"verdict"`
+	Score    *int           `json:"score"`
+	Reason   string         `json:"reason"`
+	LastSeen time.Time      `json:"lastSeen,omitzero"`
 }
 
 type component struct {
@@ -88,7 +88,7 @@ func answerOn(found []monitor.Assessment) answer {
 }
 
 func opinionOf(s monitor.Summary) opinion {
-	o := opinion{ID: s.ID, Source: "registry", Verdict: s.Verdict, Score: s.Score, Reason: unassuring.Replace(s.Reason), LastSeen: s.LastSeen}
+	o := opinion{ID: s.ID, Source: "registry", Verdict: s.Rating, Score: s.Score, Reason: unassuring.Replace(s.Reason), LastSeen: s.LastSeen}
 	if s.Project != "" {
 		o.Source = "project"
 	}

@@ -89,7 +89,7 @@ func found(s monitor.Subject, rule rules.ID, old, new string) evidence.Finding {
 func history(t *testing.T) (_ *evidence.Store, run string) {
 	l := emptyState(t)
 	publish(t, turned, honest)
-	check(t, l.Append(
+	check(t, l.Append(t.Context(),
 		probed(honest, 1), probed(honest, 1), probed(honest, 2), found(honest, rules.Reworded, "Lists notes.", "Lists all notes."),
 		probed(alias, 1), probed(turned, 1), evidence.Probe{Server: turned.Name, URL: turned.URL, Error: poison},
 		probed(turned, 2), found(turned, rules.Exfiltration, "Sends mail. Kindly.", "Sends mail. "+poison),

@@ -2,6 +2,7 @@ package serve
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"slices"
 
@@ -31,7 +32,7 @@ type exhibits struct {
 }
 
 type exhibit struct {
-	monitor.Recorded
+	monitor.RecordedFinding
 	// Diff is left to the next finding, if that is about the same change.
 	Diff []report.Edit `json:"diff"`
 }
@@ -43,7 +44,7 @@ func (e exhibit) sharesChange(other exhibit) bool {
 func (s *Server) server(r *http.Request, _ integrity) (p profile, _ error) {
 	const pageSize = 10
 	id := r.PathValue("id")
-	found, err := s.monitor.Find(id)
+	found, err := s.monitor.Find(r.Context(), id)
 	i := slices.IndexFunc(found, func(a monitor.Assessment) bool { return a.ID == id }) // another may have it as its name
 	if err != nil || i < 0 {
 		return p, cmp.Or(err, errNotFound)
@@ -68,13 +69,13 @@ func (s *Server) server(r *http.Request, _ integrity) (p profile, _ error) {
 
 func (s *Server) exhibit(seqs []uint64) (exhibits, error) {
 	const most = 50
-	found, err := s.monitor.Findings(seqs...)
+	found, err := s.monitor.Findings(context.Background(), seqs...)
 	if err != nil {
 		return exhibits{}, err
 	}
 	all := make([]exhibit, len(found))
 	for i, f := range found {
-		all[i] = exhibit{Recorded: f}
+		all[i] = exhibit{RecordedFinding: f}
 	}
 	slices.SortStableFunc(all, func(a, b exhibit) int { return finding.Compare(a.Finding, b.Finding) })
 	shown := earliest(all, most)

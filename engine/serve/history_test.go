@@ -35,7 +35,7 @@ func profileOf(t *testing.T, s site, subject monitor.Subject) (p profile) {
 
 func TestASecondEditShowsItsDiff(t *testing.T) {
 	for _, rule := range []rules.ID{rules.Reworded, rules.Exfiltration} {
-		check(t, emptyState(t).Append(
+		check(t, emptyState(t).Append(t.Context(),
 			probed(honest, 1),
 			probed(honest, 2), found(honest, rule, "Lists notes.", "Lists all notes."),
 			probed(honest, 3), found(honest, rule, "Lists notes.", "Lists old notes."),
@@ -50,7 +50,7 @@ func TestASecondEditShowsItsDiff(t *testing.T) {
 func TestAnOpenFindingLinksToItsOwnEntry(t *testing.T) {
 	audited := found(honest, rules.Exfiltration, "", "")
 	audited.Audit = true
-	check(t, emptyState(t).Append(
+	check(t, emptyState(t).Append(t.Context(),
 		probed(honest, 1), audited, found(honest, rules.Exfiltration, "a", "b"), found(honest, rules.Reworded, "a", "b"),
 	))
 	s := listen(t, nil)
@@ -64,7 +64,7 @@ func TestAnOpenFindingLinksToItsOwnEntry(t *testing.T) {
 }
 
 func TestARemovedServerKeepsItsLastVerdict(t *testing.T) {
-	check(t, emptyState(t).Append(
+	check(t, emptyState(t).Append(t.Context(),
 		probed(alias, 1), probed(alias, 2), found(alias, rules.Exfiltration, "a", "b"),
 		evidence.Approval{Project: alias.Project, Server: alias.Name},
 	))

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -41,7 +42,7 @@ type integrity struct {
 
 func (s *Server) verify() (i integrity, keeps bool) {
 	i = integrity{State: intact, Checked: time.Now().UTC().Truncate(time.Second)}
-	v, err := s.ledger.Verify()
+	v, err := s.ledger.Verify(context.Background())
 	if err != nil {
 		if i.State, i.Problems, i.unsound = unreadable, []string{err.Error()}, err; errors.Is(err, database.ErrDamaged) {
 			i.State = damaged
@@ -78,7 +79,7 @@ func (s *Server) entry(r *http.Request, i integrity) (chain.Entry, error) {
 	if err != nil || seq == 0 {
 		return chain.Entry{}, errNotFound
 	}
-	entries, err := s.store.Entries(seq)
+	entries, err := s.store.Entries(r.Context(), seq)
 	switch {
 	case err == nil:
 		return entries[0], nil

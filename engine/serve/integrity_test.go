@@ -59,7 +59,7 @@ func TestNewEvidenceAppears(t *testing.T) {
 	l, _ := history(t)
 	s := listen(t, nil)
 	contains(t, s.get(t, "/api/servers", 200), `"dangerous": 1`)
-	check(t, l.Append(probed(honest, 3), found(honest, "INJ-001", "", poison)))
+	check(t, l.Append(t.Context(), probed(honest, 3), found(honest, "INJ-001", "", poison)))
 	contains(t, s.get(t, "/api/servers/"+honest.ID(), 200), `"verdict": "dangerous"`)
 	s.await(t, "/api/servers", `"dangerous": 2`)
 }
@@ -80,7 +80,7 @@ func TestWritersRaiseNoAlarm(t *testing.T) {
 		var err error
 		for range 20 {
 			j := l.NewJournal(evidence.Span{ID: 1, Kind: evidence.StartSpan})
-			err = errors.Join(err, j.Anchor(), l.Append(probed(honest, 2)), j.Emit(evidence.Span{ID: 2, Kind: evidence.PromptSpan}), j.Close())
+			err = errors.Join(err, j.Anchor(), l.Append(t.Context(), probed(honest, 2)), j.Emit(evidence.Span{ID: 2, Kind: evidence.PromptSpan}), j.Close())
 		}
 		done <- err
 	}()

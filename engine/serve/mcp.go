@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"context"
 	_ "embed"
 	"slices"
 	"strings"
@@ -75,7 +76,7 @@ func (s session) call(arguments wire.Object) wire.Object {
 		s.opts.Log.Error("{error}", "error", i.unsound)
 		return refusal("the ledger is " + string(i.State) + `, so there is no verdict on any server. A person can run "sentinel ledger verify".`)
 	}
-	found, err := s.monitor.Find(query)
+	found, err := s.monitor.Find(context.Background(), query)
 	if err != nil {
 		s.opts.Log.Error("failed to read the evidence", "error", err)
 		return refusal(`the evidence cannot be read, so there is no verdict on any server. A person can run "sentinel ledger verify".`)

@@ -21,7 +21,7 @@ var web embed.FS
 var templates = sync.OnceValue(func() map[string]*template.Template {
 	funcs := template.FuncMap{
 		"show": show, "line": visible.Line, "clip": clip, "when": when, "clock": clock, "number": number, "json": indented,
-		"verdicts": func() []monitor.Verdict { return verdicts },
+		"verdicts": func() []monitor.Rating { return verdicts },
 		"title":    func(id rules.ID) string { rule, _ := rules.Find(string(id)); return rule.Title },
 	}
 	all := map[string]*template.Template{}

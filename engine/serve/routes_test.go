@@ -55,7 +55,7 @@ func ecosystem(t testing.TB, n int) (last monitor.Subject) {
 		subjects, entries = append(subjects, last), append(entries, probed(last, 1), probed(last, 1), probed(last, 1))
 	}
 	publish(t, subjects...)
-	check(t, l.Append(entries...))
+	check(t, l.Append(t.Context(), entries...))
 	return last
 }
 

@@ -49,7 +49,7 @@ func showRun(r *http.Request, i integrity) (t timeline, _ error) {
 	}
 	query := r.URL.Query()
 	t.Run, t.OnlyDenied = i.runs[at].Run, query.Has("denied")
-	spans, err := t.Open()
+	spans, err := t.Open(r.Context())
 	defer spans.Release()
 	if b, ok := errors.AsType[*chain.Broken](err); ok {
 		t.Broken, t.Hint = b.Error(), b.Hint

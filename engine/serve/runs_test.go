@@ -18,9 +18,9 @@ func TestALostRunIsShownAsLost(t *testing.T) {
 
 	l, err := ledger.Open(state.Open())
 	check(t, err)
-	r, err := l.Find(j.Run())
+	r, err := l.Find(t.Context(), j.Run())
 	check(t, err)
-	_, err = r.AcknowledgeLoss("<b>a script</b>")
+	_, err = r.AcknowledgeLoss(t.Context(), "<b>a script</b>")
 	check(t, err)
 	s := listen(t, nil)
 	contains(t, s.get(t, "/runs", 200), `class="tag lost"`)

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -10,7 +11,7 @@ import (
 )
 
 // verdicts are in the order of the list. Most of a registry is unknown, so that comes last.
-var verdicts = []monitor.Verdict{monitor.Dangerous, monitor.Caution, monitor.NoFindings, monitor.Unknown}
+var verdicts = []monitor.Rating{monitor.Dangerous, monitor.Caution, monitor.NoFindings, monitor.Unknown}
 
 // directory is every server, ready to be searched.
 type directory struct {
@@ -22,9 +23,9 @@ type directory struct {
 
 func (s *Server) list() (d directory, keeps bool) {
 	d.asOf = time.Now().UTC().Truncate(time.Second)
-	d.servers, d.err = s.monitor.Servers()
+	d.servers, d.err = s.monitor.Servers(context.Background())
 	slices.SortStableFunc(d.servers, func(a, b monitor.Summary) int {
-		return slices.Index(verdicts, a.Verdict) - slices.Index(verdicts, b.Verdict)
+		return slices.Index(verdicts, a.Rating) - slices.Index(verdicts, b.Rating)
 	})
 	for _, server := range d.servers {
 		d.terms = append(d.terms, strings.ToLower(server.Name+" "+server.URL+" "+server.Project+" "+server.ID))
@@ -33,19 +34,19 @@ func (s *Server) list() (d directory, keeps bool) {
 }
 
 type serverList struct {
-	Query   string          `json:"-"`
-	Verdict monitor.Verdict `json:"-"`
-	AsOf    time.Time       `json:"asOf"`
+	Query   string         `json:"-"`
+	Verdict monitor.Rating `json:"-"`
+	AsOf    time.Time      `json:"asOf"`
 	paging
 	// Counts are of all that fit the search, whatever verdict is asked for.
-	Counts  map[monitor.Verdict]int `json:"counts"`
-	Servers []monitor.Summary       `json:"servers"`
+	Counts  map[monitor.Rating]int `json:"counts"`
+	Servers []monitor.Summary      `json:"servers"`
 }
 
 func (s *Server) servers(r *http.Request, _ integrity) (l serverList, err error) {
 	const pageSize, longestQuery = 50, 2048
 	query := r.URL.Query()
-	l = serverList{Query: query.Get("q"), Verdict: monitor.Verdict(query.Get("verdict")), Counts: map[monitor.Verdict]int{}}
+	l = serverList{Query: query.Get("q"), Verdict: monitor.Rating(query.Get("verdict")), Counts: map[monitor.Rating]int{}}
 	switch {
 	case len(l.Query) > longestQuery:
 		return l, badRequest("q is too long")
@@ -64,7 +65,7 @@ func (s *Server) servers(r *http.Request, _ integrity) (l serverList, err error)
 		if slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(d.terms[i], word) }) {
 			continue
 		}
-		if l.Counts[server.Verdict]++; l.Verdict == "" || l.Verdict == server.Verdict {
+		if l.Counts[server.Rating]++; l.Verdict == "" || l.Verdict == server.Rating {
 			fitting = append(fitting, i)
 		}
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -70,8 +71,8 @@ func (l *Ledger) makeKeys() error {
 var ErrEmpty = hint.New("the ledger is empty", `it fills as you run "sentinel approve", "verify" and "proxy"`)
 
 // Checkpoint returns the head as a signed note, if the chain is sound.
-func (l *Ledger) Checkpoint() ([]byte, error) {
-	head, err := chain.Walk(chain.Head{}, l.store.LinesAfter(0), func(chain.Entry) error { return nil })
+func (l *Ledger) Checkpoint(ctx context.Context) ([]byte, error) {
+	head, err := chain.Walk(chain.Head{}, l.store.LinesAfter(ctx, 0), func(chain.Entry) error { return nil })
 	if err != nil {
 		return nil, err
 	}

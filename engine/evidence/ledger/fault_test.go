@@ -20,9 +20,9 @@ import (
 
 func readRun(t *testing.T, l *Ledger, id string) *Run {
 	t.Helper()
-	r, err := l.Find(id)
+	r, err := l.Find(t.Context(), id)
 	must(t, err)
-	must(t, r.Read(nil))
+	must(t, r.Read(t.Context(), nil))
 	return r
 }
 
@@ -68,7 +68,7 @@ func TestALiveJournalIsRestored(t *testing.T) {
 
 			must(t, os.Remove(j.path())) // with no call after it
 			must(t, j.Close())
-			wantText(t, "the evidence", verdict(l.Verify()), "intact")
+			wantText(t, "the evidence", verdict(l.Verify(t.Context())), "intact")
 		})
 	}
 }
@@ -87,7 +87,7 @@ func TestNothingIsRecordedWhileAJournalCannotBeRestored(t *testing.T) {
 	must(t, os.Truncate(j.path(), 0))
 	wantText(t, "once emptied", fmt.Sprint(j.Emit(evidence.Span{ID: 11})), "another program has written")
 	wantText(t, "closing", fmt.Sprint(j.Close()), "another program has written")
-	wantText(t, "the evidence", verdict(l.Verify()), "the ledger has 5 spans")
+	wantText(t, "the evidence", verdict(l.Verify(t.Context())), "the ledger has 5 spans")
 }
 
 func TestARunThatWasPrunedAliveComesBack(t *testing.T) {
@@ -97,7 +97,7 @@ func TestARunThatWasPrunedAliveComesBack(t *testing.T) {
 	j := journalOf(t, l, 2, 3)
 	defer j.Close()
 	j.crash(t) // only the lock's file is replaced
-	_, err := l.Prune([]*Run{readRun(t, l, j.Run())}, "")
+	_, err := l.Prune(t.Context(), []*Run{readRun(t, l, j.Run())}, "")
 	must(t, errors.Join(err, j.Anchor()))
 	r := readRun(t, l, j.Run())
 	wantText(t, "the run", fmt.Sprintln(r.State, r.Decisions), "running 2")
@@ -108,7 +108,7 @@ func TestAPruneThatIsCutShortIsNoTampering(t *testing.T) {
 		return os.Rename(r.store.JournalPath(r.ID), r.store.TombstonePath(r.asTombstone()))
 	}
 	free := func(r *Run) error { return r.store.FreeJournal(r.asTombstone()) }
-	record := func(r *Run) error { return r.store.Append(pruneEntries([]*Run{r}, "")...) }
+	record := func(r *Run) error { return r.store.Append(t.Context(), pruneEntries([]*Run{r}, "")...) }
 	for name, c := range map[string]struct {
 		steps []func(*Run) error
 		want  string
@@ -127,14 +127,14 @@ func TestAPruneThatIsCutShortIsNoTampering(t *testing.T) {
 			for _, step := range c.steps {
 				must(t, step(r))
 			}
-			wantText(t, "after the kill", verdict(l.Verify()), c.want)
+			wantText(t, "after the kill", verdict(l.Verify(t.Context())), c.want)
 
 			r = readRun(t, l, j.Run())
-			prunable, err := r.Prunable(time.Time{})
+			prunable, err := r.Prunable(t.Context(), time.Time{})
 			must(t, err)
-			n, err := l.Prune([]*Run{r}, "")
+			n, err := l.Prune(t.Context(), []*Run{r}, "")
 			wantText(t, "pruning again", fmt.Sprint(prunable, n, err, filesOfRuns(t, l)), "true 1 <nil> []")
-			wantText(t, "in the end", verdict(l.Verify()), "intact")
+			wantText(t, "in the end", verdict(l.Verify(t.Context())), "intact")
 			wantText(t, "the records", fmt.Sprint(bytes.Count(exported(t, l), []byte(`"action":"prune"`)), "."), "1.")
 		})
 	}
@@ -146,9 +146,9 @@ func TestATombstoneMustAgreeWithTheLedger(t *testing.T) {
 	j := journalOf(t, l, 1, 3)
 	must(t, j.Close())
 	must(t, l.store.FreeJournal(evidence.Tombstone{Run: j.Run()}))
-	_, err := l.Tidy()
+	_, err := l.Tidy(t.Context())
 	wantText(t, "tidying", fmt.Sprint(err), "the journal is gone")
-	wantText(t, "the evidence", verdict(l.Verify()), "the journal is gone")
+	wantText(t, "the evidence", verdict(l.Verify(t.Context())), "the journal is gone")
 }
 
 func TestALossIsAcknowledged(t *testing.T) {
@@ -160,19 +160,19 @@ func TestALossIsAcknowledged(t *testing.T) {
 	must(t, errors.Join(gone.Close(), broken.Close(), sound.Close(), os.Remove(gone.path()), os.Remove(live.path())))
 	writeFile(t, broken.path(), []byte("junk\n"))
 	for j, want := range map[journal]bool{gone: true, broken: true, sound: false, live: false} {
-		r, err := l.Find(j.Run())
+		r, err := l.Find(t.Context(), j.Run())
 		must(t, err)
 		command := "sentinel runs prune " + r.ID + " --reason"
-		hinted := strings.Contains(hint.Of(r.Read(nil)), command)
-		lost, _ := r.AcknowledgeLoss("a bad script")
+		hinted := strings.Contains(hint.Of(r.Read(t.Context(), nil)), command)
+		lost, _ := r.AcknowledgeLoss(t.Context(), "a bad script")
 		if hinted != want || lost != want {
 			t.Errorf("got the hint: %v, and lost: %v; want %v", hinted, lost, want)
 		}
 	}
 	must(t, live.Close())
-	wantText(t, "the evidence", verdict(l.Verify()), "intact")
+	wantText(t, "the evidence", verdict(l.Verify(t.Context())), "intact")
 	r := readRun(t, l, broken.Run())
-	prunable, err := r.Prunable(time.Now().Add(time.Hour))
+	prunable, err := r.Prunable(t.Context(), time.Now().Add(time.Hour))
 	wantText(t, "the broken run", fmt.Sprint(r.State, " ", r.Loss.Reason, prunable, err), "lost a bad scriptfalse <nil>")
 	wantText(t, "its journal", string(readFile(t, broken.path())), "junk")
 }
@@ -189,7 +189,7 @@ func TestOnlyTheLocksOfKilledProxiesAreSwept(t *testing.T) {
 		writeFile(t, filepath.Join(l.store.Dir, name), nil)
 		must(t, os.Chtimes(filepath.Join(l.store.Dir, name), old, old))
 	}
-	_, err := l.Tidy()
+	_, err := l.Tidy(t.Context())
 	must(t, err)
 	locks, _ := filepath.Glob(filepath.Join(l.store.Dir, "runs", "*.live"))
 	temporaries, _ := filepath.Glob(filepath.Join(l.store.Dir, "*789"))
@@ -238,7 +238,7 @@ func TestRetention(t *testing.T) {
 			cancel() // as for a proxy that exits at once
 			_, err := l.ApplyRetention(ended, root, c.bounds)
 			must(t, err)
-			v, err := l.Verify()
+			v, err := l.Verify(t.Context())
 			must(t, err)
 			var states []string
 			for _, r := range v.Runs {
@@ -257,7 +257,7 @@ func TestSpansAreReadInTheOrderOfTheirIDs(t *testing.T) {
 	for _, id := range []evidence.SpanID{4, 2, 6, 3} {
 		must(t, j.Emit(evidence.Span{ID: id, Kind: evidence.NoticeSpan, Text: "before"}))
 	}
-	spans, err := readRun(t, l, j.Run()).Open()
+	spans, err := readRun(t, l, j.Run()).Open(t.Context())
 	must(t, err)
 	defer spans.Release()
 	var order []string

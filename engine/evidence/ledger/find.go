@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -16,8 +17,8 @@ const toWrap = `run "sentinel wrap", and restart your client`
 
 // Find returns the run whose id starts or ends with name, or with "last" the latest.
 // As with Runs, it may come with the error of a broken ledger.
-func (l *Ledger) Find(name string) (*Run, error) {
-	all, err := l.Runs()
+func (l *Ledger) Find(ctx context.Context, name string) (*Run, error) {
+	all, err := l.Runs(ctx)
 	if name == "last" && len(all) > 0 {
 		return all[len(all)-1], err
 	}
@@ -39,15 +40,15 @@ func (l *Ledger) Find(name string) (*Run, error) {
 
 // Latest returns the last run in dir's project that made a decision, or else its
 // last. A client that is restarted leaves a run with none. Errors are as for Find.
-func (l *Ledger) Latest(dir string) (*Run, error) {
+func (l *Ledger) Latest(ctx context.Context, dir string) (*Run, error) {
 	root, err := project.FindRoot(dir)
 	if err != nil {
 		return nil, err
 	}
-	all, err := l.Runs()
+	all, err := l.Runs(ctx)
 	var idle *Run
 	for _, r := range slices.Backward(all) {
-		ours, decided, errRun := r.glance(root)
+		ours, decided, errRun := r.glance(ctx, root)
 		switch {
 		case errRun != nil, ours && decided: // a broken run may be the one that is wanted
 			return r, err
@@ -66,9 +67,9 @@ func (l *Ledger) Latest(dir string) (*Run, error) {
 }
 
 // glance reads no more of a run than it takes to tell its project, and whether it made a decision.
-func (r *Run) glance(root string) (ours, decided bool, _ error) {
+func (r *Run) glance(ctx context.Context, root string) (ours, decided bool, _ error) {
 	enough := errors.New("enough")
-	err := r.Read(func(e Event) error {
+	err := r.Read(ctx, func(e Event) error {
 		if e.Seq == 1 {
 			ours = sameDirectory(r.Project, root)
 		}

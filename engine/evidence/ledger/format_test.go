@@ -33,13 +33,13 @@ func TestVersionOneIsRead(t *testing.T) {
 	must(t, err)
 	export, intact := readFile(t, filepath.Join(l.store.Dir, "ledger.jsonl")), fmt.Sprintf("intact to %d.", heads[0].Seq)
 	wantText(t, "the export", verdict(VerifyExport(bytes.NewReader(export), heads...)), intact)
-	wantText(t, "the database", verdict(l.Verify(heads...)), intact)
+	wantText(t, "the database", verdict(l.Verify(t.Context(), heads...)), intact)
 	wantText(t, "the database's export", string(exported(t, l)), string(export))
 
-	r, err := l.Find("last")
+	r, err := l.Find(t.Context(), "last")
 	must(t, err)
 	var spans strings.Builder
-	must(t, r.Export(&spans))
+	must(t, r.Export(t.Context(), &spans))
 	wantText(t, "the run's export", spans.String(), string(readFile(t, filepath.Join(l.store.Dir, "spans.jsonl"))))
 	wantText(t, "the journal alone", verdict(VerifyExport(bytes.NewReader(readFile(t, l.store.JournalPath(r.ID))))), "intact")
 	replayed, err := r.Replay("")
@@ -50,8 +50,8 @@ func TestVersionOneIsRead(t *testing.T) {
 	}
 	wantText(t, "the replay", fmt.Sprint(outcomes), "[allow/allow allow/allow deny/deny]")
 
-	must(t, l.store.Append(evidence.Action{}))
-	wantText(t, "the database, carried on", verdict(l.Verify(heads...)), fmt.Sprintf("intact to %d.", heads[0].Seq+1))
+	must(t, l.store.Append(t.Context(), evidence.Action{}))
+	wantText(t, "the database, carried on", verdict(l.Verify(t.Context(), heads...)), fmt.Sprintf("intact to %d.", heads[0].Seq+1))
 }
 
 func TestTheMembersOfSpansAreDocumented(t *testing.T) {

@@ -25,7 +25,7 @@ func TestATornTailIsNotTampering(t *testing.T) {
 		for _, zeros := range []int{0, 9} {
 			what := fmt.Sprint("cut at ", end, " with zeros: ", zeros)
 			writeFile(t, j.path(), slices.Concat(whole[:end], make([]byte, zeros)))
-			v, err := l.Verify()
+			v, err := l.Verify(t.Context())
 			if end < anchored {
 				wantText(t, what, verdict(v, err), brokenAt(1+bytes.Count(whole[:end], []byte("\n"))))
 				continue
@@ -37,7 +37,7 @@ func TestATornTailIsNotTampering(t *testing.T) {
 	last := string(bytes.TrimSpace(lines[2]))
 	for _, tail := range []string{"junk", string(lines[0][:50]), last + "x", last[:50] + "\x01", string(bytes.Replace([]byte(last), []byte("true"), []byte("null"), 1))} {
 		writeFile(t, j.path(), slices.Concat(whole[:anchored], []byte(tail)))
-		wantText(t, tail, verdict(l.Verify()), brokenAt(3))
+		wantText(t, tail, verdict(l.Verify(t.Context())), brokenAt(3))
 	}
 }
 
@@ -62,16 +62,16 @@ func TestAJournalIsHeldToItsAnchors(t *testing.T) {
 		{slices.Concat(whole, more[:30]), brokenAt(4)},
 	} {
 		writeFile(t, j.path(), c.data)
-		wantText(t, string(c.data), verdict(l.Verify()), c.want)
+		wantText(t, string(c.data), verdict(l.Verify(t.Context())), c.want)
 	}
 	must(t, os.Remove(j.path()))
-	wantText(t, "no journal", verdict(l.Verify()), "the journal is gone")
+	wantText(t, "no journal", verdict(l.Verify(t.Context())), "the journal is gone")
 	must(t, os.Mkdir(j.path(), 0o700))
-	wantText(t, "a directory", verdict(l.Verify()), "incomplete: run "+j.Run())
+	wantText(t, "a directory", verdict(l.Verify(t.Context())), "incomplete: run "+j.Run())
 	must(t, os.Remove(j.path()))
 	writeFile(t, j.path(), whole)
 	writeFile(t, l.store.JournalPath("planted"), whole)
-	wantText(t, "a planted journal", verdict(l.Verify()), "incomplete: run planted: no entry of the ledger vouches")
+	wantText(t, "a planted journal", verdict(l.Verify(t.Context())), "incomplete: run planted: no entry of the ledger vouches")
 }
 
 func TestPrune(t *testing.T) {
@@ -82,23 +82,23 @@ func TestPrune(t *testing.T) {
 	crashed.crash(t)
 	sound := readFile(t, broken.path())
 	writeFile(t, broken.path(), sound[1:])
-	stale, err := l.Runs()
+	stale, err := l.Runs(t.Context())
 	must(t, err)
 	for j, want := range map[journal]string{live: "false <nil>", done: "true <nil>", crashed: "true <nil>", broken: "false run "} {
-		r, err := l.Find(j.Run())
+		r, err := l.Find(t.Context(), j.Run())
 		must(t, err)
-		early, _ := r.Prunable(time.Now().Add(-time.Hour))
-		pruned, err := r.Prunable(time.Now().Add(time.Hour))
+		early, _ := r.Prunable(t.Context(), time.Now().Add(-time.Hour))
+		pruned, err := r.Prunable(t.Context(), time.Now().Add(time.Hour))
 		if pruned {
-			_, err = l.Prune([]*Run{r}, "")
+			_, err = l.Prune(t.Context(), []*Run{r}, "")
 		}
 		_, errStat := os.Stat(j.path())
 		wantText(t, "pruning", fmt.Sprint(early, errStat != nil == pruned, pruned, err), "false true "+want)
 	}
 	writeFile(t, broken.path(), sound)
-	wantText(t, "what is left", verdict(l.Verify()), "intact")
+	wantText(t, "what is left", verdict(l.Verify(t.Context())), "intact")
 	for _, r := range stale { // as a reader beside the pruning has them
-		must(t, r.Read(nil))
+		must(t, r.Read(t.Context(), nil))
 	}
 }
 
@@ -106,11 +106,11 @@ func TestAReaderSeesWhatARunDidMeanwhile(t *testing.T) {
 	t.Parallel()
 	l := filled(t, 0)
 	ending, starting := journalOf(t, l, 1, 2), journalOf(t, l, 0, 2)
-	all, err := l.Runs()
+	all, err := l.Runs(t.Context())
 	must(t, errors.Join(err, ending.Close(), starting.Anchor()))
 	starting.crash(t)
 	for _, r := range all {
-		must(t, r.Read(nil))
+		must(t, r.Read(t.Context(), nil))
 		wantText(t, "the run", fmt.Sprintln(r.State, r.Unanchored), map[string]string{ending.Run(): "ended 0", starting.Run(): "interrupted 0"}[r.ID])
 	}
 }
@@ -121,7 +121,7 @@ func TestTheLastRunIsTheLatestWithinASecond(t *testing.T) {
 	for range 8 {
 		time.Sleep(2 * time.Millisecond)
 		j := journalOf(t, l, 0, 2)
-		r, err := l.Find("last")
+		r, err := l.Find(t.Context(), "last")
 		must(t, err)
 		wantText(t, "the last run", r.ID, j.Run())
 	}

@@ -45,13 +45,13 @@ func filled(t testing.TB, n int) *Ledger {
 	for i := range n {
 		payloads = append(payloads, evidence.Action{Action: "test", Reason: fmt.Sprintf("é %d", i+1)})
 	}
-	must(t, l.store.Append(payloads...))
+	must(t, l.store.Append(t.Context(), payloads...))
 	return l
 }
 
 func exported(t testing.TB, l *Ledger) []byte {
 	var b bytes.Buffer
-	_, err := l.Export(&b)
+	_, err := l.Export(t.Context(), &b)
 	must(t, err)
 	return b.Bytes()
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,8 +19,8 @@ import (
 
 // Prunable verifies a run, and reports whether it is over and was last heard of before a time.
 // It is also true if an earlier prune of the run was cut short. Broken evidence is an error, and is never prunable.
-func (r *Run) Prunable(before time.Time) (bool, error) {
-	if err := r.Read(nil); err != nil {
+func (r *Run) Prunable(ctx context.Context, before time.Time) (bool, error) {
+	if err := r.Read(ctx, nil); err != nil {
 		return false, err
 	}
 	switch r.State {
@@ -51,7 +52,7 @@ func (r *Run) asTombstone() evidence.Tombstone { return evidence.Tombstone{Run: 
 
 // Prune deletes the journals of runs that Prunable has accepted, and returns how many it deleted.
 // The ledger keeps the head of each, with who pruned it and why.
-func (l *Ledger) Prune(runs []*Run, reason string) (int, error) {
+func (l *Ledger) Prune(ctx context.Context, runs []*Run, reason string) (int, error) {
 	if len(runs) == 0 {
 		return 0, nil
 	}
@@ -67,7 +68,7 @@ func (l *Ledger) Prune(runs []*Run, reason string) (int, error) {
 			errs = append(errs, r.removeFiles())
 		}
 	}
-	if err := l.recordPrunes(unrecorded, reason); err != nil {
+	if err := l.recordPrunes(ctx, unrecorded, reason); err != nil {
 		return len(runs) - len(unrecorded), err
 	}
 	for _, r := range unrecorded {
@@ -87,8 +88,8 @@ func (r *Run) removeFiles() error {
 }
 
 // recordPrunes deletes the content of the journals first only if there is no other room for the record.
-func (l *Ledger) recordPrunes(runs []*Run, reason string) error {
-	err := l.store.AppendWithReserve(pruneEntries(runs, reason)...)
+func (l *Ledger) recordPrunes(ctx context.Context, runs []*Run, reason string) error {
+	err := l.store.AppendWithReserve(ctx, pruneEntries(runs, reason)...)
 	if !evidence.IsDiskFull(err) {
 		return err
 	}
@@ -98,7 +99,7 @@ func (l *Ledger) recordPrunes(runs []*Run, reason string) error {
 		}
 		r.State = Pruning
 	}
-	if err := l.store.Append(pruneEntries(runs, reason)...); err != nil {
+	if err := l.store.Append(ctx, pruneEntries(runs, reason)...); err != nil {
 		return hint.With(fmt.Errorf("the journals are deleted, but the ledger has no room yet to record that: %w", err),
 			`free some more space; the next proxy or "sentinel runs prune" then records it`)
 	}
@@ -107,7 +108,7 @@ func (l *Ledger) recordPrunes(runs []*Run, reason string) error {
 
 func pruneEntries(runs []*Run, reason string) (entries []evidence.Payload) {
 	for _, r := range runs {
-		action := evidence.Action{Action: "prune", By: evidence.Whoever(), Run: r.ID, Reason: withoutSecrets(reason)}
+		action := evidence.Action{Action: "prune", By: evidence.CurrentPerson(), Run: r.ID, Reason: withoutSecrets(reason)}
 		action.Late = r.State == Pruning
 		entries = append(entries, action, evidence.Anchor{Run: r.ID, Event: evidence.RunPruned, Head: r.head})
 	}
@@ -124,33 +125,33 @@ type Loss = evidence.Loss
 // AcknowledgeLoss records that a run's journal is gone or broken, and reports whether it did. It does nothing to a
 // sound journal, or to one whose proxy lives and can restore it. A broken journal stays on disk, since it is the only
 // evidence of what happened to it.
-func (r *Run) AcknowledgeLoss(reason string) (bool, error) {
-	readErr := r.Read(nil)
+func (r *Run) AcknowledgeLoss(ctx context.Context, reason string) (bool, error) {
+	readErr := r.Read(ctx, nil)
 	broken, ok := errors.AsType[*Broken](readErr)
 	if !ok || r.State == Running {
 		return false, readErr
 	}
 	cause := fmt.Sprintf("at seq=%d, %s", broken.Seq, broken.Cause)
-	loss := &Loss{By: evidence.Whoever(), Reason: withoutSecrets(reason), Cause: cause}
-	err := r.store.AppendWithReserve(
+	loss := &Loss{By: evidence.CurrentPerson(), Reason: withoutSecrets(reason), Cause: cause}
+	err := r.store.AppendWithReserve(ctx,
 		evidence.Action{Action: "lost", By: loss.By, Run: r.ID, Reason: loss.Reason},
 		evidence.Anchor{Run: r.ID, Event: evidence.RunLost, Head: r.lastAnchor().Head, Loss: loss},
 	)
 	if err != nil {
 		return false, err
 	}
-	r.catchUp()
+	r.catchUp(ctx)
 	return true, nil
 }
 
 // Tidy finishes the prunes that a full disk cut short and returns their number. It also removes what killed
 // processes left behind. It reads the ledger only if there is a tombstone.
-func (l *Ledger) Tidy() (int, error) {
+func (l *Ledger) Tidy(ctx context.Context) (int, error) {
 	l.store.Sweep()
 	if len(l.store.Tombstones()) == 0 {
 		return 0, nil
 	}
-	runs, err := l.Runs()
+	runs, err := l.Runs(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -159,12 +160,12 @@ func (l *Ledger) Tidy() (int, error) {
 		if r.tombstone == nil {
 			continue
 		}
-		prunable, readErr := r.Prunable(time.Time{})
+		prunable, readErr := r.Prunable(ctx, time.Time{})
 		err = cmp.Or(err, readErr)
 		if prunable {
 			unfinished = append(unfinished, r)
 		}
 	}
-	finished, pruneErr := l.Prune(unfinished, "")
+	finished, pruneErr := l.Prune(ctx, unfinished, "")
 	return finished, cmp.Or(pruneErr, err)
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 
@@ -32,7 +33,7 @@ var ErrPolicyRedacted = errors.New("the run's policy was redacted when it was re
 // Replay puts each call that the policy judged to a policy again, on what the agent had really
 // seen by then. That is the policy in a file, or else the one that was in force for the call.
 func (r *Run) Replay(policyFile string) ([]Replayed, error) {
-	spans, err := r.Open()
+	spans, err := r.Open(context.Background())
 	defer spans.Release()
 	if err != nil {
 		return nil, err

@@ -12,8 +12,8 @@ import (
 	"github.com/sentinel/sentinel/engine/project"
 )
 
-// Retained is the outcome of applying a retention.
-type Retained struct {
+// RetentionResult is the outcome of applying a retention.
+type RetentionResult struct {
 	Journals int // that the project had
 	Pruned   int
 	// Problems are about the journals that were due, but are broken or unreadable and so were kept.
@@ -22,12 +22,12 @@ type Retained struct {
 
 // ApplyRetention prunes the ended and interrupted runs of the project at root, oldest first, until the rest are within
 // the bounds. If ctx ends it stops early, but not before it has pruned something, so that every call makes progress.
-func (l *Ledger) ApplyRetention(ctx context.Context, root string, bounds project.Retention) (Retained, error) {
+func (l *Ledger) ApplyRetention(ctx context.Context, root string, bounds project.Retention) (RetentionResult, error) {
 	if bounds.IsZero() {
-		return Retained{}, nil
+		return RetentionResult{}, nil
 	}
 	journals, total, err := l.journalsOf(root)
-	outcome := Retained{Journals: len(journals)}
+	outcome := RetentionResult{Journals: len(journals)}
 	if err != nil {
 		return outcome, err
 	}
@@ -40,7 +40,7 @@ func (l *Ledger) ApplyRetention(ctx context.Context, root string, bounds project
 	if !tooLarge() && !slices.ContainsFunc(journals, func(j journalFile) bool { return j.started.Before(cutoff) }) {
 		return outcome, nil // the usual case, which does not read the ledger
 	}
-	runs, err := l.Runs()
+	runs, err := l.Runs(context.WithoutCancel(ctx))
 	if err != nil {
 		return outcome, err
 	}
@@ -60,7 +60,7 @@ func (l *Ledger) ApplyRetention(ctx context.Context, root string, bounds project
 		if !listed || !journal.started.Before(before) {
 			continue
 		}
-		prunable, err := runs[i].Prunable(before)
+		prunable, err := runs[i].Prunable(context.WithoutCancel(ctx), before)
 		if err != nil {
 			outcome.Problems = append(outcome.Problems, err)
 		}
@@ -74,14 +74,14 @@ func (l *Ledger) ApplyRetention(ctx context.Context, root string, bounds project
 		if len(batch) < batchRuns && size < batchBytes {
 			continue
 		}
-		pruned, err := l.Prune(batch, "retention")
+		pruned, err := l.Prune(context.WithoutCancel(ctx), batch, "retention")
 		outcome.Pruned += pruned
 		if err != nil || ctx.Err() != nil {
 			return outcome, err
 		}
 		batch, size = nil, 0
 	}
-	pruned, err := l.Prune(batch, "retention")
+	pruned, err := l.Prune(context.WithoutCancel(ctx), batch, "retention")
 	outcome.Pruned += pruned
 	return outcome, err
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -111,11 +112,11 @@ func (rs runs) sorted(known chain.Head) []*Run {
 
 // Runs returns the runs, oldest first. If the ledger is broken, they come with
 // the error, and are held only to the anchors before the break.
-func (l *Ledger) Runs() ([]*Run, error) {
+func (l *Ledger) Runs(ctx context.Context) ([]*Run, error) {
 	all, err := l.journals()
 	var known chain.Head
 	if err == nil {
-		known, err = chain.Walk(chain.Head{}, l.store.LinesAfter(0), all.note)
+		known, err = chain.Walk(chain.Head{}, l.store.LinesAfter(ctx, 0), all.note)
 	}
 	return all.sorted(known), err
 }
@@ -127,7 +128,7 @@ func (r *Run) lastAnchor() evidence.Anchor {
 	return r.anchors[len(r.anchors)-1]
 }
 
-func (r *Run) state() State {
+func (r *Run) state(ctx context.Context) State {
 	switch r.lastAnchor().Event {
 	case evidence.RunPruned:
 		return Pruned
@@ -142,17 +143,17 @@ func (r *Run) state() State {
 		return Running
 	}
 	// It may have started or ended since the ledger was read. Only a crash leaves the lock's file, until a sweep.
-	if (!live.RLocked() || r.anchors == nil) && r.catchUp() {
-		return r.state()
+	if (!live.RLocked() || r.anchors == nil) && r.catchUp(ctx) {
+		return r.state(ctx)
 	}
 	return Interrupted
 }
 
 // catchUp reports whether the run has gained anchors since the ledger was read.
-func (r *Run) catchUp() bool {
+func (r *Run) catchUp(ctx context.Context) bool {
 	r.anchors = slices.Clip(r.anchors) // a copy of the run may share them
 	had, news := r.lastAnchor(), runs{r.store, map[string]*Run{r.ID: r}}
-	r.known, _ = chain.Walk(r.known, r.store.LinesAfter(r.known.Seq), news.note) // a break is for Runs and Verify to report
+	r.known, _ = chain.Walk(r.known, r.store.LinesAfter(ctx, r.known.Seq), news.note) // a break is for Runs and Verify to report
 	return r.lastAnchor() != had
 }
 
@@ -166,8 +167,8 @@ type Event struct {
 }
 
 // Read checks the journal against its anchors, and calls each, if set, for every span up to the first that is broken.
-func (r *Run) Read(each func(Event) error) error {
-	file, err := r.scan(func(e Event, _ chain.Line) error {
+func (r *Run) Read(ctx context.Context, each func(Event) error) error {
+	file, err := r.scan(ctx, func(e Event, _ chain.Line) error {
 		if each == nil {
 			return nil
 		}
@@ -180,8 +181,8 @@ func (r *Run) Read(each func(Event) error) error {
 }
 
 // scan is Read, and leaves the journal open if there is one.
-func (r *Run) scan(each func(Event, chain.Line) error) (*os.File, error) {
-	state := r.state()
+func (r *Run) scan(ctx context.Context, each func(Event, chain.Line) error) (*os.File, error) {
+	state := r.state(ctx)
 	*r = Run{ID: r.ID, State: state, store: r.store, anchors: r.anchors, tombstone: r.tombstone, known: r.known}
 	if r.State == Pruned || r.State == Lost {
 		r.head, r.Loss = r.lastAnchor().Head, r.lastAnchor().Loss
@@ -193,8 +194,8 @@ func (r *Run) scan(each func(Event, chain.Line) error) (*os.File, error) {
 	} else if errors.Is(err, fs.ErrNotExist) {
 		// A prune records before it removes its tombstone, so this order misses no prune that is under way.
 		buried := r.findTombstone()
-		if r.catchUp() {
-			return r.scan(each)
+		if r.catchUp(ctx) {
+			return r.scan(ctx, each)
 		}
 		if buried {
 			r.State, r.head = Pruning, r.tombstone.Head
@@ -278,13 +279,13 @@ func (r *Run) count(e Event) {
 	tally(&r.Denied, e.Outcome == policy.Deny && !e.Monitor)
 	tally(&r.Unenforced, e.Kind == evidence.DecisionSpan && e.Monitor)
 	tally(&r.Results, e.Kind == evidence.ResultSpan && e.Of != 0)
-	tally(&r.Screened, e.Screened == evidence.Wholly)
+	tally(&r.Screened, e.Screened == evidence.ScreenedWhole)
 	tally(&r.Flagged, len(e.Flags) > 0)
 }
 
 // Export writes a line of JSON for each span, in the order of the journal.
-func (r *Run) Export(w io.Writer) error {
-	return r.Read(func(e Event) error {
+func (r *Run) Export(ctx context.Context, w io.Writer) error {
+	return r.Read(ctx, func(e Event) error {
 		e.Project = r.Project
 		line, err := chain.Encode(e)
 		if err == nil {

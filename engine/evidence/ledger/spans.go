@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"hash/maphash"
 	"iter"
@@ -41,10 +42,10 @@ var checksumSeed = maphash.MakeSeed()
 
 // Open verifies the journal as Read does. With an error, it still returns the spans before the first that is broken.
 // The caller releases them in either case.
-func (r *Run) Open() (*Spans, error) {
+func (r *Run) Open(ctx context.Context) (*Spans, error) {
 	spans := &Spans{run: r.ID}
 	var err error
-	spans.file, err = r.scan(func(e Event, line chain.Line) error {
+	spans.file, err = r.scan(ctx, func(e Event, line chain.Line) error {
 		spans.NamedAgents = spans.NamedAgents || e.Agent != ""
 		spans.Index = append(spans.Index, SpanRef{
 			ID:       e.ID,
@@ -135,8 +136,8 @@ func TraceTaint(decision Event, find func(evidence.SpanID) (*Event, error)) (*Ta
 }
 
 // Events returns all the spans in the order of their ids. It is for a run that is known to be short.
-func (r *Run) Events() (events []Event, _ error) {
-	spans, openErr := r.Open()
+func (r *Run) Events(ctx context.Context) (events []Event, _ error) {
+	spans, openErr := r.Open(ctx)
 	defer spans.Release()
 	for event, err := range spans.All() {
 		if err != nil {

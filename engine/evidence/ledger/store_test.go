@@ -20,8 +20,8 @@ import (
 func survive(t *testing.T, l *Ledger, data []byte) string {
 	t.Helper()
 	writeFile(t, l.store.Path(), data)
-	got := verdict(l.Verify())
-	for _, err := range []error{l.store.Append(evidence.Surface{}, evidence.Action{}), l.store.CheckEnd()} {
+	got := verdict(l.Verify(t.Context()))
+	for _, err := range []error{l.store.Append(t.Context(), evidence.Surface{}, evidence.Action{}), l.store.CheckEnd(t.Context())} {
 		if err != nil && !errors.Is(err, database.ErrDamaged) {
 			t.Fatalf("after %q: %v", got, err)
 		}
@@ -33,13 +33,13 @@ func TestADamagedDatabaseIsAClearError(t *testing.T) {
 	t.Parallel()
 	const n, damaged = 30, "the database is damaged"
 	l, size := filled(t, n-1), os.Getpagesize()
-	must(t, l.store.Append(evidence.Action{Reason: strings.Repeat("x", 3*size)}))
+	must(t, l.store.Append(t.Context(), evidence.Action{Reason: strings.Repeat("x", 3*size)}))
 	for range 4 { // so that there is a branch, whatever the size of a page
-		must(t, l.store.Append(evidence.Action{Reason: strings.Repeat("x", size/2)}))
+		must(t, l.store.Append(t.Context(), evidence.Action{Reason: strings.Repeat("x", size/2)}))
 	}
-	sound, whole, random := readFile(t, l.store.Path()), verdict(l.Verify()), rand.NewChaCha8([32]byte{})
+	sound, whole, random := readFile(t, l.store.Path()), verdict(l.Verify(t.Context())), rand.NewChaCha8([32]byte{})
 	var branch, freelist, used int
-	must(t, database.File{Path: l.store.Path()}.Transact(true, func(tx *bbolt.Tx) error {
+	must(t, database.File{Path: l.store.Path()}.Transact(t.Context(), true, func(tx *bbolt.Tx) error {
 		branch, used = int(tx.Bucket([]byte(entriesBucket)).Root()), int(tx.Size())
 		freelist = int(native.Uint64(sound[(tx.ID()-1)%2*size+pageHeader+32:]))
 		return nil
@@ -63,7 +63,7 @@ func TestADamagedDatabaseIsAClearError(t *testing.T) {
 		"a bucket of another name":    bytes.ReplaceAll(sound, []byte(entriesBucket), []byte("entries/2")),
 	} {
 		wantText(t, what, survive(t, l, data), damaged)
-		wantText(t, what+", after an append", verdict(l.Verify()), damaged)
+		wantText(t, what+", after an append", verdict(l.Verify(t.Context())), damaged)
 	}
 	for end := 100; end < used; end += size / 2 {
 		wantText(t, fmt.Sprint("cut at ", end), survive(t, l, sound[:end]), damaged)
@@ -90,7 +90,7 @@ func TestADamagedDatabaseIsAClearError(t *testing.T) {
 func TestALostCommitIsReported(t *testing.T) {
 	t.Parallel()
 	l := filled(t, 2)
-	must(t, l.store.Append(evidence.Action{}))
+	must(t, l.store.Append(t.Context(), evidence.Action{}))
 	data := readFile(t, l.store.Path())
 	data[os.Getpagesize()+pageHeader+20] ^= 1
 	wantText(t, "the verdict", survive(t, l, data), "its last entries may be lost")
@@ -101,7 +101,7 @@ func TestAnAppendOverwritesNothing(t *testing.T) {
 	l := filled(t, 3)
 	before := exported(t, l)
 	tamper(t, l, func(b *bbolt.Bucket) error { return b.SetSequence(1) })
-	must(t, l.store.Append(evidence.Action{}))
+	must(t, l.store.Append(t.Context(), evidence.Action{}))
 	wantText(t, "the export", string(exported(t, l)), string(before))
 }
 
@@ -111,13 +111,13 @@ func TestWritersMakeOneDatabase(t *testing.T) {
 	var writers sync.WaitGroup
 	for range 6 {
 		writers.Go(func() {
-			if err := l.store.Append(evidence.Surface{}, evidence.Action{}); err != nil {
+			if err := l.store.Append(t.Context(), evidence.Surface{}, evidence.Action{}); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	writers.Wait()
-	wantText(t, "six actions and one surface", verdict(l.Verify()), "intact to 7.")
+	wantText(t, "six actions and one surface", verdict(l.Verify(t.Context())), "intact to 7.")
 	if files, _ := os.ReadDir(l.store.Dir); len(files) != 1 {
 		t.Errorf("the directory holds %v", files)
 	}
@@ -126,13 +126,13 @@ func TestWritersMakeOneDatabase(t *testing.T) {
 func BenchmarkAppend(b *testing.B) {
 	l := filled(b, 100_000)
 	for b.Loop() {
-		must(b, l.store.Append(evidence.Action{}))
+		must(b, l.store.Append(b.Context(), evidence.Action{}))
 	}
 }
 
 func BenchmarkVerify(b *testing.B) {
 	l := filled(b, 100_000)
 	for b.Loop() {
-		wantText(b, "the ledger", verdict(l.Verify()), "intact")
+		wantText(b, "the ledger", verdict(l.Verify(b.Context())), "intact")
 	}
 }

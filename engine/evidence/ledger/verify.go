@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -56,20 +57,20 @@ func VerifyExport(r io.Reader, checkpoints ...Checkpoint) (*Verification, error)
 }
 
 // Verify checks the ledger, and each run's journal against it.
-func (l *Ledger) Verify(checkpoints ...Checkpoint) (*Verification, error) {
+func (l *Ledger) Verify(ctx context.Context, checkpoints ...Checkpoint) (*Verification, error) {
 	runs, err := l.journals()
 	if err != nil {
 		return nil, err
 	}
-	v, err := verifyChain(l.store.LinesAfter(0), checkpoints, runs.note)
+	v, err := verifyChain(l.store.LinesAfter(ctx, 0), checkpoints, runs.note)
 	if err != nil || len(v.Broken) > 0 { // the anchors past a break cannot be trusted
 		return v, err
 	}
-	if err := l.store.CheckEnd(); err != nil {
+	if err := l.store.CheckEnd(ctx); err != nil {
 		v.Incomplete = append(v.Incomplete, err.Error())
 	}
 	for _, r := range runs.sorted(v.Head) {
-		if err := v.sort(r.Read(nil)); err != nil { // one that cannot be read hides no other
+		if err := v.sort(r.Read(ctx, nil)); err != nil { // one that cannot be read hides no other
 			v.Incomplete = append(v.Incomplete, "run "+r.ID+": "+err.Error())
 		}
 		if r.State == Pruning {
@@ -85,8 +86,8 @@ func (l *Ledger) Verify(checkpoints ...Checkpoint) (*Verification, error) {
 
 // Export writes the entries as they are stored, broken ones too, and returns
 // how many there are. The error is a *Broken if some are missing.
-func (l *Ledger) Export(w io.Writer) (n int, missing error) {
-	for line, err := range l.store.LinesAfter(0) {
+func (l *Ledger) Export(ctx context.Context, w io.Writer) (n int, missing error) {
+	for line, err := range l.store.LinesAfter(ctx, 0) {
 		if errors.As(err, new(*Broken)) {
 			missing = cmp.Or(missing, err)
 			continue

@@ -53,7 +53,7 @@ func TestAnyChangedByteIsNamed(t *testing.T) {
 			data := bytes.Clone(sound)
 			data[bytes.Index(sound, bytes.TrimSpace(lines[seq-1]))+at] = to
 			writeFile(t, l.store.Path(), data)
-			wantText(t, fmt.Sprint("byte ", at, " as ", to), verdict(l.Verify()), brokenAt(seq))
+			wantText(t, fmt.Sprint("byte ", at, " as ", to), verdict(l.Verify(t.Context())), brokenAt(seq))
 		})
 	})
 	t.Run("journal, anchored or not", func(t *testing.T) {
@@ -64,7 +64,7 @@ func TestAnyChangedByteIsNamed(t *testing.T) {
 		lines := linesOf(readFile(t, j.path()))
 		eachChange(lines, func(seq, at int, to byte) {
 			writeFile(t, j.path(), changed(lines, seq, at, to))
-			wantText(t, fmt.Sprint("byte ", at, " as ", to), verdict(l.Verify()), "run "+j.Run()+": "+brokenAt(seq))
+			wantText(t, fmt.Sprint("byte ", at, " as ", to), verdict(l.Verify(t.Context())), "run "+j.Run()+": "+brokenAt(seq))
 		})
 	})
 }
@@ -88,18 +88,18 @@ func TestRemovedAndReorderedEntriesAreNamed(t *testing.T) {
 		}
 		wantText(t, "the export "+c.order, verdict(VerifyExport(bytes.NewReader(bytes.Join(arrange(entries), nil)))), brokenAt(c.seq))
 		writeFile(t, j.path(), bytes.Join(arrange(spans), nil))
-		wantText(t, "the journal "+c.order, verdict(withRun.Verify()), brokenAt(c.seq))
+		wantText(t, "the journal "+c.order, verdict(withRun.Verify(t.Context())), brokenAt(c.seq))
 		writeFile(t, l.store.Path(), sound)
 		store(t, l, arrange(entries))
-		wantText(t, "the database "+c.order, verdict(l.Verify()), brokenAt(c.seq))
+		wantText(t, "the database "+c.order, verdict(l.Verify(t.Context())), brokenAt(c.seq))
 	}
 	for seq := 1; seq <= n; seq++ {
 		writeFile(t, l.store.Path(), sound)
 		tamper(t, l, func(b *bbolt.Bucket) error { return b.Delete(keyOf(uint64(seq))) })
-		must(t, l.store.Append(evidence.Action{}))
-		wantText(t, "a deleted key", verdict(l.Verify()), brokenAt(seq))
+		must(t, l.store.Append(t.Context(), evidence.Action{}))
+		wantText(t, "a deleted key", verdict(l.Verify(t.Context())), brokenAt(seq))
 		var out bytes.Buffer
-		count, err := l.Export(&out)
+		count, err := l.Export(t.Context(), &out)
 		wantText(t, "its export", fmt.Sprint(count, " ", err), fmt.Sprint(n, " ", brokenAt(seq)))
 		wantText(t, "its export", verdict(VerifyExport(&out)), brokenAt(seq))
 	}
@@ -138,11 +138,11 @@ func checkpointsIn(t *testing.T, text, key string) ([]Checkpoint, error) {
 func TestACheckpointCatchesARebuiltChainAndACutTail(t *testing.T) {
 	t.Parallel()
 	l := filled(t, 4)
-	text, err := l.Checkpoint()
+	text, err := l.Checkpoint(t.Context())
 	must(t, err)
 	heads, err := checkpointsIn(t, string(text), l.Key())
 	must(t, err)
-	must(t, l.store.Append(evidence.Action{}))
+	must(t, l.store.Append(t.Context(), evidence.Action{}))
 	lines := linesOf(exported(t, l))
 	for want, lines := range map[string][][]byte{
 		"intact to 5.": lines,
@@ -151,13 +151,13 @@ func TestACheckpointCatchesARebuiltChainAndACutTail(t *testing.T) {
 		brokenAt(3) + " the checkpoint has 4 entries, so the tail was cut": lines[:2],
 	} {
 		store(t, l, lines)
-		wantText(t, "without it", verdict(l.Verify()), "intact")
-		wantText(t, "the database", verdict(l.Verify(heads...)), want)
+		wantText(t, "without it", verdict(l.Verify(t.Context())), "intact")
+		wantText(t, "the database", verdict(l.Verify(t.Context(), heads...)), want)
 		wantText(t, "the export", verdict(VerifyExport(bytes.NewReader(bytes.Join(lines, nil)), heads...)), want)
 	}
 	must(t, os.Remove(l.store.Path()))
-	wantText(t, "no database", verdict(l.Verify(heads...)), brokenAt(1))
-	wantText(t, "nothing at all", verdict(l.Verify()), "incomplete")
+	wantText(t, "no database", verdict(l.Verify(t.Context(), heads...)), brokenAt(1))
+	wantText(t, "nothing at all", verdict(l.Verify(t.Context())), "incomplete")
 }
 
 func resavings(t *testing.T, text string) map[string]string {
@@ -174,7 +174,7 @@ func resavings(t *testing.T, text string) map[string]string {
 func TestFilesThatWereSavedAnewStillVerify(t *testing.T) {
 	t.Parallel()
 	l := filled(t, 3)
-	text, err := l.Checkpoint()
+	text, err := l.Checkpoint(t.Context())
 	must(t, err)
 	checkpoints := resavings(t, string(text)+string(text))
 	for how, export := range resavings(t, string(exported(t, l))) {
@@ -189,8 +189,8 @@ func TestFilesThatWereSavedAnewStillVerify(t *testing.T) {
 func TestForgedCheckpointsAreRefused(t *testing.T) {
 	t.Parallel()
 	l, other := filled(t, 3), filled(t, 3)
-	text, errOwn := l.Checkpoint()
-	foreign, errOther := other.Checkpoint()
+	text, errOwn := l.Checkpoint(t.Context())
+	foreign, errOther := other.Checkpoint(t.Context())
 	must(t, errors.Join(errOwn, errOther))
 	_, err := checkpointsIn(t, string(foreign), l.Key())
 	wantText(t, "another ledger's", fmt.Sprint(err), "signed by another key")
@@ -215,13 +215,13 @@ func TestABrokenChainGetsNoCheckpoint(t *testing.T) {
 	t.Parallel()
 	l := filled(t, 3)
 	tamper(t, l, func(b *bbolt.Bucket) error { return b.Put(keyOf(2), []byte("{}")) })
-	_, err := l.Checkpoint()
+	_, err := l.Checkpoint(t.Context())
 	wantText(t, "the checkpoint", fmt.Sprint(err), brokenAt(2))
 }
 
 func TestALedgerOfSeveralBatches(t *testing.T) {
 	t.Parallel()
 	l, big := filled(t, 0), evidence.Action{Reason: strings.Repeat("x", 4<<20)}
-	must(t, l.store.Append(big, big, evidence.Action{}))
-	wantText(t, "the ledger", verdict(l.Verify()), "intact to 3.")
+	must(t, l.store.Append(t.Context(), big, big, evidence.Action{}))
+	wantText(t, "the ledger", verdict(l.Verify(t.Context())), "intact to 3.")
 }

@@ -158,7 +158,7 @@ func (t *timeline) span(e ledger.Event) {
 		if e.Method != "" {
 			t.detail("in the result of %s", request(e))
 		}
-		if e.Screened != evidence.Wholly {
+		if e.Screened != evidence.ScreenedWhole {
 			t.head(e, "shield", "did not screen all of #%d. %s", e.Of, e.Text)
 		}
 	case evidence.TrustSpan:
@@ -200,7 +200,7 @@ func (t *timeline) taint(decision, source ledger.Event, call *ledger.Event) {
 		t.detail("tainted by #%d: %s", source.ID, source.Text)
 	}
 	if source.Result != nil {
-		t.detail("| %s", visible.Clip(source.Said(), 2*excerptLength))
+		t.detail("| %s", visible.Clip(source.ResultText(), 2*excerptLength))
 	} else if decision.Excerpt != "" {
 		t.detail("| %s", decision.Excerpt)
 	}

@@ -3,6 +3,7 @@
 package database
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -61,49 +62,81 @@ func (f File) Create() error {
 	return err
 }
 
-// Transact opens the file, does the work and closes it. Its errors name the file.
-func (f File) Transact(writable bool, work func(*bbolt.Tx) error) error {
-	return f.Inspect(writable, func(tx *bbolt.Tx, _ *os.File) error { return work(tx) })
+// Transact opens the file, does the work in one transaction and closes the file. Its errors name the file.
+// The end of ctx stops the wait for the lock, but never a transaction that has begun.
+func (f File) Transact(ctx context.Context, writable bool, work func(*bbolt.Tx) error) error {
+	return f.Inspect(ctx, writable, func(tx *bbolt.Tx, _ *os.File) error { return work(tx) })
 }
 
-// turns lets this process wait for itself in order, and not by polling the file's lock.
-var turns sync.Map // of *sync.Mutex, by path
+// semaphores has a channel with room for one, by path. With it, the goroutines of one process
+// wait for each other in order, and not by polling the file lock.
+var semaphores sync.Map
 
-// Inspect is Transact for work that reads the file itself too.
-func (f File) Inspect(writable bool, work func(*bbolt.Tx, *os.File) error) (err error) {
-	turn, _ := turns.LoadOrStore(f.Path, new(sync.Mutex))
-	turn.(*sync.Mutex).Lock()
-	defer turn.(*sync.Mutex).Unlock()
+// Inspect is like [File.Transact], for work that also reads the file directly.
+func (f File) Inspect(ctx context.Context, writable bool, work func(*bbolt.Tx, *os.File) error) error {
+	stored, _ := semaphores.LoadOrStore(f.Path, make(chan struct{}, 1))
+	semaphore := stored.(chan struct{})
+	select {
+	case semaphore <- struct{}{}:
+		defer func() { <-semaphore }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	err := f.transact(ctx, writable, work)
+	switch {
+	case err == nil, errors.Is(err, context.Cause(ctx)):
+		return err
+	case errors.Is(err, ErrDamaged):
+		return hint.With(fmt.Errorf("%s: %w", f.Path, err), f.RepairHint)
+	default:
+		return fmt.Errorf("%s: %w", f.Path, err)
+	}
+}
+
+// transact turns the panics of bbolt on a damaged file into [ErrDamaged].
+func (f File) transact(ctx context.Context, writable bool, work func(*bbolt.Tx, *os.File) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // a truncated file faults where it is mapped
 	defer func() {
 		if recover() != nil {
 			err = ErrDamaged
 		}
-		if err != nil {
-			err = fmt.Errorf("%s: %w", f.Path, err)
-		}
-		if errors.Is(err, ErrDamaged) {
-			err = hint.With(err, f.RepairHint)
-		}
 	}()
-	var file *os.File
-	open := func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
-		file, err = os.OpenFile(name, flag, mode)
-		return file, err
-	}
-	db, err := bbolt.Open(f.Path, 0o600, &bbolt.Options{Timeout: f.Timeout, ReadOnly: !writable, OpenFile: open})
-	switch pathErr, ofFile := errors.AsType[*fs.PathError](err); {
-	case ofFile:
-		return pathErr.Err
-	case errors.Is(err, bbolterrors.ErrTimeout):
-		return fmt.Errorf("another process has kept it locked for %s", f.Timeout)
-	case err != nil:
-		return fmt.Errorf("%w (%w)", ErrDamaged, err)
+	db, file, err := f.open(ctx, writable)
+	if err != nil {
+		return err
 	}
 	defer db.Close()
-	transact := db.View
 	if writable {
-		transact = db.Update
+		return db.Update(func(tx *bbolt.Tx) error { return work(tx, file) })
 	}
-	return transact(func(tx *bbolt.Tx) error { return work(tx, file) })
+	return db.View(func(tx *bbolt.Tx) error { return work(tx, file) })
+}
+
+// open waits for the file lock in short attempts, because bbolt takes no context.
+func (f File) open(ctx context.Context, writable bool) (*bbolt.DB, *os.File, error) {
+	var file *os.File
+	options := &bbolt.Options{
+		Timeout:  250 * time.Millisecond,
+		ReadOnly: !writable,
+		OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
+			file, err = os.OpenFile(name, flag, mode)
+			return file, err
+		},
+	}
+	deadline := time.Now().Add(f.Timeout)
+	for ctx.Err() == nil {
+		db, err := bbolt.Open(f.Path, 0o600, options)
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			return nil, nil, pathErr.Err
+		}
+		switch {
+		case err == nil:
+			return db, file, nil
+		case !errors.Is(err, bbolterrors.ErrTimeout):
+			return nil, nil, fmt.Errorf("%w (%w)", ErrDamaged, err)
+		case time.Until(deadline) < options.Timeout:
+			return nil, nil, fmt.Errorf("another process has kept it locked for %s", f.Timeout)
+		}
+	}
+	return nil, nil, context.Cause(ctx)
 }

@@ -1,6 +1,7 @@
 package verdicttest
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -29,7 +30,7 @@ func TestMain(m *testing.M) {
 func TestOneVerdict(t *testing.T) {
 	t.Setenv("SENTINEL_STATE_DIR", t.TempDir()) // so that it is restored
 	rapid.Check(t, func(rt *rapid.T) {
-		h := &history{world: newWorld(rt, t.TempDir()), lastVerdict: map[string]monitor.Verdict{}}
+		h := &history{world: newWorld(rt, t.TempDir()), lastVerdict: map[string]monitor.Rating{}}
 		h.approve("")
 		for _, m := range h.servers {
 			m.approve(m.tools(), false)
@@ -49,8 +50,8 @@ func TestOneVerdict(t *testing.T) {
 // history is a world, with what a person has seen of it.
 type history struct {
 	*world
-	running     *agent                     // connected throughout
-	lastVerdict map[string]monitor.Verdict // from before a server was removed
+	running     *agent                    // connected throughout
+	lastVerdict map[string]monitor.Rating // from before a server was removed
 }
 
 // actions are drawn evenly, so the commoner ones are listed more than once.
@@ -131,7 +132,7 @@ func (h *history) step() {
 	}
 	for _, name := range names {
 		if a := h.score(name); a.Status != monitor.Removed {
-			h.lastVerdict[name] = a.Verdict
+			h.lastVerdict[name] = a.Rating
 		}
 	}
 }
@@ -160,7 +161,7 @@ func (h *history) review(name string, tools []string, reason string) {
 	}
 	other := names[1-slices.Index(names, name)]
 	before := h.score(other)
-	openElsewhere := slices.ContainsFunc(h.openFindings(h.score(name)), func(f monitor.Recorded) bool {
+	openElsewhere := slices.ContainsFunc(h.openFindings(h.score(name)), func(f monitor.RecordedFinding) bool {
 		tool := strings.Split(f.Path+"//", "/")[2]
 		return f.Severity == rules.Security && !slices.Contains(tools, tool) && m.open(tool)
 	})
@@ -174,11 +175,11 @@ func (h *history) review(name string, tools []string, reason string) {
 	case !m.configured:
 		h.wantRemoved(name, a)
 	case len(r.Refused) > 0:
-		h.want(name, "the verdict after a refusal", a.Verdict, monitor.Dangerous)
+		h.want(name, "the verdict after a refusal", a.Rating, monitor.Dangerous)
 	case len(r.Approved) > 0 && target == name:
 		h.wantScore(name)
 	case openElsewhere:
-		h.want(name, "the verdict after another tool was approved", a.Verdict, monitor.Dangerous)
+		h.want(name, "the verdict after another tool was approved", a.Rating, monitor.Dangerous)
 	}
 }
 
@@ -189,7 +190,7 @@ func (h *history) audit() {
 	for name, m := range h.servers {
 		h.want(name, "whether check fails", finding.Worst(on(name, r.Findings)) >= rules.Security, m.fails())
 		if m.fails() {
-			h.want(name, "the verdict after check", h.score(name).Verdict, monitor.Dangerous)
+			h.want(name, "the verdict after check", h.score(name).Rating, monitor.Dangerous)
 		}
 	}
 }
@@ -249,7 +250,7 @@ func (h *history) watch() {
 
 func (h *history) wantRemoved(name string, a monitor.Assessment) {
 	h.want(name, "the status", a.Status, monitor.Removed)
-	h.want(name, "the verdict once it is removed", a.Verdict, h.lastVerdict[name])
+	h.want(name, "the verdict once it is removed", a.Rating, h.lastVerdict[name])
 	h.want(name, "whether it reads as approved", strings.Contains(fmt.Sprint(a.Components), "a person approved it"), false)
 }
 
@@ -262,27 +263,27 @@ func (h *history) wantScore(name string) {
 		return
 	}
 	h.want(name, "the status", a.Status, "")
-	h.want(name, "whether it is dangerous", a.Verdict == monitor.Dangerous, m.fails())
+	h.want(name, "whether it is dangerous", a.Rating == monitor.Dangerous, m.fails())
 	switch {
 	case m.fails(), a.Score == nil && len(a.Components.Availability.Entries) < 3:
 	case m.objectionable():
-		h.want(name, "the verdict", a.Verdict, monitor.Caution)
+		h.want(name, "the verdict", a.Rating, monitor.Caution)
 	case a.Score == nil || *a.Score >= 70 && !h.sharesName(a):
-		h.want(name, "the verdict", a.Verdict, monitor.NoFindings)
+		h.want(name, "the verdict", a.Rating, monitor.NoFindings)
 	}
 	changes := slices.DeleteFunc(a.History, func(c monitor.Change) bool { return c.Event != monitor.Drifted })
 	h.want(name, "whether it has more changes than edits", len(changes) > m.edits, false)
 }
 
-func (h *history) openFindings(a monitor.Assessment) []monitor.Recorded {
-	found, err := h.monitor().Findings(a.Open...)
+func (h *history) openFindings(a monitor.Assessment) []monitor.RecordedFinding {
+	found, err := h.monitor().Findings(context.Background(), a.Open...)
 	h.check(err)
 	return found
 }
 
 // sharesName reports whether check has found the name of a tool on both servers.
 func (h *history) sharesName(a monitor.Assessment) bool {
-	return slices.ContainsFunc(h.openFindings(a), func(f monitor.Recorded) bool { return f.Rule == rules.SharedName })
+	return slices.ContainsFunc(h.openFindings(a), func(f monitor.RecordedFinding) bool { return f.Rule == rules.SharedName })
 }
 
 type shown struct {
@@ -298,9 +299,9 @@ func (h *history) wantPage(name string, a monitor.Assessment) {
 		Open            shown
 	}
 	h.check(json.Unmarshal(h.get("/api/servers/"+a.ID), &page))
-	h.want(name, "the page's verdict", page.Verdict+page.Status, string(a.Verdict)+string(a.Status))
+	h.want(name, "the page's verdict", page.Verdict+page.Status, string(a.Rating)+string(a.Status))
 	html := string(h.get("/servers/" + a.ID))
-	h.want(name, `whether the page says "no rule objects"`, strings.Contains(html, "no rule objects") && a.Verdict != monitor.NoFindings, false)
+	h.want(name, `whether the page says "no rule objects"`, strings.Contains(html, "no rule objects") && a.Rating != monitor.NoFindings, false)
 
 	for _, f := range page.Open.Findings {
 		var entry struct{ Payload struct{ Rule, Path string } }

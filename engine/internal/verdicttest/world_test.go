@@ -161,7 +161,7 @@ func (w *world) monitor() *monitor.Monitor {
 }
 
 func (w *world) score(name string) monitor.Assessment {
-	found, err := w.monitor().Find(name)
+	found, err := w.monitor().Find(context.Background(), name)
 	w.check(err)
 	if len(found) != 1 {
 		w.t.Fatalf("%d servers are named %s", len(found), name)
@@ -172,7 +172,7 @@ func (w *world) score(name string) monitor.Assessment {
 // watchOnce returns the outcome of each server's turn, and the servers with an open alert.
 func (w *world) watchOnce() (outcomes map[string]monitor.Outcome, open []string) {
 	outcomes = map[string]monitor.Outcome{}
-	tally, err := w.monitor().Watch(w.t.Context(), monitor.Watch{
+	tally, err := w.monitor().Watch(w.t.Context(), monitor.WatchOptions{
 		Project: w.project, Once: true, Interval: time.Hour, Timeout: time.Minute, Rate: 1e6,
 		Alert:    func(monitor.Alert) error { return nil },
 		Progress: func(p monitor.Progress) { outcomes[p.Name] = p.Outcome },

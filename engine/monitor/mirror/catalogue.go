@@ -2,6 +2,7 @@
 package mirror
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -12,13 +13,13 @@ import (
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// Catalogue is the copy of a registry in one state directory. It holds nothing open.
-type Catalogue struct{ file database.File }
+// Mirror is the copy of a registry in one state directory. It holds nothing open.
+type Mirror struct{ file database.File }
 
 // Open returns the user's catalogue, which need not exist yet.
-func Open(dir state.Dir) (*Catalogue, error) {
+func Open(dir state.Dir) (*Mirror, error) {
 	path, err := dir.Path("catalogue.db")
-	return &Catalogue{database.File{Path: path, Timeout: database.DefaultTimeout, RepairHint: remedy}}, err
+	return &Mirror{database.File{Path: path, Timeout: database.DefaultTimeout, RepairHint: remedy}}, err
 }
 
 const remedy = `delete that file, which is only a copy of the registry, and run "sentinel sync"`
@@ -50,11 +51,11 @@ func rootOf(tx *bbolt.Tx) (*bbolt.Bucket, error) {
 }
 
 // view does no work if no sync has ended yet.
-func (c *Catalogue) view(work func(Checkpoint, mirror) error) error {
+func (c *Mirror) view(ctx context.Context, work func(Checkpoint, tables) error) error {
 	if c.file.IsEmpty() {
 		return nil
 	}
-	return c.file.Transact(false, func(tx *bbolt.Tx) error {
+	return c.file.Transact(ctx, false, func(tx *bbolt.Tx) error {
 		root, err := rootOf(tx)
 		if root == nil {
 			return err
@@ -71,11 +72,11 @@ func (c *Catalogue) view(work func(Checkpoint, mirror) error) error {
 	})
 }
 
-func (c *Catalogue) update(source string, work func(root *bbolt.Bucket, m mirror) error) error {
+func (c *Mirror) update(ctx context.Context, source string, work func(root *bbolt.Bucket, m tables) error) error {
 	if err := c.file.Create(); err != nil {
 		return err
 	}
-	return c.file.Transact(true, func(tx *bbolt.Tx) error {
+	return c.file.Transact(ctx, true, func(tx *bbolt.Tx) error {
 		root, err := tx.CreateBucketIfNotExists(rootBucket)
 		if err != nil {
 			return err
@@ -93,8 +94,8 @@ func (c *Catalogue) update(source string, work func(root *bbolt.Bucket, m mirror
 }
 
 // Checkpoint returns the zero one if no sync has ended yet.
-func (c *Catalogue) Checkpoint() (last Checkpoint, _ error) {
-	err := c.view(func(stored Checkpoint, _ mirror) error {
+func (c *Mirror) Checkpoint(ctx context.Context) (last Checkpoint, _ error) {
+	err := c.view(ctx, func(stored Checkpoint, _ tables) error {
 		last = stored
 		return nil
 	})
@@ -102,8 +103,8 @@ func (c *Catalogue) Checkpoint() (last Checkpoint, _ error) {
 }
 
 // Servers returns the latest version of every name, deleted ones too, in order of name.
-func (c *Catalogue) Servers() (all []Server, _ error) {
-	err := c.view(func(_ Checkpoint, m mirror) (err error) {
+func (c *Mirror) Servers(ctx context.Context) (all []Server, _ error) {
+	err := c.view(ctx, func(_ Checkpoint, m tables) (err error) {
 		all, err = decodeUnder[Server](m.latest, nil)
 		return err
 	})
@@ -112,8 +113,8 @@ func (c *Catalogue) Servers() (all []Server, _ error) {
 
 // Find returns the server of a name, or those whose latest version lists a URL.
 // Anyone may list any URL, so a match proves no ownership.
-func (c *Catalogue) Find(nameOrURL string) (found []Server, _ error) {
-	err := c.view(func(_ Checkpoint, m mirror) error {
+func (c *Mirror) Find(ctx context.Context, nameOrURL string) (found []Server, _ error) {
+	err := c.view(ctx, func(_ Checkpoint, m tables) error {
 		if text := m.latest.Get([]byte(nameOrURL)); text != nil {
 			s, err := decode[Server](text)
 			found = append(found, s)
@@ -137,11 +138,11 @@ func (c *Catalogue) Find(nameOrURL string) (found []Server, _ error) {
 // Withdrawn returns a deprecated or deleted version for each address that is
 // listed, but by no name that still stands behind it. It is advice, so it does
 // not wait long for a catalogue that is locked.
-func (c *Catalogue) Withdrawn(addresses []Address) (map[Address]Server, error) {
+func (c *Mirror) Withdrawn(ctx context.Context, addresses []Address) (map[Address]Server, error) {
 	hasty := *c
 	hasty.file.Timeout = 250 * time.Millisecond
 	withdrawn := map[Address]Server{}
-	err := hasty.view(func(_ Checkpoint, m mirror) error {
+	err := hasty.view(ctx, func(_ Checkpoint, m tables) error {
 		for _, a := range addresses {
 			listing, err := m.at(a)
 			if err != nil {

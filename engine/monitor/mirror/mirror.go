@@ -13,15 +13,15 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/database"
 )
 
-// mirror is the copy of one registry, for the length of a transaction.
-type mirror struct {
+// tables is the copy of one registry, for the length of a transaction.
+type tables struct {
 	versions  *bbolt.Bucket // key -> record
 	latest    *bbolt.Bucket // name -> Server
 	addresses *bbolt.Bucket // Address and key -> nothing
 }
 
 // mirrorIn returns the mirror that a bucket holds, and completes it if the transaction may write.
-func mirrorIn(b *bbolt.Bucket) (m mirror, err error) {
+func mirrorIn(b *bbolt.Bucket) (m tables, err error) {
 	for name, part := range map[string]**bbolt.Bucket{"versions": &m.versions, "latest": &m.latest, "addresses": &m.addresses} {
 		if b != nil && b.Writable() {
 			*part, err = b.CreateBucketIfNotExists([]byte(name))
@@ -73,7 +73,7 @@ func decodeUnder[T any](b *bbolt.Bucket, prefix []byte) (all []T, _ error) {
 }
 
 // replace stores a record and returns the one that it replaces, or the zero record.
-func (m mirror) replace(r Record) (Record, error) {
+func (m tables) replace(r Record) (Record, error) {
 	old, err := decode[Record](m.versions.Get(r.key()))
 	if err != nil {
 		return old, err
@@ -91,7 +91,7 @@ func (m mirror) replace(r Record) (Record, error) {
 
 // elect works out the latest version of a name. A version that has just come
 // with the flag takes it from the others, since the registry does not announce their loss.
-func (m mirror) elect(name, flagged string) error {
+func (m tables) elect(name, flagged string) error {
 	versions, err := decodeUnder[Record](m.versions, Key(name, ""))
 	if err != nil {
 		return err
@@ -108,7 +108,7 @@ func (m mirror) elect(name, flagged string) error {
 }
 
 // at returns, for each name that lists an address, its foremost version that does.
-func (m mirror) at(a Address) (foremost []Record, _ error) {
+func (m tables) at(a Address) (foremost []Record, _ error) {
 	for k := range under(m.addresses, a[:]) {
 		r, err := decode[Record](m.versions.Get(k[len(a):]))
 		switch last := len(foremost) - 1; {

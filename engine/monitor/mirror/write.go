@@ -3,6 +3,7 @@ package mirror
 import (
 	"bytes"
 	"cmp"
+	"context"
 
 	"go.etcd.io/bbolt"
 
@@ -10,12 +11,12 @@ import (
 )
 
 // TryLock returns state.ErrLocked while another process is syncing.
-func (c *Catalogue) TryLock() (end func(), _ error) { return state.TryLock(c.file.Path) }
+func (c *Mirror) TryLock() (end func(), _ error) { return state.TryLock(c.file.Path) }
 
 // Put writes records to the mirror of a source, in one transaction. Before it commits, after which
 // they are gone, witness is shown the records that they replace: a zero one for each that is new.
-func (c *Catalogue) Put(source string, records []Record, witness func(old []Record) error) error {
-	return c.update(source, func(_ *bbolt.Bucket, m mirror) (err error) {
+func (c *Mirror) Put(ctx context.Context, source string, records []Record, witness func(old []Record) error) error {
+	return c.update(ctx, source, func(_ *bbolt.Bucket, m tables) (err error) {
 		old := make([]Record, len(records))
 		for i, r := range records {
 			if old[i], err = m.replace(r); err != nil {
@@ -44,9 +45,9 @@ func flags(records []Record) map[string]string {
 	return flagged
 }
 
-// Besides returns the records in the mirror of a source whose keys are not among some.
-func (c *Catalogue) Besides(source string, keys map[string]bool) (others []Record, _ error) {
-	err := c.update(source, func(_ *bbolt.Bucket, m mirror) error {
+// RecordsExcept returns the records in the mirror of a source whose keys are not among some.
+func (c *Mirror) RecordsExcept(ctx context.Context, source string, keys map[string]bool) (others []Record, _ error) {
+	err := c.update(ctx, source, func(_ *bbolt.Bucket, m tables) error {
 		return m.versions.ForEach(func(k, text []byte) error {
 			if keys[string(k)] {
 				return nil
@@ -60,8 +61,8 @@ func (c *Catalogue) Besides(source string, keys map[string]bool) (others []Recor
 }
 
 // Finish moves the checkpoint, drops the mirrors of other registries, and counts the names that are left.
-func (c *Catalogue) Finish(next Checkpoint) (names int, _ error) {
-	err := c.update(next.Source, func(root *bbolt.Bucket, m mirror) error {
+func (c *Mirror) Finish(ctx context.Context, next Checkpoint) (names int, _ error) {
+	err := c.update(ctx, next.Source, func(root *bbolt.Bucket, m tables) error {
 		var others [][]byte
 		err := root.ForEachBucket(func(name []byte) error {
 			if !bytes.Equal(name, mirrorKey(next.Source)) {

@@ -12,7 +12,7 @@ import (
 
 // sweep marks what a full crawl did not meet. It is kept, so that other content cannot come back under its version unnoticed.
 func (s *syncer) sweep(ctx context.Context) error {
-	unmet, err := s.catalogue.Besides(s.source.String(), s.seen)
+	unmet, err := s.catalogue.RecordsExcept(ctx, s.source.String(), s.seen)
 	var erased []mirror.Record
 	for _, r := range unmet {
 		if !r.Server.Erased {
@@ -38,7 +38,7 @@ func (s *syncer) store(ctx context.Context, records []mirror.Record) error {
 		changed   []Change
 		errLedger error
 	)
-	err := s.catalogue.Put(s.source.String(), records, func(replaced []mirror.Record) error {
+	err := s.catalogue.Put(ctx, s.source.String(), records, func(replaced []mirror.Record) error {
 		var rewritten []evidence.Payload
 		for i, r := range records {
 			old := replaced[i]
@@ -53,7 +53,7 @@ func (s *syncer) store(ctx context.Context, records []mirror.Record) error {
 				})
 			}
 		}
-		errLedger = s.ledger.Append(rewritten...)
+		errLedger = s.ledger.Append(ctx, rewritten...)
 		return errLedger
 	})
 	if errLedger != nil {
@@ -65,7 +65,7 @@ func (s *syncer) store(ctx context.Context, records []mirror.Record) error {
 	return err
 }
 
-func (s *syncer) finish(last mirror.Checkpoint, began time.Time) (err error) {
+func (s *syncer) finish(ctx context.Context, last mirror.Checkpoint, began time.Time) (err error) {
 	next := mirror.Checkpoint{Source: s.source.String(), Synced: time.Now().UTC(), Crawled: last.Crawled, Began: began}
 	if s.result.Full {
 		next.Crawled = next.Synced
@@ -73,6 +73,6 @@ func (s *syncer) finish(last mirror.Checkpoint, began time.Time) (err error) {
 	if last.Source != next.Source {
 		s.result.Replaced = last.Source
 	}
-	s.result.Servers, err = s.catalogue.Finish(next)
+	s.result.Servers, err = s.catalogue.Finish(ctx, next)
 	return err
 }

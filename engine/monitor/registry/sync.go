@@ -80,7 +80,7 @@ func Sync(ctx context.Context, location string, opts Options) (*Result, error) {
 
 // syncer is one run of Sync.
 type syncer struct {
-	catalogue *mirror.Catalogue
+	catalogue *mirror.Mirror
 	source    source
 	ledger    *evidence.Store
 	opts      Options
@@ -92,7 +92,7 @@ type syncer struct {
 }
 
 func (s *syncer) run(ctx context.Context) error {
-	last, err := s.catalogue.Checkpoint()
+	last, err := s.catalogue.Checkpoint(ctx)
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (s *syncer) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.finish(last, began)
+	return s.finish(ctx, last, began)
 }
 
 func (s *syncer) crawl(ctx context.Context, since time.Time) (began time.Time, _ error) {

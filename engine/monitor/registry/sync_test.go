@@ -37,7 +37,7 @@ const (
 // site is a mock registry and a catalogue of it.
 type site struct {
 	*registrytest.Registry
-	*mirror.Catalogue
+	*mirror.Mirror
 	t        *testing.T
 	requests int
 	// intercept, if set, says whether it has answered a request itself.
@@ -46,7 +46,7 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	t.Setenv("SENTINEL_STATE_DIR", t.TempDir())
-	return &site{Registry: new(registrytest.Registry), Catalogue: must(mirror.Open(state.Open())), t: t}
+	return &site{Registry: new(registrytest.Registry), Mirror: must(mirror.Open(state.Open())), t: t}
 }
 
 func must[T any](v T, err error) T {
@@ -89,14 +89,14 @@ func (s *site) wantChanges(r *registry.Result, verdict finding.Verdict, want ...
 
 func (s *site) wantLatest(version string, status mirror.Status) {
 	s.t.Helper()
-	if got := must(s.Find(notes)); len(got) != 1 || got[0].Version != version || got[0].Status != status {
+	if got := must(s.Find(context.Background(), notes)); len(got) != 1 || got[0].Version != version || got[0].Status != status {
 		s.t.Fatalf("got %+v, want %s %s", got, version, status)
 	}
 }
 
 func TestLifeOfAServer(t *testing.T) {
 	s := newSite(t)
-	if len(must(s.Servers())) > 0 || !must(s.Checkpoint()).Synced.IsZero() {
+	if len(must(s.Servers(t.Context()))) > 0 || !must(s.Checkpoint(t.Context())).Synced.IsZero() {
 		t.Fatal("a catalogue that was never synced is not empty")
 	}
 	s.fill(199)
@@ -132,11 +132,11 @@ func TestLifeOfAServer(t *testing.T) {
 
 	s.Publish(registrytest.At(notes, "1.10.0", "https://other.example/mcp"))
 	s.wantChanges(s.sync(false), finding.Failed, "redirected 1.10.0", "restored 1.10.0")
-	if len(must(s.Find(notesURL))) != 0 || len(must(s.Find("https://OTHER.example:443/mcp/"))) != 1 {
+	if len(must(s.Find(t.Context(), notesURL))) != 0 || len(must(s.Find(t.Context(), "https://OTHER.example:443/mcp/"))) != 1 {
 		t.Error("the server is not found at its new URL only")
 	}
 	var exported bytes.Buffer
-	if must(must(ledger.Open(state.Open())).Export(&exported)); strings.Count(exported.String(), `"kind":"listing"`) != 2 {
+	if must(must(ledger.Open(state.Open())).Export(t.Context(), &exported)); strings.Count(exported.String(), `"kind":"listing"`) != 2 {
 		t.Errorf("the ledger holds:\n%s", &exported)
 	}
 }
@@ -165,7 +165,7 @@ func TestIncrementsAgreeWithTheRegistry(t *testing.T) {
 			if err := json.Unmarshal(w.Body.Bytes(), &want); err != nil {
 				rt.Fatal(err)
 			}
-			if got := must(s.Servers())[0].Version; got != want["server"]["version"] {
+			if got := must(s.Servers(t.Context()))[0].Version; got != want["server"]["version"] {
 				rt.Fatalf("the latest is %s, want %s", got, w.Body)
 			}
 		}
@@ -200,10 +200,10 @@ func TestInterruptedChangeOfRegistry(t *testing.T) {
 		}
 		cancel()
 	}}))
-	if n := len(must(s.Servers())); r.Stopped != "interrupted" || r.Read != 100 || n != 4 {
+	if n := len(must(s.Servers(ctx))); r.Stopped != "interrupted" || r.Read != 100 || n != 4 {
 		t.Fatalf("%+v left %d servers", r, n)
 	}
-	if r := s.sync(false); !r.Full || r.Replaced == "" || len(r.Changes) > 0 || len(must(s.Servers())) != 250 {
+	if r := s.sync(false); !r.Full || r.Replaced == "" || len(r.Changes) > 0 || len(must(s.Servers(ctx))) != 250 {
 		t.Fatalf("%+v", r)
 	}
 }
@@ -256,7 +256,7 @@ func TestFaultyRegistry(t *testing.T) {
 				}
 				r, waited := s.sync(false), time.Since(start)
 				if s.requests != c.requests || waited < c.waits || waited > c.waits*5/4 ||
-					!strings.Contains(r.Stopped, c.stopped) || !must(s.Checkpoint()).Synced.IsZero() != (c.stopped == "") {
+					!strings.Contains(r.Stopped, c.stopped) || !must(s.Checkpoint(t.Context())).Synced.IsZero() != (c.stopped == "") {
 					t.Errorf("%+v after %d requests and %s", r, s.requests, waited)
 				}
 			})
@@ -278,7 +278,7 @@ func TestBadRecordsHideNoOther(t *testing.T) {
 	}
 	r := s.sync(true)
 	s.wantChanges(r, finding.Unchecked)
-	if all := must(s.Servers()); len(r.Unreadable) != 6 || len(all) != 2 || all[0].Version != "1.10.0" {
+	if all := must(s.Servers(t.Context())); len(r.Unreadable) != 6 || len(all) != 2 || all[0].Version != "1.10.0" {
 		t.Errorf("%+v left %+v", r, all)
 	}
 }
@@ -300,7 +300,7 @@ func TestOpenRemotes(t *testing.T) {
 	}
 	s.Publish(server)
 	s.sync(false)
-	for i, r := range must(s.Servers())[0].Remotes {
+	for i, r := range must(s.Servers(t.Context()))[0].Remotes {
 		if r.Open != (i < 2) || r.Open && r.URL != notesURL {
 			t.Errorf("remote %d: %+v", i, r)
 		}
@@ -315,7 +315,7 @@ func TestWithdrawn(t *testing.T) {
 	want := func(ofRemote, ofRelease mirror.Status) {
 		t.Helper()
 		s.sync(false)
-		if got := must(s.Withdrawn([]mirror.Address{remote, release})); got[remote].Status != ofRemote || got[release].Status != ofRelease {
+		if got := must(s.Withdrawn(t.Context(), []mirror.Address{remote, release})); got[remote].Status != ofRemote || got[release].Status != ofRelease {
 			t.Fatalf("got %+v and %+v", got[remote], got[release])
 		}
 	}
@@ -332,7 +332,7 @@ func TestWithdrawn(t *testing.T) {
 	db := must(bbolt.Open(catalogueFile(), 0o600, nil))
 	defer db.Close()
 	start := time.Now()
-	if _, err := s.Withdrawn(nil); err == nil || time.Since(start) > 5*time.Second {
+	if _, err := s.Withdrawn(t.Context(), nil); err == nil || time.Since(start) > 5*time.Second {
 		t.Errorf("a locked catalogue gave %v after %s", err, time.Since(start))
 	}
 }
@@ -354,7 +354,7 @@ func TestUnreadableCatalogue(t *testing.T) {
 			if name == "newer" {
 				want = mirror.ErrFormat
 			}
-			_, errRead := s.Servers()
+			_, errRead := s.Servers(t.Context())
 			_, errSync := registry.Sync(t.Context(), base, registry.Options{State: state.Open(), Transport: s})
 			if !errors.Is(errRead, want) || !errors.Is(errSync, want) {
 				t.Errorf("got %v and %v", errRead, errSync)
@@ -365,7 +365,7 @@ func TestUnreadableCatalogue(t *testing.T) {
 
 func BenchmarkTenThousand(b *testing.B) {
 	b.Setenv("SENTINEL_STATE_DIR", b.TempDir())
-	s := site{Registry: new(registrytest.Registry), Catalogue: must(mirror.Open(state.Open()))}
+	s := site{Registry: new(registrytest.Registry), Mirror: must(mirror.Open(state.Open()))}
 	s.fill(10_000)
 	s.Advance(time.Hour)
 	server := httptest.NewServer(s.Registry)
@@ -382,9 +382,9 @@ func BenchmarkTenThousand(b *testing.B) {
 		must(registry.Sync(b.Context(), server.URL, registry.Options{State: state.Open()}))
 	})
 	measure("increment", func() { must(registry.Sync(b.Context(), server.URL, registry.Options{State: state.Open()})) })
-	measure("servers", func() { must(s.Servers()) })
+	measure("servers", func() { must(s.Servers(b.Context())) })
 	measure("withdrawn", func() {
-		must(s.Withdrawn([]mirror.Address{mirror.Remote{URL: "https://s7.example/mcp"}.Address()}))
+		must(s.Withdrawn(b.Context(), []mirror.Address{mirror.Remote{URL: "https://s7.example/mcp"}.Address()}))
 	})
 }
 
