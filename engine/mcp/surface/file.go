@@ -14,7 +14,7 @@ import (
 )
 
 // Parse reads a surface file, a saved list result or a whole JSON-RPC response.
-// What is past a limit has a stand-in.
+// Whatever exceeds a size limit is replaced by a stand-in: see [Surface.Bounded].
 func Parse(text []byte) (Surface, error) {
 	s, err := ParseUnbounded(text)
 	return s.Bounded(), err
@@ -31,16 +31,17 @@ func ParseUnbounded(text []byte) (Surface, error) {
 		return Surface{}, textfile.ExplainJSONError(text, err)
 	}
 	if result := doc.Get("result"); result != nil {
-		if declares(doc) {
+		if hasSurfaceMembers(doc) {
 			return Surface{}, errors.New(`both a surface and a JSON-RPC "result": keep one`)
 		}
 		doc = result
 	}
-	if !declares(doc) {
+	if !hasSurfaceMembers(doc) {
 		return Surface{}, errors.New(`not a surface: expected an object with "tools", "prompts", "instructions" or the like`)
 	}
 	if doc.Get("supportedVersions") == nil && doc.Get(string(Capabilities)) == nil {
-		// The modern envelope names the server on a list too, and the legacy one does not.
+		// This is a list result. Its _meta names the server in the modern era only, so drop
+		// that, or the same list would have a different fingerprint in each era.
 		doc = doc.With("_meta", nil)
 	}
 	s, err := FromHandshake(doc)
@@ -61,7 +62,8 @@ func ParseUnbounded(text []byte) (Surface, error) {
 	return s.WithItems(items), nil
 }
 
-func declares(doc *tree.Value) bool {
+// hasSurfaceMembers reports whether doc has any member that belongs to a surface.
+func hasSurfaceMembers(doc *tree.Value) bool {
 	return doc.Get("protocolVersion") != nil ||
 		slices.ContainsFunc(Kinds, func(k Kind) bool { return doc.Get(string(k)) != nil })
 }
@@ -69,10 +71,11 @@ func declares(doc *tree.Value) bool {
 // ModernServerInfo is the member of a result's _meta that names the server in the modern era.
 const ModernServerInfo = "io.modelcontextprotocol/serverInfo"
 
-// FromHandshake returns the surface, without lists, that a result of
-// initialize or server/discover declares.
+// FromHandshake returns the part of a surface that the result of initialize or server/discover declares:
+// everything but the lists.
 func FromHandshake(result *tree.Value) (Surface, error) {
-	if err := refuseLookalikes(result, string(ServerInfo), string(Capabilities), string(Instructions), "_meta"); err != nil {
+	err := checkLookalikes(result, string(ServerInfo), string(Capabilities), string(Instructions), "_meta")
+	if err != nil {
 		return Surface{}, err
 	}
 	s := Surface{ProtocolVersion: result.Get("protocolVersion").Text()}
@@ -83,7 +86,8 @@ func FromHandshake(result *tree.Value) (Surface, error) {
 		}
 		info = modern
 	}
-	if s.ServerVersion = info.Get("version").Text(); s.ServerVersion != "" {
+	s.ServerVersion = info.Get("version").Text()
+	if s.ServerVersion != "" {
 		info = info.With("version", nil)
 	}
 	add := func(kind Kind, v *tree.Value) {
@@ -99,7 +103,7 @@ func FromHandshake(result *tree.Value) (Surface, error) {
 
 // FromPage returns the items in one result of a list method.
 func FromPage(kind Kind, result *tree.Value) ([]Item, error) {
-	if err := refuseLookalikes(result, string(kind), "nextCursor"); err != nil {
+	if err := checkLookalikes(result, string(kind), "nextCursor"); err != nil {
 		return nil, err
 	}
 	list := result.Get(string(kind))
@@ -113,9 +117,9 @@ func FromPage(kind Kind, result *tree.Value) ([]Item, error) {
 	return items, nil
 }
 
-// refuseLookalikes guards against clients that match names without regard to
-// case, which would read a member that the fingerprint leaves out.
-func refuseLookalikes(object *tree.Value, names ...string) error {
+// checkLookalikes returns an error if a member's name differs from one of names only by case.
+// A client that ignores case would read that member, although the fingerprint leaves it out.
+func checkLookalikes(object *tree.Value, names ...string) error {
 	for _, m := range object.Members() {
 		for _, name := range names {
 			if m.Name != name && strings.EqualFold(m.Name, name) {
@@ -154,7 +158,13 @@ func (s Surface) MarshalJSONTo(enc *jsontext.Encoder) error {
 		Resources         []*tree.Value `json:"resources,omitzero"`
 		ResourceTemplates []*tree.Value `json:"resourceTemplates,omitzero"`
 	}{
-		s.ProtocolVersion, info, single(Capabilities), single(Instructions),
-		list(Tools), list(Prompts), list(Resources), list(ResourceTemplates),
+		ProtocolVersion:   s.ProtocolVersion,
+		ServerInfo:        info,
+		Capabilities:      single(Capabilities),
+		Instructions:      single(Instructions),
+		Tools:             list(Tools),
+		Prompts:           list(Prompts),
+		Resources:         list(Resources),
+		ResourceTemplates: list(ResourceTemplates),
 	})
 }

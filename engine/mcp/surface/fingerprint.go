@@ -34,11 +34,11 @@ func (h *Hash) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// hashOf fingerprints a value: SHA-256 of its RFC 8785 form. That form rounds
-// large numbers, so the exact digits of each one that it rounds follow it.
+// hashOf fingerprints a value as the SHA-256 of its canonical form (RFC 8785). That form rounds large numbers,
+// so the position and the exact digits of each rounded number are appended before hashing.
 func hashOf(v *tree.Value) Hash { return hashOfText(v, v.Append(nil)) }
 
-// hashOfText is hashOf for a value whose compact JSON is at hand.
+// hashOfText is hashOf for a caller that already has v as compact JSON.
 func hashOfText(v *tree.Value, text []byte) Hash {
 	if v.Canonical() {
 		return sha256.Sum256(text)
@@ -61,9 +61,10 @@ func hashOfText(v *tree.Value, text []byte) Hash {
 }
 
 // Root returns the root of the RFC 6962 Merkle tree over the items.
-func (s Surface) Root() Hash { return Hash(root(s.items)) }
+func (s Surface) Root() Hash { return Hash(merkleRoot(s.items)) }
 
-func root(items []Item) tlog.Hash {
+// merkleRoot hashes items into a tree whose left half is the largest power of two that leaves a right half.
+func merkleRoot(items []Item) tlog.Hash {
 	switch len(items) {
 	case 0:
 		return sha256.Sum256(nil)
@@ -71,12 +72,11 @@ func root(items []Item) tlog.Hash {
 		return tlog.RecordHash([]byte(string(items[0].Kind) + " " + items[0].Hash.String()))
 	default:
 		half := 1 << (bits.Len(uint(len(items)-1)) - 1)
-		return tlog.NodeHash(root(items[:half]), root(items[half:]))
+		return tlog.NodeHash(merkleRoot(items[:half]), merkleRoot(items[half:]))
 	}
 }
 
-// HashAt fingerprints the content at path or, if there is none, the nearest
-// value that would hold it.
+// HashAt fingerprints the value at path. If there is no such value, it fingerprints the nearest ancestor.
 func (s Surface) HashAt(path tree.Pointer) Hash {
 	if path == "/serverInfo/version" && s.ServerVersion != "" {
 		return hashOf(tree.NewString(s.ServerVersion))

@@ -7,17 +7,18 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// Limits on definitions, in bytes of JSON. Analysis takes about thirty times a text's size in memory, so what is
-// past a limit is replaced by a small stand-in as it is read. A stand-in is always a finding, and is never served.
+// Limits on definitions, in bytes of JSON. Analysis takes about thirty times a text's size in memory, so a
+// definition that exceeds a limit is replaced, as it is read, by a small stand-in that records its size and hash.
+// A stand-in is always a finding, and is never served.
 const (
 	MaxDefinition = 1 << 20
 	MaxSurface    = 32 << 20 // all of one server's definitions together
-	// MaxName is the length of the longest name or URI that is looked into, and that a stand-in keeps.
+	// MaxName is the length of the longest name or URI that is analysed, and that a stand-in keeps.
 	MaxName = 4 << 10
 )
 
-// oversizeMember makes a definition a stand-in. It is part of the definition, so that a stand-in is still one after it
-// has been stored. A server that sends the member itself only has that definition refused.
+// oversizeMember is the member that marks a definition as a stand-in. Being part of the definition, the mark
+// survives storage. A server that sends this member gains nothing: its definition is refused.
 const oversizeMember = "sentinel/oversize"
 
 // Oversize describes what a stand-in replaces.
@@ -35,14 +36,13 @@ func (it Item) Oversize() (Oversize, bool) {
 	}
 	size, _ := strconv.Atoi(member.Get("bytes").String())
 	items, _ := strconv.Atoi(member.Get("items").String())
-	return Oversize{size, items}, true
+	return Oversize{Bytes: size, Items: items}, true
 }
 
-// IsStandIn reports whether the item stands for something that is past a limit.
+// IsStandIn reports whether the item replaces a definition or a list that exceeds a limit.
 func (it Item) IsStandIn() bool { return it.Definition.Get(oversizeMember) != nil }
 
-// StandIn returns the definition that replaces one, or a whole list, that is past a limit.
-// hash identifies the original.
+// StandIn returns the definition that replaces an oversize definition or list, whose fingerprint is hash.
 func StandIn(kind Kind, name string, over Oversize, hash Hash) *tree.Value {
 	facts := tree.NewObject(
 		tree.Member{Name: "bytes", Value: tree.Literal(strconv.Itoa(over.Bytes))},
@@ -75,6 +75,7 @@ func (it Item) Bounded() Item {
 // list that takes the surface past MaxSurface.
 func (s Surface) Bounded() Surface {
 	if len(s.ServerVersion) > MaxDefinition {
+		// Move the version into an item, so that the loop below replaces it.
 		info := NewItem(ServerInfo, tree.NewObject().With("version", tree.NewString(s.ServerVersion)))
 		s = s.WithItems(append([]Item{info}, s.items[len(s.List(ServerInfo)):]...))
 		s.ServerVersion = ""
@@ -82,13 +83,15 @@ func (s Surface) Bounded() Surface {
 	var items []Item
 	total := 0
 	for _, kind := range Kinds {
-		list, size := slices.Clone(s.List(kind)), 0
+		list := slices.Clone(s.List(kind))
+		size := 0
 		for i := range list {
 			list[i] = list[i].Bounded()
 			size += list[i].Size
 		}
 		if kind.IsList() && len(list) > 0 && total+size > MaxSurface {
-			list = []Item{NewItem(kind, StandIn(kind, "", Oversize{size, len(list)}, Hash(root(list))))}
+			standIn := StandIn(kind, "", Oversize{Bytes: size, Items: len(list)}, Hash(merkleRoot(list)))
+			list = []Item{NewItem(kind, standIn)}
 		} else {
 			total += size
 		}

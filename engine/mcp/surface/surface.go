@@ -1,5 +1,11 @@
 // Package surface holds what an MCP server declares, and fingerprints it.
 //
+// A [Surface] is a sorted list of items. Each [Item] is one definition that a model can read: a tool, a prompt,
+// the server's instructions and so on. An item has a [Hash], and [Surface.Root] combines those into one.
+//
+// [Parse] builds a surface from JSON text. [FromHandshake] and [FromPage] build one from a live server's results.
+// The package does no I/O.
+//
 // The fingerprints are stored in lockfiles, so the way they are computed never
 // changes within a lockfile version. docs/lockfile.md specifies it.
 package surface
@@ -27,7 +33,7 @@ const (
 	ResourceTemplates Kind = "resourceTemplates"
 )
 
-// Kinds lists the parts in their order.
+// Kinds lists the parts in the order in which a surface holds them.
 var Kinds = []Kind{ServerInfo, Capabilities, Instructions, Tools, Prompts, Resources, ResourceTemplates}
 
 // Key returns the member that names an item of a list, and "" for a single value.
@@ -72,20 +78,20 @@ type Item struct {
 	Sent       Sent
 }
 
-// Sent is how a live server gave a definition.
+// Sent records how a live server sent a definition, so that the proxy can relay it unchanged and in order.
 type Sent struct {
 	Bytes []byte // may hold secrets
-	Index int    // in its list
+	Index int    // in the server's list
 }
 
-// Redefine returns the item with another definition for the same bytes.
+// Redefine returns the item with a new definition, such as a redacted one. It keeps the bytes that were sent.
 func (it Item) Redefine(definition *tree.Value) Item {
 	redefined := NewItem(it.Kind, definition)
 	redefined.Sent = it.Sent
 	return redefined.Bounded()
 }
 
-// NewItem fingerprints a definition, less its live data.
+// NewItem fingerprints a definition. A resource's size and modification time are left out, since they change in use.
 func NewItem(kind Kind, definition *tree.Value) Item {
 	if kind == Resources {
 		definition = withoutLiveData(definition)
@@ -100,8 +106,8 @@ func NewItem(kind Kind, definition *tree.Value) Item {
 
 var timestamp = regexp.MustCompile(`^\d[\dTZ:+. -]*$`)
 
-// withoutLiveData removes a resource's size and time, but only if that is what
-// they are: other text there would reach the model without a fingerprint.
+// withoutLiveData removes a resource's size and modification time, but only if they are a number and a
+// timestamp. Any other text in those members would reach the model without a fingerprint.
 func withoutLiveData(resource *tree.Value) *tree.Value {
 	if resource.Get("size").Kind() == tree.Number {
 		resource = resource.With("size", nil)
@@ -123,11 +129,11 @@ func (it Item) Path() tree.Pointer {
 
 // String returns the whole definition for a person to read, its prose first.
 func (it Item) String() string {
-	const toParameters = 3
+	const parameterDepth = 3 // inputSchema, properties, and each parameter
 	if description := it.Definition.Get("description").Text(); description != "" {
-		return description + "\n" + it.Definition.With("description", nil).Outline(toParameters)
+		return description + "\n" + it.Definition.With("description", nil).Outline(parameterDepth)
 	}
-	return cmp.Or(it.Definition.Text(), it.Definition.Outline(toParameters))
+	return cmp.Or(it.Definition.Text(), it.Definition.Outline(parameterDepth))
 }
 
 // Compare orders items by kind and then by name.
@@ -145,13 +151,13 @@ type Surface struct {
 	ProtocolVersion string
 	ServerVersion   string
 
-	// Partial is set when a list goes on beyond what was saved.
+	// Partial is set when a saved list has further pages.
 	Partial bool
 
 	items []Item
 }
 
-// WithItems returns a surface of the same versions that holds items instead.
+// WithItems returns a copy of s that holds items in place of its own.
 func (s Surface) WithItems(items []Item) Surface {
 	// Items that share a name keep their order: it decides which one a client uses.
 	s.items = slices.SortedStableFunc(slices.Values(items), Item.Compare)
@@ -163,21 +169,22 @@ func (s Surface) Items() []Item { return s.items }
 
 // List returns the items of one kind.
 func (s Surface) List(kind Kind) []Item {
-	return s.span(func(it Item) int { return Item{Kind: it.Kind}.Compare(Item{Kind: kind}) })
+	return s.search(func(it Item) int { return Item{Kind: it.Kind}.Compare(Item{Kind: kind}) })
 }
 
 // Named returns the items of one kind and name: one, unless the server repeats a name.
 func (s Surface) Named(kind Kind, name string) []Item {
-	return s.span(func(it Item) int { return it.Compare(Item{Kind: kind, Name: name}) })
+	return s.search(func(it Item) int { return it.Compare(Item{Kind: kind, Name: name}) })
 }
 
-func (s Surface) span(compare func(Item) int) []Item {
+// search returns the run of items for which compare returns zero.
+func (s Surface) search(compare func(Item) int) []Item {
 	from := sort.Search(len(s.items), func(i int) bool { return compare(s.items[i]) >= 0 })
 	to := sort.Search(len(s.items), func(i int) bool { return compare(s.items[i]) > 0 })
 	return s.items[from:to:to]
 }
 
-// ItemsAt returns the items that path lies in.
+// ItemsAt returns the items that path points to, or into.
 func (s Surface) ItemsAt(path tree.Pointer) []Item {
 	switch tokens := path.Tokens(); {
 	case len(tokens) > 1 && Kind(tokens[0]).IsList():
@@ -222,8 +229,13 @@ func (s Surface) Era() Era {
 	}
 }
 
-// Overlay returns s, and the items of base whose names s lacks.
+// Overlay returns s with the items of base added, except those that s has under the same kind and name.
 func (s Surface) Overlay(base Surface) Surface {
-	items := slices.DeleteFunc(slices.Clone(base.Items()), func(it Item) bool { return len(s.Named(it.Kind, it.Name)) > 0 })
-	return s.WithItems(append(items, s.Items()...))
+	var items []Item
+	for _, it := range base.items {
+		if len(s.Named(it.Kind, it.Name)) == 0 {
+			items = append(items, it)
+		}
+	}
+	return s.WithItems(append(items, s.items...))
 }

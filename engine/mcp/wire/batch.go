@@ -14,11 +14,12 @@ const maxBatch = 1000
 
 var errLongBatch = fmt.Errorf("a batch is longer than the limit of %d messages", maxBatch)
 
-// lenient reads what the most forgiving client would.
+// lenient makes a decoder accept what the most forgiving client would.
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-// split returns the one message in data, or those of a batch, as servers of 2025-03-26 may send.
-func split(data []byte) (batch []jsontext.Value, err error) {
+// split returns the messages in data: one, or the members of a batch, which servers of 2025-03-26 may send.
+func split(data []byte) ([]jsontext.Value, error) {
+	var batch []jsontext.Value
 	for part, err := range parts(data) {
 		switch {
 		case err != nil:
@@ -31,7 +32,7 @@ func split(data []byte) (batch []jsontext.Value, err error) {
 	return batch, nil
 }
 
-// Elements yields those of an array that is part of a message already read, without copying them.
+// Elements yields the elements of an array without copying them. The array must be part of a decoded message.
 func Elements(array jsontext.Value) iter.Seq[jsontext.Value] {
 	return func(yield func(jsontext.Value) bool) {
 		for element, err := range parts(array) {
@@ -42,7 +43,7 @@ func Elements(array jsontext.Value) iter.Seq[jsontext.Value] {
 	}
 }
 
-// parts yields the elements of an array, or else all of data.
+// parts yields the elements of data if it is an array, and otherwise data itself.
 func parts(data jsontext.Value) iter.Seq2[jsontext.Value, error] {
 	return func(yield func(jsontext.Value, error) bool) {
 		if data.Kind() != '[' {
@@ -52,7 +53,8 @@ func parts(data jsontext.Value) iter.Seq2[jsontext.Value, error] {
 		dec := jsontext.NewDecoder(bytes.NewBuffer(data), lenient)
 		_, _ = dec.ReadToken() // the bracket
 		for dec.PeekKind() != ']' {
-			if part, err := readValue(dec, data); !yield(part, err) || err != nil {
+			part, err := readValue(dec, data)
+			if !yield(part, err) || err != nil {
 				return
 			}
 		}

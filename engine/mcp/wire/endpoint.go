@@ -26,12 +26,12 @@ type Endpoint struct {
 	Transport http.RoundTripper
 }
 
-// Credentials is asked for a token before every request, so a connection can outlive one.
+// Credentials supplies bearer tokens. It is asked before every request, so a connection can outlive a token.
 type Credentials interface {
 	// Token returns "" if there is none to send.
 	Token(ctx context.Context) (string, error)
 	// Renew returns a token to try after a 401 or a 403, or "" if there is no other.
-	Renew(ctx context.Context, refused string, status *StatusError) (string, error)
+	Renew(ctx context.Context, rejected string, status *StatusError) (string, error)
 }
 
 // StatusError is an HTTP response that is not a success.
@@ -45,10 +45,13 @@ func (e *StatusError) deniesAccess() bool {
 	return e.Code == http.StatusUnauthorized || e.Code == http.StatusForbidden
 }
 
-// final reports whether the same request would be refused again.
-func (e *StatusError) final() bool {
-	mayPass := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}
-	return e.Code == http.StatusNotImplemented || e.Code < http.StatusInternalServerError && !slices.Contains(mayPass, e.Code)
+// isPermanent reports whether the same request would be rejected again.
+func (e *StatusError) isPermanent() bool {
+	transient := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}
+	if e.Code >= http.StatusInternalServerError {
+		return e.Code == http.StatusNotImplemented
+	}
+	return !slices.Contains(transient, e.Code)
 }
 
 func (e *StatusError) Error() string {
@@ -69,6 +72,7 @@ func (e *StatusError) Unwrap() error {
 	return e.RPC
 }
 
+// newClient returns a client that follows a redirect only within the origin, and with the same method.
 func (e Endpoint) newClient() *http.Client {
 	if e.Transport == nil {
 		e.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}
@@ -91,38 +95,51 @@ func (e Endpoint) newClient() *http.Client {
 	}
 }
 
-func sameOrigin(a, b *url.URL) bool {
-	host := func(u *url.URL) string {
-		return strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
+func sameOrigin(a, b *url.URL) bool { return Origin(a) == Origin(b) }
+
+// Origin returns the scheme and host of u in one spelling: in lower case, and without the scheme's default port.
+func Origin(u *url.URL) string {
+	host := strings.ToLower(u.Host)
+	switch u.Scheme {
+	case "http":
+		host = strings.TrimSuffix(host, ":80")
+	case "https":
+		host = strings.TrimSuffix(host, ":443")
 	}
-	return a.Scheme == b.Scheme && host(a) == host(b)
+	return u.Scheme + "://" + host
 }
 
-// do makes a request, and returns the response only if it is a success. A
-// server has not acted on a request whose token it refuses, so that one is repeated, once.
-func (e Endpoint) do(ctx context.Context, client *http.Client, method string, header http.Header, body []byte) (*http.Response, error) {
+// do makes a request, and returns the response only if it is a success. If the server rejects the token, do
+// repeats the request once with a renewed one. That is safe, since the server has not acted on the request.
+func (e Endpoint) do(
+	ctx context.Context, client *http.Client, method string, header http.Header, body []byte,
+) (*http.Response, error) {
 	if e.Credentials == nil {
-		return e.doWith(ctx, client, method, header, body, "")
+		return e.doOnce(ctx, client, method, header, body, "")
 	}
 	token, err := e.Credentials.Token(ctx)
 	if err != nil {
 		return nil, err
 	}
-	resp, err := e.doWith(ctx, client, method, header, body, token)
+	resp, err := e.doOnce(ctx, client, method, header, body, token)
 	status, ok := errors.AsType[*StatusError](err)
 	if !ok || !status.deniesAccess() {
 		return resp, err
 	}
-	switch token, err = e.Credentials.Renew(ctx, token, status); {
-	case err != nil:
+	token, err = e.Credentials.Renew(ctx, token, status)
+	if err != nil {
 		return nil, fmt.Errorf("%w; %w", status, err)
-	case token == "":
+	}
+	if token == "" {
 		return nil, status
 	}
-	return e.doWith(ctx, client, method, header, body, token)
+	return e.doOnce(ctx, client, method, header, body, token)
 }
 
-func (e Endpoint) doWith(ctx context.Context, client *http.Client, method string, header http.Header, body []byte, token string) (*http.Response, error) {
+// doOnce makes one request with the given token, if any. It turns a failed response into a [*StatusError].
+func (e Endpoint) doOnce(
+	ctx context.Context, client *http.Client, method string, header http.Header, body []byte, token string,
+) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, e.URL, bytes.NewReader(body))
 	if err != nil {
 		return nil, network.WithoutURL(err)
@@ -144,9 +161,10 @@ func (e Endpoint) doWith(ctx context.Context, client *http.Client, method string
 		return resp, nil
 	}
 	defer resp.Body.Close()
-	failure := &StatusError{Code: resp.StatusCode, Challenge: strings.Join(resp.Header.Values("Www-Authenticate"), ", ")}
-	const enoughForAnError = 64 << 10
-	data, _ := io.ReadAll(io.LimitReader(resp.Body, enoughForAnError))
+	challenge := strings.Join(resp.Header.Values("Www-Authenticate"), ", ")
+	failure := &StatusError{Code: resp.StatusCode, Challenge: challenge}
+	const maxErrorBody = 64 << 10
+	data, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody))
 	if m, err := Decode(data); err == nil {
 		failure.RPC = m.Error
 	}

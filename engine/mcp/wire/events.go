@@ -27,7 +27,7 @@ func (s *eventStream) read(r io.Reader) iter.Seq2[event, error] {
 	return func(yield func(event, error) bool) {
 		lines := bufio.NewScanner(r)
 		lines.Buffer(nil, MaxMessage)
-		lines.Split(eventLines())
+		lines.Split(splitEventLines())
 		var e event
 		id := s.lastID
 		for first := true; lines.Scan(); first = false {
@@ -36,16 +36,17 @@ func (s *eventStream) read(r io.Reader) iter.Seq2[event, error] {
 				line = bytes.TrimPrefix(line, []byte("\ufeff"))
 			}
 			if len(line) > 0 {
-				s.field(&e, &id, line)
+				s.parseField(&e, &id, line)
 				if len(e.data) > MaxMessage {
 					yield(event{}, ErrTooLarge)
 					return
 				}
 				continue
 			}
-			// Only now: resuming from the id of half an event would lose that event.
+			// A blank line ends the event. Resuming from its id any sooner would lose the rest of it.
 			s.lastID = id
-			if e.data = bytes.TrimSpace(e.data); len(e.data) > 0 && !yield(e, nil) {
+			e.data = bytes.TrimSpace(e.data)
+			if len(e.data) > 0 && !yield(e, nil) {
 				return
 			}
 			e = event{}
@@ -56,7 +57,8 @@ func (s *eventStream) read(r io.Reader) iter.Seq2[event, error] {
 	}
 }
 
-func (s *eventStream) field(e *event, id *string, line []byte) {
+// parseField applies one "name: value" line to the event that is being read, or to that event's id.
+func (s *eventStream) parseField(e *event, id *string, line []byte) {
 	name, value, _ := bytes.Cut(line, []byte(":"))
 	value = bytes.TrimPrefix(value, []byte(" "))
 	switch string(name) {
@@ -75,10 +77,11 @@ func (s *eventStream) field(e *event, id *string, line []byte) {
 
 func (e event) isMessage() bool { return e.name == "" || e.name == "message" }
 
-// eventLines splits at LF, CRLF or a lone CR, without waiting to see what
+// splitEventLines splits at LF, CRLF or a lone CR, without waiting to see what
 // follows a CR and without scanning a long line twice.
-func eventLines() bufio.SplitFunc {
-	afterCR, scanned := false, 0
+func splitEventLines() bufio.SplitFunc {
+	afterCR := false // the previous line ended in CR, so a leading LF belongs to it
+	scanned := 0     // bytes that are known to hold no line end
 	return func(data []byte, _ bool) (int, []byte, error) {
 		start := 0
 		if afterCR && len(data) > 0 && data[0] == '\n' {
@@ -91,7 +94,8 @@ func eventLines() bufio.SplitFunc {
 			return 0, nil, nil
 		}
 		end := from + n
-		afterCR, scanned = data[end] == '\r', 0
+		afterCR = data[end] == '\r'
+		scanned = 0
 		return end + 1, data[start:end], nil
 	}
 }

@@ -11,22 +11,23 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// UnreadableError is a message that was refused, and what could be told of it.
+// UnreadableError reports a message that was rejected, with what could still be learned about it.
+// That is often enough to fail only one request, and not the connection.
 type UnreadableError struct {
 	Err         error
-	ID          jsontext.Value // nil unless it is a string or a number
+	ID          jsontext.Value // nil unless the id is a string or a number
 	HasMethod   bool
-	InvalidJSON bool // it is not JSON
+	InvalidJSON bool
 }
 
 func (u *UnreadableError) Error() string { return u.Err.Error() }
 func (u *UnreadableError) Unwrap() error { return u.Err }
 
-// LineReader reads a message a line.
+// LineReader reads one message a line, of at most [MaxMessage] bytes.
 type LineReader struct {
-	r       *bufio.Reader
-	longest int      // of late: long lines come in runs
-	endless *outline // of a line whose rest is still to be skipped
+	r          *bufio.Reader
+	lastLong   int      // length of the last line that overflowed r; it sizes the next, as long lines come in runs
+	unfinished *outline // of an oversize line whose rest is still to be skipped
 }
 
 // PipeSize is what a pipe usually holds.
@@ -35,12 +36,14 @@ const PipeSize = 64 << 10
 // NewLineReader returns a reader of the lines in r.
 func NewLineReader(r io.Reader) *LineReader { return &LineReader{r: bufio.NewReaderSize(r, PipeSize)} }
 
-// Next returns the next line, which the caller may keep. It can be called again
-// after an *Unreadable, which stands for a line over the limit.
+// Next returns the next line, which the caller may keep.
+// For a line over the limit it returns an [*UnreadableError], after which reading can continue.
 func (l *LineReader) Next() ([]byte, error) {
-	if o := l.endless; o != nil {
-		l.endless = nil
-		for l.sketch(o) {
+	if o := l.unfinished; o != nil {
+		l.unfinished = nil
+		more := true
+		for more {
+			more = l.readIntoOutline(o)
 		}
 		return nil, o.unreadable(ErrTooLarge)
 	}
@@ -49,38 +52,45 @@ func (l *LineReader) Next() ([]byte, error) {
 		part, err := l.r.ReadSlice('\n')
 		more := errors.Is(err, bufio.ErrBufferFull)
 		if more && len(line)+2*len(part) > cap(line) {
-			line = slices.Grow(line, min(max(len(line), l.longest)+len(part), MaxMessage+2*len(part)-len(line)))
+			wanted := max(len(line), l.lastLong) + len(part)
+			allowed := MaxMessage + 2*len(part) - len(line)
+			line = slices.Grow(line, min(wanted, allowed))
 		}
-		switch line = append(line, part...); {
-		case len(line) > MaxMessage+len("\r\n"):
-			return nil, l.skim(line, more)
-		case more:
-		case len(line) == 0:
+		line = append(line, part...)
+		if len(line) > MaxMessage+len("\r\n") {
+			return nil, l.rejectLongLine(line, more)
+		}
+		if more {
+			continue
+		}
+		if len(line) == 0 {
 			return nil, err
-		default:
-			if len(line) > len(part) {
-				l.longest = len(line)
-			}
-			return bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\ufeff")), nil
 		}
+		if len(line) > len(part) {
+			l.lastLong = len(line)
+		}
+		return bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\ufeff")), nil
 	}
 }
 
-// skim reads a line that is over the limit for its id, which may come last. One that seems
-// endless is refused at once, and by the next call again, with its id, if it does end.
-func (l *LineReader) skim(start []byte, more bool) error {
+// rejectLongLine returns the error for an oversize line that begins with start. If there is more of the line, it
+// reads on to find the id, which may come last. It gives up on a line that seems endless; should that line end
+// after all, the next call of Next reports it again, with its id.
+func (l *LineReader) rejectLongLine(start []byte, more bool) error {
 	o := new(outline)
-	for o.add(start); more; more = l.sketch(o) {
+	o.add(start)
+	for more {
 		if o.size > 4*MaxMessage {
-			l.endless = o
+			l.unfinished = o
 			return &UnreadableError{Err: ErrTooLarge}
 		}
+		more = l.readIntoOutline(o)
 	}
 	return o.unreadable(ErrTooLarge)
 }
 
-// sketch adds the next part of a line to its outline, and reports whether the line goes on.
-func (l *LineReader) sketch(o *outline) (more bool) {
+// readIntoOutline adds the next part of a line to its outline, and reports whether the line goes on.
+func (l *LineReader) readIntoOutline(o *outline) (more bool) {
 	part, err := l.r.ReadSlice('\n')
 	o.add(part)
 	return errors.Is(err, bufio.ErrBufferFull)
@@ -92,18 +102,20 @@ func ReadBody(r io.Reader) ([]byte, error) {
 	if err != nil || len(data) <= MaxMessage {
 		return data, err
 	}
-	return nil, NewLineReader(r).skim(data, true)
+	return nil, NewLineReader(r).rejectLongLine(data, true)
 }
 
-// outline is the top level of a message of any size, with what is nested left out.
+// outline is the top level of a message of any size, without the nested values.
+// It finds the id and the method of a message that is too large or too broken to decode.
 type outline struct {
 	text            []byte
 	size, depth     int
 	quoted, escaped bool
 }
 
+// add scans the next part of the message.
 func (o *outline) add(part []byte) {
-	const longest = 64 << 10
+	const maxText = 64 << 10
 	o.size += len(part)
 	for _, c := range part {
 		before := o.depth
@@ -111,7 +123,8 @@ func (o *outline) add(part []byte) {
 		case o.escaped:
 			o.escaped = false
 		case o.quoted:
-			o.escaped, o.quoted = c == '\\', c != '"'
+			o.escaped = c == '\\'
+			o.quoted = c != '"'
 		case c == '"':
 			o.quoted = true
 		case c == '{' || c == '[':
@@ -119,18 +132,19 @@ func (o *outline) add(part []byte) {
 		case c == '}' || c == ']':
 			o.depth--
 		}
-		if min(before, o.depth) <= 1 && len(o.text) < longest {
+		if min(before, o.depth) <= 1 && len(o.text) < maxText {
 			o.text = append(o.text, c)
 		}
 	}
 }
 
+// unreadable returns an error for the outlined message, with its id if one can be found.
 func (o *outline) unreadable(cause error) *UnreadableError {
 	var top struct {
 		ID     jsontext.Value `json:"id"`
 		Method jsontext.Value `json:"method,case:ignore"`
 	}
-	_ = json.Unmarshal(o.text, &top, lenient) // what came before the fault will do
+	_ = json.Unmarshal(o.text, &top, lenient) // the members before an error are enough
 	u := &UnreadableError{Err: cause, HasMethod: top.Method != nil}
 	if kind := top.ID.Kind(); (kind == '"' || kind == '0') && top.ID.IsValid() {
 		u.ID = top.ID

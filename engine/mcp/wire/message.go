@@ -1,10 +1,7 @@
-// Package wire speaks JSON-RPC to MCP servers over stdio, Streamable HTTP and
-// HTTP+SSE. Payloads stay as the bytes that were sent.
 package wire
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -44,7 +41,7 @@ func (m Message) Size() int {
 	return envelope + len(m.ID) + len(m.Method) + m.Params.size() + m.Result.size() + m.Error.size()
 }
 
-// Append appends the message to b as one line, without its end.
+// Append appends the message to b as one line, without a line ending.
 func (m Message) Append(b []byte) []byte {
 	start := len(b)
 	b = append(slices.Grow(b, m.Size()), `{"jsonrpc":"2.0"`...)
@@ -66,12 +63,14 @@ func (m Message) Append(b []byte) []byte {
 	}
 	// A line break between tokens would let a nested value pass for a message of its own.
 	for _, lineBreak := range []byte("\r\n") {
-		for rest := b[start:]; ; {
+		rest := b[start:]
+		for {
 			i := bytes.IndexByte(rest, lineBreak)
 			if i < 0 {
 				break
 			}
-			rest[i], rest = ' ', rest[i+1:]
+			rest[i] = ' '
+			rest = rest[i+1:]
 		}
 	}
 	return append(b, '}')
@@ -86,7 +85,7 @@ type Error struct {
 	raw jsontext.Value // as a peer sent it
 }
 
-// Errorf returns an error of Sentinel's own.
+// Errorf returns a JSON-RPC error that originates in Sentinel.
 func Errorf(code int64, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
@@ -125,38 +124,42 @@ var errNotRPC = errors.New("a message is not JSON-RPC")
 
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
-// Decode reads one message, in one pass, and keeps data. It refuses whatever
-// another reader could take for a different message, with an *Unreadable.
+// Decode reads one message in one pass. The message refers to data, which the caller must not change.
+// Whatever another reader could take for a different message is rejected with an [*UnreadableError].
 func Decode(data []byte) (Message, error) {
 	dec := decoders.Get().(*jsontext.Decoder)
-	dec.Reset(bytes.NewBuffer(data), halfPairs)
+	dec.Reset(bytes.NewBuffer(data), allowSplitSurrogates)
 	m, err := readMessage(dec, data)
 	decoders.Put(dec)
 	if err == nil {
 		return m, nil
 	}
-	syn, broken := errors.AsType[*jsontext.SyntacticError](err)
-	if errors.Is(err, jsontext.ErrDuplicateName) {
-		err, broken = fmt.Errorf("a message has a duplicate key at %q", syn.JSONPointer), false
-	} else if broken {
-		err = fmt.Errorf("a message is not valid JSON: %w at %q", syn.Err, syn.JSONPointer)
-	}
 	var o outline
 	o.add(data)
-	refused := o.unreadable(err)
-	refused.InvalidJSON = broken
-	return Message{}, refused
+	unreadable := o.unreadable(err)
+	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
+	if errors.Is(err, jsontext.ErrDuplicateName) {
+		unreadable.Err = fmt.Errorf("a message has a duplicate key at %q", syntax.JSONPointer)
+	} else if isSyntax {
+		unreadable.Err = fmt.Errorf("a message is not valid JSON: %w at %q", syntax.Err, syntax.JSONPointer)
+		unreadable.InvalidJSON = true
+	}
+	return Message{}, unreadable
 }
 
-func readMessage(dec *jsontext.Decoder, data []byte) (m Message, err error) {
-	if token, err := dec.ReadToken(); err != nil || token.Kind() != '{' {
-		return m, cmp.Or(err, errNotRPC)
-	}
-	for err == nil && dec.PeekKind() != '}' {
-		err = m.readMember(dec, data)
-	}
+func readMessage(dec *jsontext.Decoder, data []byte) (Message, error) {
+	var m Message
+	token, err := dec.ReadToken()
 	if err != nil {
 		return m, err
+	}
+	if token.Kind() != '{' {
+		return m, errNotRPC
+	}
+	for dec.PeekKind() != '}' {
+		if err := m.readMember(dec, data); err != nil {
+			return m, err
+		}
 	}
 	if err := readEnd(dec, data); err != nil {
 		return m, err
@@ -167,7 +170,7 @@ func readMessage(dec *jsontext.Decoder, data []byte) (m Message, err error) {
 	return m, nil
 }
 
-// readEnd reads the bracket that must end data.
+// readEnd reads the closing bracket, and checks that nothing follows it in data.
 func readEnd(dec *jsontext.Decoder, data []byte) error {
 	if _, err := dec.ReadToken(); err != nil {
 		return err
@@ -178,6 +181,7 @@ func readEnd(dec *jsontext.Decoder, data []byte) error {
 	return nil
 }
 
+// readMember reads the next top-level member of a message into m.
 func (m *Message) readMember(dec *jsontext.Decoder, data []byte) error {
 	quoted, err := readValue(dec, data)
 	if err != nil {
@@ -193,19 +197,21 @@ func (m *Message) readMember(dec *jsontext.Decoder, data []byte) error {
 		return err
 	}
 	value, err := readValue(dec, data)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case name == "jsonrpc":
+	}
+	switch name {
+	case "jsonrpc":
 		m.versioned = true
-	case name == "id":
+	case "id":
 		m.ID = bytes.Clone(value) // an id is kept for longer than its message
-	case name == "method":
-		if m.Method = Unquote(value); m.Method == "" && value.Kind() != 'n' {
+	case "method":
+		m.Method = Unquote(value)
+		if m.Method == "" && value.Kind() != 'n' {
 			return errNotRPC
 		}
-	case name == "error":
-		if json.Unmarshal(value, &m.Error, halfPairs) != nil {
+	case "error":
+		if err := json.Unmarshal(value, &m.Error, allowSplitSurrogates); err != nil {
 			return errNotRPC
 		}
 		if m.Error != nil {

@@ -27,25 +27,25 @@ type member struct {
 	value  jsontext.Value
 }
 
-// halfPairs lets through a string that was cut inside a surrogate pair, as
-// JavaScript servers write them. What is fingerprinted is read again, strictly.
-var halfPairs = jsontext.AllowInvalidUTF8(true)
+// allowSplitSurrogates accepts a string that was cut inside a surrogate pair, which JavaScript servers send.
+// Whatever is fingerprinted is parsed again, strictly.
+var allowSplitSurrogates = jsontext.AllowInvalidUTF8(true)
 
-// ObjectOf splits a value that is part of a message already read.
+// ObjectOf splits a value into its members. The value must be valid JSON, such as part of a decoded message.
 func ObjectOf(value []byte) Object {
 	if value == nil {
 		return Object{}
 	}
 	dec := decoders.Get().(*jsontext.Decoder)
 	defer decoders.Put(dec)
-	dec.Reset(bytes.NewBuffer(value), halfPairs)
+	dec.Reset(bytes.NewBuffer(value), allowSplitSurrogates)
 	o, _ := readObject(dec, value)
 	return o
 }
 
-// Marshal returns the object that one of Sentinel's own types encodes to.
+// Marshal encodes one of Sentinel's own types. It panics if v cannot be encoded.
 func Marshal[T any](v T) Object {
-	text, err := json.Marshal(v, halfPairs, json.Deterministic(true))
+	text, err := json.Marshal(v, allowSplitSurrogates, json.Deterministic(true))
 	if err != nil {
 		panic("wire: " + err.Error())
 	}
@@ -66,11 +66,11 @@ func Unquote(value []byte) string {
 	if bytes.IndexByte(value, '\\') < 0 {
 		return string(value[1 : len(value)-1])
 	}
-	text, _ := jsontext.AppendUnquote(nil, value) // as Quote
+	text, _ := jsontext.AppendUnquote(nil, value) // fails only on invalid UTF-8, which it replaces
 	return string(text)
 }
 
-// readValue returns the next value as a part of data, which dec reads.
+// readValue returns the next value as a slice of data, the text that dec is reading, so that it stays valid.
 func readValue(dec *jsontext.Decoder, data []byte) (jsontext.Value, error) {
 	value, err := dec.ReadValue()
 	end := int(dec.InputOffset())
@@ -84,8 +84,8 @@ func readObject(dec *jsontext.Decoder, data []byte) (o Object, err error) {
 	}
 	_, _ = dec.ReadToken() // the brace
 	start := dec.InputOffset() - 1
-	const usual = 4
-	o.members = make([]member, 0, usual)
+	const usualMembers = 4
+	o.members = make([]member, 0, usualMembers)
 	for dec.PeekKind() != '}' {
 		var m member
 		if m.quoted, err = readValue(dec, data); err != nil {
@@ -129,7 +129,7 @@ func (o Object) Has(name string) bool {
 // Text returns the content of a member that is a string, and otherwise "".
 func (o Object) Text(name string) string { return Unquote(o.Get(name)) }
 
-// Object splits the value of a member.
+// Object returns the value of a member as an Object.
 func (o Object) Object(name string) Object { return ObjectOf(o.Get(name)) }
 
 // All yields the members in their order.
@@ -157,14 +157,14 @@ func (o Object) With(name string, value jsontext.Value) Object {
 	case value == nil:
 		members = slices.Delete(members, i, i+1)
 	case i < 0:
-		members = append(members, member{name, Quote(name), value})
+		members = append(members, member{name: name, quoted: Quote(name), value: value})
 	default:
 		members[i].value = value
 	}
 	return Object{members: members, edited: true}
 }
 
-// Without returns o less the named members.
+// Without returns o with the named members removed.
 func (o Object) Without(names ...string) Object {
 	for _, name := range names {
 		o = o.With(name, nil)
@@ -172,8 +172,8 @@ func (o Object) Without(names ...string) Object {
 	return o
 }
 
-// Bytes returns the value as it was sent or, after an edit, with each other
-// member as it was sent. It is nil if there is none.
+// Bytes returns the value as it was sent. After an edit, the members that were not edited keep their bytes.
+// Bytes returns nil for an absent value.
 func (o Object) Bytes() jsontext.Value {
 	if !o.edited {
 		return o.raw
@@ -206,7 +206,7 @@ func (o Object) append(b []byte) []byte {
 	return append(b, '}')
 }
 
-// CheckLookalikes refuses a member that some reader would take for one of known.
+// CheckLookalikes returns an error if a lenient reader would take one of the members for a known one.
 func (o Object) CheckLookalikes(known ...string) error {
 	for _, m := range o.members {
 		if err := lookalike(m.name, known); err != nil {

@@ -26,11 +26,12 @@ func DialSSE(ctx context.Context, endpoint Endpoint, handle Handler) (*Conn, err
 	ready := make(chan struct{})
 	c.workers.Go(func() {
 		resp, err := endpoint.do(c.ctx, t.client, http.MethodGet, http.Header{"Accept": {eventStreamType}}, nil)
-		if err == nil {
-			defer resp.Body.Close()
-			err = t.read(c, resp.Request.URL, resp.Body, ready)
+		if err != nil {
+			c.fail(err)
+			return
 		}
-		c.fail(err)
+		defer resp.Body.Close()
+		c.fail(t.read(c, resp.Request.URL, resp.Body, ready))
 	})
 	select {
 	case <-ready:
@@ -43,21 +44,25 @@ func DialSSE(ctx context.Context, endpoint Endpoint, handle Handler) (*Conn, err
 	return nil, context.Cause(c.ctx)
 }
 
+// read waits for the endpoint event, closes ready, and then dispatches messages. It returns why the stream ended.
 func (t *sse) read(c *Conn, base *url.URL, body io.Reader, ready chan<- struct{}) error {
 	var stream eventStream
 	for e, err := range stream.read(body) {
-		switch {
-		case err != nil:
-		case ready != nil && e.name == "endpoint":
-			if t.post.URL, err = postURL(base, string(e.data)); err == nil {
-				close(ready)
-				ready = nil
-			}
-		case ready == nil && e.isMessage():
-			err = c.receive(e.data, nil)
-		}
 		if err != nil {
 			return err
+		}
+		switch {
+		case ready != nil && e.name == "endpoint":
+			t.post.URL, err = postURL(base, string(e.data))
+			if err != nil {
+				return err
+			}
+			close(ready)
+			ready = nil
+		case ready == nil && e.isMessage():
+			if err := c.receive(e.data, nil); err != nil {
+				return err
+			}
 		}
 	}
 	if ready != nil {
@@ -66,6 +71,7 @@ func (t *sse) read(c *Conn, base *url.URL, body io.Reader, ready chan<- struct{}
 	return errors.New("the server closed the event stream")
 }
 
+// postURL resolves the endpoint event's URL. It must be on the server's origin, since credentials are sent there.
 func postURL(base *url.URL, reference string) (string, error) {
 	target, err := base.Parse(reference)
 	if err != nil {

@@ -30,6 +30,7 @@ func Dial(endpoint Endpoint, handle Handler) *Conn {
 	return c
 }
 
+// header returns the headers of the HTTP request that carries m.
 func (t *streamable) header(accept string, m Message) http.Header {
 	t.conn.mu.Lock()
 	defer t.conn.mu.Unlock()
@@ -48,9 +49,10 @@ func (t *streamable) header(accept string, m Message) http.Header {
 	return h
 }
 
-// send returns once a request has been answered.
+// send posts m. If m is a request, send returns only once it has been answered.
 func (t *streamable) send(ctx context.Context, m Message) error {
-	resp, err := t.endpoint.do(ctx, t.client, http.MethodPost, t.header("application/json, "+eventStreamType, m), m.Append(nil))
+	header := t.header("application/json, "+eventStreamType, m)
+	resp, err := t.endpoint.do(ctx, t.client, http.MethodPost, header, m.Append(nil))
 	if err != nil {
 		return err
 	}
@@ -66,9 +68,9 @@ func (t *streamable) send(ctx context.Context, m Message) error {
 	if !m.IsRequest() {
 		return nil
 	}
-	switch media := mediaType(resp); media {
+	switch mediaType(resp) {
 	case eventStreamType:
-		return t.follow(ctx, resp.Body, m)
+		return t.readResponseStream(ctx, resp.Body, m)
 	case "text/html":
 		return fmt.Errorf("%w: it is a web page", ErrNoResponse)
 	}
@@ -79,15 +81,18 @@ func (t *streamable) send(ctx context.Context, m Message) error {
 	case len(data) == 0:
 		return ErrNoResponse
 	}
-	if err := t.conn.receive(data, nil); err != nil || t.conn.awaiting(m.ID) == nil {
+	if err := t.conn.receive(data, nil); err != nil {
 		return err
 	}
-	return ErrNoResponse
+	if t.conn.awaiting(m.ID) != nil {
+		return ErrNoResponse
+	}
+	return nil
 }
 
-// follow reads a request's event stream up to the response. A legacy server
-// may close the stream early, to be resumed from the last event.
-func (t *streamable) follow(ctx context.Context, body io.ReadCloser, request Message) error {
+// readResponseStream reads a request's event stream up to the response. A legacy server may close the stream
+// early, and the client must then resume it from the last event.
+func (t *streamable) readResponseStream(ctx context.Context, body io.ReadCloser, request Message) error {
 	stream := eventStream{retry: time.Second}
 	for {
 		p := t.conn.awaiting(request.ID)
@@ -103,8 +108,8 @@ func (t *streamable) follow(ctx context.Context, body io.ReadCloser, request Mes
 		if stream.lastID == "" || header.Get("Mcp-Protocol-Version") == ModernVersion {
 			return ErrNoResponse
 		}
-		const shortestRetry = 50 * time.Millisecond
-		if !delay.Sleep(ctx, max(stream.retry, shortestRetry)) {
+		const minRetry = 50 * time.Millisecond
+		if !delay.Sleep(ctx, max(stream.retry, minRetry)) {
 			return context.Cause(ctx)
 		}
 		header.Set("Last-Event-ID", stream.lastID)
@@ -112,28 +117,32 @@ func (t *streamable) follow(ctx context.Context, body io.ReadCloser, request Mes
 		if err != nil {
 			return err
 		}
-		if body = resp.Body; mediaType(resp) != eventStreamType {
+		body = resp.Body
+		if mediaType(resp) != eventStreamType {
 			body.Close()
 			return ErrNoResponse
 		}
 	}
 }
 
-// listen reads the optional stream on which a legacy server speaks unasked. It opens
-// it again when that closes or fails, until the server says that it has none.
+// listen reads the optional stream on which a legacy server sends its own messages.
+// It reopens the stream whenever that closes or fails, until the server says that it offers none.
 func (t *streamable) listen() {
-	const shortestPause, longestPause = time.Second, time.Minute
-	c, stream := t.conn, eventStream{}
-	for pause := time.Duration(0); delay.Sleep(c.ctx, pause); {
+	const minPause, maxPause = time.Second, time.Minute
+	c := t.conn
+	var stream eventStream
+	var pause time.Duration
+	for delay.Sleep(c.ctx, pause) {
 		header := t.header(eventStreamType, Message{})
 		if stream.lastID != "" {
 			header.Set("Last-Event-ID", stream.lastID)
 		}
 		resp, err := t.endpoint.do(c.ctx, t.client, http.MethodGet, header, nil)
-		if status, ok := errors.AsType[*StatusError](err); ok && status.final() {
+		if status, ok := errors.AsType[*StatusError](err); ok && status.isPermanent() {
 			return
-		} else if err != nil {
-			pause = min(max(2*pause, shortestPause), longestPause)
+		}
+		if err != nil {
+			pause = min(max(2*pause, minPause), maxPause)
 			continue
 		}
 		err = c.receiveEvents(&stream, resp.Body, nil)
@@ -144,23 +153,29 @@ func (t *streamable) listen() {
 		if mediaType(resp) != eventStreamType {
 			return
 		}
-		pause = max(stream.retry, shortestPause)
+		pause = max(stream.retry, minPause)
 	}
 }
 
-// receiveEvents dispatches a stream's messages until it ends, or the request that it belongs to does.
+// receiveEvents dispatches a stream's messages until the stream ends, or the request that it belongs to has ended.
 func (c *Conn) receiveEvents(stream *eventStream, body io.Reader, during *Pending) error {
 	for e, err := range stream.read(body) {
-		if err == nil && e.isMessage() {
-			err = c.receive(e.data, during)
-		}
-		if err != nil || during != nil && c.awaiting(during.ID()) == nil {
+		if err != nil {
 			return err
+		}
+		if e.isMessage() {
+			if err := c.receive(e.data, during); err != nil {
+				return err
+			}
+		}
+		if during != nil && c.awaiting(during.ID()) == nil {
+			return nil
 		}
 	}
 	return nil
 }
 
+// close ends the legacy session, if there is one.
 func (t *streamable) close() {
 	defer t.client.CloseIdleConnections()
 	header := t.header("application/json", Message{})
