@@ -26,9 +26,9 @@ type transport interface {
 // answers a request with Post, at once or later.
 type Handler func(c *Conn, m Message)
 
-// Listener hears what comes of one request.
+// Listener receives the outcome of one request.
 type Listener struct {
-	// Aside, if set, stands in for the Handler on the request's own HTTP stream.
+	// OnMessage, if set, replaces the Handler for the messages on the request's own HTTP stream.
 	OnMessage Handler
 	// OnResponse is called once, unless the request is cancelled. The server is not read until it returns.
 	OnResponse func(response Message, err error)
@@ -36,58 +36,66 @@ type Listener struct {
 
 // Conn is the client's side of a connection to one server.
 type Conn struct {
-	unsent atomic.Int64 // of the messages that were posted
+	unsent atomic.Int64 // counts the messages in posted, and the one that is being sent
 
 	transport transport
 	handle    Handler
 	ctx       context.Context // ends with the connection, and gives the cause
 	fail      context.CancelCauseFunc
-	posted    *fifo.Queue[Message]
+	posted    *fifo.Queue[Message] // waiting to be sent to a remote server
 	workers   sync.WaitGroup
 
 	mu      sync.Mutex
 	lastID  int64
-	pending map[int64]*Pending
+	pending map[int64]*Pending // nil once the connection has ended
 	version string
 }
 
 // Pending is a request that awaits its response.
 type Pending struct {
 	Listener
-	conn   *Conn
-	id     int64
-	hangUp context.CancelFunc // on its HTTP request
+	conn  *Conn
+	id    int64
+	abort context.CancelFunc // aborts the HTTP request that carries it, if any
 }
 
-// maxUnread is how much may wait for a server that is not reading.
-const maxUnread = 2 * MaxMessage
+// maxQueued is how many bytes may wait for a server that is not reading.
+const maxQueued = 2 * MaxMessage
 
-// perMessage is charged beside its size, or tiny messages would hold many times that.
-const perMessage = 1 << 10
+// messageOverhead is added to the size of each queued message, so that tiny messages cannot exceed the memory limit.
+const messageOverhead = 1 << 10
 
 var errNotReading = errors.New("the server has stopped reading what it is sent")
 
 func newConn(handle Handler) *Conn {
-	c := &Conn{handle: handle, pending: map[int64]*Pending{}, posted: fifo.New[Message](maxUnread)}
+	c := &Conn{handle: handle, pending: map[int64]*Pending{}, posted: fifo.New[Message](maxQueued)}
 	c.ctx, c.fail = context.WithCancelCause(context.Background())
-	c.workers.Go(func() {
-		for c.ctx.Err() == nil {
-			if m, err := c.posted.Take(c.ctx); err == nil {
-				_ = c.transport.send(c.ctx, m) // a dead connection reports itself
-				c.unsent.Add(-1)
-			}
-		}
-	})
-	context.AfterFunc(c.ctx, func() {
-		c.mu.Lock()
-		orphans := c.pending
-		c.pending = nil
-		c.mu.Unlock()
-		for _, p := range orphans {
-			p.OnResponse(Message{}, c.Err())
-		}
-	})
+	c.workers.Go(c.sendPosted)
+	context.AfterFunc(c.ctx, c.failPending)
 	return c
+}
+
+// sendPosted sends the messages that Post has queued, in order, until the connection ends.
+func (c *Conn) sendPosted() {
+	for c.ctx.Err() == nil {
+		m, err := c.posted.Take(c.ctx)
+		if err != nil {
+			return
+		}
+		_ = c.transport.send(c.ctx, m) // a dead connection reports itself
+		c.unsent.Add(-1)
+	}
+}
+
+// failPending ends every pending request with the error that ended the connection.
+func (c *Conn) failPending() {
+	c.mu.Lock()
+	pending := c.pending
+	c.pending = nil
+	c.mu.Unlock()
+	for _, p := range pending {
+		p.OnResponse(Message{}, c.Err())
+	}
 }
 
 // Close ends the connection, and any process that it started.
@@ -131,27 +139,27 @@ func (c *Conn) Post(m Message) {
 		return
 	}
 	c.unsent.Add(1)
-	if !c.posted.Put(m, m.Size()+perMessage) {
+	queued := c.posted.Put(m, m.Size()+messageOverhead)
+	if !queued {
 		c.fail(errNotReading)
 	}
 }
 
-// Flush waits, for at most a while, until a remote server has been sent what was posted.
-func (c *Conn) Flush(longest time.Duration) {
-	deadline := time.Now().Add(longest)
+// Flush waits until a remote server has been sent every posted message, or until the timeout.
+func (c *Conn) Flush(timeout time.Duration) {
+	deadline := time.Now().Add(timeout)
 	for c.unsent.Load() > 0 && c.Err() == nil && time.Now().Before(deadline) {
 		time.Sleep(time.Millisecond)
 	}
 }
 
-// Send sends a request under an id of its own, without waiting. Over stdio,
-// requests leave in the order of Send.
+// Send sends a request under a new id, without waiting. Over stdio, requests leave in the order of the calls.
 func (c *Conn) Send(request Message, l Listener) *Pending {
-	p := &Pending{Listener: l, conn: c, hangUp: func() {}}
+	p := &Pending{Listener: l, conn: c, abort: func() {}}
 	ctx := c.ctx
 	_, ordered := c.transport.(*stdio)
 	if !ordered {
-		ctx, p.hangUp = context.WithCancel(ctx)
+		ctx, p.abort = context.WithCancel(ctx)
 	}
 	c.mu.Lock()
 	c.lastID++
@@ -164,9 +172,9 @@ func (c *Conn) Send(request Message, l Listener) *Pending {
 
 	request.ID = p.ID()
 	send := func() {
-		defer p.hangUp()
-		if err := c.transport.send(ctx, request); err != nil && c.claim(p.id) != nil {
-			p.OnResponse(Message{}, err)
+		defer p.abort()
+		if err := c.transport.send(ctx, request); err != nil {
+			c.finish(p.id, Message{}, err)
 		}
 	}
 	switch {
@@ -186,16 +194,17 @@ func (p *Pending) ID() jsontext.Value { return strconv.AppendInt(nil, p.id, 10) 
 // Cancel tells the server that the request is no longer wanted, unless it has ended.
 func (p *Pending) Cancel(reason string) {
 	c := p.conn
-	if c.claim(p.id) == nil {
+	if pending := c.takePending(p.id); pending == nil {
 		return
 	}
-	p.hangUp()
+	p.abort()
 	c.mu.Lock()
 	_, overHTTP := c.transport.(*streamable)
-	hangingUpSaysIt := overHTTP && c.version == ModernVersion
+	abortCancels := overHTTP && c.version == ModernVersion
 	c.mu.Unlock()
-	if !hangingUpSaysIt {
-		c.Post(Message{Method: "notifications/cancelled", Params: Object{}.With("requestId", p.ID()).With("reason", Quote(reason))})
+	if !abortCancels {
+		params := Object{}.With("requestId", p.ID()).With("reason", Quote(reason))
+		c.Post(Message{Method: "notifications/cancelled", Params: params})
 	}
 }
 
@@ -204,7 +213,8 @@ func (c *Conn) Start(method string, params Object) (wait func(context.Context) (
 	var result Object
 	ended := make(chan error, 1)
 	p := c.Send(Message{Method: method, Params: params}, Listener{OnResponse: func(m Message, err error) {
-		if result = m.Result; m.Error != nil {
+		result = m.Result
+		if m.Error != nil {
 			err = m.Error
 		}
 		ended <- err
@@ -214,15 +224,15 @@ func (c *Conn) Start(method string, params Object) (wait func(context.Context) (
 		case err := <-ended:
 			return result, err
 		case <-ctx.Done():
-			c.claim(p.id)
-			p.hangUp()
+			c.takePending(p.id)
+			p.abort()
 			return Object{}, context.Cause(ctx)
 		}
 	}
 }
 
-// idNumber lets 1, 1.0, "1" and "0x1" answer request 1, as they do for clients
-// that convert ids. Otherwise a server could show those clients another response.
+// idNumber converts a response's id to a number. It lets 1, 1.0, "1" and "0x1" all answer request 1, as they do for
+// clients that convert ids. Otherwise a server could show those clients a response that Sentinel ignored.
 func idNumber(id jsontext.Value) int64 {
 	text := string(id)
 	if id.Kind() == '"' {
@@ -235,8 +245,8 @@ func idNumber(id jsontext.Value) int64 {
 	return n
 }
 
-// claim returns, once, the request that waits under this id.
-func (c *Conn) claim(id int64) *Pending {
+// takePending removes and returns the pending request with this id. Only one caller gets it; the others get nil.
+func (c *Conn) takePending(id int64) *Pending {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := c.pending[id]
@@ -244,12 +254,14 @@ func (c *Conn) claim(id int64) *Pending {
 	return p
 }
 
-func (c *Conn) issued(id int64) bool {
+// wasIssued reports whether a request was ever sent with this id.
+func (c *Conn) wasIssued(id int64) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return 0 < id && id <= c.lastID
 }
 
+// awaiting returns the request with this id, or nil if that is no longer pending.
 func (c *Conn) awaiting(id jsontext.Value) *Pending {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -259,16 +271,23 @@ func (c *Conn) awaiting(id jsontext.Value) *Pending {
 // receive dispatches the messages in data. during is the request whose stream carries them, if any.
 func (c *Conn) receive(data []byte, during *Pending) error {
 	batch, err := split(data)
+	if err != nil {
+		return err
+	}
 	for _, part := range batch {
-		if m, err := Decode(part); err == nil {
+		m, err := Decode(part)
+		if err == nil {
 			c.dispatch(m, during)
-		} else if err := c.refuse(err); err != nil {
+			continue
+		}
+		if err := c.reject(err); err != nil {
 			return err
 		}
 	}
-	return err
+	return nil
 }
 
+// dispatch hands a request or a notification to its handler, and a response to its pending request.
 func (c *Conn) dispatch(m Message, during *Pending) {
 	switch {
 	case m.Method != "" && during != nil && during.OnMessage != nil:
@@ -276,30 +295,37 @@ func (c *Conn) dispatch(m Message, during *Pending) {
 	case m.Method != "":
 		c.handle(c, m)
 	default:
-		if p := c.claim(idNumber(m.ID)); p != nil {
-			p.OnResponse(m, nil)
-		}
+		c.finish(idNumber(m.ID), m, nil)
 	}
 }
 
-// refuse ends only the request that an unreadable message answers. It returns
-// the error if there is no telling what the message was.
-func (c *Conn) refuse(err error) error {
+// finish delivers the outcome of a request, unless the request has already ended or was cancelled.
+func (c *Conn) finish(id int64, response Message, err error) {
+	if p := c.takePending(id); p != nil {
+		p.OnResponse(response, err)
+	}
+}
+
+// reject deals with a message that could not be read. An unreadable response fails only its own request, and an
+// oversize request is answered with an error. In any other case reject returns err, which ends the connection.
+func (c *Conn) reject(err error) error {
 	u, ok := errors.AsType[*UnreadableError](err)
-	switch {
-	case !ok:
-	case !u.HasMethod:
-		if id := idNumber(u.ID); c.issued(id) {
-			if p := c.claim(id); p != nil { // unless it was cancelled
-				p.OnResponse(Message{}, err)
-			}
-			return nil
+	if !ok {
+		return err
+	}
+	if !u.HasMethod {
+		id := idNumber(u.ID)
+		if !c.wasIssued(id) {
+			return err
 		}
-	case errors.Is(err, ErrTooLarge):
-		if u.ID != nil {
-			c.Post(Message{ID: u.ID, Error: Errorf(InvalidRequest, "%v", err)})
-		}
+		c.finish(id, Message{}, err)
 		return nil
 	}
-	return err
+	if !errors.Is(err, ErrTooLarge) {
+		return err
+	}
+	if u.ID != nil {
+		c.Post(Message{ID: u.ID, Error: Errorf(InvalidRequest, "%v", err)})
+	}
+	return nil
 }

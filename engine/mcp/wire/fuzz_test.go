@@ -84,7 +84,8 @@ func FuzzEvents(f *testing.F) {
 	})
 }
 
-// FuzzDecode holds what is accepted, and what is then sent on, to a reader that ignores case and takes the last duplicate.
+// FuzzDecode checks that a reader which ignores case, and takes the last duplicate, agrees with Decode
+// on every message that is accepted and then sent on.
 func FuzzDecode(f *testing.F) {
 	f.Add([]byte("{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"a\\u0062\",\"params\":{\"a\":\r\n[1]}}"))
 	f.Add([]byte(`{"id":"x","result":{"text":"\ud83d"},"error":null}`))

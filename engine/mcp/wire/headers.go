@@ -53,8 +53,8 @@ func headersBelow(schema *tree.Value, path []string) ParamHeaders {
 	return headers
 }
 
-// in returns the value that the header headerMatches, or nil if it is to be left out.
-func (h paramHeader) in(params Object) jsontext.Value {
+// value returns the string, number or boolean that the header repeats, or nil if params has none.
+func (h paramHeader) value(params Object) jsontext.Value {
 	last := len(h.path) - 1
 	for _, name := range h.path[:last] {
 		params = params.Object(name)

@@ -42,7 +42,7 @@ type stdio struct {
 // OverPipes connects to a running server through its standard streams. Closing the connection stops the process.
 func OverPipes(stdin io.Writer, stdout io.ReadCloser, process Process, handle Handler) *Conn {
 	c := newConn(handle)
-	t := &stdio{conn: c, stdin: stdin, stdout: stdout, process: process, lines: fifo.New[[]byte](maxUnread)}
+	t := &stdio{conn: c, stdin: stdin, stdout: stdout, process: process, lines: fifo.New[[]byte](maxQueued)}
 	c.transport = t
 	c.workers.Go(t.write)
 	go func() { c.fail(t.read()) }() // Close does not wait for a listener that is passing a response on
@@ -60,7 +60,7 @@ func (t *stdio) read() error {
 		case t.conn.Err() != nil:
 			return nil
 		case errors.Is(err, ErrTooLarge):
-			err = t.conn.refuse(err)
+			err = t.conn.reject(err)
 		case err != nil:
 			return t.exit()
 		default:
@@ -129,7 +129,7 @@ func (t *stdio) send(_ context.Context, m Message) error {
 		line = line[offer(t.stdin, line):]
 	}
 	if len(line) > 0 {
-		if t.waiting++; !t.lines.Put(line, len(line)+perMessage) {
+		if t.waiting++; !t.lines.Put(line, len(line)+messageOverhead) {
 			t.conn.fail(errNotReading)
 		}
 	}
