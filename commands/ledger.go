@@ -3,7 +3,6 @@ package commands
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -44,7 +43,7 @@ func withLedger(run func(*invocation, *ledger.Ledger) error) func(*invocation) e
 	return func(in *invocation) error {
 		l, err := ledger.Open(in.state)
 		if err == nil {
-			err = in.untilInterrupted(func() error { return run(in, l) })
+			err = run(in, l)
 		}
 		return ofEvidence(err)
 	}
@@ -80,7 +79,7 @@ func verifyLedger(in *invocation, l *ledger.Ledger) error {
 	if forged, ok := errors.AsType[*ledger.Broken](err); ok {
 		v, err = &ledger.Verification{Broken: []*ledger.Broken{forged}}, nil
 	} else if err == nil {
-		v, err = verifyEvidence(l, files, checkpoints)
+		v, err = in.verifyEvidence(l, files, checkpoints)
 	}
 	switch {
 	case err != nil:
@@ -101,14 +100,29 @@ func verifyLedger(in *invocation, l *ledger.Ledger) error {
 	}
 }
 
-func verifyEvidence(l *ledger.Ledger, files []string, checkpoints []ledger.Checkpoint) (*ledger.Verification, error) {
-	switch {
-	case len(files) == 0:
-		return l.Verify(context.Background(), checkpoints...)
-	case files[0] == "-":
+func (in *invocation) verifyEvidence(
+	l *ledger.Ledger, files []string, checkpoints []ledger.Checkpoint,
+) (*ledger.Verification, error) {
+	if len(files) == 0 {
+		return l.Verify(in.Context.Context, checkpoints...)
+	}
+	var v *ledger.Verification
+	// A read from a pipe or a terminal cannot be cancelled.
+	err := in.untilInterrupted(func() (err error) {
+		v, err = verifyExport(files[0], checkpoints)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return v, nil
+}
+
+func verifyExport(path string, checkpoints []ledger.Checkpoint) (*ledger.Verification, error) {
+	if path == "-" {
 		return ledger.VerifyExport(os.Stdin, checkpoints...)
 	}
-	f, err := os.Open(files[0])
+	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -116,17 +130,17 @@ func verifyEvidence(l *ledger.Ledger, files []string, checkpoints []ledger.Check
 	return ledger.VerifyExport(f, checkpoints...)
 }
 
-func exportLedger(_ *invocation, l *ledger.Ledger) error {
+func exportLedger(in *invocation, l *ledger.Ledger) error {
 	out := bufio.NewWriter(os.Stdout)
-	n, err := l.Export(context.Background(), out)
+	n, err := l.Export(in.Context.Context, out)
 	if n == 0 && err == nil {
 		return ledger.ErrEmpty
 	}
 	return errors.Join(err, out.Flush())
 }
 
-func printCheckpoint(_ *invocation, l *ledger.Ledger) error {
-	text, err := l.Checkpoint(context.Background())
+func printCheckpoint(in *invocation, l *ledger.Ledger) error {
+	text, err := l.Checkpoint(in.Context.Context)
 	if err == nil {
 		_, err = os.Stdout.Write(text)
 	}

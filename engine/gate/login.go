@@ -71,7 +71,7 @@ func (a *approval) signIn(ctx context.Context, admitted []*project.Server) []*pr
 func (g *Gate) attempt(
 	r *finding.Report, s *project.Server, approval launch.Approval, do func(*launch.Target) error,
 ) bool {
-	t, err := launch.Prepare(s, approval, launch.Options{})
+	t, err := launch.Prepare(s, approval, launch.Options{State: g.opts.State})
 	if err == nil {
 		err = do(t)
 	}

@@ -74,7 +74,7 @@ func (g *Gate) startAll(ctx context.Context, r *finding.Report, agreed []baselin
 	done := g.startProgress(agreed)
 	seen := g.each(r, agreed, func(s *baseline.Observation) {
 		defer done(s.Name)
-		s.Start(ctx, launch.Options{})
+		s.Start(ctx, launch.Options{State: g.opts.State})
 	})
 	for _, s := range seen {
 		r.Checked = append(r.Checked, s.Name)

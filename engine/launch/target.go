@@ -7,6 +7,7 @@ import (
 	"github.com/sentinel/sentinel/engine/launch/oauth"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/project/clients"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
 // BehindProxy is the environment variable that marks the processes that a proxy starts. A proxy that finds it set
@@ -22,6 +23,8 @@ type Target struct {
 
 // Options adjust how a server is started.
 type Options struct {
+	// State holds the sign-ins to remote servers.
+	State state.Dir
 	// ForProxy sets the variable [BehindProxy] for the server's processes.
 	ForProxy bool
 }
@@ -44,7 +47,7 @@ func Prepare(server *project.Server, approval Approval, opts Options) (*Target, 
 		t.command.Env = append(t.command.Env, BehindProxy+"=1")
 	}
 	if t.IsRemote() {
-		t.tokens = newTokenSource(server.Name, expansion.URL, expansion.OAuth)
+		t.tokens = newTokenSource(opts.State, server.Name, expansion.URL, expansion.OAuth)
 	}
 	return t, nil
 }
@@ -55,8 +58,9 @@ func Remote(url string, sse bool) *Target {
 	return &Target{expansion: &project.Expansion{URL: url, SSE: sse, Header: http.Header{}}}
 }
 
-func newTokenSource(name, url string, o clients.OAuth) *oauth.Source {
+func newTokenSource(dir state.Dir, name, url string, o clients.OAuth) *oauth.Source {
 	return oauth.NewSource(oauth.Config{
+		State:             dir,
 		Name:              name,
 		URL:               url,
 		Issuer:            o.Issuer,

@@ -148,7 +148,7 @@ func (gd *Guard) Prepare(ctx context.Context, name string) (*Prepared, error) {
 	if err := gd.confirmCode(ctx, w, s); err != nil {
 		return nil, err
 	}
-	target, err := launch.Prepare(server, launch.ByLock(w.Lock), launch.Options{ForProxy: true})
+	target, err := launch.Prepare(server, launch.ByLock(w.Lock), launch.Options{State: gd.opts.State, ForProxy: true})
 	return &Prepared{Target: target, Probe: s.Probe, Era: entry.Surface.Era(), server: name, entry: entry}, err
 }
 
@@ -192,7 +192,7 @@ func (gd *Guard) pinAtFirstSight(ctx context.Context, w *View, server *project.S
 		return nil, s.Err
 	}
 	s.Approval = launch.AtFirstSight(s.Pin)
-	s.Start(ctx, launch.Options{ForProxy: true})
+	s.Start(ctx, launch.Options{State: gd.opts.State, ForProxy: true})
 	if s.Err != nil {
 		return nil, s.Err
 	}

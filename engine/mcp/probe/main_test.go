@@ -14,6 +14,7 @@ import (
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/project/clients"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/mcptest"
 	"github.com/sentinel/sentinel/internal/mcptest/sdkpeer"
 )
@@ -120,7 +121,7 @@ func refusal(method, text string) string {
 func target(t *testing.T, typed clients.Launch) *launch.Target {
 	t.Helper()
 	server := (&project.Project{Root: t.TempDir()}).Unconfigured("test", typed)
-	target, err := launch.Prepare(server, launch.ByCommandLine(), launch.Options{})
+	target, err := launch.Prepare(server, launch.ByCommandLine(), launch.Options{State: state.Open()})
 	if err != nil {
 		t.Fatal(err)
 	}
