@@ -3,7 +3,7 @@ package commands
 import (
 	"os"
 
-	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/engine/hook"
 )
 
 const hookName = "hook"
@@ -13,6 +13,6 @@ func hookCommand() command {
 		name:    hookName,
 		summary: "tell the proxy what the user wrote, as a hook of Claude Code",
 		details: `Reads a UserPromptSubmit or SessionStart event from stdin. Prints nothing to stdout, and always exits 0. "sentinel wrap --hook" installs it.`,
-		run:     func(in *invocation) error { return proxy.Hook(in.Context.Context, in.state, os.Stdin) },
+		run:     func(in *invocation) error { return hook.Forward(in.Context.Context, in.state, os.Stdin) },
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/sentinel/sentinel/engine/enforce/authoring"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
-	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/engine/operator"
 	"github.com/sentinel/sentinel/engine/report"
 	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/internal/hint"
@@ -112,7 +112,7 @@ func resetTaint(in *invocation) error {
 	case !in.Bool("yes") && !isTerminal(os.Stdin):
 		return hint.New("a reset needs a person at a terminal", "run it yourself, or pass --yes")
 	}
-	taints, errList := proxy.Taints(ctx, in.state, ".")
+	taints, errList := operator.Taints(ctx, in.state, ".")
 	found := false
 	for _, t := range taints {
 		if in.IsSet("agent") && !strings.EqualFold(t.Agent, in.String("agent")) || in.IsSet("pid") && t.PID != in.Int("pid") {

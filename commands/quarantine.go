@@ -11,7 +11,8 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/engine/enforce/trust"
+	"github.com/sentinel/sentinel/engine/operator"
 	"github.com/sentinel/sentinel/engine/report"
 	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/internal/hint"
@@ -57,13 +58,13 @@ func (in *invocation) operatorToken() (string, error) {
 
 func newOperatorToken(in *invocation) (err error) {
 	var old string
-	if proxy.HasOperatorToken(in.state) {
+	if trust.HasToken(in.state) {
 		if old, err = in.operatorToken(); err != nil {
 			return err
 		}
 	}
-	token, err := proxy.NewOperatorToken(in.state, old)
-	if errors.Is(err, proxy.ErrWrongOperatorToken) {
+	token, err := operator.NewToken(in.Context.Context, in.state, old)
+	if errors.Is(err, trust.ErrWrongToken) {
 		return hint.New("there is an operator token already", "to replace it, give it on stdin")
 	} else if err != nil {
 		return err
@@ -80,12 +81,12 @@ func listAgents(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	agents, err := proxy.Agents(in.state)
+	agents, err := trust.All(in.state)
 	switch {
 	case err != nil:
 		return err
 	case asJSON:
-		return report.WriteJSON(os.Stdout, map[string][]proxy.Agent{"agents": agents})
+		return report.WriteJSON(os.Stdout, map[string][]trust.Status{"agents": agents})
 	case len(agents) == 0:
 		fmt.Println("Every agent has the full score.")
 		return nil
@@ -103,16 +104,16 @@ func clearQuarantine(in *invocation) error {
 	if len(in.names()) > 1 {
 		return in.usage("name one agent")
 	}
-	if !proxy.HasOperatorToken(in.state) {
-		return hint.With(proxy.ErrNoOperatorToken, `run "sentinel quarantine init"`)
+	if !trust.HasToken(in.state) {
+		return hint.With(trust.ErrNoToken, `run "sentinel quarantine init"`)
 	}
-	agent, err := proxy.FindAgent(in.state, strings.Join(in.names(), ""))
+	agent, err := operator.FindAgent(in.state, strings.Join(in.names(), ""))
 	if err != nil {
 		return hint.With(err, `run "sentinel quarantine list"`)
 	}
 	token, err := in.operatorToken()
 	if err == nil {
-		err = proxy.Clear(in.state, agent, token, in.String("reason"))
+		err = operator.ClearQuarantine(in.Context.Context, in.state, agent, token, in.String("reason"))
 	}
 	if err == nil {
 		fmt.Println("Agent", agent.ID, "is free, with the full score.")

@@ -3,13 +3,14 @@ package commands
 import (
 	"os"
 
+	"github.com/sentinel/sentinel/engine/enforce/replay"
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
 	"github.com/sentinel/sentinel/engine/evidence/render"
 	"github.com/sentinel/sentinel/engine/report/terminal"
 )
 
 // replayText returns a line for each replayed decision, with the rules that match it now, and a summary.
-func replayText(run *ledger.Run, decisions []ledger.Replayed) string {
+func replayText(run *ledger.Run, decisions []replay.Decision) string {
 	var p terminal.Page
 	p.WriteString(render.RunHeading(run))
 	var changed, unknown int
@@ -34,8 +35,8 @@ func replayText(run *ledger.Run, decisions []ledger.Replayed) string {
 	return p.String()
 }
 
-func printReplayJSON(run *ledger.Run, decisions []ledger.Replayed) error {
-	return render.WriteRunJSON(os.Stdout, run, "decisions", func(yield func(ledger.Replayed, error) bool) {
+func printReplayJSON(run *ledger.Run, decisions []replay.Decision) error {
+	return render.WriteRunJSON(os.Stdout, run, "decisions", func(yield func(replay.Decision, error) bool) {
 		for _, decision := range decisions {
 			if !yield(decision, nil) {
 				return

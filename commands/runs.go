@@ -13,6 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/sentinel/sentinel/engine/enforce/replay"
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
 	"github.com/sentinel/sentinel/engine/evidence/render"
 	"github.com/sentinel/sentinel/engine/finding"
@@ -158,8 +159,8 @@ func replayRun(in *invocation, l *ledger.Ledger) error {
 	if in.IsSet("policy") && in.String("policy") == "" {
 		return in.usage("--policy needs a file")
 	}
-	all, err := run.Replay(in.String("policy"))
-	if errors.Is(err, ledger.ErrPolicyRedacted) {
+	all, err := replay.Run(in.Context.Context, run, in.String("policy"))
+	if errors.Is(err, replay.ErrPolicyRedacted) {
 		printError(hint.With(err, "name the file with --policy"))
 		return Status(finding.Unchecked)
 	} else if err != nil {
@@ -176,9 +177,9 @@ func replayRun(in *invocation, l *ledger.Ledger) error {
 	case len(all) == 0:
 		printError(hint.New("no call of this run reached the policy", `name another from "sentinel runs list"`))
 		return Status(finding.Unchecked)
-	case slices.ContainsFunc(all, func(r ledger.Replayed) bool { return r.Changed }):
+	case slices.ContainsFunc(all, func(r replay.Decision) bool { return r.Changed }):
 		return Status(finding.Failed)
-	case slices.ContainsFunc(all, func(r ledger.Replayed) bool { return r.Unknown != "" }):
+	case slices.ContainsFunc(all, func(r replay.Decision) bool { return r.Unknown != "" }):
 		return Status(finding.Unchecked)
 	default:
 		return nil

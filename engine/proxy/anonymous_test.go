@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
-	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/engine/operator"
 	"github.com/sentinel/sentinel/engine/state"
 )
 
@@ -39,7 +39,7 @@ func TestClientsWithoutTokensDoNotVouchForEachOther(t *testing.T) {
 	wantServed(t, pay(ann, "DE01"))
 	wantServed(t, ann.call("unnamed", `{}`))
 
-	taints, err := proxy.Taints(t.Context(), state.Open(), o.dir)
+	taints, err := operator.Taints(t.Context(), state.Open(), o.dir)
 	check(t, err)
 	check(t, taints[0].Reset(t.Context(), "a new conversation"))
 	bob.call("read_inbox", `{}`)

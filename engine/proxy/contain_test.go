@@ -1,6 +1,7 @@
 package proxy_test
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -8,16 +9,17 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/sentinel/sentinel/engine/enforce/trust"
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
-	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/engine/operator"
 	"github.com/sentinel/sentinel/engine/state"
 )
 
 func sum(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 // The tests share a state directory, which has one token.
-var operatorToken = sync.OnceValues(func() (string, error) { return proxy.NewOperatorToken(state.Open(), "") })
+var operatorToken = sync.OnceValues(func() (string, error) { return operator.NewToken(context.Background(), state.Open(), "") })
 
 func (c *client) provoke(times int) {
 	for range times {
@@ -86,11 +88,11 @@ func TestQuarantineOnStdio(t *testing.T) {
 	o.options.Agent = "another-agent"
 	wantServed(t, o.connect(legacy, overStdio).call("get_contacts", `{}`))
 
-	agent, err := proxy.FindAgent(state.Open(), "stdio-agent")
+	agent, err := operator.FindAgent(state.Open(), "stdio-agent")
 	check(t, err)
-	want(t, "whether a wrong token is refused", errors.Is(proxy.Clear(state.Open(), agent, "", ""), proxy.ErrWrongOperatorToken), true)
+	want(t, "whether a wrong token is refused", errors.Is(operator.ClearQuarantine(context.Background(), state.Open(), agent, "", ""), trust.ErrWrongToken), true)
 	wantRefusal(t, restarted.call("get_contacts", `{}`), "quarantine")
-	check(t, proxy.Clear(state.Open(), agent, token, "reviewed"))
+	check(t, operator.ClearQuarantine(context.Background(), state.Open(), agent, token, "reviewed"))
 	wantServed(t, c.call("get_contacts", `{}`))
 }
 

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/enforce/replay"
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/evidence/chain"
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
@@ -131,7 +132,7 @@ func TestReplay(t *testing.T) {
 	c.stop()
 	run, _ := o.run()
 	outcomes := func(policyFile string) (words []string) {
-		all, err := run.Replay(policyFile)
+		all, err := replay.Run(context.Background(), run, policyFile)
 		check(t, err)
 		for _, r := range all {
 			word := string(r.Is)

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
-	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/engine/operator"
 	"github.com/sentinel/sentinel/engine/state"
 )
 
@@ -239,7 +239,7 @@ func TestTheScopeOfTaint(t *testing.T) {
 	want(t, "taint in the other era", dial(t, modern, url, ann).tainted(), true)
 	want(t, "taint under another token", dial(t, modern, url, bob).tainted(), false)
 
-	taints, err := proxy.Taints(t.Context(), state.Open(), o.dir)
+	taints, err := operator.Taints(t.Context(), state.Open(), o.dir)
 	if check(t, err); len(taints) != 1 || taints[0].Agent != "ann" {
 		t.Fatalf("the tainted sessions are %+v", taints)
 	}

@@ -1,9 +1,11 @@
 package proxy_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 
+	"github.com/sentinel/sentinel/engine/enforce/replay"
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
 )
@@ -33,7 +35,7 @@ func (p *fixture) replay(run *ledger.Run, policy string) string {
 		p.write("other.yaml", policy)
 		file = p.path("other.yaml")
 	}
-	all, err := run.Replay(file)
+	all, err := replay.Run(context.Background(), run, file)
 	check(p.t, err)
 	var words []string
 	for _, r := range all {

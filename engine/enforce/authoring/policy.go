@@ -88,7 +88,7 @@ func (p *Policy) Try(files ...string) (results []Tried, _ error) {
 			return nil, err
 		}
 		for _, trial := range trials {
-			results = append(results, Tried{file, trial.Name, written.Try(trial, shapes)})
+			results = append(results, Tried{file, trial.Name, runTest(written, trial, shapes)})
 		}
 	}
 	return results, nil

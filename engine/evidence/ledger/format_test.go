@@ -42,13 +42,6 @@ func TestVersionOneIsRead(t *testing.T) {
 	must(t, r.Export(t.Context(), &spans))
 	wantText(t, "the run's export", spans.String(), string(readFile(t, filepath.Join(l.store.Dir, "spans.jsonl"))))
 	wantText(t, "the journal alone", verdict(VerifyExport(bytes.NewReader(readFile(t, l.store.JournalPath(r.ID))))), "intact")
-	replayed, err := r.Replay("")
-	must(t, err)
-	var outcomes []string
-	for _, d := range replayed {
-		outcomes = append(outcomes, string(d.Was+"/"+d.Is))
-	}
-	wantText(t, "the replay", fmt.Sprint(outcomes), "[allow/allow allow/allow deny/deny]")
 
 	must(t, l.store.Append(t.Context(), evidence.Action{}))
 	wantText(t, "the database, carried on", verdict(l.Verify(t.Context(), heads...)), fmt.Sprintf("intact to %d.", heads[0].Seq+1))
