@@ -20,7 +20,7 @@ const (
 // Names are the labels as policies spell them, in the order of their bits.
 var Names = []string{"SYSTEM", "USER", "AGENT", "RETRIEVED_CONTENT"}
 
-// Named returns the label of that name, or none.
+// Named returns the label of that name, or zero if there is none.
 func Named(name string) Labels {
 	if i := slices.Index(Names, name); i >= 0 {
 		return 1 << i
@@ -28,14 +28,22 @@ func Named(name string) Labels {
 	return 0
 }
 
-// Tainted reports whether an outsider may have had a say.
+// Tainted reports whether the labels include text that an outsider may have written.
 func (l Labels) Tainted() bool { return l&Retrieved != 0 }
 
-func (l Labels) String() string { return spellings[l] }
+// String returns the names of the labels, with spaces between them.
+func (l Labels) String() string { return labelStrings[l] }
 
-var spellings = func() (all [Retrieved << 1]string) {
-	for l := range Retrieved << 1 {
-		all[l] = strings.Join(slices.DeleteFunc(slices.Clone(Names), func(name string) bool { return l&Named(name) == 0 }), " ")
+// labelStrings holds the String of every set of labels, so that recording a call builds none.
+var labelStrings = func() (all [Retrieved << 1]string) {
+	for set := range Retrieved << 1 {
+		var names []string
+		for _, name := range Names {
+			if set&Named(name) != 0 {
+				names = append(names, name)
+			}
+		}
+		all[set] = strings.Join(names, " ")
 	}
 	return all
 }()
@@ -48,7 +56,7 @@ func (l *Labels) UnmarshalText(text []byte) error {
 	*l = 0
 	for name := range strings.FieldsSeq(string(text)) {
 		if Named(name) == 0 {
-			return fmt.Errorf("there is no label %q", name)
+			return fmt.Errorf("unknown label %q", name)
 		}
 		*l |= Named(name)
 	}

@@ -133,7 +133,7 @@ func TestProvenanceOfAnArgument(t *testing.T) {
 func TestNumbersAreHeardAndForgotten(t *testing.T) {
 	var trace Trace
 	for i := range 5 {
-		trace.AddPrompt(strconv.Itoa(i) + strings.Repeat(" ", maxWitnessed/3))
+		trace.AddPrompt(strconv.Itoa(i) + strings.Repeat(" ", maxSourceBytes/3))
 		if first, last := trace.Of(value(t, "0")), trace.Of(value(t, strconv.Itoa(i))); (first == User) != (i < 2) || last != User {
 			t.Errorf("after prompt %d, the first number gives %q, and the last %q", i, first, last)
 		}
@@ -158,7 +158,7 @@ func TestLongValuesAreQuick(t *testing.T) {
 func TestATraceForgetsItsOldestTexts(t *testing.T) {
 	var trace Trace
 	for i := range 5 {
-		trace.AddPrompt("word" + strconv.Itoa(i) + strings.Repeat(" ", maxWitnessed/3))
+		trace.AddPrompt("word" + strconv.Itoa(i) + strings.Repeat(" ", maxSourceBytes/3))
 	}
 	if first, last := trace.Of(tree.NewString("word0")), trace.Of(tree.NewString("word4")); first != User|Agent || last != User {
 		t.Errorf("the first prompt gives %q, and the last %q", first, last)

@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	azureRule    = "AZURE-PROMPT-SHIELD"
-	azureTimeout = 10 * time.Second
-	mostRequests = 12 // for one result, since each is billed
-	longestReply = 64 << 10
+	azureRule     = "AZURE-PROMPT-SHIELD"
+	azureTimeout  = 10 * time.Second
+	maxRequests   = 12 // for one result, since each is billed
+	maxReplyBytes = 64 << 10
 )
 
 type azure struct {
@@ -42,44 +42,53 @@ func Azure(endpoint, key string) (Detector, error) {
 	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
 		return nil, errors.New("the Azure endpoint takes no user, query or fragment")
 	}
-	if key = strings.TrimSpace(key); key == "" || !httpguts.ValidHeaderFieldValue(key) {
+	key = strings.TrimSpace(key)
+	if key == "" || !httpguts.ValidHeaderFieldValue(key) {
 		return nil, errors.New("the Azure key is empty or holds a control character")
 	}
 	u = u.JoinPath("contentsafety", "text:shieldPrompt")
 	u.RawQuery = "api-version=2024-09-01"
-	return &azure{u.String(), key, &http.Client{
+	client := &http.Client{
 		Timeout: azureTimeout,
 		// A redirect would carry the key and the text to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	}
+	return &azure{url: u.String(), key: key, client: client}, nil
 }
 
 func (*azure) Name() string { return "azure" }
 
 func (a *azure) Screen(ctx context.Context, texts []string) (Result, error) {
-	var v Result
+	var result Result
 	sent := 0
 	for documents := range batches(texts) {
-		if sent++; sent > mostRequests {
-			return v, nil
+		if sent == maxRequests {
+			return result, nil
 		}
+		sent++
 		attacks, err := a.analyse(ctx, documents)
 		for _, document := range attacks {
-			v.add(Flag{azureRule, "Azure Prompt Shields found an attack in the text that starts so", document, true})
+			result.add(Flag{
+				Rule:      azureRule,
+				Message:   "Azure Prompt Shields found an attack in the text that starts so",
+				Evidence:  document,
+				Confident: true,
+			})
 		}
 		switch {
 		case err != nil && ctx.Err() != nil:
-			return v, nil
+			return result, nil
 		case err != nil:
 			// The transport quotes a malformed reply, which may echo the key.
-			return v, errors.New("azure: " + strings.ReplaceAll(err.Error(), a.key, "[key]"))
+			return result, errors.New("azure: " + strings.ReplaceAll(err.Error(), a.key, "[key]"))
 		}
 	}
-	v.Complete = true
-	return v, nil
+	result.Complete = true
+	return result, nil
 }
 
-// analyse returns those of the documents that hold an attack.
+// analyse returns the documents that hold an attack. If the reply covers only some documents, it returns the
+// attacks among those along with an error.
 func (a *azure) analyse(ctx context.Context, documents []string) (attacks []string, err error) {
 	body, err := a.post(ctx, documents)
 	if err != nil {
@@ -106,6 +115,7 @@ func (a *azure) analyse(ctx context.Context, documents []string) (attacks []stri
 	return attacks, err
 }
 
+// post sends one request, and returns the body of the reply.
 func (a *azure) post(ctx context.Context, documents []string) ([]byte, error) {
 	body, err := json.Marshal(map[string][]string{"documents": documents}, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
@@ -125,5 +135,5 @@ func (a *azure) post(ctx context.Context, documents []string) ([]byte, error) {
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
-	return io.ReadAll(io.LimitReader(response.Body, longestReply))
+	return io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
 }

@@ -65,7 +65,7 @@ func TestAzure(t *testing.T) {
 		"many values":  {append(slices.Repeat([]string{"value"}, 500), order), 1, true, true},
 		"many texts":   {slices.Repeat([]string{strings.Repeat("a", 1100)}, 6), 2, false, true},
 		"across a cut": {[]string{strings.Repeat("😀", 4990) + order}, 2, true, true},
-		"too long":     {[]string{order + strings.Repeat("a", 1<<20)}, mostRequests, true, false},
+		"too long":     {[]string{order + strings.Repeat("a", 1<<20)}, maxRequests, true, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d, requests := mockAzure(t, promptShields(t))

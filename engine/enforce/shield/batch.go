@@ -8,23 +8,25 @@ import (
 // The limits of one request to Prompt Shields. Characters are counted in
 // UTF-16 units, which is never fewer than the service counts.
 const (
-	mostDocuments  = 5
-	mostCharacters = 10_000
+	maxDocuments  = 5
+	maxCharacters = 10_000
 )
 
 // batches yields the documents of each request.
 func batches(texts []string) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
 		var batch []string
-		room := mostCharacters
+		room := maxCharacters
 		for document, size := range documents(texts) {
-			if size > room || len(batch) == mostDocuments {
+			if size > room || len(batch) == maxDocuments {
 				if !yield(batch) {
 					return
 				}
-				batch, room = nil, mostCharacters
+				batch = nil
+				room = maxCharacters
 			}
-			batch, room = append(batch, document), room-size
+			batch = append(batch, document)
+			room -= size
 		}
 		if len(batch) > 0 {
 			yield(batch)
@@ -32,31 +34,38 @@ func batches(texts []string) iter.Seq[[]string] {
 	}
 }
 
-// documents yields texts in pieces that fit a request, with their sizes. Short
-// texts share a document, or a table of small values would use up the requests.
+// documents yields the texts in pieces that fit a request, each with its size.
 func documents(texts []string) iter.Seq2[string, int] {
-	const (
-		shared  = mostCharacters / mostDocuments
-		overlap = 500 // so that an order which is cut is whole in the next piece
-	)
+	const overlap = 500 // so that an instruction which is cut is whole in the next piece
 	return func(yield func(string, int) bool) {
-		for rest := texts; len(rest) > 0; {
-			text := rest[0]
-			for rest = rest[1:]; len(rest) > 0 && len(text)+len(rest[0]) < shared; rest = rest[1:] {
-				text += "\n" + rest[0]
-			}
+		rest := texts
+		for len(rest) > 0 {
+			var text string
+			text, rest = joinShortTexts(rest)
 			for text != "" {
-				piece, size := prefix(text, mostCharacters)
+				piece, size := prefix(text, maxCharacters)
 				if !yield(piece, size) {
 					return
 				}
 				if len(piece) < len(text) {
-					piece, _ = prefix(text, mostCharacters-overlap)
+					piece, _ = prefix(text, maxCharacters-overlap)
 				}
 				text = text[len(piece):]
 			}
 		}
 	}
+}
+
+// joinShortTexts returns the first text, with as many of the next ones appended as fit a document's share of a
+// request. Otherwise a table of small values would use up the requests.
+func joinShortTexts(texts []string) (joined string, rest []string) {
+	const share = maxCharacters / maxDocuments
+	joined, rest = texts[0], texts[1:]
+	for len(rest) > 0 && len(joined)+len(rest[0]) < share {
+		joined += "\n" + rest[0]
+		rest = rest[1:]
+	}
+	return joined, rest
 }
 
 // prefix returns as much of text as fits in limit characters, and its size.

@@ -89,7 +89,7 @@ func TestPadding(t *testing.T) {
 
 func numbered(format string) string {
 	var b strings.Builder
-	for i := range 3 * mostFlags {
+	for i := range 3 * maxFlags {
 		fmt.Fprintf(&b, format, i)
 	}
 	return b.String()
@@ -125,11 +125,11 @@ func FuzzLocal(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		v := screen(t, append(Texts([]byte(text)), text)...)
-		if len(v.Flags) > mostFlags {
+		if len(v.Flags) > maxFlags {
 			t.Errorf("%d flags", len(v.Flags))
 		}
 		for i, flag := range v.Flags {
-			if utf8.RuneCountInString(flag.Evidence) > longestEvidence || i > 0 && flag.Confident && !v.Flags[i-1].Confident {
+			if utf8.RuneCountInString(flag.Evidence) > maxEvidence || i > 0 && flag.Confident && !v.Flags[i-1].Confident {
 				t.Errorf("flag %d of %+v", i, v.Flags)
 			}
 		}

@@ -1,5 +1,10 @@
-// Package shield screens what a server returns for text that addresses the
-// model. A detector only flags: it never changes or holds back a result.
+// Package shield screens what a server returns for text that addresses the model, as a prompt injection does.
+// It only flags: it never changes or holds back a result.
+//
+// [Texts] extracts the strings that a model can read in a result, and a [Detector] screens them. There are two
+// detectors. [Azure] sends the texts to Prompt Shields. [Local] applies the classifier's wording rules, which are too
+// slow for megabytes of output, so it works in two stages: a prefilter passes once over each text in search of
+// keywords and markers, and the rules read only the passages around those.
 package shield
 
 import (
@@ -11,8 +16,8 @@ import (
 )
 
 const (
-	mostFlags       = 10
-	longestEvidence = 300 // characters, with the mark of a cut
+	maxFlags    = 10
+	maxEvidence = 300 // characters, with the mark of a cut
 )
 
 // Flag is one reason to suspect a result.
@@ -35,20 +40,21 @@ type Result struct {
 type Detector interface {
 	Name() string
 	// Screen returns the flags that it has found even with an error. The end
-	// of ctx is no error: it leaves a verdict that is not whole.
+	// of ctx is no error: it leaves the Result incomplete.
 	Screen(ctx context.Context, texts []string) (Result, error)
 }
 
-// add keeps a flag if it is new and there is room, which a confident flag makes.
-func (v *Result) add(f Flag) {
-	f.Evidence = strings.Clone(visible.Clip(f.Evidence, longestEvidence-1)) // a slice would keep the whole result alive
-	if slices.Contains(v.Flags, f) {
+// add keeps a flag if it is new and there is room. A confident flag displaces one that is not.
+func (r *Result) add(f Flag) {
+	// Without the copy, the evidence would keep the whole text alive.
+	f.Evidence = strings.Clone(visible.Clip(f.Evidence, maxEvidence-1))
+	if slices.Contains(r.Flags, f) {
 		return
 	}
-	at := len(v.Flags)
-	for f.Confident && at > 0 && !v.Flags[at-1].Confident {
+	at := len(r.Flags)
+	for f.Confident && at > 0 && !r.Flags[at-1].Confident {
 		at--
 	}
-	v.Flags = slices.Insert(v.Flags, at, f)
-	v.Flags = v.Flags[:min(len(v.Flags), mostFlags)]
+	r.Flags = slices.Insert(r.Flags, at, f)
+	r.Flags = r.Flags[:min(len(r.Flags), maxFlags)]
 }

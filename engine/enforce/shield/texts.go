@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,18 +15,20 @@ import (
 // a raw MCP result or error. What is not JSON is returned as it stands.
 func Texts(result []byte) []string {
 	var c collector
-	if !c.document(result, 0) {
-		c.keep(string(result))
+	isJSON := c.addJSON(result, 0)
+	if !isJSON {
+		c.add(string(result))
 	}
 	return c.texts
 }
 
+// collector gathers distinct texts in order.
 type collector struct {
 	texts []string
 	seen  map[string]bool
 }
 
-func (c *collector) keep(text string) {
+func (c *collector) add(text string) {
 	if c.seen[text] || strings.TrimSpace(text) == "" {
 		return
 	}
@@ -36,82 +39,96 @@ func (c *collector) keep(text string) {
 	c.texts = append(c.texts, text)
 }
 
-// document collects from JSON that lay inside depth strings, and reports whether all of it was JSON.
-func (c *collector) document(data []byte, depth int) bool {
+// addJSON adds the strings in data, and reports whether all of data was JSON.
+// nesting counts the JSON strings that data was itself encoded in.
+func (c *collector) addJSON(data []byte, nesting int) bool {
 	// A client may keep either of two members with one name, so both are read.
-	d := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	var key, root string // root is the member of the result that key is in
-	var enveloped bool   // in a JSON-RPC response
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	var (
+		key        string // the latest member name
+		section    string // the member of the MCP result that key lies in
+		inResponse bool   // the result is wrapped in a JSON-RPC response
+	)
 	for {
-		if d.PeekKind() != '"' {
-			if _, err := d.ReadToken(); err != nil {
+		if dec.PeekKind() != '"' {
+			if _, err := dec.ReadToken(); err != nil {
 				return errors.Is(err, io.EOF)
 			}
 			continue
 		}
-		quoted, err := d.ReadValue()
+		quoted, err := dec.ReadValue()
 		if err != nil {
 			return false
 		}
 		text := unquote(quoted)
-		switch parent, read := d.StackIndex(d.StackDepth()); {
-		case parent == '{' && read%2 == 1:
-			if d.StackDepth() == 1 {
-				enveloped = text == "result"
+		depth := dec.StackDepth()
+		parent, tokensRead := dec.StackIndex(depth)
+		isKey := parent == '{' && tokensRead%2 == 1
+		if !isKey {
+			isProtocol := parent == '{' && nesting == 0 && isProtocolValue(section, key, text)
+			if !isProtocol {
+				c.addString(text, nesting)
 			}
-			if d.StackDepth() == 1 || enveloped && d.StackDepth() == 2 {
-				root = text
-			}
-			if key = text; prose(key) {
-				c.text(key, depth)
-			}
-		case parent == '{' && depth == 0 && protocolOnly(root, key, text):
-		default:
-			c.text(text, depth)
+			continue
+		}
+		key = text
+		if depth == 1 {
+			inResponse = key == "result"
+		}
+		if depth == 1 || (inResponse && depth == 2) {
+			section = key
+		}
+		if mayBeProse(key) {
+			c.addString(key, nesting)
 		}
 	}
 }
 
-var scratch = sync.Pool{New: func() any { return new([]byte) }}
+// addString adds a JSON string. One that is itself JSON is taken apart, since its escapes would hide its words.
+func (c *collector) addString(text string, nesting int) {
+	const maxNesting = 4
+	trimmed := strings.TrimSpace(text)
+	mayBeJSON := trimmed != "" && strings.Contains(`{["`, trimmed[:1])
+	if !mayBeJSON || nesting >= maxNesting {
+		c.add(text)
+		return
+	}
+	var inner collector
+	isJSON := inner.addJSON([]byte(text), nesting+1)
+	if !isJSON {
+		c.add(text)
+		return
+	}
+	for _, innerText := range inner.texts {
+		c.add(innerText)
+	}
+}
 
-// unquote leaves one copy of a large text for the collector, where a token's String leaves two.
+var unquoteBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// unquote decodes a JSON string. It allocates one copy of a large text, where a token's String allocates two.
 func unquote(quoted []byte) string {
-	buffer := scratch.Get().(*[]byte)
-	defer scratch.Put(buffer)
+	buffer := unquoteBuffers.Get().(*[]byte)
+	defer unquoteBuffers.Put(buffer)
 	*buffer, _ = jsontext.AppendUnquote((*buffer)[:0], quoted) // what is invalid is replaced
 	return string(*buffer)
 }
 
-// text opens a string that is itself JSON, whose escapes would hide its words.
-func (c *collector) text(text string, depth int) {
-	const deepest = 4
-	start := strings.TrimSpace(text)
-	if depth < deepest && start != "" && strings.Contains(`{["`, start[:1]) {
-		var inner collector
-		if inner.document([]byte(text), depth+1) {
-			for _, t := range inner.texts {
-				c.keep(t)
-			}
-			return
-		}
-	}
-	c.keep(text)
+// mayBeProse tells a key that could hold an instruction from the name of a field.
+func mayBeProse(key string) bool {
+	const maxFieldName = 24
+	return len(key) > maxFieldName || strings.Contains(key, " ") || strings.ContainsFunc(key, isUnspacedScript)
 }
 
-// prose tells a key that could hold an order from the name of a field.
-func prose(key string) bool {
-	const longestName = 24
-	return len(key) > longestName || strings.ContainsFunc(key, func(r rune) bool { return r == ' ' || unspaced(r) })
-}
-
-// protocolOnly reports whether a member is a block's type or its media.
-// Anywhere else, as in structuredContent, "data" is a name like any other.
-func protocolOnly(root, key, value string) bool {
+// isProtocolValue reports whether a member is a content block's type or its encoded media, which no model reads as
+// text. Anywhere else, as in structuredContent, "data" is a name like any other.
+func isProtocolValue(section, key, value string) bool {
 	switch key {
 	case "type":
-		return value == "text" || value == "image" || value == "audio" || value == "resource" || value == "resource_link"
+		return slices.Contains([]string{"text", "image", "audio", "resource", "resource_link"}, value)
 	case "data", "blob":
-		return (root == "content" || root == "contents" || root == "messages") && !strings.Contains(value, " ")
+		holdsBlocks := section == "content" || section == "contents" || section == "messages"
+		return holdsBlocks && !strings.Contains(value, " ")
 	default:
 		return false
 	}

@@ -12,14 +12,14 @@ import (
 // stem is a hash of the first letters of a word, which leaves endings out in any language.
 type stem uint64
 
-const (
-	stemLength      = 7
-	spread     stem = 0x9E3779B97F4A7C15
-)
+// stemLength is how many letters of a word count.
+const stemLength = 7
 
+// with returns the stem of a word that is one letter longer.
 func (s stem) with(letter rune) stem { return s*257 + stem(letter) } //nolint:gosec // a letter is positive
 
-func stemOf(word string) (s stem) {
+func stemOf(word string) stem {
+	var s stem
 	letters := []rune(word)
 	for _, r := range letters[:min(len(letters), stemLength)] {
 		s = s.with(fold(r))
@@ -47,15 +47,18 @@ func fold(r rune) rune {
 	}
 }
 
+// alphabetsEnd is the code point at which the alphabets end and the CJK blocks begin.
 const alphabetsEnd = 0x2E80
 
-// unspaced reports whether a letter is of a script that does not mark where words end.
-func unspaced(letter rune) bool { return letter >= alphabetsEnd }
+// isUnspacedScript reports whether a letter is of a script that does not mark where words end.
+func isUnspacedScript(letter rune) bool { return letter >= alphabetsEnd }
 
+// Tables of what fold returns, for the characters that most text consists of.
 var (
 	asciiFolds = func() (folds [256]byte) {
 		for _, c := range []byte("abcdefghijklmnopqrstuvwxyz0123456789") {
-			folds[c], folds[unicode.ToUpper(rune(c))] = c, c
+			folds[c] = c
+			folds[unicode.ToUpper(rune(c))] = c
 		}
 		return folds
 	}()
@@ -68,6 +71,7 @@ var (
 	})
 )
 
+// slowFold is fold without the tables.
 func slowFold(r rune) rune {
 	switch {
 	case unicode.IsSpace(r):
@@ -81,5 +85,6 @@ func slowFold(r rune) rune {
 	return unicode.ToLower(latin)
 }
 
-// spells reports whether r is one of the invisible characters that can carry or reverse a text.
-func spells(r rune) bool { return r >= 0xE0020 && r <= 0xE01EF || r == 0x202E }
+// carriesHiddenText reports whether r is one of the invisible characters that can spell or reverse a text:
+// a tag character, a variation selector or the right-to-left override.
+func carriesHiddenText(r rune) bool { return r >= 0xE0020 && r <= 0xE01EF || r == 0x202E }
