@@ -9,15 +9,19 @@ import (
 	"github.com/xrash/smetrics"
 )
 
-// Instead returns the end of a message about a name that is not among known.
+// Instead returns a clause to append to a message about a name that is not among known: the closest known name if
+// the name looks like a typing error, and otherwise a list of the known names.
 func Instead(name string, known []string) string {
 	if len(known) == 0 {
 		return ""
 	}
-	distance := func(k string) int { return smetrics.WagnerFischer(strings.ToLower(name), strings.ToLower(k), 1, 1, 1) }
-	if best := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) }); distance(best) <= 2 {
+	const maxEdits, maxListed = 2, 25
+	distance := func(candidate string) int {
+		return smetrics.WagnerFischer(strings.ToLower(name), strings.ToLower(candidate), 1, 1, 1)
+	}
+	best := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(best) <= maxEdits {
 		return fmt.Sprintf("; did you mean %q?", best)
 	}
-	const listed = 25
-	return "; expected one of: " + strings.Join(known[:min(listed, len(known))], ", ")
+	return "; expected one of: " + strings.Join(known[:min(maxListed, len(known))], ", ")
 }

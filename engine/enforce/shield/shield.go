@@ -30,7 +30,7 @@ type Flag struct {
 	Confident bool `json:"confident"`
 }
 
-// Result is what a detector makes of one result.
+// Result is what a detector found in the texts of one MCP result.
 type Result struct {
 	Flags    []Flag // at most ten, the confident ones first
 	Complete bool   // every text was screened to its end

@@ -1,5 +1,5 @@
-// Package fifo is a queue whose writers never wait, for the places where one
-// stalled peer must not stall another.
+// Package fifo is a bounded queue whose writers never wait, for the places where one stalled peer must not stall
+// another. When a [Queue] is full, [Queue.Put] refuses the item, and the writer decides what follows.
 package fifo
 
 import (
@@ -10,11 +10,11 @@ import (
 
 // Queue holds items up to a total size. It has one reader at a time.
 type Queue[T any] struct {
-	ready chan struct{}
+	ready chan struct{} // wakes the reader
 
 	mu    sync.Mutex
 	items []sized[T]
-	room  int
+	room  int // the limit, less the sizes of the items
 }
 
 type sized[T any] struct {
@@ -22,7 +22,7 @@ type sized[T any] struct {
 	size int
 }
 
-// New returns a queue that holds up to limit.
+// New returns a queue that holds items whose sizes add up to at most limit.
 func New[T any](limit int) *Queue[T] { return &Queue[T]{ready: make(chan struct{}, 1), room: limit} }
 
 // Put adds an item, and reports whether there was room. There always is for one of size zero.
@@ -32,7 +32,8 @@ func (q *Queue[T]) Put(item T, size int) bool {
 	if size > q.room {
 		return false
 	}
-	q.items, q.room = append(q.items, sized[T]{item, size}), q.room-size
+	q.items = append(q.items, sized[T]{item, size})
+	q.room -= size
 	select {
 	case q.ready <- struct{}{}:
 	default:
@@ -47,13 +48,19 @@ func (q *Queue[T]) Len() int {
 	return len(q.items)
 }
 
-// Drain hands over each item until ctx has ended and none is left. It rests before each
-// burst, which leaves the processor to the writer, and spares a busy one from waking it again.
-func (q *Queue[T]) Drain(ctx context.Context, rest time.Duration, use func(T)) {
-	for item, err := q.Take(ctx); err == nil; item, err = q.Take(ctx) {
-		time.Sleep(rest)
-		for more := true; more; item, more = q.Poll() {
+// Drain calls use for each item, until ctx has ended and no item is left. It pauses before each burst of items,
+// which leaves the processor to the writer, and spares a busy writer from waking the reader for every item.
+func (q *Queue[T]) Drain(ctx context.Context, pause time.Duration, use func(T)) {
+	for {
+		item, err := q.Take(ctx)
+		if err != nil {
+			return
+		}
+		time.Sleep(pause)
+		more := true
+		for more {
 			use(item)
+			item, more = q.Poll()
 		}
 	}
 }
@@ -66,12 +73,14 @@ func (q *Queue[T]) Poll() (item T, ok bool) {
 		return item, false
 	}
 	first := q.items[0]
-	q.items[0] = sized[T]{}
-	q.items, q.room = q.items[1:], q.room+first.size
+	q.items[0] = sized[T]{} // lets the item be collected
+	q.items = q.items[1:]
+	q.room += first.size
 	return first.item, true
 }
 
-// Take waits for the oldest item.
+// Take removes the oldest item, and waits for one if the queue is empty. It fails only once ctx has ended and no
+// item is left.
 func (q *Queue[T]) Take(ctx context.Context) (T, error) {
 	for {
 		item, ok := q.Poll()

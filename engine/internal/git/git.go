@@ -1,4 +1,4 @@
-// Package git asks git about a repository.
+// Package git runs the git command to ask about a repository. Start with [Run].
 package git
 
 import (
@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// Run returns what a command prints. Its error is the first line of git's complaint.
+// Run runs git in dir and returns its output. If git fails, the error is the first line of git's message.
 func Run(dir string, args ...string) ([]byte, error) { return RunWithInput(dir, "", args...) }
 
 // RunWithInput is Run for a command that reads its input.
@@ -48,9 +48,12 @@ func File(dir, commit, name string) ([]byte, error) {
 		return nil, err
 	}
 	out, err := RunWithInput(dir, commit+":./"+name+"\n", "cat-file", "--batch=%(objecttype)", "--follow-symlinks")
-	text, isFile := bytes.CutPrefix(out, []byte("blob\n"))
-	if err == nil && !isFile {
-		err = fmt.Errorf("%s is neither a file nor a link to one in the repository", name)
+	if err != nil {
+		return nil, err
 	}
-	return bytes.TrimSuffix(text, []byte("\n")), err
+	text, isFile := bytes.CutPrefix(out, []byte("blob\n"))
+	if !isFile {
+		return nil, fmt.Errorf("%s is neither a file nor a link to one in the repository", name)
+	}
+	return bytes.TrimSuffix(text, []byte("\n")), nil
 }

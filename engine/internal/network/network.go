@@ -1,4 +1,5 @@
-// Package network says where an address leads, and keeps addresses out of errors.
+// Package network classifies addresses, so that a URL from outside cannot lead Sentinel into the user's own network
+// (see [ZoneOf]). It also keeps URLs out of errors.
 package network
 
 import (
@@ -22,9 +23,25 @@ const (
 
 // The standard library takes all of these for global.
 var (
-	reserved = prefixes("192.0.2.0/24", "192.88.99.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001::/23", "2001:db8::/32", "3fff::/20")
-	private  = prefixes("100.64.0.0/10", "198.18.0.0/15", "fec0::/10", "64:ff9b:1::/48")
-	special  = prefixes("0.0.0.0/8", "168.63.129.16/32", "192.0.0.0/24", "240.0.0.0/4", "::/96", "2001::/32")
+	reserved = prefixes(
+		"192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32", "3fff::/20", // documentation
+		"192.88.99.0/24", // 6to4 relays
+		"2001::/23",      // protocol assignments
+	)
+	private = prefixes(
+		"100.64.0.0/10",  // carrier-grade NAT
+		"198.18.0.0/15",  // benchmarking
+		"fec0::/10",      // site-local
+		"64:ff9b:1::/48", // local NAT64
+	)
+	special = prefixes(
+		"0.0.0.0/8",        // "this network"
+		"168.63.129.16/32", // Azure's platform services
+		"192.0.0.0/24",     // protocol assignments
+		"240.0.0.0/4",      // future use
+		"::/96",            // IPv4-compatible
+		"2001::/32",        // Teredo
+	)
 
 	global6   = netip.MustParsePrefix("2000::/3")
 	nat64     = netip.MustParsePrefix("64:ff9b::/96")
@@ -38,7 +55,7 @@ func prefixes(texts ...string) (all []netip.Prefix) {
 	return all
 }
 
-// ZoneOf looks through the ways to write an IPv4 address in IPv6.
+// ZoneOf returns the zone of an address. An IPv4 address that is embedded in an IPv6 one counts as itself.
 func ZoneOf(addr netip.Addr) Zone {
 	addr = addr.Unmap().WithZone("")
 	holds := func(p netip.Prefix) bool { return p.Contains(addr) }
@@ -61,7 +78,7 @@ func ZoneOf(addr netip.Addr) Zone {
 // IsLoopback reports whether a URL's host is this machine, by its spelling alone.
 func IsLoopback(host string) bool {
 	addr, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
+	return strings.EqualFold(host, "localhost") || (err == nil && addr.IsLoopback())
 }
 
 // WithoutURL drops the URL from an error, since it can hold a secret.

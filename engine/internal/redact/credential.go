@@ -3,7 +3,6 @@ package redact
 import (
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -16,8 +15,9 @@ var (
 	// proseWord matches common English words that are not in that list.
 	proseWord = regexp.MustCompile(`(?:\b|%20)(?:the|and|for|with|from|are|your|not)\b`)
 	// Under a name that announces a phrase, the words may be of any language and case.
-	phraseName    = regexp.MustCompile(`(?i)mnemonic|seed|phrase|recovery`)
-	anyPhrase     = regexp.MustCompile(`^[\pL\pM]+(?:[\s\x{3000},-]+[\pL\pM]+){11,}$`)
+	phraseName = regexp.MustCompile(`(?i)mnemonic|seed|phrase|recovery`)
+	anyPhrase  = regexp.MustCompile(`^[\pL\pM]+(?:[\s\x{3000},-]+[\pL\pM]+){11,}$`)
+	// databaseLogin matches user/password@database, as Oracle writes it. Its groups are the password and the database.
 	databaseLogin = regexp.MustCompile(
 		`(?:^|[\s"'=,;]|:(?:thin|oci8?):|oracle://)[A-Za-z][\w$#]*/("[^"\x00]+"|[^\s/@"'\x00]+)@([^\s"']+)`)
 	// revision matches what follows the @ in owner/repository@revision and owner/image@digest.
@@ -34,32 +34,30 @@ var (
 // locks that exist.
 func Credentials(name, text string) []Secret {
 	if phraseName.MatchString(name) && anyPhrase.MatchString(text) {
-		return []Secret{{0, len(text), Password}}
+		return []Secret{{Start: 0, End: len(text), Class: Password}}
 	}
-	var found secrets
+	f := finder{text: text}
 	for _, m := range phraseWords.FindAllStringSubmatchIndex(text, -1) {
 		if !proseWord.MatchString(text[m[2]:m[3]]) {
-			found.add(Secret{m[2], m[3], Password})
+			f.add(m[2], m[3], Password)
 		}
 	}
 	if namesCode(name) {
-		return found
+		return f.secrets
 	}
 	for _, m := range databaseLogin.FindAllStringSubmatchIndex(text, -1) {
 		password, database := text[m[2]:m[3]], text[m[4]:m[5]]
-		isCode := revision.MatchString(database) || database == Gap && packageName.MatchString(password)
+		isCode := revision.MatchString(database) || (database == Gap && packageName.MatchString(password))
 		if !isCode {
-			found.add(Secret{m[2], m[3], Password})
+			f.add(m[2], m[3], Password)
 		}
 	}
-	return found
+	return f.secrets
 }
 
 // namesCode reports whether a value of this name is likely to be owner/repository@branch.
 func namesCode(name string) bool {
-	return slices.ContainsFunc(Words(name), func(word string) bool {
-		return slices.Contains([]string{"repo", "repos", "repository", "image", "package", "model"}, word)
-	})
+	return hasWord(Words(name), []string{"repo", "repos", "repository", "image", "package", "model"})
 }
 
 // AddCredentials records what Credentials finds in text, in the forms in which a server may repeat it.

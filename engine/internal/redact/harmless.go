@@ -71,46 +71,52 @@ func Harmless(name, value string) bool {
 	if strings.HasPrefix(value, "-") && harmlessOptions(value) {
 		return true
 	}
-	n := readName(name)
+	meaning := meaningOf(name)
 	for item := range strings.SplitSeq(strings.ReplaceAll(value, ";", ","), ",") {
 		item = strings.TrimSpace(item)
-		if !n.allows(item) && !isSearchPath(item) {
+		if !meaning.allows(item) && !isSearchPath(item) {
 			return false
 		}
 	}
-	return !n.private || strings.Count(value, ",")+strings.Count(value, ";") == 0
+	// Under a private name, what looks like a list of harmless items may be one password.
+	return !meaning.private || !strings.ContainsAny(value, ",;")
 }
 
 // Punctuation reports whether text only separates the variables around it.
 func Punctuation(text string) bool { return punctuation.MatchString(text) }
 
-// meaning is what a name says about its value.
-type meaning struct{ private, quantity, choice bool }
+// nameMeaning is what a name says about its value.
+type nameMeaning struct {
+	private  bool // the value may well be a secret
+	quantity bool // it is a number
+	choice   bool // it selects one of some options
+}
 
-func readName(name string) meaning {
+func meaningOf(name string) nameMeaning {
 	words := Words(name)
-	hasAny := func(list []string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(list, word) })
-	}
-	return meaning{
-		private:  SecretName(name) || hasAny(privateWords),
-		quantity: hasAny(quantityWords),
-		choice:   len(words) > 0 && slices.Contains(choiceWords, words[len(words)-1]),
+	return nameMeaning{
+		private:  SecretName(name) || hasWord(words, privateWords),
+		quantity: hasWord(words, quantityWords),
+		choice:   endsInWord(words, choiceWords),
 	}
 }
 
-// allows reports whether one element of a value is harmless.
-func (n meaning) allows(item string) bool {
+// allows reports whether one element of a value is harmless under a name with this meaning.
+func (m nameMeaning) allows(item string) bool {
 	switch {
-	case Punctuation(item), schemeOnly.MatchString(item), commonWord.MatchString(item), rootedPath.MatchString(item):
+	case matchesAny(item, punctuation, schemeOnly, commonWord, rootedPath):
 		return true
-	case n.private:
+	case m.private:
 		return fileName.MatchString(item)
-	case n.quantity && quantity.MatchString(item), n.choice && identifier.MatchString(item):
+	case m.quantity && quantity.MatchString(item), m.choice && identifier.MatchString(item):
 		return true
+	default:
+		return matchesAny(item, fileName, plainURL, plainHost, smallNumber, wellKnown)
 	}
-	shapes := []*regexp.Regexp{fileName, plainURL, plainHost, smallNumber, wellKnown}
-	return slices.ContainsFunc(shapes, func(shape *regexp.Regexp) bool { return shape.MatchString(item) })
+}
+
+func matchesAny(text string, patterns ...*regexp.Regexp) bool {
+	return slices.ContainsFunc(patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(text) })
 }
 
 // isSearchPath reports whether text is paths with colons between them.
@@ -126,9 +132,10 @@ func harmlessOptions(text string) bool {
 		value := word
 		before, after, _ := strings.Cut(word, "=")
 		if option.MatchString(before) {
-			flag, value = before, after
+			flag = before
+			value = after
 		}
-		if !readName(flag).allows(value) {
+		if !meaningOf(flag).allows(value) {
 			return false
 		}
 	}

@@ -26,13 +26,13 @@ type hashInput struct {
 	value string
 }
 
-// placeholders maps each hashInput to its placeholder, since several clients' configs often hold one value.
+// placeholders caches the placeholder of each hashInput, since several clients' configs often hold one value.
 var placeholders sync.Map
 
 // Placeholder returns the name of the variable that stands for value in a lock.
 func (h SlowHash) Placeholder(value string) string {
-	if known, ok := placeholders.Load(hashInput{h, value}); ok {
-		return known.(string)
+	if cached, ok := placeholders.Load(hashInput{h, value}); ok {
+		return cached.(string)
 	}
 	const size = 16
 	sum, err := pbkdf2.Key(sha256.New, value, []byte("sentinel.lock "+h.label), h.rounds, size)

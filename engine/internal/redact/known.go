@@ -22,22 +22,29 @@ const SecretStandIn = "${<secret>}"
 func Distinctive(secret string) bool {
 	const short, long = 6, 12
 	notLower := func(r rune) bool { return !unicode.IsLower(r) }
-	return len(secret) >= long || len(secret) >= short && strings.ContainsFunc(secret[1:], notLower)
+	return len(secret) >= long || (len(secret) >= short && strings.ContainsFunc(secret[1:], notLower))
 }
 
 // Known maps the values that a server was given to the text that stands in
 // for each.
 type Known map[string]string
 
-// Add records a value. A very short one is left out, since replacing it
+// Add records a value, as it is and in its common encodings. A very short value is left out, since replacing it
 // would garble everything else.
 func (k Known) Add(value, standIn string) {
-	const shortest = 4
-	if len(value) < shortest {
+	const minLength = 4
+	if len(value) < minLength {
 		return
 	}
 	quoted := strconv.Quote(value)
-	for _, form := range []string{value, url.QueryEscape(value), url.PathEscape(value), quoted[1 : len(quoted)-1], base64.StdEncoding.EncodeToString([]byte(value))} {
+	forms := []string{
+		value,
+		url.QueryEscape(value),
+		url.PathEscape(value),
+		quoted[1 : len(quoted)-1],
+		base64.StdEncoding.EncodeToString([]byte(value)),
+	}
+	for _, form := range forms {
 		k[form] = standIn
 	}
 }
@@ -63,17 +70,4 @@ func (k Known) Text(text string) string {
 		}
 		return Mark
 	})
-}
-
-// Replace returns text with each secret that Find reports replaced by the
-// result of with.
-func Replace(name, text string, with func(secret string, class Class) string) string {
-	var b strings.Builder
-	done := 0
-	for _, s := range Find(name, text) {
-		b.WriteString(text[done:s.Start])
-		b.WriteString(with(text[s.Start:s.End], s.Class))
-		done = s.End
-	}
-	return b.String() + text[done:]
 }

@@ -102,18 +102,23 @@ func splitPath(base, path string) (start string, names []string) {
 	return volume + string(filepath.Separator), names
 }
 
-// within compares files and not names, since a file system may ignore letter case.
+// within reports whether dir is an ancestor of path. It compares files and not names, since a file system may
+// ignore letter case.
 func within(dir, path string) bool {
 	want, err := os.Stat(dir)
-	for err == nil && path != filepath.Dir(path) {
+	if err != nil {
+		return false
+	}
+	for path != filepath.Dir(path) {
 		path = filepath.Dir(path)
-		if info, statErr := os.Stat(path); statErr == nil && os.SameFile(info, want) {
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, want) {
 			return true
 		}
 	}
 	return false
 }
 
+// fileType returns a path's extension, with one spelling for each format.
 func fileType(path string) string {
 	switch extension := strings.ToLower(filepath.Ext(path)); extension {
 	case ".yml":
@@ -129,6 +134,7 @@ func fileType(path string) string {
 func mayBeCommitted(path string) bool {
 	cmd := exec.Command("git", "ls-files", "--error-unmatch", "--", ":(icase,literal)"+filepath.Base(path))
 	cmd.Dir = filepath.Dir(path)
-	exit, failed := errors.AsType[*exec.ExitError](cmd.Run())
+	err := cmd.Run()
+	exit, failed := errors.AsType[*exec.ExitError](err)
 	return !failed || exit.ExitCode() != 1
 }

@@ -21,26 +21,29 @@ var (
 // Measure counts the values in JSON text without parsing it, and refuses text
 // past a limit. An empty array or object counts as two.
 func Measure(text []byte) (values int, _ error) {
-	var outer []int // the length of the path to each open array and object
-	path, quoted := 0, 0
+	var outerPaths []int // the length of the path to each open array and object
+	path := 0            // the length of the keys that lead to the current value
+	lastString := 0      // the length of the latest string, which a colon makes a key
 	values = 1
 	for i := 0; i < len(text) && values <= MaxValues; i++ {
 		switch text[i] {
 		case '"':
-			quoted = stringLength(text[i+1:])
-			i += quoted + 1
+			lastString = stringLength(text[i+1:])
+			i += lastString + 1
 		case ':':
-			if path += quoted; path > MaxPath {
+			path += lastString
+			if path > MaxPath {
 				return values, fmt.Errorf("line %d: %w", Line(text, int64(i)), ErrPath)
 			}
 		case '[', '{':
-			outer = append(outer, path)
+			outerPaths = append(outerPaths, path)
 			values++
 		case ']', '}':
-			outer = outer[:max(0, len(outer)-1)]
+			outerPaths = outerPaths[:max(0, len(outerPaths)-1)]
 		case ',':
-			if values++; len(outer) > 0 {
-				path = outer[len(outer)-1]
+			values++
+			if len(outerPaths) > 0 {
+				path = outerPaths[len(outerPaths)-1]
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,7 +34,9 @@ func (v *Value) Append(b []byte) []byte {
 			if i > 0 {
 				b = append(b, ',')
 			}
-			b = m.Value.Append(append(appendQuoted(b, m.Name), ':'))
+			b = appendQuoted(b, m.Name)
+			b = append(b, ':')
+			b = m.Value.Append(b)
 		}
 		return append(b, '}')
 	default:
@@ -66,10 +67,13 @@ func appendQuoted(b []byte, s string) []byte {
 // numbers and sorts names by UTF-16. That order differs from UTF-8's only beyond U+FFFF.
 func (v *Value) Canonical() bool {
 	for inner := range v.All() {
-		if inner.Rounded() || slices.ContainsFunc(inner.members, func(m Member) bool {
-			return strings.ContainsFunc(m.Name, func(r rune) bool { return r > 0xFFFF })
-		}) {
+		if inner.Rounded() {
 			return false
+		}
+		for _, m := range inner.members {
+			if strings.ContainsFunc(m.Name, func(r rune) bool { return r > 0xFFFF }) {
+				return false
+			}
 		}
 	}
 	return true

@@ -23,10 +23,11 @@ const (
 // ways: duplicate names, invalid UTF-8 and lone surrogates.
 func Parse(data []byte) (*Value, error) {
 	v := new(Value)
-	if err := json.Unmarshal(data, v); err != nil {
-		if sem, ok := errors.AsType[*json.SemanticError](err); ok && sem.Err != nil {
-			return nil, sem.Err
-		}
+	err := json.Unmarshal(data, v)
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok && semantic.Err != nil {
+		return nil, semantic.Err // without the names of Go types
+	}
+	if err != nil {
 		return nil, err
 	}
 	return v, nil
@@ -101,10 +102,11 @@ func (v *Value) decodeObject(dec *jsontext.Decoder, depth int) error {
 // normalNumber gives every spelling of a number one form: that of RFC 8785,
 // or plain decimal digits where that form would round it at or beyond 2^53.
 func normalNumber(literal string) (string, error) {
-	f, err := strconv.ParseFloat(literal, 64)
 	if len(literal) > maxDigits {
 		return "", fmt.Errorf("a number is longer than the limit of %d characters", maxDigits)
-	} else if err != nil {
+	}
+	f, err := strconv.ParseFloat(literal, 64)
+	if err != nil {
 		return "", fmt.Errorf("the number %.40s is out of range", literal)
 	}
 	rounded, err := jcs.NumberToJSON(f)
@@ -112,7 +114,8 @@ func normalNumber(literal string) (string, error) {
 		return rounded, err
 	}
 	exact, _ := new(big.Rat).SetString(literal)
-	if r, _ := new(big.Rat).SetString(rounded); r.Cmp(exact) == 0 {
+	roundedValue, _ := new(big.Rat).SetString(rounded)
+	if roundedValue.Cmp(exact) == 0 {
 		return rounded, nil
 	}
 	decimals, _ := exact.FloatPrec()

@@ -61,13 +61,17 @@ func (v *Value) Put(p Pointer, value *Value) *Value {
 	if v.At(p) == nil {
 		return v
 	}
-	for ; p != ""; p = p.Parent() {
+	// Each value on the way up to the root is copied, with its new child in place.
+	for p != "" {
 		parent := v.At(p.Parent())
 		if i, err := strconv.Atoi(p.Last()); err == nil && parent.Kind() == Array {
-			value = NewArray(slices.Replace(slices.Clone(parent.items), i, i+1, value)...)
+			items := slices.Clone(parent.items)
+			items[i] = value
+			value = NewArray(items...)
 		} else {
 			value = parent.With(p.Last(), value)
 		}
+		p = p.Parent()
 	}
 	return value
 }
@@ -88,5 +92,8 @@ func (v *Value) leaves(at Pointer, yield func(Pointer, *Value) bool) bool {
 			return false
 		}
 	}
-	return v.Kind() == Absent || v.Kind() >= Array || yield(at, v)
+	if v.Kind() == Absent || v.Kind() == Array || v.Kind() == Object {
+		return true
+	}
+	return yield(at, v)
 }

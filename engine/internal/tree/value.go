@@ -1,6 +1,8 @@
-// Package tree holds JSON from outside as an immutable tree that loses
-// nothing a reader could tell apart: unknown members stay, large integers are
-// exact, and absent, null and {} are three things.
+// Package tree holds JSON from outside as an immutable tree that loses nothing a reader could tell apart: unknown
+// members stay, large integers are exact, and absent, null and {} are three things.
+//
+// [Parse] returns a [Value]. A nil *Value is an absent one and every method accepts it, so a look-up such as
+// v.Get("a").Get("b").Text() needs no checks. A [Pointer] names a place in a value.
 package tree
 
 import (
@@ -27,7 +29,7 @@ const (
 // accepts it, so look-ups chain without checks.
 type Value struct {
 	kind    Kind
-	text    string
+	text    string // the content of a string, or the normal spelling of another scalar
 	items   []*Value
 	members []Member
 }
@@ -164,6 +166,7 @@ func (v *Value) MapStrings(f func(string) string) *Value {
 // name. No member is lost: a new name that is taken gains apostrophes.
 func (v *Value) MapText(f func(string) string) *Value { return v.mapText(f, f) }
 
+// mapText returns a copy of v with rename applied to every member name, and f to every string value.
 func (v *Value) mapText(rename, f func(string) string) *Value {
 	switch v.Kind() {
 	case String:
@@ -176,14 +179,14 @@ func (v *Value) mapText(rename, f func(string) string) *Value {
 		return NewArray(items...)
 	case Object:
 		members := make([]Member, len(v.members))
-		given := map[string]bool{}
+		taken := map[string]bool{}
 		for i, m := range v.members {
 			name := rename(m.Name)
 			if name != m.Name {
-				for given[name] || v.Get(name) != nil {
+				for taken[name] || v.Get(name) != nil {
 					name += "'"
 				}
-				given[name] = true
+				taken[name] = true
 			}
 			members[i] = Member{name, m.Value.mapText(rename, f)}
 		}

@@ -1,6 +1,6 @@
 // Package visible makes hostile text safe to show: every character that a
 // person cannot see, or that a terminal or CI runner would obey, becomes an
-// escape.
+// escape. Use [Line] for text and [JSON] for data.
 package visible
 
 import (
@@ -75,10 +75,12 @@ func JSON(v any) ([]byte, error) {
 
 // Clip shortens s to at most n characters, marking the cut.
 func Clip(s string, n int) string {
+	kept := 0
 	for i := range s {
-		if n--; n < 0 {
+		if kept >= n {
 			return s[:i] + "…"
 		}
+		kept++
 	}
 	return s
 }

@@ -21,23 +21,22 @@ var privateRoots = []string{"pass", "pin", "otp", "cv", "ssn", "mnemonic", "card
 
 // PrivateName reports whether an argument of this name, or a field with this label, holds a secret.
 func PrivateName(name string) bool {
-	const longestLabel = 80
-	lower := strings.ToLower(name)
-	hasRoot := slices.ContainsFunc(privateRoots, func(root string) bool { return strings.Contains(lower, root) })
-	if !hasRoot || len(name) > longestLabel {
+	const maxLabelLength = 80
+	if len(name) > maxLabelLength || !containsAny(strings.ToLower(name), privateRoots) {
 		return false
 	}
 	words := Words(name)
-	if len(words) == 0 || slices.Contains(aboutWords, words[len(words)-1]) && words[len(words)-1] != "field" {
+	// A "password policy" is no secret, but what is typed into a "password field" is.
+	if endsInWord(words, metadataWords) && words[len(words)-1] != "field" {
 		return false
 	}
-	spelled := " " + strings.Join(words, " ") + " "
-	return slices.ContainsFunc(privateFields, func(word string) bool { return strings.Contains(spelled, " "+word+" ") })
+	spaced := " " + strings.Join(words, " ") + " "
+	return slices.ContainsFunc(privateFields, func(field string) bool { return strings.Contains(spaced, " "+field+" ") })
 }
 
 // privatePattern finds a secret as its last group. If it has two, the first must name a secret.
 type privatePattern struct {
-	cue     string // which the text must hold in lower case, so that most text meets no pattern
+	keyword string // the pattern is run only on a text that holds this, in any case
 	pattern *regexp.Regexp
 }
 
@@ -45,8 +44,11 @@ var privatePatterns = []privatePattern{
 	{"password", regexp.MustCompile(`(?i)\bpassword\s+E?'((?:[^']|'')+)'`)},                  // SQL
 	{"identified", regexp.MustCompile(`(?i)\bidentified\s+(?:with\s+\S+\s+)?by\s+(\S+)`)},    // SQL
 	{"password", regexp.MustCompile(`(?i)\b(?:machine|login)\s+\S+\s+password\s+([^\s"]+)`)}, // .netrc
+	// curl -u user:password
 	{"-u", regexp.MustCompile(`(?:^|\s)(?:-u|--user)[ =]?["']?[\w.@-]+:([^\s"']*[^\s"'\d][^\s"']*)`)},
+	// <name>value</name>
 	{"</", regexp.MustCompile(`<([\w:.-]+)(?:\s[^<>]*)?>([^<]+)</`)},
+	// {"name": "...", "value": "..."}, in JSON or YAML
 	{"value", regexp.MustCompile(`\b(?:name|key)\\?"?:\s*\\?"?([\w .-]+?)\\?"?[,\s]+` +
 		`\\?"?value\\?"?:\s*\\?"?([^"\\\n]+)`)},
 	{"pin", shortCode},
@@ -56,6 +58,7 @@ var privatePatterns = []privatePattern{
 }
 
 var (
+	// shortCode matches the digits of a PIN, a one-time password or a card's security code.
 	shortCode = regexp.MustCompile(`(?i)\b(?:pin|t?otp|cv[vc]|passcode)\\?["']?\s*[=:]\s*\\?["']?(\d{3,})`)
 	// The first digit is that of a payment network, which a timestamp does not have.
 	cardNumber = regexp.MustCompile(`\b[2-6]\d{3}(?:[ -]?\d{4}){3}\b|\b3\d{3}[ -]?\d{6}[ -]?\d{4,5}\b`)
@@ -67,8 +70,8 @@ func ReplacePrivate(text string, with func(secret string) string) string {
 	if strings.ContainsAny(text, " \t\r\n<=:") { // as each of the patterns needs
 		text = replacePatterns(text, with)
 	}
-	const shortestCard = 14
-	if countDigits(text) < shortestCard {
+	const minCardDigits = 14
+	if countDigits(text) < minCardDigits {
 		return text
 	}
 	return cardNumber.ReplaceAllStringFunc(text, func(number string) string {
@@ -82,7 +85,7 @@ func ReplacePrivate(text string, with func(secret string) string) string {
 func replacePatterns(text string, with func(secret string) string) string {
 	lower := strings.ToLower(text)
 	for _, p := range privatePatterns {
-		if strings.Contains(lower, p.cue) {
+		if strings.Contains(lower, p.keyword) {
 			text = p.replace(text, with)
 		}
 	}
@@ -93,8 +96,8 @@ func (p privatePattern) replace(text string, with func(secret string) string) st
 	var b strings.Builder
 	done := 0
 	for _, m := range p.pattern.FindAllStringSubmatchIndex(text, -1) {
-		first := text[m[2]:m[3]]
-		if p.pattern.NumSubexp() > 1 && !SecretName(first) && !PrivateName(first) {
+		name := text[m[2]:m[3]]
+		if p.pattern.NumSubexp() > 1 && !SecretName(name) && !PrivateName(name) {
 			continue
 		}
 		start, end := m[len(m)-2], m[len(m)-1]
@@ -105,6 +108,7 @@ func (p privatePattern) replace(text string, with func(secret string) string) st
 	return b.String() + text[done:]
 }
 
+// passesLuhn reports whether a card number's check digit is right.
 func passesLuhn(number string) bool {
 	sum, doubled := 0, false
 	for _, c := range slices.Backward([]byte(number)) {
@@ -121,7 +125,8 @@ func passesLuhn(number string) bool {
 	return sum%10 == 0
 }
 
-func countDigits(text string) (n int) {
+func countDigits(text string) int {
+	n := 0
 	for _, c := range []byte(text) {
 		if c >= '0' && c <= '9' {
 			n++
