@@ -47,7 +47,7 @@ func (p *Project) AppendSettings(yaml string) error {
 	if err != nil {
 		return err
 	}
-	if d.Unfold(""); d.Text != "" {
+	if d.UseBlockStyle(""); d.Text != "" {
 		d.Text = strings.TrimSuffix(d.Text, "\n") + "\n\n"
 	}
 	d.Text += yaml

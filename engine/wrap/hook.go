@@ -55,7 +55,7 @@ func (p *Plan) AddHook() error {
 		switch hooks := hooksIn(d); {
 		case runsHook(d, event):
 		case strings.TrimSpace(d.Text) == "":
-			d.Begin(tree.NewObject(tree.Member{Name: "hooks", Value: only}))
+			d.SetRoot(tree.NewObject(tree.Member{Name: "hooks", Value: only}))
 		case hooks == nil:
 			d.Insert(at.Parent(), only, "")
 		case hooks.Get(event) == nil:
@@ -73,11 +73,11 @@ func (p *Plan) removeHook() error {
 		switch i, hooks := hookAt(d, event), hooksIn(d); {
 		case i < 0:
 		case len(hooks.Get(event).Items()) > 1:
-			d.Drop(at.Child(strconv.Itoa(i)))
+			d.Remove(at.Child(strconv.Itoa(i)))
 		case len(hooks.Members()) > 1:
-			d.Drop(at)
+			d.Remove(at)
 		default:
-			if d.Drop(at.Parent()); tree.Literal(d.Text).Equal(tree.NewObject()) {
+			if d.Remove(at.Parent()); tree.Literal(d.Text).Equal(tree.NewObject()) {
 				d.Text = ""
 			}
 		}

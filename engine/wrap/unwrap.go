@@ -65,18 +65,18 @@ func (pl *planner) restore(d *document.Draft) {
 	for _, e := range slices.Backward(pl.Settings.Wrapped) {
 		s, i := pl.Server(e.At.Last()), listed(before, e.At)
 		switch {
-		case e.File != d.Name || !d.HasPlace(e.At):
+		case e.File != d.Name || !d.CanHold(e.At):
 		case e.Added() && i < 0:
-			d.Drop(e.At) // a name in a list
+			d.Remove(e.At) // a name in a list
 			if j := slices.IndexFunc(before, func(l listing) bool { return !l.Disabled && l.NamesProxy() && l.at.Parent() == e.At.Parent() }); j >= 0 {
-				d.Drop(before[j].at) // it has been renamed
+				d.Remove(before[j].at) // it has been renamed
 			}
 		case e.Added():
 			if before[i].RunsProxy() { // otherwise it has been made a server
-				d.Drop(e.At)
+				d.Remove(e.At)
 			}
 		case i >= 0 && before[i].RunsProxy():
-			d.Overwrite(e.At, e.Cut)
+			d.ReplaceText(e.At, e.Cut)
 		case i >= 0 || s == nil || s.Disabled: // it has been put back, removed or switched off since
 		default:
 			d.Paste(e.At, e.Cut, e.After)

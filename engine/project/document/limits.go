@@ -12,52 +12,60 @@ import (
 )
 
 const (
-	maxConfig = 2 << 20
+	maxBytes  = 2 << 20
 	maxValues = 200_000
 	maxKeys   = 10_000 // the YAML and TOML libraries compare each key with all before it
 )
 
-// extent is how much of a config was read. An alias counts as all that it stands for.
-type extent struct{ bytes, values int }
+// size is how much of a config has been read. A YAML alias counts as all that it stands for.
+type size struct{ bytes, values int }
 
-func (e *extent) add(bytes, values int) error {
-	if e.bytes += bytes; e.bytes > maxConfig {
-		return fmt.Errorf("the settings are larger than the limit of %d MiB", maxConfig>>20)
+// add counts more of a config, and returns an error once that exceeds a limit.
+func (s *size) add(bytes, values int) error {
+	s.bytes += bytes
+	s.values += values
+	if s.bytes > maxBytes {
+		return fmt.Errorf("the settings are larger than the limit of %d MiB", maxBytes>>20)
 	}
-	if e.values += values; e.values > maxValues {
+	if s.values > maxValues {
 		return fmt.Errorf("the settings have more than the limit of %d values", maxValues)
 	}
 	return nil
 }
 
-func (e *extent) addYAML(n *yaml.Node, depth, path int) error {
-	switch err := e.add(len(n.Value), 1); {
-	case err != nil:
+// checkLength limits a text that will be parsed whole.
+func checkLength(text []byte) error { return new(size).add(len(text), 0) }
+
+// addYAML counts a node and all that it holds. pathLength is the length of the keys that lead to the node.
+func (s *size) addYAML(n *yaml.Node, depth, pathLength int) error {
+	if err := s.add(len(n.Value), 1); err != nil {
 		return fmt.Errorf("%w, with aliases expanded", err)
+	}
+	switch {
 	case depth > tree.MaxDepth:
 		return fmt.Errorf("line %d: nested more than %d deep", n.Line, tree.MaxDepth)
-	case path > textfile.MaxPath:
+	case pathLength > textfile.MaxPath:
 		return fmt.Errorf("line %d: %w", n.Line, textfile.ErrPath)
 	case n.Kind == yaml.AliasNode:
-		return e.addYAML(n.Alias, depth, path)
+		return s.addYAML(n.Alias, depth, pathLength)
 	case n.Kind == yaml.MappingNode:
 		if err := checkKeys(n); err != nil {
 			return err
 		}
 	}
 	for i, inner := range n.Content {
-		key := 0
+		keyLength := 0
 		if n.Kind == yaml.MappingNode && i%2 == 1 {
-			key = len(n.Content[i-1].Value)
+			keyLength = len(n.Content[i-1].Value)
 		}
-		if err := e.addYAML(inner, depth+1, path+key); err != nil {
+		if err := s.addYAML(inner, depth+1, pathLength+keyLength); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkKeys stops at the first duplicate, where the library would describe every pair.
+// checkKeys limits the keys of a YAML map, and reports the first duplicate. The library would describe every pair.
 func checkKeys(mapping *yaml.Node) error {
 	if len(mapping.Content) > 2*maxKeys {
 		return fmt.Errorf("line %d: a map has more than the limit of %d keys", mapping.Line, maxKeys)
@@ -76,27 +84,32 @@ func checkKeys(mapping *yaml.Node) error {
 	return nil
 }
 
-// checkTOML leaves a fault of syntax to the decoder, which gives its line.
-func checkTOML(text []byte) error {
-	if err := new(extent).add(len(text), 0); err != nil {
+// checkTOMLSize limits the length and the keys of a text.
+// It leaves a syntax error to the decoder, which gives its line.
+func checkTOMLSize(text []byte) error {
+	if err := checkLength(text); err != nil {
 		return err
 	}
-	var p unstable.Parser
+	var parser unstable.Parser
+	parser.Reset(text)
 	keys := 0
-	for p.Reset(text); p.NextExpression(); {
-		if keys += keysIn(p.Expression()); keys > maxKeys {
+	for parser.NextExpression() {
+		keys += countKeys(parser.Expression())
+		if keys > maxKeys {
 			return fmt.Errorf("the settings have more than the limit of %d keys", maxKeys)
 		}
 	}
 	return nil
 }
 
-func keysIn(n *unstable.Node) (keys int) {
+func countKeys(n *unstable.Node) int {
 	if n.Kind == unstable.Key {
 		return 1
 	}
-	for inner := n.Children(); inner.Next(); {
-		keys += keysIn(inner.Node())
+	keys := 0
+	children := n.Children()
+	for children.Next() {
+		keys += countKeys(children.Node())
 	}
 	return keys
 }

@@ -11,27 +11,24 @@ import (
 	"github.com/sentinel/sentinel/internal/suggest"
 )
 
-// Node is a value in a document. Reading one as the wrong type gives a zero
-// value and leaves a complaint, with its line, in the document.
+// Node is a value in a document, or the place of an absent one. Reading a Node as
+// the wrong type returns a zero value and records an error, which [Node.Err] returns.
 type Node struct {
 	Value *tree.Value
 	At    tree.Pointer
 	doc   *document
 }
 
-// Root returns that of n's document.
+// Root returns the root of n's document.
 func (n Node) Root() Node { return Node{Value: n.doc.value, doc: n.doc} }
-
-// Err returns the first complaint about n's document.
-func (n Node) Err() error { return n.doc.err }
 
 // InYAML reports whether n was read from YAML.
 func (n Node) InYAML() bool { return n.doc.yaml != nil }
 
-// Get follows a path of keys. A value that is not there is absent.
+// Get follows a path of keys. If there is no such member, the result has a nil Value.
 func (n Node) Get(names ...string) Node {
 	for _, name := range names {
-		n = Node{n.Value.Get(name), n.At.Child(name), n.doc}
+		n = Node{Value: n.Value.Get(name), At: n.At.Child(name), doc: n.doc}
 	}
 	return n
 }
@@ -39,16 +36,16 @@ func (n Node) Get(names ...string) Node {
 // IsSet reports whether n is there and not null.
 func (n Node) IsSet() bool { return n.Value.Kind() > tree.Null }
 
-// Line is that of the nearest value that is there.
+// Line returns the line of n. For an absent value, it returns the line of the nearest value that would hold it.
 func (n Node) Line() int {
 	at := n.At
-	for at != "" && n.doc.lines[string(at)] == 0 {
+	for at != "" && n.doc.lines[at] == 0 {
 		at = at.Parent()
 	}
-	return max(1, n.doc.lines[string(at)])
+	return max(1, n.doc.lines[at])
 }
 
-// Expect complains of a value that is set and of another kind.
+// Expect records an error if n is set and of another kind. what names the kind for the user.
 func (n Node) Expect(kind tree.Kind, what string) {
 	if n.IsSet() && n.Value.Kind() != kind {
 		name := "the file"
@@ -59,7 +56,7 @@ func (n Node) Expect(kind tree.Kind, what string) {
 	}
 }
 
-// Text accepts numbers and booleans too, as clients do.
+// Text reads a string. It accepts numbers and booleans too, as clients do.
 func (n Node) Text() string {
 	if kind := n.Value.Kind(); kind == tree.Number || kind == tree.Bool {
 		return n.Value.String()
@@ -68,13 +65,13 @@ func (n Node) Text() string {
 	return n.Value.Text()
 }
 
-// Bool reads a boolean.
+// Bool reads a boolean, and returns otherwise if n is not set.
 func (n Node) Bool(otherwise bool) bool {
 	n.Expect(tree.Bool, "true or false")
 	return n.Value.Bool(otherwise)
 }
 
-// Duration is zero if n is not set.
+// Duration reads a positive duration, and returns zero if n is not set.
 func (n Node) Duration() time.Duration {
 	d, err := time.ParseDuration(n.Text())
 	if n.IsSet() && (err != nil || d <= 0) {
@@ -88,13 +85,14 @@ func (n Node) Items() []Node {
 	n.Expect(tree.Array, "a list")
 	items := make([]Node, len(n.Value.Items()))
 	for i, v := range n.Value.Items() {
-		items[i] = Node{v, n.At.Index(i), n.doc}
+		items[i] = Node{Value: v, At: n.At.Index(i), doc: n.doc}
 	}
 	return items
 }
 
-// Texts reads a list of text.
-func (n Node) Texts() (texts []string) {
+// Texts reads a list of strings. It returns nil for an empty list.
+func (n Node) Texts() []string {
+	var texts []string
 	for _, item := range n.Items() {
 		if !item.IsSet() {
 			item.Failf("%q has an empty item", n.At.Last())
@@ -116,7 +114,7 @@ func (n Node) Members() iter.Seq2[string, Node] {
 	}
 }
 
-// Only refuses members with other names than these.
+// Only records an error if n has a key that is not among the known ones.
 func (n Node) Only(known ...string) {
 	for name, member := range n.Members() {
 		if !slices.Contains(known, name) {
@@ -125,7 +123,7 @@ func (n Node) Only(known ...string) {
 	}
 }
 
-// OneOf reads one of some words. what says what they are.
+// OneOf reads a string that must be one of the known ones. what names their kind for the user.
 func OneOf[T ~string](n Node, what string, known []T) T {
 	var names []string
 	for _, k := range known {
@@ -135,4 +133,37 @@ func OneOf[T ~string](n Node, what string, known []T) T {
 		n.Failf("unknown %s %q%s", what, n.Text(), suggest.Instead(n.Text(), names))
 	}
 	return T(n.Text())
+}
+
+// Typed returns n's value with its YAML numbers as numbers. In Value they are strings.
+func (n Node) Typed() *tree.Value {
+	switch n.Value.Kind() {
+	case tree.Array:
+		var items []*tree.Value
+		for _, item := range n.Items() {
+			items = append(items, item.Typed())
+		}
+		return tree.NewArray(items...)
+	case tree.Object:
+		var members []tree.Member
+		for name, member := range n.Members() {
+			members = append(members, tree.Member{Name: name, Value: member.Typed()})
+		}
+		return tree.NewObject(members...)
+	default:
+		return n.typedScalar()
+	}
+}
+
+func (n Node) typedScalar() *tree.Value {
+	source := n.doc.yaml[n.At].value
+	isNumber := source != nil && (source.Tag == "!!int" || source.Tag == "!!float")
+	if !isNumber {
+		return n.Value
+	}
+	number, err := tree.Parse([]byte(n.Text()))
+	if err != nil {
+		n.Failf("write %s as a plain decimal number, or in quotes if it is text", n.Text())
+	}
+	return number
 }

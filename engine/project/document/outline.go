@@ -13,26 +13,28 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// outline is where the members of one map or list lie in a text.
+// outline gives the byte offsets of the members of one map or list in a text.
 type outline struct {
 	open    int // where a first member would go
-	list    bool
-	members []span
+	isList  bool
+	members []extent
 }
 
-// span is one member, from its key to the end of its value. An item of a list
-// goes by its "name", or by its text, or else by its index.
-type span struct {
+// extent is the text of one member, from its key to the end of its value.
+// An item of a list is named by its "name" member, or by its text, or else by its index.
+type extent struct {
 	name       string
 	start, end int
 }
 
+// index returns the index of the member with this name, or -1.
 func (o outline) index(name string) int {
-	return slices.IndexFunc(o.members, func(m span) bool { return m.name == name })
+	return slices.IndexFunc(o.members, func(m extent) bool { return m.name == name })
 }
 
-// outline is not ok if text has nothing at that place that can be edited a member at a time.
-func (f format) outline(text string, at tree.Pointer) (_ outline, ok bool) {
+// outline returns the outline of the map or list at a place in text.
+// It reports false if nothing there can be edited one member at a time.
+func (f format) outline(text string, at tree.Pointer) (outline, bool) {
 	switch f {
 	case tomlFormat:
 		return outlineTOML(text, at)
@@ -43,27 +45,27 @@ func (f format) outline(text string, at tree.Pointer) (_ outline, ok bool) {
 	}
 }
 
-func outlineJSON(text string, at tree.Pointer) (o outline, ok bool) {
-	top, err := hujson.Parse([]byte(text + "\n")) // which must end a comment
-	v := top.Find(string(at))
-	if err != nil || v == nil {
-		return o, false
+func outlineJSON(text string, at tree.Pointer) (outline, bool) {
+	top, err := hujson.Parse([]byte(text + "\n")) // a comment on the last line needs its line end
+	if err != nil {
+		return outline{}, false
 	}
-	textOf := func(v *hujson.Value) string {
-		literal, _ := v.Value.(hujson.Literal)
-		return literal.String()
+	container := top.Find(string(at))
+	if container == nil {
+		return outline{}, false
 	}
-	o.open = v.StartOffset + 1
-	switch v := v.Value.(type) {
+	o := outline{open: container.StartOffset + 1}
+	switch v := container.Value.(type) {
 	case *hujson.Object:
 		for _, m := range v.Members {
-			o.members = append(o.members, span{textOf(&m.Name), m.Name.StartOffset, m.Value.EndOffset})
+			member := extent{name: literalText(&m.Name), start: m.Name.StartOffset, end: m.Value.EndOffset}
+			o.members = append(o.members, member)
 		}
 	case *hujson.Array:
-		o.list = true
+		o.isList = true
 		for i, item := range v.Elements {
-			name := cmp.Or(textOf(cmp.Or(item.Find("/name"), &item)), strconv.Itoa(i))
-			o.members = append(o.members, span{name, item.StartOffset, item.EndOffset})
+			name := cmp.Or(literalText(cmp.Or(item.Find("/name"), &item)), strconv.Itoa(i))
+			o.members = append(o.members, extent{name: name, start: item.StartOffset, end: item.EndOffset})
 		}
 	default:
 		return o, false
@@ -71,105 +73,138 @@ func outlineJSON(text string, at tree.Pointer) (o outline, ok bool) {
 	return o, true
 }
 
-// outlineTOML takes every table for a member, since those of servers may lie
-// among the others. A server's span includes the sub-tables that follow it.
-func outlineTOML(text string, at tree.Pointer) (o outline, ok bool) {
-	var p unstable.Parser
-	for p.Reset([]byte(text)); p.NextExpression(); {
-		expr := p.Expression()
+// literalText returns the text of a JSON scalar, and "" for an object or an array.
+func literalText(v *hujson.Value) string {
+	literal, _ := v.Value.(hujson.Literal)
+	return literal.String()
+}
+
+// outlineTOML treats every table of the file as a member, because the servers' tables
+// may lie among the others. A server's extent includes the sub-tables that follow it.
+func outlineTOML(text string, at tree.Pointer) (outline, bool) {
+	o := outline{open: len(text)}
+	var parser unstable.Parser
+	parser.Reset([]byte(text))
+	for parser.NextExpression() {
+		expr := parser.Expression()
 		if expr.Kind == unstable.KeyValue {
 			continue
 		}
-		var keys []string
-		var start int
-		for key := expr.Key(); key.Next(); {
-			keys = append(keys, string(key.Node().Data))
-			start = lineStart(text, int(key.Node().Raw.Offset))
-		}
-		name := "[" + strings.Join(keys, ".") + "]"
-		if len(keys) > 1 && keys[0] == at.Last() {
-			name = keys[1]
-		}
-		if len(o.members) == 0 || o.members[len(o.members)-1].name != name {
-			o.members = append(o.members, span{name: name, start: start})
+		table := tableHeader(text, expr, at.Last())
+		isSubTable := len(o.members) > 0 && o.members[len(o.members)-1].name == table.name
+		if !isSubTable {
+			o.members = append(o.members, table)
 		}
 	}
-	o.open = len(text)
 	limit := len(text)
 	for i, m := range slices.Backward(o.members) {
-		o.members[i].end, limit = endOfBlock(text[:limit], m.start, func(string) bool { return true }), m.start
+		o.members[i].end = endOfBlock(text[:limit], m.start, func(string) bool { return true })
+		limit = m.start
 	}
-	return o, p.Error() == nil
+	return o, parser.Error() == nil
 }
 
-func outlineYAML(text string, at tree.Pointer) (o outline, ok bool) {
+// tableHeader returns the start and the name of a TOML table. A table below the key
+// parent has the name of its server. Any other is named by its whole header, in brackets.
+func tableHeader(text string, header *unstable.Node, parent string) extent {
+	var table extent
+	var keys []string
+	parts := header.Key()
+	for parts.Next() {
+		keys = append(keys, string(parts.Node().Data))
+		table.start = lineStart(text, int(parts.Node().Raw.Offset))
+	}
+	table.name = "[" + strings.Join(keys, ".") + "]"
+	if len(keys) > 1 && keys[0] == parent {
+		table.name = keys[1]
+	}
+	return table
+}
+
+func outlineYAML(text string, at tree.Pointer) (outline, bool) {
 	var top yaml.Node
-	if yaml.Unmarshal([]byte(text), &top) != nil {
-		return o, false
+	if err := yaml.Unmarshal([]byte(text), &top); err != nil {
+		return outline{}, false
 	}
+	o := outline{open: len(text)}
 	if len(top.Content) == 0 {
-		return outline{open: len(text)}, at == ""
+		return o, at == ""
 	}
-	starts := []int{0}
-	for line := range strings.Lines(text) {
-		starts = append(starts, starts[len(starts)-1]+len(line))
-	}
-	spanOf := func(name string, first *yaml.Node, isItem bool) span {
-		line := min(first.Line, len(starts)) - 1
-		for isItem && line > 0 && !strings.HasPrefix(strings.TrimLeft(text[starts[line]:], " "), "-") { // the dash may stand alone
-			line--
-		}
-		start := starts[line]
-		depth := len(indentOf(text[start:]))
-		return span{name, start + depth, endOfBlock(text, start, func(line string) bool {
-			// A list may be no deeper than its key.
-			return len(indentOf(line)) > depth || !isItem && strings.HasPrefix(line, strings.Repeat(" ", depth)+"- ")
-		})}
-	}
+	lines := indexLines(text)
 	n := top.Content[0]
-	o.open = len(text)
 	for _, name := range at.Tokens() {
-		var key *yaml.Node
-		if key, n = yamlMember(n, name); n == nil {
+		key, value := yamlMember(n, name)
+		if value == nil {
 			return o, false
 		}
-		o.open = spanOf(name, key, false).end
+		o.open = lines.member(key).end
+		n = value
 	}
 	switch {
 	case n.Style&yaml.FlowStyle != 0:
 		return o, false
 	case n.Kind == yaml.MappingNode:
 		for pair := range slices.Chunk(n.Content, 2) {
-			o.members = append(o.members, spanOf(pair[0].Value, pair[0], false))
+			o.members = append(o.members, lines.member(pair[0]))
 		}
 	case n.Kind == yaml.SequenceNode:
-		o.list = true
+		o.isList = true
 		for _, item := range n.Content {
 			if _, name := yamlMember(item, "name"); name != nil {
-				o.members = append(o.members, spanOf(name.Value, item, true))
+				o.members = append(o.members, lines.item(name.Value, item))
 			}
 		}
 	default:
-		return o, n.Kind == yaml.ScalarNode && n.Value == ""
+		isEmpty := n.Kind == yaml.ScalarNode && n.Value == ""
+		return o, isEmpty
 	}
 	return o, true
 }
 
-func yamlMember(n *yaml.Node, name string) (key, value *yaml.Node) {
-	for pair := range slices.Chunk(n.Content, 2) {
-		if n.Kind == yaml.MappingNode && pair[0].Value == name {
-			return pair[0], pair[1]
-		}
-	}
-	return nil, nil
+// yamlLines finds the extents of YAML blocks by their indentation. The library gives only the line where one starts.
+type yamlLines struct {
+	text   string
+	starts []int // the offset of each line, and of the end of the text
 }
 
-// endOfBlock returns the end of the last line that belongs with the one at
-// start. Blank lines and comments after it belong to what follows.
-func endOfBlock(text string, start int, belongs func(line string) bool) (end int) {
+func indexLines(text string) yamlLines {
+	starts := []int{0}
+	for line := range strings.Lines(text) {
+		starts = append(starts, starts[len(starts)-1]+len(line))
+	}
+	return yamlLines{text, starts}
+}
+
+// member returns the extent of the member of a map that has this key.
+func (y yamlLines) member(key *yaml.Node) extent {
+	start := y.starts[min(key.Line, len(y.starts))-1]
+	depth := len(indentOf(y.text[start:]))
+	end := endOfBlock(y.text, start, func(line string) bool {
+		// The items of a list may be at the same depth as its key.
+		return len(indentOf(line)) > depth || strings.HasPrefix(line, strings.Repeat(" ", depth)+"- ")
+	})
+	return extent{name: key.Value, start: start + depth, end: end}
+}
+
+// item returns the extent of an item of a list, from its dash, which may stand alone on an earlier line.
+func (y yamlLines) item(name string, item *yaml.Node) extent {
+	first := min(item.Line, len(y.starts)) - 1
+	for first > 0 && !strings.HasPrefix(strings.TrimLeft(y.text[y.starts[first]:], " "), "-") {
+		first--
+	}
+	start := y.starts[first]
+	depth := len(indentOf(y.text[start:]))
+	end := endOfBlock(y.text, start, func(line string) bool { return len(indentOf(line)) > depth })
+	return extent{name: name, start: start + depth, end: end}
+}
+
+// endOfBlock returns the end of the last line that belongs with the line at start.
+// Blank lines and comments after that last line belong to what follows.
+func endOfBlock(text string, start int, belongs func(line string) bool) int {
+	end := 0
 	at := start
 	for line := range strings.Lines(text[start:]) {
-		if content := strings.TrimSpace(line); content != "" && content[0] != '#' {
+		if !isBlankOrComment(line) {
 			if at > start && !belongs(line) {
 				break
 			}
@@ -180,6 +215,12 @@ func endOfBlock(text string, start int, belongs func(line string) bool) (end int
 	return end
 }
 
+func isBlankOrComment(line string) bool {
+	content := strings.TrimSpace(line)
+	return content == "" || content[0] == '#'
+}
+
+// lineStart returns the offset of the line that holds the offset at.
 func lineStart(text string, at int) int { return strings.LastIndexByte(text[:at], '\n') + 1 }
 
 func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }

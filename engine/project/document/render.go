@@ -1,7 +1,6 @@
 package document
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,18 +10,24 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// TimeoutKeys are those of a client's entry that hold a timeout, as a number.
+// TimeoutKeys are the keys of a client's entry that hold a timeout. They are written to TOML as numbers.
 var TimeoutKeys = []string{"timeout", "startup_timeout_sec", "startup_timeout_ms", "tool_timeout_sec"}
 
 var leadingKeys = strings.Fields("name type command args cwd url file at after")
 
-// InReadingOrder puts first the keys that people do.
+// InReadingOrder returns the members of an object in the order in which people write them: the leading keys first.
 func InReadingOrder(v *tree.Value) []tree.Member {
-	rank := func(m tree.Member) int { return cmp.Or(1+slices.Index(leadingKeys, m.Name), 1+len(leadingKeys)) }
+	rank := func(m tree.Member) int {
+		if i := slices.Index(leadingKeys, m.Name); i >= 0 {
+			return i
+		}
+		return len(leadingKeys)
+	}
 	return slices.SortedStableFunc(slices.Values(v.Members()), func(a, b tree.Member) int { return rank(a) - rank(b) })
 }
 
-// renderJSON writes a value on one line if step is empty. Otherwise indent is that of its first line.
+// renderJSON formats a value whose first line is at indent, and indents each level by step more.
+// If step is empty, the result is one line.
 func renderJSON(v *tree.Value, indent, step string) string {
 	var parts []string
 	for _, item := range v.Items() {
@@ -31,7 +36,8 @@ func renderJSON(v *tree.Value, indent, step string) string {
 	for _, m := range InReadingOrder(v) {
 		parts = append(parts, tree.NewString(m.Name).String()+": "+renderJSON(m.Value, indent+step, step))
 	}
-	switch inner := "\n" + indent + step; {
+	inner := "\n" + indent + step
+	switch {
 	case parts == nil:
 		return v.String()
 	case v.Kind() == tree.Array && strings.Contains(parts[0], "\n"):
@@ -45,6 +51,7 @@ func renderJSON(v *tree.Value, indent, step string) string {
 	}
 }
 
+// renderTable formats an object as the TOML table with that path.
 func renderTable(at tree.Pointer, v *tree.Value) string {
 	keys := at.Tokens()
 	for i, key := range keys {
@@ -53,11 +60,12 @@ func renderTable(at tree.Pointer, v *tree.Value) string {
 	return strings.Join(slices.Concat([]string{"[" + strings.Join(keys, ".") + "]"}, tomlPairs(v)), "\n")
 }
 
-func tomlPairs(v *tree.Value) (pairs []string) {
+func tomlPairs(v *tree.Value) []string {
+	var pairs []string
 	for _, m := range InReadingOrder(v) {
 		value := tomlValue(m.Value)
 		if slices.Contains(TimeoutKeys, m.Name) {
-			value = strings.ToLower(strings.Trim(value, `"`)) // a document holds a float as text
+			value = strings.ToLower(strings.Trim(value, `"`)) // parseTOML has made a float a string
 		}
 		pairs = append(pairs, tomlKey(m.Name)+" = "+value)
 	}
@@ -88,7 +96,7 @@ func tomlKey(name string) string {
 	return tree.NewString(name).String()
 }
 
-// renderYAML indents every line but the first, and leaves the last one open.
+// renderYAML formats a value with indent before every line but the first, and no line break after the last.
 func renderYAML(v *tree.Value, indent string) string {
 	text := encodeYAML(yamlNode(v, yaml.LiteralStyle))
 	// The library misplaces some blocks that start with white space.
@@ -106,31 +114,41 @@ func encodeYAML(n *yaml.Node) string {
 	return text.String()
 }
 
+// yamlNode converts a value for the encoder. multiline is the style for strings of several lines.
 func yamlNode(v *tree.Value, multiline yaml.Style) *yaml.Node {
-	n := &yaml.Node{Kind: yaml.ScalarNode}
 	switch v.Kind() {
 	case tree.Object:
-		n.Kind = yaml.MappingNode
+		n := &yaml.Node{Kind: yaml.MappingNode}
 		for _, m := range InReadingOrder(v) {
-			n.Content = append(n.Content, yamlNode(tree.NewString(m.Name), yaml.DoubleQuotedStyle), yamlNode(m.Value, multiline))
+			n.Content = append(n.Content, yamlString(m.Name, yaml.DoubleQuotedStyle), yamlNode(m.Value, multiline))
 		}
+		return n
 	case tree.Array:
-		n.Kind, n.Style = yaml.SequenceNode, yaml.FlowStyle
+		n := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
 		for _, item := range v.Items() {
-			if n.Content = append(n.Content, yamlNode(item, multiline)); item.Kind() == tree.Object {
-				n.Style = 0
+			n.Content = append(n.Content, yamlNode(item, multiline))
+			if item.Kind() == tree.Object {
+				n.Style = blockStyle
 			}
 		}
+		return n
 	case tree.String:
-		n.Tag, n.Value = "!!str", v.Text()
-		// An outline would end a block before a last line that is blank or looks like a comment.
-		if last := strings.TrimSpace(n.Value[lineStart(n.Value, len(n.Value)):]); last == "" || last[0] == '#' {
-			n.Style = yaml.DoubleQuotedStyle
-		} else if strings.Contains(n.Value, "\n") {
-			n.Style = multiline
-		}
+		return yamlString(v.Text(), multiline)
 	default:
-		n.Value = v.String()
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: v.String()}
+	}
+}
+
+// blockStyle writes a map or a list with one member on each line.
+const blockStyle yaml.Style = 0
+
+func yamlString(text string, multiline yaml.Style) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+	lastLine := text[lineStart(text, len(text)):]
+	if isBlankOrComment(lastLine) { // endOfBlock would leave that line out of a block
+		n.Style = yaml.DoubleQuotedStyle
+	} else if strings.Contains(text, "\n") {
+		n.Style = multiline
 	}
 	return n
 }
