@@ -29,7 +29,7 @@ func (ds Drafts) Of(path string) *document.Draft {
 
 // Draft opens one of the project's configs, to be edited.
 func (p *Project) Draft(name string) (*document.Draft, error) {
-	return document.Open(p.Root, name, clients.ClientOf(name).Wanted())
+	return document.Open(p.Root, name, clients.ForFile(name).WantedKeys())
 }
 
 // After returns the project as it will be once the drafts are written.

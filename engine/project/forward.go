@@ -22,7 +22,9 @@ func VariablesOf(servers []*Server) (refs []vars.Reference) {
 			note("", "", o.Issuer+o.ClientID+o.ClientSecret+o.PrivateKey+o.RedirectURI)
 		}
 	}
-	return slices.DeleteFunc(refs, func(r vars.Reference) bool { return vars.BuiltIn(r.Name) || strings.HasPrefix(r.Name, vars.FilePrefix) })
+	return slices.DeleteFunc(refs, func(r vars.Reference) bool {
+		return vars.IsBuiltIn(r.Name) || strings.HasPrefix(r.Name, vars.FilePrefix)
+	})
 }
 
 // tightens reports the one literal that an entry for the proxy may have, since it can only refuse more.

@@ -22,15 +22,15 @@ func FuzzClientConfig(f *testing.F) {
 		_ = json.Unmarshal([]byte(text), &top)
 		_ = json.Unmarshal(top["mcpServers"], &servers)
 		for _, name := range []string{".mcp.json", ".gemini/settings.json", "opencode.json", ".codex/config.toml", ".continue/mcpServers/a.yaml"} {
-			c, p := clients.ClientOf(name), new(Project)
-			doc, err := document.Parse([]byte(text), name, c.Wanted())
+			c, p := clients.ForFile(name), new(Project)
+			doc, err := document.Parse([]byte(text), name, c.WantedKeys())
 			if err != nil {
 				wantNamed(t, err, name)
 				continue
 			}
 			for _, n := range c.Entries(doc, "") {
 				p.add(c, Source{File: name}, n)
-				if line := n.Entry.Line(); !strings.HasSuffix(name, ".yaml") && line > 1+strings.Count(text, "\n")+strings.Count(text, "\r") {
+				if line := n.Node.Line(); !strings.HasSuffix(name, ".yaml") && line > 1+strings.Count(text, "\n")+strings.Count(text, "\r") {
 					t.Fatalf("%s has no line %d", name, line)
 				}
 			}

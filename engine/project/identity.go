@@ -162,15 +162,15 @@ func WithoutRoot(root string) func(string) string {
 }
 
 func variableFor(server, field, name string) string {
-	if strings.HasPrefix(field, "env/") && vars.Name.MatchString(name) {
+	if strings.HasPrefix(field, "env/") && vars.IsName(name) {
 		return name
 	}
 	if !redact.SecretName(name) || strings.EqualFold(name, "authorization") {
 		name = "token"
 	}
-	words := slices.DeleteFunc(redact.Words(server+" "+name), func(word string) bool { return !vars.Name.MatchString("_" + word) })
+	words := slices.DeleteFunc(redact.Words(server+" "+name), func(word string) bool { return !vars.IsName("_" + word) })
 	variable := strings.ToUpper(strings.Join(words, "_"))
-	if !vars.Name.MatchString(variable) {
+	if !vars.IsName(variable) {
 		return "MCP_" + variable
 	}
 	return variable

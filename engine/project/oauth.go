@@ -20,7 +20,7 @@ func readOAuth(n document.Node) *clients.OAuth {
 	}
 	n.Only("issuer", "grant", "client_id", "client_secret", "private_key", "scopes", "redirect_uri")
 	template := func(key string) string {
-		text, err := vars.Own.Translate(n.Get(key).Text())
+		text, err := vars.Own.ToTemplate(n.Get(key).Text())
 		if err != nil {
 			n.Get(key).Failf("oauth.%s: %v", key, err)
 		}

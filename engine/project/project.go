@@ -95,7 +95,7 @@ func load(root string, drafts Drafts, configs []string) (_ *Project, err error) 
 	if err := p.readSettings(); err != nil {
 		return nil, err
 	}
-	for _, c := range clients.Clients {
+	for _, c := range clients.All {
 		for _, file := range c.FilesIn(root) {
 			if err := p.read(c, file); err != nil {
 				return nil, err
@@ -106,7 +106,7 @@ func load(root string, drafts Drafts, configs []string) (_ *Project, err error) 
 		if file, err = filepath.Abs(file); err != nil {
 			return nil, err
 		}
-		if err := p.read(clients.ClientOf(file), file); err != nil {
+		if err := p.read(clients.ForFile(file), file); err != nil {
 			return nil, err
 		}
 	}
@@ -138,7 +138,7 @@ func (p *Project) RepositoryRoot() string { return cmp.Or(textfile.RepositoryRoo
 
 func (p *Project) read(c *clients.Client, path string) error {
 	file := p.Source(path)
-	top, err := p.ReadDocument(path, file.File, c.Wanted())
+	top, err := p.ReadDocument(path, file.File, c.WantedKeys())
 	if err != nil {
 		return err
 	}
@@ -157,19 +157,19 @@ func (p *Project) Source(path string) Source {
 }
 
 // Declared reads one entry by itself.
-func (p *Project) Declared(c *clients.Client, source Source, n clients.Named) *Server {
-	source.Line = n.Entry.Line()
-	s := &Server{Name: n.Name, Sources: []Source{source}, Disabled: c.Off != nil && c.Off(n.Name, n.Entry), root: p.Root, Syntax: c.Syntax}
-	s.declarations = []declaration{{source, c, n.Entry.At, s.Disabled}}
-	s.Declared, s.secretInputs, s.Problem = c.Declare(n.Entry)
+func (p *Project) Declared(c *clients.Client, source Source, n clients.Entry) *Server {
+	source.Line = n.Node.Line()
+	s := &Server{Name: n.Name, Sources: []Source{source}, Disabled: c.Disables(n), root: p.Root, Syntax: c.Syntax}
+	s.declarations = []declaration{{source, c, n.Node.At, s.Disabled}}
+	s.Declared, s.secretInputs, s.Problem = c.ReadLaunch(n.Node)
 	return s
 }
 
 // add reads an entry, and merges it with the server of the same name and
 // launch if there is one.
-func (p *Project) add(c *clients.Client, source Source, n clients.Named) {
+func (p *Project) add(c *clients.Client, source Source, n clients.Entry) {
 	if p.entries++; p.entries > maxServers {
-		n.Entry.Failf("the project declares more than the limit of %d servers", maxServers)
+		n.Node.Failf("the project declares more than the limit of %d servers", maxServers)
 		return
 	}
 	s := p.Declared(c, source, n)

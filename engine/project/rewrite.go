@@ -159,20 +159,20 @@ func (d declaration) path(root string) string {
 
 // launches returns the identity of each entry in a text of d's file, and none if it cannot be read.
 func (d declaration) launches(root, text string) map[tree.Pointer]clients.Launch {
-	top, err := document.Parse([]byte(text), d.File, d.client.Wanted())
+	top, err := document.Parse([]byte(text), d.File, d.client.WantedKeys())
 	if err != nil {
 		return nil
 	}
 	entries := d.client.Entries(top, root)
 	if d.client == clients.Sentinel {
-		entries = clients.EntriesOf(top.Get("servers"))
+		entries = clients.EntriesIn(top.Get("servers"))
 	}
 	launches := map[tree.Pointer]clients.Launch{}
 	for _, n := range entries {
 		s := &Server{Name: n.Name, root: root, Syntax: d.client.Syntax}
-		s.Declared, s.secretInputs, s.Problem = d.client.Declare(n.Entry)
+		s.Declared, s.secretInputs, s.Problem = d.client.ReadLaunch(n.Node)
 		s.Identify()
-		launches[n.Entry.At] = s.Launch
+		launches[n.Node.At] = s.Launch
 	}
 	return launches
 }

@@ -30,7 +30,7 @@ func FindRoot(dir string) (string, error) {
 		if textfile.Exists(filepath.Join(d, LockFile)) || textfile.Exists(filepath.Join(d, SettingsFile)) {
 			return d, nil
 		}
-		if slices.ContainsFunc(clients.Clients, func(c *clients.Client) bool { return len(c.FilesIn(d)) > 0 }) {
+		if slices.ContainsFunc(clients.All, func(c *clients.Client) bool { return len(c.FilesIn(d)) > 0 }) {
 			if nearest = cmp.Or(nearest, d); nearest == top || mayHaveServers(d) {
 				return d, nil
 			}

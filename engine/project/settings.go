@@ -105,7 +105,7 @@ func (p *Project) takeSettings(top document.Node) (err error) {
 			}
 		}
 		if slices.ContainsFunc(LaunchKeys, has) {
-			p.add(clients.Sentinel, Source{File: SettingsFile}, clients.Named{Name: name, Entry: entry})
+			p.add(clients.Sentinel, Source{File: SettingsFile}, clients.Entry{Name: name, Node: entry})
 		} else {
 			p.Settings.optionsOnly = append(p.Settings.optionsOnly, Unmatched{name, entry.Line(), readExposure(entry).HasFilter()})
 		}
@@ -135,8 +135,8 @@ func (p *Project) applyOptions() {
 // Unmatched is an entry of sentinel.yaml that gives options to a server which
 // no config declares.
 type Unmatched struct {
-	Name    string
-	Line    int
+	Name      string
+	Line      int
 	HasFilter bool // it has include_tools or exclude_tools
 }
 

@@ -34,7 +34,7 @@ func (p *Project) readWrapped(list document.Node) {
 			continue
 		}
 		p.Settings.Wrapped = append(p.Settings.Wrapped, e)
-		if s := p.Server(e.At.Last()); s != nil && !e.Added() && clients.ClientOf(e.File).Syntax == vars.Claude {
+		if s := p.Server(e.At.Last()); s != nil && !e.Added() && clients.ForFile(e.File).Syntax == vars.Claude {
 			s.wasClaudes = true
 		}
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/project"
-	"github.com/sentinel/sentinel/engine/project/clients"
 	"github.com/sentinel/sentinel/engine/project/document"
 	"github.com/sentinel/sentinel/engine/project/vars"
 )
@@ -22,117 +21,156 @@ func PlanUnwrap(dir string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	started := map[string][]listing{}
+	inClients := map[string][]entry{}
 	for _, d := range pl.configs {
-		pl.restore(d)
-		for _, l := range pl.listings(d) {
-			started[l.Name] = append(started[l.Name], l)
+		pl.restoreConfig(d)
+		for _, e := range pl.entries(d) {
+			inClients[e.name] = append(inClients[e.name], e)
 		}
 	}
-	project.WriteWrapped(pl.settings, nil)
-	for _, e := range slices.Backward(p.Settings.Wrapped) {
-		if path := e.At.Tokens(); e.File == project.SettingsFile && len(path) > 1 && path[0] == "servers" && started[path[1]] != nil {
-			pl.disown(e.At, started[path[1]])
-		}
-	}
+	pl.restoreSettings(inClients)
 	plan, err := pl.finish(slices.Concat(pl.configs, project.Drafts{pl.settings}))
 	if err != nil || plan.Changes == nil {
 		return plan, err
 	}
-	for _, proxy := range plan.result.Proxies {
-		pl.note("%s still starts the proxy, by an entry that wrap did not write there", proxy.File)
-	}
 	if plan.result.Proxies != nil {
+		for _, proxy := range plan.result.Proxies {
+			plan.addNote("%s still starts the proxy, by an entry that wrap did not write there", proxy.File)
+		}
 		return plan, nil
 	}
-	for _, s := range plan.result.Servers {
-		if started[s.Name] == nil && !s.Disabled && s.Declared.Surface == "" {
-			pl.note("%s stays in %s, where no client reaches it", s.Name, project.SettingsFile)
-		} else if s.Exposure.HasFilter() || s.Exposure.Prefix != "" {
-			pl.note("%s keeps a filter or a prefix in %s, which only the proxy applies", s.Name, project.SettingsFile)
-		}
+	plan.noteLeftInSettings(inClients)
+	if err := plan.editHooks(removeHook); err != nil {
+		return nil, err
 	}
-	return plan, plan.removeHook()
+	return plan, nil
 }
 
-// restore undoes the edits to one client's file.
-func (pl *planner) restore(d *document.Draft) {
-	before := pl.listings(d)
-	listed := func(all []listing, at tree.Pointer) int {
-		return slices.IndexFunc(all, func(l listing) bool { return l.at == at })
-	}
+// restoreConfig undoes wrap's edits to one client's file, last first.
+func (pl *planner) restoreConfig(d *document.Draft) {
+	wrapped := pl.entries(d)
 	var pasted []tree.Pointer
-	for _, e := range slices.Backward(pl.Settings.Wrapped) {
-		s, i := pl.Server(e.At.Last()), listed(before, e.At)
-		switch {
-		case e.File != d.Name || !d.CanHold(e.At):
-		case e.Added() && i < 0:
-			d.Remove(e.At) // a name in a list
-			if j := slices.IndexFunc(before, func(l listing) bool { return !l.Disabled && l.NamesProxy() && l.at.Parent() == e.At.Parent() }); j >= 0 {
-				d.Remove(before[j].at) // it has been renamed
+	for _, edit := range slices.Backward(pl.project.Settings.Wrapped) {
+		if edit.File != d.Name || !d.CanHold(edit.At) {
+			continue
+		}
+		if edit.Added() {
+			undoAddition(d, edit.At, wrapped)
+			continue
+		}
+		if current := entryAt(wrapped, edit.At); current != nil {
+			// Either wrap updated a person's entry for the proxy, or a person has put the server back.
+			if current.server.RunsProxy() {
+				d.ReplaceText(edit.At, edit.Cut)
 			}
-		case e.Added():
-			if before[i].RunsProxy() { // otherwise it has been made a server
-				d.Remove(e.At)
-			}
-		case i >= 0 && before[i].RunsProxy():
-			d.ReplaceText(e.At, e.Cut)
-		case i >= 0 || s == nil || s.Disabled: // it has been put back, removed or switched off since
-		default:
-			d.Paste(e.At, e.Cut, e.After)
-			pasted = append(pasted, e.At)
+			continue
+		}
+		// A server that has been removed or switched off since does not come back.
+		if s := pl.project.Server(edit.At.Last()); s != nil && !s.Disabled {
+			d.Paste(edit.At, edit.Cut, edit.After)
+			pasted = append(pasted, edit.At)
 		}
 	}
-	for _, l := range pl.listings(d) {
-		if slices.Contains(pasted, l.at) {
-			pl.update(l)
-			pl.Moves = append(pl.Moves, Move{l.Name, d.Name})
+	for _, e := range pl.entries(d) {
+		if slices.Contains(pasted, e.at) {
+			pl.updateLaunch(e)
+			pl.plan.Moves = append(pl.plan.Moves, Move{Server: e.name, File: d.Name})
 		}
 	}
 }
 
-// update gives a restored entry the launch that sentinel.yaml has now.
-func (pl *planner) update(l listing) {
-	s := pl.Server(l.Name)
-	want := s.Launch.WithoutOAuth()
-	if l.Launch.Equal(want) {
+func entryAt(entries []entry, at tree.Pointer) *entry {
+	return find(entries, func(e entry) bool { return e.at == at })
+}
+
+// undoAddition removes what wrap added to a file: the proxy's entry, or its name in a list of allowed servers.
+func undoAddition(d *document.Draft, at tree.Pointer, entries []entry) {
+	if current := entryAt(entries, at); current != nil {
+		if current.server.RunsProxy() { // otherwise a person has made it a server
+			d.Remove(at)
+		}
 		return
 	}
-	c, launch := clients.ClientOf(l.file.Name), s.Declared
-	if c.Syntax != vars.Editor && c.Syntax != vars.VSCode {
-		launch = launch.MapTemplates(func(_, _, template string) string {
-			return strings.ReplaceAll(template, vars.WorkspaceFolder, vars.Escape(filepath.ToSlash(pl.Root)))
-		})
-	}
-	entry := c.Spell(l.entry.Value, l.Declared, launch)
-	if (launch.URL == "") != (l.Declared.URL == "") || launch.Transport != l.Declared.Transport {
-		entry = entry.With("type", clients.TypeOf(l.file.Name, launch))
-	}
-	l.file.Replace(l.at, entry)
-	if !c.Follows(l.Declared, launch) || !slices.ContainsFunc(pl.listings(l.file), func(now listing) bool { return now.at == l.at && now.Launch.Equal(want) }) {
-		pl.refuse(s, "it has been changed in a way that "+l.file.Name+" cannot express",
-			`undo that change, or delete the items for that file and server under "`+project.WrappedKey+`" to leave it out there`)
+	d.Remove(at) // a name in a list, if anything
+	renamed := find(entries, func(e entry) bool { return e.isProxy() && e.at.Parent() == at.Parent() })
+	if renamed != nil {
+		d.Remove(renamed.at)
 	}
 }
 
-// disown takes a launch or a filter that wrap added out of sentinel.yaml, now that clients have it again.
-func (pl *planner) disown(at tree.Pointer, listings []listing) {
-	s := pl.Server(listings[0].Name)
-	switch {
-	case s == nil || s.Disabled:
-	case at == serverAt(s.Name):
-		for _, l := range listings {
-			if l.Problem == nil && !l.Launch.Equal(s.Launch.WithoutOAuth()) && !slices.Contains(pl.Moves, Move{l.Name, l.file.Name}) {
-				pl.refuse(l.Server, project.SettingsFile+" gives that name to another definition", "make the two the same, or remove one")
-			}
-		}
-		for _, key := range project.LaunchKeys {
-			pl.settings.Set(at.Child(key), nil)
-		}
-	case !slices.ContainsFunc(listings, func(l listing) bool {
-		filter, _ := filterOf(l.entry)
-		return filter.WiderThan(s.Exposure) || s.Exposure.WiderThan(filter)
-	}):
-		pl.settings.Set(at, nil)
+// updateLaunch gives a restored entry the launch that sentinel.yaml has now, which may have been edited since.
+func (pl *planner) updateLaunch(e entry) {
+	s := pl.project.Server(e.name)
+	want := s.Launch.WithoutOAuth()
+	if e.server.Launch.Equal(want) {
+		return
 	}
+	old, new := e.server.Declared, s.Declared
+	if !e.client.Syntax.HasBuiltIns() {
+		root := vars.Escape(filepath.ToSlash(pl.project.Root))
+		new = new.MapTemplates(func(_, _, template string) string {
+			return strings.ReplaceAll(template, vars.WorkspaceFolder, root)
+		})
+	}
+	value := e.client.WriteLaunch(e.node.Value, old, new)
+	if (new.URL == "") != (old.URL == "") || new.Transport != old.Transport {
+		value = value.With("type", e.client.TypeFor(new))
+	}
+	e.file.Replace(e.at, value)
+
+	readsBack := slices.ContainsFunc(pl.entries(e.file), func(written entry) bool {
+		return written.at == e.at && written.server.Launch.Equal(want)
+	})
+	if !readsBack || !e.client.Honors(old, new) {
+		pl.refuse(s, "it has been changed in a way that "+e.file.Name+" cannot express",
+			`undo that change, or delete the items for that file and server under "`+project.WrappedKey+
+				`" to leave it out there`)
+	}
+}
+
+// restoreSettings takes out of sentinel.yaml the launches and filters that wrap added, if clients have them again.
+// inClients holds the entries of the restored files, by name.
+func (pl *planner) restoreSettings(inClients map[string][]entry) {
+	project.WriteWrapped(pl.settings, nil)
+	for _, edit := range slices.Backward(pl.project.Settings.Wrapped) {
+		keys := edit.At.Tokens()
+		if edit.File != project.SettingsFile || len(keys) < 2 || keys[0] != "servers" {
+			continue
+		}
+		s, entries := pl.project.Server(keys[1]), inClients[keys[1]]
+		if s == nil || s.Disabled || entries == nil {
+			continue
+		}
+		if edit.At == serverAt(s.Name) {
+			pl.removeLaunch(s, entries)
+		} else if allHaveFilter(entries, s.Exposure) {
+			pl.settings.Set(edit.At, nil)
+		}
+	}
+}
+
+// removeLaunch takes a server's launch out of sentinel.yaml, and leaves its options.
+// It refuses if an entry that unwrap did not restore has another launch under that name.
+func (pl *planner) removeLaunch(s *project.Server, entries []entry) {
+	for _, e := range entries {
+		isRestored := slices.Contains(pl.plan.Moves, Move{Server: e.name, File: e.file.Name})
+		if !isRestored && e.server.Problem == nil && !e.server.Launch.Equal(s.Launch.WithoutOAuth()) {
+			pl.refuse(e.server, project.SettingsFile+" gives that name to another definition",
+				"make the two the same, or remove one")
+		}
+	}
+	for _, key := range project.LaunchKeys {
+		pl.settings.Set(serverAt(s.Name).Child(key), nil)
+	}
+}
+
+// allHaveFilter reports whether the tool filter of every entry means the same as want.
+func allHaveFilter(entries []entry, want project.Exposure) bool {
+	for _, e := range entries {
+		filter, _ := toolFilter(e.node)
+		if filter.WiderThan(want) || want.WiderThan(filter) {
+			return false
+		}
+	}
+	return true
 }

@@ -12,9 +12,11 @@ import (
 	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
-// Launch is everything in a config that decides which code runs or who is
-// sent credentials. Its strings are templates; docs/configuration.md gives
-// their form.
+// Launch is everything in a config that decides which code runs or who is sent
+// credentials. Its strings are templates, in the form that package vars describes.
+//
+// A new field must be added to [Launch.Fields], by which launches are compared, and
+// to [Launch.MapTemplates], by which secrets are masked. A test fails until it is.
 type Launch struct {
 	Command string            `json:"command,omitzero"`
 	Args    []string          `json:"args,omitempty"`
@@ -40,36 +42,44 @@ type Launch struct {
 // Fields yields each part of the launch that is set, under a name such as
 // "args" or "env/TOKEN", in a form that two different values never share.
 func (l Launch) Fields() iter.Seq2[string, string] {
-	return func(yield func(string, string) bool) {
-		more := true
-		one := func(name, value string) {
-			more = more && (value == "" || yield(name, value))
+	type field struct{ name, value string }
+	var fields []field
+	add := func(name, value string) { fields = append(fields, field{name, value}) }
+	addMap := func(name string, values map[string]string) {
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			add(name+"/"+key, quote(values[key]))
 		}
-		each := func(name string, values map[string]string) {
-			for _, key := range slices.Sorted(maps.Keys(values)) {
-				one(name+"/"+key, quote(values[key]))
+	}
+	add("command", l.Command)
+	add("args", quote(l.Args...))
+	add("cwd", l.Dir)
+	addMap("env", l.Env)
+	add("unset", quote(l.Unset...))
+	add("envFile", l.EnvFile)
+	addMap("envFileValues", l.EnvFileValues)
+	add("url", l.URL)
+	add("transport", l.Transport)
+	addMap("headers", l.Headers)
+	add("headersHelper", l.HeadersHelper)
+	add("oauth/issuer", l.OAuth.Issuer)
+	add("oauth/grant", string(l.OAuth.Grant))
+	add("oauth/client_id", l.OAuth.ClientID)
+	add("oauth/client_secret", l.OAuth.ClientSecret)
+	add("oauth/private_key", l.OAuth.PrivateKey)
+	add("oauth/scopes", quote(l.OAuth.Scopes...))
+	add("oauth/redirect_uri", l.OAuth.RedirectURI)
+	addMap("inputs", l.Inputs)
+	add("surface", l.Surface)
+
+	return func(yield func(string, string) bool) {
+		for _, f := range fields {
+			if f.value == "" {
+				continue
+			}
+			if !yield(f.name, f.value) {
+				return
 			}
 		}
-		one("command", l.Command)
-		one("args", quote(l.Args...))
-		one("cwd", l.Dir)
-		each("env", l.Env)
-		one("unset", quote(l.Unset...))
-		one("envFile", l.EnvFile)
-		each("envFileValues", l.EnvFileValues)
-		one("url", l.URL)
-		one("transport", l.Transport)
-		each("headers", l.Headers)
-		one("headersHelper", l.HeadersHelper)
-		one("oauth/issuer", l.OAuth.Issuer)
-		one("oauth/grant", string(l.OAuth.Grant))
-		one("oauth/client_id", l.OAuth.ClientID)
-		one("oauth/client_secret", l.OAuth.ClientSecret)
-		one("oauth/private_key", l.OAuth.PrivateKey)
-		one("oauth/scopes", quote(l.OAuth.Scopes...))
-		one("oauth/redirect_uri", l.OAuth.RedirectURI)
-		each("inputs", l.Inputs)
-		one("surface", l.Surface)
 	}
 }
 
@@ -84,7 +94,7 @@ func (l Launch) WithoutOAuth() Launch {
 	return l
 }
 
-// String describes the launch, a field a line.
+// String describes the launch, with one field on each line.
 func (l Launch) String() string {
 	var lines []string
 	for name, value := range l.Fields() {
@@ -93,6 +103,7 @@ func (l Launch) String() string {
 	return strings.Join(lines, "\n")
 }
 
+// quote joins words with spaces, and quotes those that would be ambiguous.
 func quote(words ...string) string {
 	quoted := slices.Clone(words)
 	for i, word := range words {
@@ -103,37 +114,76 @@ func quote(words ...string) string {
 	return strings.Join(quoted, " ")
 }
 
-// MapTemplates returns l with f applied to each of its templates. f is given
-// the field, and the variable, header or flag that the template is the value of.
+// MapTemplates returns l with f applied to each of its templates. f is given the parts of a [Template].
 func (l Launch) MapTemplates(f func(field, name, template string) string) Launch {
-	each := func(field string, values map[string]string) (mapped map[string]string) {
+	mapValues := func(field string, values map[string]string) map[string]string {
+		var mapped map[string]string
 		for _, key := range slices.Sorted(maps.Keys(values)) {
 			put(&mapped, key, f(field+"/"+key, key, values[key]))
 		}
 		return mapped
 	}
-	args := slices.Clone(l.Args)
-	for i, arg := range l.Args {
-		field, flag := "args/"+strconv.Itoa(i), ""
-		if i > 0 && strings.HasPrefix(l.Args[i-1], "-") && !strings.Contains(l.Args[i-1], "=") {
-			flag = l.Args[i-1]
-		}
-		// What comes before an "=" may be no name, but a secret in base64.
-		if name, value, ok := strings.Cut(arg, "="); ok && vars.Name.MatchString(strings.ReplaceAll(name, "-", "_")) && redact.SecretName(name) {
-			args[i] = name + "=" + f(field, name, value)
-		} else {
-			args[i] = f(field, flag, arg)
-		}
-	}
-	l.Command, l.Args, l.Dir = f("command", "", l.Command), args, f("cwd", "", l.Dir)
-	l.Env, l.EnvFile = each("env", l.Env), f("envFile", "", l.EnvFile)
-	l.URL, l.Headers = f("url", "", l.URL), each("headers", l.Headers)
+	l.Args = mapArgs(l.Args, f)
+	l.Command = f("command", "", l.Command)
+	l.Dir = f("cwd", "", l.Dir)
+	l.Env = mapValues("env", l.Env)
+	l.EnvFile = f("envFile", "", l.EnvFile)
+	l.URL = f("url", "", l.URL)
+	l.Headers = mapValues("headers", l.Headers)
 	l.HeadersHelper = f("headersHelper", "", l.HeadersHelper)
 	// The rest of OAuth is public, and a placeholder there would let one issuer pass for another.
 	l.OAuth.ClientSecret = f("oauth/client_secret", "client_secret", l.OAuth.ClientSecret)
 	l.OAuth.PrivateKey = f("oauth/private_key", "private_key", l.OAuth.PrivateKey)
-	l.Inputs, l.Surface = each("inputs", l.Inputs), f("surface", "", l.Surface)
+	l.Inputs = mapValues("inputs", l.Inputs)
+	l.Surface = f("surface", "", l.Surface)
 	return l
+}
+
+// mapArgs applies f to each argument, under the name of the flag before it.
+// Of an argument such as --token=VALUE, f is given only the value.
+func mapArgs(args []string, f func(field, name, template string) string) []string {
+	mapped := slices.Clone(args)
+	for i, arg := range args {
+		field := "args/" + strconv.Itoa(i)
+		name, value, hasEquals := strings.Cut(arg, "=")
+		// What comes before an "=" may be no name, but a secret in base64.
+		if hasEquals && vars.IsName(strings.ReplaceAll(name, "-", "_")) && redact.SecretName(name) {
+			mapped[i] = name + "=" + f(field, name, value)
+			continue
+		}
+		var flag string
+		if i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") {
+			flag = args[i-1]
+		}
+		mapped[i] = f(field, flag, arg)
+	}
+	return mapped
+}
+
+// Template is one string of a launch that may hold variables.
+type Template struct {
+	Field string // such as "url", "args/0" or "env/TOKEN"
+	Name  string // the variable, header or flag that the template is the value of, if any
+	Text  string
+}
+
+// Templates returns the templates that [Launch.MapTemplates] visits, empty ones included.
+func (l Launch) Templates() []Template {
+	var templates []Template
+	l.MapTemplates(func(field, name, text string) string {
+		templates = append(templates, Template{Field: field, Name: name, Text: text})
+		return text
+	})
+	return templates
+}
+
+// References returns the variables in the launch's templates.
+func (l Launch) References() []vars.Reference {
+	var refs []vars.Reference
+	for _, t := range l.Templates() {
+		refs = append(refs, vars.References(t.Text)...)
+	}
+	return refs
 }
 
 // Grant is a way to obtain a token.

@@ -15,7 +15,7 @@ import (
 
 // Literal is a piece of text in a launch that a lock holds only as a hash.
 type Literal struct {
-	Field string // as MapTemplates gives it
+	Field string // as in [Template]
 	Name  string // the variable, header or flag that it is a value of, if any
 	Text  string
 	// Secret is set if the text holds a recovery phrase or a database login. Other text only might be a secret.
@@ -25,6 +25,7 @@ type Literal struct {
 	context string
 }
 
+// placeholder returns the name of the variable that stands for the literal in a lock.
 func (lit Literal) placeholder() string {
 	if lit.Secret {
 		return redact.PasswordHash.Placeholder(lit.Text)
@@ -60,12 +61,14 @@ func (l Launch) HashLiterals() (Launch, []Literal) {
 	_ = hashing.Wait() // none fails
 
 	// A placeholder can change how the text beside it reads, so go on until nothing is left.
-	hashed, more := l.replaceLiterals(func(lit Literal) string { return mark(lit.placeholder()) }).HashLiterals()
+	replaced := l.replaceLiterals(func(lit Literal) string { return mark(lit.placeholder()) })
+	hashed, more := replaced.HashLiterals()
 	return hashed, append(literals, more...)
 }
 
 // Literals returns what HashLiterals would hash.
-func (l Launch) Literals() (literals []Literal) {
+func (l Launch) Literals() []Literal {
+	var literals []Literal
 	l.replaceLiterals(func(lit Literal) string {
 		literals = append(literals, lit)
 		return lit.Text
@@ -96,8 +99,9 @@ func mark(placeholder string) string { return openMark + placeholder + closeMark
 
 var (
 	placeholderPattern = regexp.MustCompile(`\$\{(<(?:token|(?:password|sha256|literal):[0-9a-f]{32})>)\}`)
-	holePattern        = regexp.MustCompile(`\x00|\x01[^\x02]*\x02`)
-	unmark             = strings.NewReplacer(openMark, "${", closeMark, "}")
+	// holePattern matches what is no literal text: the gap that a variable leaves, or a marked placeholder.
+	holePattern = regexp.MustCompile(`\x00|\x01[^\x02]*\x02`)
+	unmark      = strings.NewReplacer(openMark, "${", closeMark, "}")
 )
 
 // replaceLiterals returns the launch with each literal replaced by the result of with.
@@ -122,39 +126,40 @@ type replacer struct {
 	with  func(Literal) string
 }
 
+// template replaces the literals in a template, and in the defaults of its variables.
 func (r replacer) template(name, template string) string {
 	if strings.ContainsAny(template, redact.Gap+openMark+closeMark) {
 		return template // only in a lock that was edited by hand, where it matches no config
 	}
 	texts, refs := vars.Split(placeholderPattern.ReplaceAllString(template, mark("$1")))
 	whole := strings.Join(texts, redact.Gap)
-	hasSettings := len(r.settings(name, holePattern.ReplaceAllString(whole, redact.Gap))) > 0
+	// In a template that sets a variable or a header, a default may be that value, so all of it counts as one.
+	inDefault := func(string, string) []assignment { return nil }
+	if len(r.assignments(name, holePattern.ReplaceAllString(whole, redact.Gap))) > 0 {
+		inDefault = wholeText
+	}
 	for i, ref := range refs {
 		owner := ref.Name
-		if whole == redact.Gap && name != "" {
+		if whole == redact.Gap && name != "" { // the template is this one variable
 			owner = name
 		}
-		refs[i].Preset = r.text(owner, ref.Preset, func(name, text string) []setting {
-			if hasSettings {
-				return []setting{{name, 0, len(text)}}
-			}
-			return nil
-		})
+		refs[i].Preset = r.text(owner, ref.Preset, inDefault)
 	}
-	texts = strings.Split(r.text(name, whole, r.settings), redact.Gap)
+	texts = strings.Split(r.text(name, whole, r.assignments), redact.Gap)
 	return unmark.Replace(vars.Join(texts, refs))
 }
 
 // text replaces the literals in a text that has gaps for its variables, and marked placeholders.
-func (r replacer) text(name, text string, settings func(name, text string) []setting) string {
+// It replaces the values that findAssignments returns, and credentials anywhere else.
+func (r replacer) text(name, text string, findAssignments func(name, text string) []assignment) string {
 	holes := holePattern.FindAllString(text, -1)
 	text = holePattern.ReplaceAllString(text, redact.Gap)
 	var out strings.Builder
 	done := 0
-	for _, s := range settings(name, text) {
-		out.WriteString(r.credentials(name, text[done:s.start]))
-		out.WriteString(r.value(s.name, text[s.start:s.end]))
-		done = s.end
+	for _, a := range findAssignments(name, text) {
+		out.WriteString(r.credentials(name, text[done:a.start]))
+		out.WriteString(r.value(a.name, text[a.start:a.end]))
+		done = a.end
 	}
 	out.WriteString(r.credentials(name, text[done:]))
 
@@ -199,11 +204,14 @@ func (r replacer) credentials(name, text string) string {
 	return out.String() + text[done:]
 }
 
-// setting is the place in a text of the value of an environment variable or a header.
-type setting struct {
+// assignment is the place in a text of the value of an environment variable or a header.
+type assignment struct {
 	name       string
 	start, end int
 }
+
+// wholeText takes all of a text for the value of name.
+func wholeText(name, text string) []assignment { return []assignment{{name: name, end: len(text)}} }
 
 // Each of these patterns has one group for the name, and ends in the group or groups for the value.
 var (
@@ -211,39 +219,53 @@ var (
 	bareAssignment = regexp.MustCompile(`(?s)^([A-Z][A-Z\d_]*)=(.*)`)
 	headerArgument = regexp.MustCompile(`(?s)^(?:-H ?|--headers?[ =])([\w-]+): *(.*)`)
 	// In a shell line, a value that starts with $ is a variable or a command.
-	settingInLine = regexp.MustCompile(
+	assignmentInLine = regexp.MustCompile(
 		`(?:^|\s)(?:(?:-e|--env)[ =]([A-Za-z_]\w*)|([A-Z][A-Z\d_]*))=(?:"([^"$][^"]*)"|'([^']*)'|([^\s"'$\x60;&|]+))` +
 			`|\s(?:-e|--env|-H|--header)[ =]["']([\w-]+)(?:=|: *)([^"'$][^"']*)`)
 )
 
-// settings returns the values of variables and headers in the text of a field. A command line can give them too.
-func (r replacer) settings(name, text string) (found []setting) {
+// assignments returns the values of variables and headers in the text of a field. A command line can give them too.
+func (r replacer) assignments(name, text string) []assignment {
 	kind, _, _ := strings.Cut(r.field, "/")
-	isFlag := strings.HasPrefix(name, "-")
-	switch {
-	case kind == "env", kind == "headers", kind == "inputs":
-		return []setting{{name, 0, len(text)}}
-	case kind == "args" && name != "" && !isFlag: // MapTemplates has split NAME=value
-		return []setting{{name, 0, len(text)}}
-	case kind != "args" && kind != "command" && kind != "headersHelper":
+	switch kind {
+	case "env", "headers", "inputs":
+		return wholeText(name, text)
+	case "args":
+		return assignmentsInArgument(name, text)
+	case "command", "headersHelper":
+		return assignmentsInLine(text)
+	default:
 		return nil
 	}
-	if kind == "args" {
-		prefix := ""
-		if slices.Contains([]string{"-e", "--env", "-H", "--header", "--headers"}, name) {
-			prefix = name + " "
-		}
-		for _, pattern := range []*regexp.Regexp{envArgument, headerArgument, bareAssignment} {
-			m := pattern.FindStringSubmatch(prefix + text)
-			// What follows -c is a shell line, where a space ends the value.
-			if m != nil && name != "-c" {
-				return []setting{{m[1], len(text) - len(m[2]), len(text)}}
-			}
+}
+
+// assignmentsInArgument reads one argument. name is the flag before it, or the NAME that mapArgs split from NAME=value.
+func assignmentsInArgument(name, text string) []assignment {
+	if name != "" && !strings.HasPrefix(name, "-") {
+		return wholeText(name, text)
+	}
+	if name == "-c" { // a shell line follows, where a space ends a value
+		return assignmentsInLine(text)
+	}
+	withFlag := text
+	if slices.Contains([]string{"-e", "--env", "-H", "--header", "--headers"}, name) {
+		withFlag = name + " " + text
+	}
+	for _, pattern := range []*regexp.Regexp{envArgument, headerArgument, bareAssignment} {
+		if match := pattern.FindStringSubmatch(withFlag); match != nil {
+			return []assignment{{name: match[1], start: len(text) - len(match[2]), end: len(text)}}
 		}
 	}
-	for _, m := range settingInLine.FindAllStringSubmatchIndex(text, -1) {
-		groups := slices.DeleteFunc(m[2:], func(offset int) bool { return offset < 0 })
-		found = append(found, setting{text[groups[0]:groups[1]], groups[2], groups[3]})
+	return assignmentsInLine(text)
+}
+
+// assignmentsInLine reads a shell line.
+func assignmentsInLine(text string) []assignment {
+	var found []assignment
+	for _, match := range assignmentInLine.FindAllStringSubmatchIndex(text, -1) {
+		// Two groups take part in each match: one for the name, and one for the value.
+		groups := slices.DeleteFunc(match[2:], func(offset int) bool { return offset < 0 })
+		found = append(found, assignment{name: text[groups[0]:groups[1]], start: groups[2], end: groups[3]})
 	}
 	return found
 }

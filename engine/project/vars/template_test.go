@@ -19,7 +19,7 @@ func FuzzTemplate(f *testing.F) {
 			if pattern := variablePatterns[s]; pattern != nil && text != "" {
 				want = pattern.Split(text, -1)
 			}
-			template, err := s.Translate(text)
+			template, err := s.ToTemplate(text)
 			if got, _ := Split(template); err == nil && !slices.Equal(got, want) {
 				t.Fatalf("syntax %d: %q has the literals %q, want %q", s, template, got, want)
 			}
