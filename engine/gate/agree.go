@@ -12,6 +12,7 @@ import (
 	"github.com/sentinel/sentinel/engine/lock/checkout"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/rules"
 )
 
 // reviewCheckout asks about the changes that came with a checkout, before any server is started: the lock
@@ -20,7 +21,9 @@ import (
 func (a *approval) reviewCheckout(names []string, hasTargets bool) ([]string, error) {
 	byServer := map[string][]finding.Finding{}
 	for _, f := range checkout.Review(a.opts.State, a.project, a.before).Waiting {
-		if !hasTargets || slices.Contains(names, f.Server) {
+		// To approve one tool is not to agree to a looser setting for the others.
+		beyondTools := a.tools[f.Server] != nil && f.Rule == rules.GateLoosened
+		if !hasTargets || slices.Contains(names, f.Server) && !beyondTools {
 			byServer[f.Server] = append(byServer[f.Server], f)
 		}
 	}

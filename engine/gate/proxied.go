@@ -2,11 +2,14 @@ package gate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/guard"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
+	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -24,6 +27,21 @@ func (g *Gate) bypassNotes(names []string) (notes []finding.Finding) {
 		}
 	}
 	return notes
+}
+
+// contestedNotes says which tools the proxy withholds because two servers claim their name, also if only one of
+// the two is approved. Where nothing shows that the proxy is used, it leaves out what the lock has always had.
+func (g *Gate) contestedNotes(lock *lockfile.Lock, names []string, surfaces map[string]surface.Surface) []finding.Finding {
+	live := lockfile.New()
+	for name, entry := range lock.Servers {
+		entry.Surface = surfaces[name].Overlay(entry.Surface)
+		live.Servers[name] = entry
+	}
+	locked := g.under(lock).NameCollisions()
+	return slices.DeleteFunc(g.under(live).NameCollisions(), func(f finding.Finding) bool {
+		proxied := g.project.Settings.Policy != nil || g.project.Proxied(g.project.Server(f.Server))
+		return !slices.Contains(names, f.Server) || !proxied && slices.Contains(locked, f)
+	})
 }
 
 // withheldNotes says what the proxy keeps from agents of one server. It asks the proxy's own screening.

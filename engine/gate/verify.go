@@ -70,9 +70,7 @@ func (g *Gate) Inspect(ctx context.Context, names []string) (*finding.Report, []
 	}
 	r.Add(distinct(found)...)
 	r.Add(g.bypassNotes(names)...)
-	if len(g.project.Proxies) > 0 || g.project.Settings.Policy != nil {
-		r.Add(slices.DeleteFunc(g.under(lock).NameCollisions(), func(f finding.Finding) bool { return !slices.Contains(names, f.Server) })...)
-	}
+	r.Add(g.contestedNotes(lock, names, surfaces)...)
 	r.Add(g.under(lock).PolicyGaps(names)...)
 	r.Add(g.voidFilters(lock, names, seen)...)
 	r.Add(g.waitingNotes(lock, names)...)

@@ -82,6 +82,9 @@ func (t *Target) IsRecorded() bool { return t.expansion.File != "" }
 // Program returns the program that is run for a local server.
 func (t *Target) Program() string { return t.command.Name }
 
+// Args returns the arguments of a local server's program.
+func (t *Target) Args() []string { return t.command.Args }
+
 // Dir returns the working directory of a local server.
 func (t *Target) Dir() string { return t.command.Dir }
 

@@ -222,7 +222,7 @@ func (d *dossier) found(at attempt, f evidence.Finding) {
 	case f.Rule == rules.NotLocked, f.Rule == rules.LaunchChanged:
 		d.restore()
 	}
-	if f.Command == "approve" { // which may have closed nothing
+	if f.Command == "approve" || f.Command == "proxy" { // which may have closed nothing
 		d.Open = slices.DeleteFunc(d.Open, func(was issue) bool { return was.Key == i.Key && was.Audit == i.Audit })
 	}
 	d.Open = append(d.Open, i)

@@ -76,8 +76,8 @@ func readExposure(entry document.Node) Exposure {
 	if !prefixShape.MatchString(e.Prefix) {
 		entry.Get("prefix").Failf(`a "prefix" may hold only letters, digits and _.-`)
 	}
-	if e.Include == nil && entry.Get("include_tools").IsSet() {
-		e.Include = []string{} // an empty list includes nothing
+	if e.Include == nil && entry.Get("include_tools").Value != nil {
+		e.Include = []string{} // an empty list includes nothing, and so does the bare key
 	}
 	return e
 }

@@ -11,10 +11,10 @@ import (
 
 var nearSettingsFile = regexp.MustCompile(`(?i)^\.?sentinel\.ya?ml(?:\.txt)?$`)
 
-// checkSettingsName refuses a directory that has its settings under a name that is not read,
+// CheckSettingsName refuses a directory that has its settings under a name that is not read,
 // where their restrictions would be void. It lists the directory because some file systems
 // would open Sentinel.yaml here, and then not in CI.
-func checkSettingsName(dir string) error {
+func CheckSettingsName(dir string) error {
 	if filepath.Base(dir) == "workflows" { // .github/workflows/sentinel.yml is a workflow
 		return nil
 	}

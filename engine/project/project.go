@@ -84,7 +84,7 @@ func Load(dir string, configs ...string) (*Project, error) {
 
 // LoadRoot is Load for a root that is already known.
 func LoadRoot(root string, configs ...string) (*Project, error) {
-	if err := checkSettingsName(root); err != nil {
+	if err := CheckSettingsName(root); err != nil {
 		return nil, err
 	}
 	return load(root, nil, configs)

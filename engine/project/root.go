@@ -24,7 +24,7 @@ func FindRoot(dir string) (string, error) {
 	top := cmp.Or(textfile.RepositoryRoot(dir), dir)
 	var nearest string
 	for d := dir; ; d = filepath.Dir(d) {
-		if err := checkSettingsName(d); err != nil {
+		if err := CheckSettingsName(d); err != nil {
 			return "", err
 		}
 		if textfile.Exists(filepath.Join(d, LockFile)) || textfile.Exists(filepath.Join(d, SettingsFile)) {

@@ -2,11 +2,14 @@ package proxy
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/lock/guard"
 	"github.com/sentinel/sentinel/engine/mcp/probe"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
@@ -46,6 +49,9 @@ func (c *connection) check(seen surface.Surface, began time.Time) {
 		verdict := terms.Select(c.name, seen, c.trusted)
 		c.trusted = verdict.Objection == nil
 		c.session.guard.ReportWithheld(c.name, c.verdict, verdict)
+		if !terms.Provisional() && !slices.Equal(verdict.Alarms, c.verdict.Alarms) {
+			c.recordAlarms(seen, verdict.Alarms)
+		}
 		c.terms, c.last, c.verdict = terms, root, verdict
 	} else {
 		c.session.guard.ReportWithheld(c.name, c.verdict, c.verdict)
@@ -53,6 +59,21 @@ func (c *connection) check(seen surface.Surface, began time.Time) {
 	st := newStanding(c.upstream, c.terms, c.verdict)
 	st.phase, st.connection, st.checked = up, c, began
 	c.publish(st)
+}
+
+// recordAlarms puts SECURITY findings into the ledger, so that the score knows of a rug pull that only the proxy saw.
+func (c *connection) recordAlarms(seen surface.Surface, alarms []finding.Finding) {
+	if len(alarms) == 0 {
+		return
+	}
+	const command = "proxy"
+	root, entry := c.session.root, c.session.guard.View().Lock.Servers[c.name]
+	probe := evidence.Probe{Project: root, Command: command, Server: c.name, URL: entry.Launch.URL, Pin: entry.Pin}.WithSurface(seen)
+	entries := []evidence.Payload{evidence.Surface{Root: probe.Root, Surface: seen}, probe}
+	for _, f := range alarms {
+		entries = append(entries, evidence.Finding{Project: root, Command: command, Audit: f.Unchanged, Finding: f})
+	}
+	c.session.rec.enter(entries...)
 }
 
 func (c *connection) keepChecked() error {

@@ -75,8 +75,16 @@ func (rec *recorder) describe(x *errand, call policy.Call, recordable *tree.Valu
 		span.Matches = append(span.Matches, m)
 	}
 	if explain && x.taint.content != nil && slices.ContainsFunc(x.decision, mayFollowFromTaint) {
-		span.Excerpt = rec.text(passageAbout(x.taint.content(), recordable), x.secrets...)
+		// Unless a rule read the taint, or the result names an argument, the result explains nothing.
+		passage, namesArgument := passageAbout(x.taint.content(), recordable)
+		if namesArgument || slices.ContainsFunc(x.decision, readsTaint) {
+			span.Excerpt = rec.text(passage, x.secrets...)
+		}
 	}
+}
+
+func readsTaint(m policy.Match) bool {
+	return m.Rule == policy.TaintedChannel || strings.Contains(m.Cause, "provenance")
 }
 
 func mayFollowFromTaint(m policy.Match) bool {
@@ -221,7 +229,7 @@ func (rec *recorder) hold(result jsontext.Value, full bool, arguments jsontext.V
 }
 
 // passageAbout returns a few lines of a text: those around the longest argument that stands in it, or else the first.
-func passageAbout(text string, arguments *tree.Value) string {
+func passageAbout(text string, arguments *tree.Value) (passage string, namesArgument bool) {
 	const length, shortestClue = 400, 4
 	at, longest := 0, shortestClue-1
 	for v := range arguments.All() {
@@ -231,12 +239,12 @@ func passageAbout(text string, arguments *tree.Value) string {
 	}
 	start := max(0, min(at-length/2, len(text)-length))
 	end := min(len(text), start+length)
-	passage := strings.ToValidUTF8(text[start:end], "")
+	passage = strings.ToValidUTF8(text[start:end], "")
 	if start > 0 {
 		passage = policy.Cut + passage
 	}
 	if end < len(text) {
 		passage += policy.Cut
 	}
-	return passage
+	return passage, longest >= shortestClue
 }

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/launch"
@@ -27,13 +30,37 @@ func resolverFor(target *launch.Target) policy.Resolver {
 	if err != nil {
 		return func(string) (string, bool, error) { return "", false, err }
 	}
+	roots := rootsAmong(dir, target.Args())
 	return func(path string) (string, bool, error) {
+		if !filepath.IsAbs(path) && slices.ContainsFunc(roots, func(root string) bool { return crossesLink(root, path) }) {
+			return "", false, errors.New("a relative path crosses a link below a directory that the server was given")
+		}
 		resolved, linked, err := followLinks(dir, path)
 		if runtime.GOOS == "windows" {
 			resolved = strings.ToLower(resolved)
 		}
 		return filepath.ToSlash(resolved), linked, err
 	}
+}
+
+// rootsAmong returns the other directories that a command line names. A file
+// server takes a relative path from one of those, and not from where it runs.
+func rootsAmong(dir string, args []string) (roots []string) {
+	for _, arg := range args {
+		root, _, err := followLinks(dir, arg[strings.IndexByte(arg, '=')+1:])
+		if err != nil || root == dir {
+			continue
+		}
+		if info, err := os.Stat(root); err == nil && info.IsDir() {
+			roots = append(roots, root)
+		}
+	}
+	return roots
+}
+
+func crossesLink(dir, path string) bool {
+	_, linked, err := followLinks(dir, path)
+	return linked || err != nil
 }
 
 // followLinks walks a path from dir as the system would. Unlike filepath.EvalSymlinks it goes
@@ -84,6 +111,8 @@ func startOf(dir, path string) (start string, parts []string) {
 func linkTarget(path string) (string, error) {
 	info, err := os.Lstat(path)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && hasOtherSpelling(path):
+		return "", errors.New("a name exists only in another Unicode form, which some servers open in its place")
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENOTDIR):
 		return "", nil
 	case err != nil:
@@ -96,4 +125,14 @@ func linkTarget(path string) (string, error) {
 	default:
 		return "", nil
 	}
+}
+
+// hasOtherSpelling reports whether the directory of path has its name in another normal form of Unicode.
+func hasOtherSpelling(path string) bool {
+	name := filepath.Base(path)
+	if !strings.ContainsFunc(name, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return false
+	}
+	entries, _ := os.ReadDir(filepath.Dir(path)) // the server cannot list it either
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return norm.NFC.String(e.Name()) == norm.NFC.String(name) })
 }

@@ -16,7 +16,7 @@ func newLinks(t *testing.T, via transport) *fixture {
 	}
 	for link, target := range map[string]string{
 		"data/out": p.path("secret"), "data/inner": "../secret/inner", "data/dangling": "../secret/new",
-		"data/deep": "a/b", "data/loop": "loop", "alias": "data",
+		"data/deep": "a/b", "data/loop": "loop", "alias": "data", "data/caf\u00e9": "../secret",
 	} {
 		if err := os.Symlink(target, p.path(link)); err != nil {
 			t.Skip("this system has no symbolic links:", err)
@@ -33,6 +33,7 @@ func TestUnderFollowsLinks(t *testing.T) {
 			"ROOT/data/k": true, "ROOT/data/new/file": true, "ROOT/data/deep/k": true, "ROOT/data/a/../k": true,
 			"ROOT/data/out/k": false, "ROOT/data/out/new/file": false, "ROOT/data/dangling": false,
 			"ROOT/data/inner/../k": false, "ROOT/data/deep/../out/k": false, "ROOT/data/new/../out/k": false,
+			"ROOT/data/cafe\u0301/k": false, "ROOT/data/th\u00e9": true,
 			"ROOT/data/loop": false, "ROOT/alias/k": false,
 		},
 		"not under(args.path, 'ROOT/alias')": {"ROOT/alias/k": true, "ROOT/alias/out/k": false},

@@ -169,11 +169,11 @@ func (rec *recorder) result(s evidence.Span, raw jsontext.Value, full, atOnce bo
 	}
 }
 
-// enter has an entry added to the ledger soon.
-func (rec *recorder) enter(p evidence.Payload) {
+// enter has entries added to the ledger soon.
+func (rec *recorder) enter(entries ...evidence.Payload) {
 	rec.mu.Lock()
 	defer rec.mu.Unlock()
-	rec.entries = append(rec.entries, p)
+	rec.entries = append(rec.entries, entries...)
 	ring(rec.urgent)
 }
 

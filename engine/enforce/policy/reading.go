@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"golang.org/x/net/publicsuffix"
+
 	"errors"
 	"slices"
 	"strings"
@@ -58,8 +60,7 @@ func (r *ReadSet) AddDestinations(args *tree.Value) {
 	if hasAddress && r.Facts[recipientFact] == nil {
 		found := facts[recipientFact].gatherReadable(args)
 		for i, address := range found {
-			_, domain, _ := strings.Cut(address, "@")
-			if !strings.Contains(domain, ".") { // P@ssw0rd has the form of an address
+			if !endsInTopLevelDomain(address) { // P@ssw0rd.1 has the form of an address
 				found[i] = Cut
 			}
 		}
@@ -72,6 +73,14 @@ func (r *ReadSet) AddDestinations(args *tree.Value) {
 			r.addFact(hostFact, found)
 		}
 	}
+}
+
+func endsInTopLevelDomain(address string) bool {
+	_, domain, _ := strings.Cut(address, "@")
+	dot := strings.LastIndexByte(domain, '.')
+	ending := domain[dot+1:]
+	_, public := publicsuffix.PublicSuffix("x." + ending)
+	return dot > 0 && (public || slices.Contains(reservedDomains, ending))
 }
 
 // mayHoldDestinations spares most calls the patterns of the facts.

@@ -23,7 +23,7 @@ var (
 	// revision matches what follows the @ in owner/repository@revision and owner/image@digest.
 	revision = regexp.MustCompile(`^(?:[v^~]?\d+(?:\.[\dx]+){0,2}(?:[-+][\w.-]+)?|sha\d+:.*|[0-9a-f]{7,40}` +
 		`|main|master|HEAD|trunk|develop|latest|next|stable|alpha|beta|canary|nightly` +
-		`|(?:feature|feat|fix|release|refs)/.*)$`)
+		`|(?:feature|feat|fix|release|refs)[/-].*)$`)
 	packageName = regexp.MustCompile(`^[a-z][a-z._-]*$`)
 )
 

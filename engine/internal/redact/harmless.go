@@ -43,6 +43,7 @@ var (
 		`|(?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Za-z_]+` + // time zone
 		`|(?:[a-z]{2}|europe|asia)(?:-gov)?-(?:north|south|east|west|central){1,2}-?\d)$`) // region
 	identifier = regexp.MustCompile(`^[\w.*\x00-]{1,48}(?:[:/=][\w.*\x00-]{1,48}){0,5}/?$`)
+	xDisplay   = regexp.MustCompile(`^:\d\d?(?:\.\d)?$`)
 	// A single dash takes a single letter, since -phunter2 gives a password.
 	option = regexp.MustCompile(`^(?:--[a-z][a-z\d-]*|-[A-Za-z]|-D[a-z][\w.]*\.\w+|-X(?:m[sx]|ss)\d+[kmgKMG])$`)
 )
@@ -52,12 +53,13 @@ var (
 	privateWords = strings.Fields(`pin passcode otp totp cvv cvc card ssn salt seed mnemonic phrase webhook`)
 	// Any word of the name may be one of these.
 	quantityWords = strings.Fields(`port timeout limit max min size length count interval delay ttl retries
-		ms millis seconds secs bytes width height dimensions workers threads uid gid pgport`)
+		ms millis seconds secs bytes width height dimensions workers threads uid gid pgport minimum maximum`)
 	// The last word of the name must be one of these.
 	choiceWords = strings.Fields(`level log debug mode env environment transport protocol format type encoding
 		region zone location locale lang language tz timezone version branch provider model backend driver engine
 		browser profile tools toolsets features scopes host hosts hostname pghost domain domains
-		path dir directory folder file root home pythonpath require import loader`)
+		path dir directory folder file root home pythonpath require import loader
+		user username db database schema project partition namespace commands filter display`)
 )
 
 // Harmless reports whether a value of an environment variable or a header is evidently no secret. It allows a short
@@ -65,7 +67,8 @@ var (
 //
 // Locks depend on this list: a value that it gains no longer matches the hash that a lock holds for it.
 func Harmless(name, value string) bool {
-	if len(Credentials(name, value)) > 0 {
+	// The path of a webhook is its secret, however plain its words.
+	if len(Credentials(name, value)) > 0 || strings.Contains(value, "://") && strings.Contains(value, "hook") {
 		return false
 	}
 	if strings.HasPrefix(value, "-") && harmlessOptions(value) {
@@ -108,7 +111,7 @@ func (m nameMeaning) allows(item string) bool {
 		return true
 	case m.private:
 		return fileName.MatchString(item)
-	case m.quantity && quantity.MatchString(item), m.choice && identifier.MatchString(item):
+	case m.quantity && quantity.MatchString(item), m.choice && matchesAny(item, identifier, xDisplay):
 		return true
 	default:
 		return matchesAny(item, fileName, plainURL, plainHost, smallNumber, wellKnown)

@@ -24,6 +24,10 @@ func TestOrdinarySettingsAreHarmless(t *testing.T) {
 		DEBUG=true
 		DEBUG=pw:api,mcp:*
 		LIMIT=25
+		MYSQL_USER=root
+		ALLOWED_COMMANDS=ls,cat,pwd
+		GOOGLE_CLOUD_PROJECT=acme-dev
+		DISPLAY=:1
 		PORT=8080
 		MCP_TIMEOUT_MS=120000
 		TEMPERATURE=0.7
@@ -70,6 +74,7 @@ func TestOrdinarySettingsAreHarmless(t *testing.T) {
 func TestWhatMayBeASecretIsNotHarmless(t *testing.T) {
 	for _, s := range settings(`
 		X=hunter
+		HA_URL=http://ha.local:8123/api/webhook/kitchen
 		X=Winter2026e
 		X=correct horse battery staple
 		X=4821

@@ -41,9 +41,10 @@ type privatePattern struct {
 }
 
 var privatePatterns = []privatePattern{
-	{"password", regexp.MustCompile(`(?i)\bpassword\s+E?'((?:[^']|'')+)'`)},                  // SQL
-	{"identified", regexp.MustCompile(`(?i)\bidentified\s+(?:with\s+\S+\s+)?by\s+(\S+)`)},    // SQL
-	{"password", regexp.MustCompile(`(?i)\b(?:machine|login)\s+\S+\s+password\s+([^\s"]+)`)}, // .netrc
+	{"password", regexp.MustCompile(`(?i)\bpassword\s+E?'((?:[^']|'')+)'`)},                     // SQL
+	{"identified", regexp.MustCompile(`(?i)\bidentified\s+(?:with\s+\S+\s+)?by\s+(\S+)`)},       // SQL
+	{"password", regexp.MustCompile(`(?i)\b(?:machine|login)\s+\S+\s+password\s+([^\s"]+)`)},    // .netrc
+	{"password", regexp.MustCompile(`(?i)\bpassword(?:\s+is\s+|:\s*)["']?([^\s"'\[][^\s"']*)`)}, // prose
 	// curl -u user:password
 	{"-u", regexp.MustCompile(`(?:^|\s)(?:-u|--user)[ =]?["']?[\w.@-]+:([^\s"']*[^\s"'\d][^\s"']*)`)},
 	// <name>value</name>
@@ -70,6 +71,7 @@ func ReplacePrivate(text string, with func(secret string) string) string {
 	if strings.ContainsAny(text, " \t\r\n<=:") { // as each of the patterns needs
 		text = replacePatterns(text, with)
 	}
+	text = replaceCredentials(text, with)
 	const minCardDigits = 14
 	if countDigits(text) < minCardDigits {
 		return text
@@ -80,6 +82,18 @@ func ReplacePrivate(text string, with func(secret string) string) string {
 		}
 		return number
 	})
+}
+
+// replaceCredentials replaces recovery phrases, and the password of each user/password@db.
+func replaceCredentials(text string, with func(secret string) string) string {
+	const shortestPhrase = 12*len("abc ") - 1
+	if len(text) < shortestPhrase && !strings.Contains(text, "@") {
+		return text
+	}
+	for _, secret := range slices.Backward(Credentials("", text)) {
+		text = text[:secret.Start] + with(text[secret.Start:secret.End]) + text[secret.End:]
+	}
+	return text
 }
 
 func replacePatterns(text string, with func(secret string) string) string {

@@ -7,17 +7,19 @@
 // A new launch, a new SECURITY finding or acceptance, and a looser setting are taken up only if they
 //   - were approved or agreed to on this machine ([Approved], [Agree]),
 //   - are on the default branch of the repository's remote, or
-//   - are an uncommitted edit of the user's own.
+//   - are the user's own uncommitted edit of the settings.
 //
 // Any other such change waits, and the earlier launch or setting stays in force. Everything else is taken up.
 // On the first use of a project, and outside a git checkout, nothing waits.
 package checkout
 
 import (
+	"fmt"
 	"log/slog"
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
@@ -44,6 +46,8 @@ type Result struct {
 	IndexLock string
 	// Unsaved is why the record could not be written, if it could not. The older record then still applies.
 	Unsaved error
+
+	gitErr error
 }
 
 // Review returns what is in force for a project and its lock, which is nil if it has none, and records that.
@@ -72,6 +76,9 @@ func (r Result) Notes() (notes []finding.Finding) {
 		noted[f.Server] = true
 		note := finding.New(rules.AwaitsReview, f.Server, f.Path,
 			"a change that came with a checkout waits for review: %s", f.Message)
+		if r.gitErr != nil {
+			note.Message += fmt.Sprintf(" (its origin cannot be told: %v)", r.gitErr)
+		}
 		note.Location = f.Location
 		notes = append(notes, note)
 	}
@@ -96,6 +103,8 @@ type review struct {
 
 	repo   *repository // nil outside a checkout
 	record *record
+
+	waitingSettings []tree.Pointer // found so far
 }
 
 func (r *review) run() Result {
@@ -106,8 +115,17 @@ func (r *review) run() Result {
 
 	var used bool
 	r.record, used = store.read()
-	// A project that an earlier release has served has no record, so all that is known of it is its default branch.
-	used = used || r.repo != nil && len(r.repo.tips) > 0 && store.hasOtherState()
+	if r.repo != nil {
+		usedElsewhere := false
+		if r.record.Version == 0 {
+			var url string
+			r.record.Remote, url = r.repo.firstRemote()
+			usedElsewhere = store.noteClone(url) || store.hasOtherState()
+		}
+		r.repo.findDefaultBranch(r.record.Remote)
+		// Of a project that was used in another folder, or with an earlier release, only its default branch is known.
+		used = used || usedElsewhere && len(r.repo.tips) > 0
+	}
 	if r.repo == nil || !used {
 		result := Result{Baseline: baseline.Baseline{Project: r.project, Lock: r.lock}, IndexLock: r.repo.indexLock()}
 		next := r.nextRecord(r.project, r.entries(), true)
@@ -125,6 +143,7 @@ func (r *review) run() Result {
 		Baseline:  baseline.Baseline{Project: inForce},
 		Waiting:   slices.Concat(loosenings, newEntries, steered),
 		IndexLock: r.repo.indexLock(),
+		gitErr:    r.repo.err,
 		Unsaved:   store.write(r.nextRecord(inForce, lock, len(steered) == 0)),
 	}
 	if r.lock != nil {

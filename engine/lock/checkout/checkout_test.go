@@ -210,12 +210,60 @@ func TestOwnEdit(t *testing.T) {
 		r.lock(oneServer) // as an older commit has it
 		r.git(staging)
 		r.wantWaiting()
-		r.lock(twoServers)
-		r.git(staging)
-		r.wantWaiting()
 		r.commit()
 		r.wantWaiting()
 	}
+}
+
+func TestUncommittedEntryThatApproveDidNotWrite(t *testing.T) {
+	r := newRepo(t)
+	r.lock(oneServer)
+	r.commit()
+	r.wantWaiting()
+	r.lock(twoServers) // as from "git apply"
+	r.wantWaiting("x/launch")
+	p, lock := r.load()
+	checkout.Approved(state.Open(), p, lock, []string{"x"})
+	r.commit()
+	r.wantWaiting()
+}
+
+func TestWhatHasWaitedIsNoOwnEdit(t *testing.T) {
+	r := newRepo(t)
+	r.lock(filtered)
+	r.commit()
+	r.wantWaiting()
+	r.git("checkout -qb pr")
+	r.lock(oneServer)
+	r.commit()
+	r.wantWaiting("a/tools")
+	r.git("reset -q main")
+	r.write(project.SettingsFile, oneServer+"# a remark\n")
+	r.wantWaiting("a/tools")
+	r.git("checkout -qf main")
+	r.write(project.SettingsFile, oneServer+"# my own\n")
+	r.wantWaiting()
+}
+
+func TestOnlyTheClonedRemoteIsTrusted(t *testing.T) {
+	r := newRepo(t)
+	r.git("remote add home https://example.com/project.git")
+	r.lock(oneServer)
+	r.commit()
+	r.publish("home")
+	r.wantWaiting()
+	r.git("remote add stranger https://example.com/fork.git")
+	r.lock(twoServers)
+	r.commit()
+	r.publish("stranger")
+	r.git("branch -qu stranger/main")
+	r.wantWaiting("x/launch")
+
+	moved := repo{t, filepath.Join(t.TempDir(), "moved")}
+	r.check(os.Rename(r.dir, moved.dir))
+	moved.wantWaiting("x/launch")
+	moved.publish("home")
+	moved.wantWaiting()
 }
 
 func TestCheckoutUnderWayIsNoOwnEdit(t *testing.T) {
@@ -226,6 +274,8 @@ func TestCheckoutUnderWayIsNoOwnEdit(t *testing.T) {
 	r.write(".git/index.lock", "")
 	r.lock(twoServers)
 	r.wantWaiting("x/launch", "a/tools")
+	r.check(os.Remove(filepath.Join(r.dir, ".git", "index.lock")))
+	r.wantWaiting("x/launch")
 }
 
 func TestWithoutGitNothingNewIsTakenUp(t *testing.T) {

@@ -58,14 +58,6 @@ func (r *review) declaredAt(commit string) *lockfile.Lock {
 	return declared
 }
 
-// fileOf returns the file that a server's entry comes from.
-func (r *review) fileOf(server string) string {
-	if r.lock == nil {
-		return r.project.Server(server).Sources[0].File
-	}
-	return project.LockFile
-}
-
 // holdEntries returns the lock in which each entry that waits is the earlier one, and the findings on those.
 // It gives the servers of inForce their earlier launches.
 func (r *review) holdEntries(inForce *project.Project) (*lockfile.Lock, []finding.Finding) {
@@ -81,7 +73,10 @@ func (r *review) holdEntries(inForce *project.Project) (*lockfile.Lock, []findin
 		}
 	}
 	waiting := objections(inForce, current, unknown, trusted)
-	r.dropOwnEntries(waiting, inForce, trusted)
+	// A person edits a lock only through approve, so an entry that is merely uncommitted came from elsewhere.
+	if r.lock == nil {
+		r.dropOwnLaunches(waiting, inForce, trusted)
+	}
 	maps.DeleteFunc(waiting, func(_ string, found []finding.Finding) bool { return r.isAgreed(found...) })
 	if len(waiting) == 0 {
 		return current, nil
@@ -126,13 +121,15 @@ func objections(p *project.Project, lock *lockfile.Lock, names []string, trusted
 	return waiting
 }
 
-// dropOwnEntries deletes from waiting the entries that the user has edited, unless the committed ones would wait too.
-func (r *review) dropOwnEntries(waiting map[string][]finding.Finding, p *project.Project, trusted []*lockfile.Lock) {
-	edited := slices.DeleteFunc(slices.Collect(maps.Keys(waiting)), func(name string) bool { return !r.repo.editedByUser(r.fileOf(name)) })
+// dropOwnLaunches deletes from waiting the launches that the user has edited, unless the committed ones would wait too.
+func (r *review) dropOwnLaunches(waiting map[string][]finding.Finding, p *project.Project, trusted []*lockfile.Lock) {
+	edited := slices.DeleteFunc(slices.Collect(maps.Keys(waiting)), func(name string) bool {
+		return !r.repo.editedByUser(r.project.Server(name).Sources[0].File)
+	})
 	if len(edited) == 0 {
 		return
 	}
-	committed := r.entriesAt(r.repo.head)
+	committed := r.declaredAt(r.repo.head)
 	if committed == nil {
 		return
 	}

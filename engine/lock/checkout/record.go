@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/internal/textfile"
+	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/state"
@@ -41,6 +42,8 @@ type record struct {
 	Commit string `json:"commit,omitzero"`
 	// Fork is the latest commit at which the working tree has left the default branch.
 	Fork string `json:"fork,omitzero"`
+	// Remote is the first that the repository had at its first use: the one that it was cloned from.
+	Remote string `json:"remote,omitzero"`
 	// Branches let a person go back to a branch of their own without a review. The latest is last.
 	Branches []branchRecord `json:"branches,omitempty"`
 }
@@ -50,6 +53,8 @@ type branchRecord struct {
 	Name     string `json:"name"`
 	Settings string `json:"settings"`
 	Commit   string `json:"commit,omitzero"`
+	// Waiting names the settings that waited.
+	Waiting []tree.Pointer `json:"waiting,omitempty"`
 }
 
 func (rec *record) branch(name string) branchRecord {
@@ -110,6 +115,10 @@ func (r *review) nextRecord(inForce *project.Project, lock *lockfile.Lock, launc
 		next.Fork = r.repo.fork
 	}
 	branch := branchRecord{Name: r.repo.branch, Settings: next.Settings, Commit: r.record.branch(r.repo.branch).Commit}
+	branch.Waiting = r.waitingSettings
+	if textfile.Exists(r.repo.indexLock()) { // an edit of the user's own may wait only for this moment
+		branch.Waiting = r.record.branch(r.repo.branch).Waiting
+	}
 	if launchersReviewed {
 		next.Commit, branch.Commit = r.repo.head, r.repo.head
 	}
@@ -177,6 +186,22 @@ func (s *store) read() (_ *record, used bool) {
 func (s *store) hasOtherState() bool {
 	entries, _ := os.ReadDir(s.dir)
 	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), recordFile) })
+}
+
+// noteClone records that a clone of the repository at this URL has been used, and reports whether one was before.
+func (s *store) noteClone(url string) (before bool) {
+	clones, err := s.state.Path("clones")
+	if err != nil || url == "" {
+		return false
+	}
+	below, _ := filepath.Rel(s.top, s.root) // the root is in its checkout
+	name := strings.TrimSuffix(url, ".git") + "\x00" + below
+	path := filepath.Join(clones, fmt.Sprintf("%.8x", sha256.Sum256([]byte(name))))
+	if textfile.Exists(path) {
+		return true
+	}
+	_ = state.WriteFile(path, nil) // without it, another clone is a first use
+	return false
 }
 
 // usedAbove keeps a branch from making a first use by putting a project into the folder that the user works in.

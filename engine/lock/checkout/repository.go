@@ -25,6 +25,8 @@ type repository struct {
 	// fork is the commit at which head left the default branch or, with no remote, the local one.
 	fork string
 
+	err error // why git says nothing
+
 	older   map[string]bool     // the answers of forkedBefore
 	edited  map[string]bool     // of editedByUser
 	changed map[string][]string // of changedSince
@@ -40,6 +42,7 @@ func openRepository(p *project.Project) *repository {
 	out, err := git.Line(top, "rev-parse", "--git-dir", "--git-common-dir", "--revs-only", "HEAD", "--symbolic-full-name", "HEAD")
 	lines := strings.Split(out, "\n")
 	if err != nil || len(lines) < 2 {
+		repo.err = err
 		return repo
 	}
 	repo.gitDir, repo.commonDir = absolute(top, lines[0]), absolute(top, lines[1])
@@ -53,7 +56,6 @@ func openRepository(p *project.Project) *repository {
 	if repo.branch == "HEAD" { // detached
 		repo.branch = repo.head
 	}
-	repo.findDefaultBranch()
 	return repo
 }
 
@@ -64,18 +66,26 @@ func absolute(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// findDefaultBranch sets tips and fork. It does not take just any remote: people add a stranger's to review a branch.
-func (repo *repository) findDefaultBranch() {
-	out, _ := git.Line(repo.top, "for-each-ref", "--format=%(refname) %(objectname) %(upstream:remotename)",
+// firstRemote returns the name and the URL of the remote that was added first, or "" if there is none.
+func (repo *repository) firstRemote() (name, url string) {
+	out, _ := git.Line(repo.top, "config", "--local", "--get-regexp", `^remote\..*\.url$`) // it fails if there is none
+	first, _, _ := strings.Cut(out, "\n")
+	key, url, _ := strings.Cut(first, " ")
+	return strings.TrimSuffix(strings.TrimPrefix(key, "remote."), ".url"), url
+}
+
+// findDefaultBranch sets tips and fork. It takes origin and upstream, or else the
+// remote that was cloned, and no other: people add a stranger's to review a branch.
+func (repo *repository) findDefaultBranch(cloned string) {
+	if repo.head == "" {
+		return
+	}
+	out, _ := git.Line(repo.top, "for-each-ref", "--format=%(refname) %(objectname)",
 		"refs/heads/main", "refs/heads/master", "refs/remotes/*/HEAD", "refs/remotes/*/main", "refs/remotes/*/master")
 	commits := map[string]string{}
-	tracked := ""
 	for line := range strings.Lines(out) {
-		fields := strings.Fields(line)
-		commits[fields[0]] = fields[1]
-		if len(fields) > 2 && tracked == "" {
-			tracked = fields[2]
-		}
+		name, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
+		commits[name] = commit
 	}
 	tipsOf := func(places ...string) (tips []string) {
 		for _, place := range places {
@@ -88,7 +98,7 @@ func (repo *repository) findDefaultBranch() {
 	repo.tips = tipsOf("refs/remotes/origin", "refs/remotes/upstream")
 	switch len(repo.tips) {
 	case 0:
-		repo.tips = tipsOf("refs/remotes/" + tracked)
+		repo.tips = tipsOf("refs/remotes/" + cloned)
 	case 2: // a fork's copy that has fallen behind still has what the project has since dropped
 		out, _ := git.Line(repo.top, "merge-base", "--independent", repo.tips[0], repo.tips[1])
 		repo.tips = strings.Fields(out)

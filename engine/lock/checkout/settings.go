@@ -25,6 +25,7 @@ func (r *review) holdSettings() (*project.Project, []finding.Finding) {
 	var found []finding.Finding
 	for _, l := range waiting {
 		found = append(found, baseline.LoosenedFinding(r.project, l))
+		r.waitingSettings = append(r.waitingSettings, l.Keys[0])
 	}
 	inForce, err := r.project.Revert(waiting, last.Settings)
 	if err != nil { // the two do not fit together, as when a value of "config" has changed its type
@@ -77,7 +78,13 @@ func (r *review) withoutOwnLoosenings(waiting []policy.Loosening, trusted []proj
 	if committed == nil {
 		return waiting
 	}
-	return ofSameSettings(waiting, looserThanAll(committed, trusted...))
+	// What waited at the last review on this branch still does, if git has since left it uncommitted.
+	waited := r.record.branch(r.repo.branch).Waiting
+	inCommit := ofSameSettings(slices.Clone(waiting), looserThanAll(committed, trusted...))
+	return slices.DeleteFunc(waiting, func(l policy.Loosening) bool {
+		isCommitted := slices.ContainsFunc(inCommit, func(other policy.Loosening) bool { return other.Keys[0] == l.Keys[0] })
+		return !isCommitted && !slices.Contains(waited, l.Keys[0])
+	})
 }
 
 // looserThanAll returns the loosenings against the first of some settings that are loosenings against the others too.

@@ -21,8 +21,8 @@ const (
 	settleTime = 20 * time.Millisecond
 	// maxSettleTime bounds that wait, which holds up calls.
 	maxSettleTime = 2 * time.Second
-	// retryAfter is how soon the files are read again if one is broken or a change waits, for causes that no stamp shows.
-	retryAfter = 10 * time.Second
+	// retryAfter is how soon a reading is checked again, for the causes that no stamp shows.
+	retryAfter = 5 * time.Second
 	day        = 24 * time.Hour
 )
 
@@ -39,6 +39,11 @@ type reading struct {
 
 func (r *reading) current() bool {
 	return r.files.current() && r.triggers.current() && time.Now().Before(r.expires)
+}
+
+// settled reports whether nothing but an edit can outdate the reading: nothing is broken or waits, and no day has ended.
+func (r *reading) settled() bool {
+	return r.problem == "" && len(r.view.waiting) == 0 && sameDay(r.time, time.Now())
 }
 
 // stamps are some files as they were at one time.
@@ -94,6 +99,15 @@ func (gd *Guard) reloadUnless(fresh func(*reading) bool) *View {
 		return last.view
 	}
 	files, edited := last.files, !last.files.current()
+	// Most readings expire only to look for a misnamed settings file, which no stamp shows.
+	if last.settled() && !edited && !time.Now().Before(last.expires) && project.CheckSettingsName(gd.root) == nil {
+		next := *last
+		next.expires = time.Now().Add(retryAfter)
+		gd.reading.Store(&next)
+		if fresh(&next) {
+			return next.view
+		}
+	}
 	if edited {
 		files = gd.settle(last.indexLock)
 	}
@@ -155,10 +169,7 @@ func (gd *Guard) read(files stamps, last *View) (*reading, error) {
 	gd.logWaiting(view, last)
 
 	next := &reading{view: view, files: files, triggers: stampsOf(result.Triggers...), indexLock: result.IndexLock, time: time.Now()}
-	next.expires = next.time.Truncate(day).Add(day)
-	if len(view.waiting) > 0 {
-		next.expires = next.time.Add(retryAfter)
-	}
+	next.expires = next.time.Add(retryAfter)
 	return next, nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/classify/drift"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
@@ -21,6 +22,8 @@ type Selection struct {
 	Decisions []Decision
 	// Objection is the finding for which the whole server is refused, if any.
 	Objection *finding.Finding
+	// Alarms are the SECURITY findings that nobody has accepted or waived.
+	Alarms []finding.Finding
 
 	Capabilities []byte // as declared
 	Prefix       string
@@ -121,6 +124,10 @@ func (w *View) screen(s baseline.Observation, review baseline.Review, trusted bo
 	server, entry := s.Server, w.Lock.Servers[s.Name]
 	sc := w.screening(server, s.Surface)
 	sc.Objection = w.objection(review, trusted)
+	sc.Alarms = slices.DeleteFunc(slices.Concat(review.Changes, review.Audit, review.Varying), func(f finding.Finding) bool {
+		// A definition that was approved as shown only to the proxy always differs from the probed one.
+		return f.Severity < rules.Security || !f.Unchanged && approvedAtRuntime(entry, s.Surface, f)
+	})
 	// A locked definition that has an open finding cannot stand in for a changed one.
 	inLock := slices.DeleteFunc(slices.Clone(review.InLock), func(f finding.Finding) bool {
 		return f.Severity < rules.Security
@@ -140,6 +147,10 @@ func (w *View) screen(s baseline.Observation, review baseline.Review, trusted bo
 		}
 	}
 	return sc
+}
+
+func approvedAtRuntime(entry lockfile.Entry, shown surface.Surface, f finding.Finding) bool {
+	return slices.ContainsFunc(shown.ItemsAt(tree.Pointer(f.Path)), func(it surface.Item) bool { return baseline.HasDefinition(entry.AtRuntime, it) })
 }
 
 // judge decides on the items of one name, given the worst finding on how they differ from the lock.
