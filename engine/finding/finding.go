@@ -1,16 +1,19 @@
-// Package finding holds the outcome of a run, which every format reports.
+// Package finding holds what a run of the gate has found, apart from any format in which it is shown.
+//
+// A [Finding] says that one rule matched at one place in a [Subject], and has a [Disposition]: it is open, or a person
+// has set it aside. A [Report] collects the findings of a run, and also what could not be checked, so that
+// [Report.Verdict] never passes a run that did not look.
 package finding
 
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/rules"
 )
 
-// Finding is one rule's verdict on one place. Its strings may hold hostile text.
+// Finding is one rule's match at one place. Its strings may hold hostile text.
 type Finding struct {
 	Rule     rules.ID       `json:"rule"`
 	Severity rules.Severity `json:"severity"`
@@ -23,7 +26,7 @@ type Finding struct {
 	// Old and New are what stood at Path and what stands there now, as text.
 	Old string `json:"old,omitzero"`
 	New string `json:"new,omitzero"`
-	// Hash is that of the content at Path. Acceptances and waivers are bound to it.
+	// Hash identifies the content at Path. Acceptances and waivers hold for this content only.
 	Hash surface.Hash `json:"hash,omitzero"`
 	// Unchanged is set if the server has not changed the text: a waiver has ended, or the rules are newer.
 	Unchanged bool `json:"unchanged,omitzero"`
@@ -79,9 +82,15 @@ type Location struct {
 	Line int    `json:"line,omitzero"`
 }
 
-// New returns a finding at the severity of its rule.
+// New returns an open finding at the severity of its rule. With no server, its subject is the project.
 func New(rule rules.ID, server, path, format string, args ...any) Finding {
-	return Finding{Rule: rule, Severity: rule.Rule().Severity, Subject: Subject{Server: server}, Path: path, Message: fmt.Sprintf(format, args...)}
+	return Finding{
+		Rule:     rule,
+		Severity: rule.Rule().Severity,
+		Subject:  Subject{Server: server},
+		Path:     path,
+		Message:  fmt.Sprintf(format, args...),
+	}
 }
 
 // Excused returns f as a note that says why it does not count.
@@ -92,90 +101,21 @@ func (f Finding) Excused(disposition Disposition, why string) Finding {
 	return f
 }
 
-// Incomplete is something that could not be checked.
-type Incomplete struct {
-	Server string `json:"server"`
-	Reason string `json:"reason"`
-	Hint   string `json:"hint,omitzero"`
-
-	Location
-}
-
-// Report is the outcome of a run.
-type Report struct {
-	Findings   []Finding    `json:"findings"`
-	Notes      []Finding    `json:"notes"`
-	Incomplete []Incomplete `json:"incomplete"`
-	// Skipped holds the servers that sentinel.yaml lets go unchecked for want of a credential.
-	Skipped []Incomplete `json:"skipped,omitzero"`
-	// Checked names the servers whose surface was read.
-	Checked []string `json:"checked"`
-	// Approved names the servers whose entry in the lock was written or dropped.
-	Approved []string `json:"approved,omitzero"`
-	// Agreed names the servers, and sentinel.yaml, whose changes from a checkout a person has agreed to.
-	Agreed []string `json:"agreed,omitzero"`
-	// Refused names the servers whose review left their entry as it was.
-	Refused []string `json:"refused,omitzero"`
-}
-
-// Add files each of found as a finding or a note.
-func (r *Report) Add(found ...Finding) {
-	for _, f := range found {
-		if f.Severity == rules.Note {
-			r.Notes = append(r.Notes, f)
-		} else {
-			r.Findings = append(r.Findings, f)
-		}
-	}
-}
-
-// Sort puts the worst first, and makes the order the same on every run.
-func (r *Report) Sort() {
-	slices.SortStableFunc(r.Findings, Compare)
-	slices.SortStableFunc(r.Notes, Compare)
-	byServer := func(a, b Incomplete) int { return cmp.Compare(a.Server, b.Server) }
-	slices.SortStableFunc(r.Incomplete, byServer)
-	slices.SortStableFunc(r.Skipped, byServer)
-	slices.Sort(r.Checked)
-	slices.Sort(r.Approved)
-	slices.Sort(r.Refused)
-}
-
 // Compare orders findings by falling severity, and then by place.
 func Compare(a, b Finding) int {
-	return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.Server, b.Server), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Rule, b.Rule))
+	return cmp.Or(
+		cmp.Compare(b.Severity, a.Severity),
+		cmp.Compare(a.Name(), b.Name()),
+		cmp.Compare(a.Path, b.Path),
+		cmp.Compare(a.Rule, b.Rule),
+	)
 }
 
 // Worst returns the highest severity among found.
-func Worst(found []Finding) (worst rules.Severity) {
+func Worst(found []Finding) rules.Severity {
+	var worst rules.Severity
 	for _, f := range found {
 		worst = max(worst, f.Severity)
 	}
 	return worst
-}
-
-// Verdict is how a run ended. Its value is the exit code.
-type Verdict uint8
-
-// The verdicts.
-const (
-	Passed    Verdict = 0
-	Failed    Verdict = 1 // a finding is at or above the threshold, or a server was refused
-	Unchecked Verdict = 3 // something could not be checked
-)
-
-func (v Verdict) String() string {
-	return [...]string{Passed: "passed", Failed: "failed", Unchecked: "incomplete"}[v]
-}
-
-// Verdict judges the report. A failure outranks what could not be checked.
-func (r *Report) Verdict(threshold rules.Severity) Verdict {
-	switch {
-	case Worst(r.Findings) >= threshold, len(r.Refused) > 0:
-		return Failed
-	case len(r.Incomplete) > 0:
-		return Unchecked
-	default:
-		return Passed
-	}
 }

@@ -14,7 +14,8 @@ func WriteFile(path string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	if dir != filepath.Dir(dir) { // from the top of the file system, /dev/stdout would count as a link of the project
+	// From the top of the file system, /dev/stdout would count as a link of the project.
+	if dir != filepath.Dir(dir) {
 		if _, err := textfile.Destination(dir, path); err != nil {
 			return err
 		}

@@ -28,14 +28,17 @@ func (r Run) markdown(limit int) string {
 		fmt.Fprintf(&b, "\n**%d more did not fit here.** The job's log has them all.\n", b.omitted)
 	}
 	for _, step := range r.Next {
-		fmt.Fprintf(&b, "\n%s%s:\n\n%s", strings.ToUpper(step.Purpose[:1]), step.Purpose[1:], fence([]string{step.shellLine()}))
+		purpose := strings.ToUpper(step.Purpose[:1]) + step.Purpose[1:]
+		fmt.Fprintf(&b, "\n%s:\n\n%s", purpose, codeBlock([]string{step.shellLine()}))
 	}
 	return b.String()
 }
 
+// markdownPage is a Markdown document that leaves out the sections which do not fit.
 type markdownPage struct {
 	strings.Builder
-	limit, omitted int
+	limit   int // bytes
+	omitted int // sections
 }
 
 func (b *markdownPage) section(text string) {
@@ -48,32 +51,34 @@ func (b *markdownPage) section(text string) {
 
 func (b *markdownPage) unchecked(heading string, entries []finding.Incomplete) {
 	for _, entry := range entries {
-		text, lines := "\n### "+heading+"\n\n", terminal.EscapeLines(entry.Reason)
+		text := "\n### " + heading + "\n\n"
+		lines := terminal.EscapeLines(entry.Reason)
 		if entry.Server != "" {
-			text += "Server " + span(entry.Server) + "\n\n"
+			text += "Server " + codeSpan(entry.Server) + "\n\n"
 		}
 		if entry.Hint != "" {
 			lines = append(lines, "hint: "+visible.Line(entry.Hint))
 		}
-		b.section(text + fence(lines))
+		b.section(text + codeBlock(lines))
 	}
 }
 
 func (b *markdownPage) findings(found []finding.Finding) {
 	for i, f := range found {
 		rule := f.Rule.Rule()
-		place := "At " + span(f.Path)
-		if f.Server != "" {
-			place = "Server " + span(f.Server) + ", at " + span(f.Path)
+		place := "At " + codeSpan(f.Path)
+		if f.Kind() == finding.ServerSubject {
+			place = "Server " + codeSpan(f.Server) + ", at " + codeSpan(f.Path)
 		}
 		lines := []string{visible.Line(f.Message)}
 		if evidence := evidenceText(f); evidence != "" {
 			lines = append(lines, "evidence: "+evidence)
 		}
 		if f.Old != f.New && !sharesDiffWithNext(found, i) {
-			lines = append(append(lines, ""), diffLines(f, false)...)
+			lines = append(lines, "")
+			lines = append(lines, diffLines(f, false)...)
 		}
-		text := fmt.Sprintf("\n### %s %s: %s\n\n%s\n\n%s", f.Severity, f.Rule, rule.Title, place, fence(lines))
+		text := fmt.Sprintf("\n### %s %s: %s\n\n%s\n\n%s", f.Severity, f.Rule, rule.Title, place, codeBlock(lines))
 		if f.Severity >= rules.Security {
 			text += fmt.Sprintf("\n%s %s\n", rule.Why, rule.Remedy)
 		}
@@ -81,11 +86,12 @@ func (b *markdownPage) findings(found []finding.Finding) {
 	}
 }
 
-// backticks returns a run of at least n that is longer than any in text.
+// backticks returns at least n backticks, and more than any run of them in text, so that text cannot close them.
 func backticks(text string, n int) string {
 	run := 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		n = max(n, run+1)
@@ -93,14 +99,15 @@ func backticks(text string, n int) string {
 	return strings.Repeat("`", n)
 }
 
-func span(text string) string {
-	if text = visible.Line(text); text == "" || strings.Contains(text, "`") {
+func codeSpan(text string) string {
+	text = visible.Line(text)
+	if text == "" || strings.Contains(text, "`") {
 		text = " " + text + " "
 	}
 	return backticks(text, 1) + text + backticks(text, 1)
 }
 
-func fence(lines []string) string {
+func codeBlock(lines []string) string {
 	text := strings.Join(lines, "\n")
 	return backticks(text, 3) + "text\n" + text + "\n" + backticks(text, 3) + "\n"
 }

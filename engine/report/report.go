@@ -1,5 +1,7 @@
 // Package report writes the outcome of a run as text, JSON, Markdown or SARIF.
 //
+// Start at [Run.Write]. Each format has a file of its own, and github.go has what a GitHub Actions job shows.
+//
 // Every string in a finding may come from a hostile server. Each format keeps
 // it as text: it cannot move a cursor, give a CI runner a command, or make a link.
 package report
@@ -44,7 +46,7 @@ type Run struct {
 	*finding.Report
 	Verdict finding.Verdict
 	Next    []Step // what to type next
-	Version string // of Sentinel
+	Version string // Sentinel's own
 
 	// These two concern text only.
 	Colour   bool
@@ -127,11 +129,18 @@ func (r Run) summary() string {
 	return strings.Join(parts, ", ")
 }
 
-// results returns the findings, behind one for each server that was not checked or was skipped.
-func (r Run) results() (found []finding.Finding) {
+// results returns the findings for formats that have no other way to say "not checked": first a finding for each
+// server that was not checked or was skipped, then the real ones.
+func (r Run) results() []finding.Finding {
+	var found []finding.Finding
 	add := func(rule rules.ID, entries []finding.Incomplete) {
 		for _, entry := range entries {
-			found = append(found, finding.Finding{Rule: rule, Subject: finding.Subject{Server: entry.Server}, Message: entry.Reason, Location: entry.Location})
+			found = append(found, finding.Finding{
+				Rule:     rule,
+				Subject:  finding.Subject{Server: entry.Server},
+				Message:  entry.Reason,
+				Location: entry.Location,
+			})
 		}
 	}
 	add(rules.NotChecked, r.Incomplete)
@@ -147,7 +156,7 @@ func evidenceText(f finding.Finding) string {
 	return visible.Line(f.Evidence)
 }
 
-// change returns the lines that show what changed. What is new as a whole needs no marks.
+// diffLines returns the lines that show what changed. What is new as a whole needs no marks.
 func diffLines(f finding.Finding, p terminal.Palette) []string {
 	switch {
 	case f.Old == f.New:
@@ -159,22 +168,23 @@ func diffLines(f finding.Finding, p terminal.Palette) []string {
 	}
 }
 
-// sharesDiffWithNext reports whether the finding after found[i] shows the same change, so that one diff serves both.
+// sharesDiffWithNext reports whether the finding after found[i] shows the same change,
+// so that one diff serves both.
 func sharesDiffWithNext(found []finding.Finding, i int) bool {
 	if i+1 == len(found) {
 		return false
 	}
 	f, next := found[i], found[i+1]
-	return f.Server == next.Server && f.Path == next.Path && f.Old == next.Old && f.New == next.New
+	return f.Subject == next.Subject && f.Path == next.Path && f.Old == next.Old && f.New == next.New
 }
 
-// line returns the step as a POSIX shell reads it. Names come from servers,
-// and people paste these lines.
+// shellLine returns the command quoted for a POSIX shell, since names come from servers and people paste these lines.
 func (s Step) shellLine() string {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./@:="
 	words := make([]string, len(s.Command))
 	for i, word := range s.Command {
-		const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./@:="
-		if words[i] = visible.Line(word); word == "" || strings.Trim(word, plain) != "" {
+		words[i] = visible.Line(word)
+		if word == "" || strings.Trim(word, safe) != "" {
 			words[i] = "'" + strings.ReplaceAll(words[i], "'", `'\''`) + "'"
 		}
 	}

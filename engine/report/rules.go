@@ -8,18 +8,18 @@ import (
 )
 
 // RuleTable returns one line of text for each rule.
-func RuleTable(catalogue []rules.Rule) string {
+func RuleTable(list []rules.Rule) string {
 	var b strings.Builder
-	for _, r := range catalogue {
+	for _, r := range list {
 		fmt.Fprintf(&b, "%-9s %-14s %s\n", r.ID, r.Severity, r.Title)
 	}
 	return b.String()
 }
 
-// Explanations returns all that the catalogue says of each rule, as text.
-func Explanations(catalogue []rules.Rule) string {
+// Explanations returns the full explanation of each rule, as text.
+func Explanations(list []rules.Rule) string {
 	var entries []string
-	for _, r := range catalogue {
+	for _, r := range list {
 		entry := fmt.Sprintf("%s %s: %s\n\nWhy: %s\n\n", r.Severity, r.ID, r.Title, r.Why)
 		if r.Example != "" {
 			entry += fmt.Sprintf("Example: %s\n\n", r.Example)
@@ -32,19 +32,21 @@ func Explanations(catalogue []rules.Rule) string {
 }
 
 // RuleManual returns the rules as a Markdown page.
-func RuleManual(catalogue []rules.Rule) string {
+func RuleManual(list []rules.Rule) string {
 	var b strings.Builder
-	b.WriteString("# Rules\n\nThis page is the output of `sentinel rules --format markdown`. An id keeps its meaning and severity in every release.\n" +
-		"The OWASP ids are those of the MCP Top 10 (2025); the pairing with rules is Sentinel's own.\n\n| Id | Severity | Rule |\n|---|---|---|\n")
-	for _, r := range catalogue {
+	b.WriteString("# Rules\n\nThis page is the output of `sentinel rules --format markdown`. " +
+		"An id keeps its meaning and severity in every release.\n" +
+		"The OWASP ids are those of the MCP Top 10 (2025); the pairing with rules is Sentinel's own.\n\n" +
+		"| Id | Severity | Rule |\n|---|---|---|\n")
+	for _, r := range list {
 		fmt.Fprintf(&b, "| [%s](#%s) | %s | %s |\n", r.ID, strings.ToLower(string(r.ID)), r.Severity, r.Title)
 	}
-	for _, r := range catalogue {
+	for _, r := range list {
 		fmt.Fprintf(&b, "\n## %s\n\n**%s** (%s). %s\n\n", r.ID, r.Title, r.Severity, r.Why)
 		if r.Example != "" {
 			fmt.Fprintf(&b, "Example: %s\n", r.Example)
 		} else {
-			b.WriteString(fence([]string{"before: " + r.Before, "after:  " + r.After}))
+			b.WriteString(codeBlock([]string{"before: " + r.Before, "after:  " + r.After}))
 		}
 		fmt.Fprintf(&b, "\nRemedy: %s\n%s", r.Remedy, references(r))
 	}

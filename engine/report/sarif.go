@@ -28,54 +28,62 @@ func (r Run) writeSARIF(w io.Writer) error {
 	run.Tool.Driver.WithVersion(r.Version)
 	for _, rule := range rules.All() {
 		if rule.Severity > rules.Note || rule.ID == rules.NotChecked || rule.ID == rules.Skipped {
-			describe(run.AddRule(string(rule.ID)), rule)
+			describeRule(run.AddRule(string(rule.ID)), rule)
 		}
 	}
 	// Without a result, the alerts of a server that was not checked would look fixed.
 	found := r.results()
-	const mostResults = 25_000 // GitHub refuses a run with more; the worst come first
+	const maxResults = 25_000 // GitHub refuses a run with more; the worst come first
 	occurrences := map[string]int{}
-	for _, f := range found[:min(len(found), mostResults)] {
+	for _, f := range found[:min(len(found), maxResults)] {
 		id := fingerprint(f)
 		occurrences[id]++
+		lineHash := fmt.Sprintf("%s:%d", id, occurrences[id])
 		run.CreateResultForRule(string(f.Rule)).
-			WithLevel(level(f.Rule.Rule())).
-			WithMessage(sarif.NewTextMessage(message(f))).
-			WithPartialFingerPrints(map[string]any{"primaryLocationLineHash": fmt.Sprintf("%s:%d", id, occurrences[id])}).
-			AddLocation(location(f.Location))
+			WithLevel(sarifLevel(f.Rule.Rule())).
+			WithMessage(sarif.NewTextMessage(sarifMessage(f))).
+			WithPartialFingerPrints(map[string]any{"primaryLocationLineHash": lineHash}).
+			AddLocation(sarifLocation(f.Location))
 	}
 	log.AddRun(run)
-	text, err := json.Marshal(log) // the library's tags are written for this package
+	text, err := json.Marshal(log) // the library's tags are written for encoding/json
 	if err != nil {
 		return err
 	}
 	return WriteJSON(w, jsontext.Value(text))
 }
 
-func describe(d *sarif.ReportingDescriptor, rule rules.Rule) {
-	properties := sarif.Properties{"problem.severity": "recommendation"}
-	switch level(rule) {
-	case "error":
-		properties["problem.severity"] = "error"
-	case "warning":
-		properties["problem.severity"] = "warning"
-	}
-	if score, ok := map[rules.Severity]string{rules.Security: "8.0", rules.Identity: "9.1"}[rule.Severity]; ok {
+func describeRule(d *sarif.ReportingDescriptor, rule rules.Rule) {
+	help := sarif.NewMultiformatMessageString(rule.Why + " " + rule.Remedy).
+		WithMarkdown(rule.Why + "\n\n**Remedy.** " + rule.Remedy)
+	d.WithName(strings.ReplaceAll(string(rule.ID), "-", "")).
+		WithDescription(rule.Title).
+		WithFullDescription(sarif.NewMultiformatMessageString(rule.Why)).
+		WithHelp(help).
+		WithDefaultConfiguration(sarif.NewReportingConfiguration().WithLevel(sarifLevel(rule))).
+		WithProperties(ruleProperties(rule))
+}
+
+// securityScores place a severity on GitHub's scale, where 7 is high and 9 critical.
+var securityScores = map[rules.Severity]string{rules.Security: "8.0", rules.Identity: "9.1"}
+
+// ruleProperties returns what GitHub code scanning ranks a rule's alerts by.
+func ruleProperties(rule rules.Rule) sarif.Properties {
+	if score, ok := securityScores[rule.Severity]; ok {
 		tags := []string{"security"}
 		for _, id := range rule.CWE {
 			tags = append(tags, fmt.Sprintf("external/cwe/cwe-%d", id))
 		}
-		properties = sarif.Properties{"security-severity": score, "tags": append(tags, rule.OWASP...), "precision": "high"}
+		return sarif.Properties{"security-severity": score, "tags": append(tags, rule.OWASP...), "precision": "high"}
 	}
-	d.WithName(strings.ReplaceAll(string(rule.ID), "-", "")).
-		WithDescription(rule.Title).
-		WithFullDescription(sarif.NewMultiformatMessageString(rule.Why)).
-		WithHelp(sarif.NewMultiformatMessageString(rule.Why + " " + rule.Remedy).WithMarkdown(rule.Why + "\n\n**Remedy.** " + rule.Remedy)).
-		WithDefaultConfiguration(sarif.NewReportingConfiguration().WithLevel(level(rule))).
-		WithProperties(properties)
+	severity := sarifLevel(rule)
+	if severity == "note" {
+		severity = "recommendation"
+	}
+	return sarif.Properties{"problem.severity": severity}
 }
 
-func level(rule rules.Rule) string {
+func sarifLevel(rule rules.Rule) string {
 	switch {
 	case rule.Severity >= rules.Security, rule.ID == rules.NotChecked:
 		return "error"
@@ -92,12 +100,12 @@ func fingerprint(f finding.Finding) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-// Braces make placeholders, and brackets links.
+// In a SARIF message, braces make placeholders, and brackets links.
 var sarifEscapes = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 
-func message(f finding.Finding) string {
+func sarifMessage(f finding.Finding) string {
 	lines := []string{f.Rule.Rule().Title + "."}
-	if f.Server != "" {
+	if f.Kind() == finding.ServerSubject {
 		lines[0] = fmt.Sprintf(`%s in server "%s".`, f.Rule.Rule().Title, f.Server)
 	}
 	lines = append(lines, strings.TrimPrefix(f.Path+": "+f.Message, ": "))
@@ -107,14 +115,14 @@ func message(f finding.Finding) string {
 	if f.Old != f.New {
 		lines = append(lines, "Approved: "+cmp.Or(f.Old, "(nothing)"), "Now: "+cmp.Or(f.New, "(nothing)"))
 	}
-	const longestLine = 2000
+	const maxLineLength = 2000
 	for i, line := range lines {
-		lines[i] = sarifEscapes.Replace(visible.Line(visible.Clip(line, longestLine)))
+		lines[i] = sarifEscapes.Replace(visible.Line(visible.Clip(line, maxLineLength)))
 	}
 	return strings.Join(lines, "\n")
 }
 
-func location(at finding.Location) *sarif.Location {
+func sarifLocation(at finding.Location) *sarif.Location {
 	at = cmp.Or(at, finding.Location{File: project.LockFile, Line: 1}) // code scanning drops a result that has none
 	uri := url.URL{Path: cmp.Or(at.File, project.LockFile)}
 	line := max(1, at.Line)

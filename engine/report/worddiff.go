@@ -10,9 +10,10 @@ import (
 	"github.com/sentinel/sentinel/engine/report/terminal"
 )
 
-// A quoted name, a version, a word, a run of spaces or any other character. Chinese and
-// Japanese, which have no spaces, go by characters.
-var diffToken = regexp.MustCompile(`(?s)"[\w$.-]+"|v?\d+(?:\.\d+)+|[\p{Latin}\p{Greek}\p{Cyrillic}\p{Arabic}\p{Hebrew}\p{Hangul}\p{N}_]+| +|.`)
+// diffToken matches a quoted name, a version, a word, a run of spaces or any other character.
+// Chinese and Japanese, which have no spaces, are compared character by character.
+var diffToken = regexp.MustCompile(`(?s)"[\w$.-]+"|v?\d+(?:\.\d+)+|` +
+	`[\p{Latin}\p{Greek}\p{Cyrillic}\p{Arabic}\p{Hebrew}\p{Hangul}\p{N}_]+| +|.`)
 
 // Edit is a stretch of text that is the same on both sides, and the change that follows it. Its text is hostile.
 type Edit struct {
@@ -22,15 +23,20 @@ type Edit struct {
 }
 
 // Edits compares two texts word by word. What is far from any change is abridged.
-func Edits(old, new string) (edits []Edit) {
-	was, is := diffToken.FindAllString(old, -1), diffToken.FindAllString(new, -1)
+func Edits(old, new string) []Edit {
+	var edits []Edit
+	oldTokens, newTokens := diffToken.FindAllString(old, -1), diffToken.FindAllString(new, -1)
 	done := 0
-	for i, d := range joined(lcs.DiffLines(was, is), was) {
-		edits = append(edits, Edit{abridged(was[done:d.Start], i > 0, true), strings.Join(was[d.Start:d.End], ""), strings.Join(is[d.ReplStart:d.ReplEnd], "")})
+	for i, d := range mergeAdjacent(lcs.DiffLines(oldTokens, newTokens), oldTokens) {
+		edits = append(edits, Edit{
+			Same:    abridged(oldTokens[done:d.Start], i > 0, true),
+			Removed: strings.Join(oldTokens[d.Start:d.End], ""),
+			Added:   strings.Join(newTokens[d.ReplStart:d.ReplEnd], ""),
+		})
 		done = d.End
 	}
-	if done < len(was) {
-		edits = append(edits, Edit{Same: abridged(was[done:], true, false)})
+	if done < len(oldTokens) {
+		edits = append(edits, Edit{Same: abridged(oldTokens[done:], true, false)})
 	}
 	return edits
 }
@@ -38,15 +44,15 @@ func Edits(old, new string) (edits []Edit) {
 // wordDiff returns the visible lines of new, marked as git does: [-removed-] and {+added+}.
 func wordDiff(old, new string, p terminal.Palette) []string {
 	var b strings.Builder
-	write := func(text, open, shut string, style terminal.Style) {
+	write := func(text, opening, closing string, style terminal.Style) {
 		if text == "" {
 			return
 		}
 		// Text that closed its own mark could pass for unchanged.
-		if shut != "" {
-			text = strings.ReplaceAll(text, shut, shut[:1]+`\`+shut[1:])
+		if closing != "" {
+			text = strings.ReplaceAll(text, closing, closing[:1]+`\`+closing[1:])
 		}
-		for i, line := range strings.Split(open+text+shut, "\n") {
+		for i, line := range strings.Split(opening+text+closing, "\n") {
 			if i > 0 {
 				b.WriteByte('\n')
 			}
@@ -65,10 +71,12 @@ func wordDiff(old, new string, p terminal.Palette) []string {
 	return strings.Split(b.String(), "\n")
 }
 
-// joined merges changes that only a space or a mark parts, so that a new sentence reads as one.
-func joined(diffs []lcs.Diff, was []string) (merged []lcs.Diff) {
+// mergeAdjacent merges changes that only a space or a punctuation mark separates,
+// so that a new sentence reads as one.
+func mergeAdjacent(diffs []lcs.Diff, oldTokens []string) []lcs.Diff {
+	var merged []lcs.Diff
 	for _, d := range diffs {
-		if last := len(merged) - 1; last >= 0 && len(strings.Join(was[merged[last].End:d.Start], "")) <= 2 {
+		if last := len(merged) - 1; last >= 0 && len(strings.Join(oldTokens[merged[last].End:d.Start], "")) <= 2 {
 			merged[last].End, merged[last].ReplEnd = d.End, d.ReplEnd
 		} else {
 			merged = append(merged, d)
