@@ -16,16 +16,18 @@ import (
 	"time"
 )
 
-// workplace is a project with a state directory of its own.
-type workplace struct{ dir, state string }
+// workspace is a project with a state directory of its own.
+type workspace struct{ dir, state string }
 
-func (w workplace) command(args ...string) *exec.Cmd {
+func (w workspace) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("sentinel", args...)
-	cmd.Dir, cmd.Env = w.dir, append(os.Environ(), "SENTINEL_STATE_DIR="+w.state, "SENTINEL_SHIELD_ENDPOINT=", "SENTINEL_ENFORCE_QUARANTINE=", "GORACE=atexit_sleep_ms=0")
+	cmd.Dir = w.dir
+	cmd.Env = append(os.Environ(), "SENTINEL_STATE_DIR="+w.state,
+		"SENTINEL_SHIELD_ENDPOINT=", "SENTINEL_ENFORCE_QUARANTINE=", "GORACE=atexit_sleep_ms=0")
 	return cmd
 }
 
-func (w workplace) output(t *testing.T, args ...string) []byte {
+func (w workspace) output(t *testing.T, args ...string) []byte {
 	out, err := w.command(args...).CombinedOutput()
 	if err != nil || bytes.Contains(out, []byte("warning")) {
 		t.Errorf("sentinel %s: %v\n%s", args, err, out[max(0, len(out)-2000):])
@@ -34,7 +36,7 @@ func (w workplace) output(t *testing.T, args ...string) []byte {
 }
 
 // killUnderLoad keeps calls in flight, and kills the proxy a moment after some answers or, with none, as it starts.
-func (w workplace) killUnderLoad(life, answers int, moment time.Duration) error {
+func (w workspace) killUnderLoad(life, answers int, moment time.Duration) error {
 	cmd := w.command("proxy")
 	in, _ := cmd.StdinPipe() // Start reports what these would
 	out, _ := cmd.StdoutPipe()
@@ -49,7 +51,8 @@ func (w workplace) killUnderLoad(life, answers int, moment time.Duration) error 
 		if sent++; sent%8 == 0 {
 			tool = "absent" // so that every call moves the agent's score, down or back up
 		}
-		fmt.Fprintf(in, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"mark":"call-%d-%[1]d"}}}`+"\n", sent, tool, life)
+		fmt.Fprintf(in, `{"jsonrpc":"2.0","id":%d,"method":"tools/call",`+
+			`"params":{"name":%q,"arguments":{"mark":"call-%d-%[1]d"}}}`+"\n", sent, tool, life)
 	}
 	for range 8 {
 		call()
@@ -71,10 +74,11 @@ func (w workplace) killUnderLoad(life, answers int, moment time.Duration) error 
 
 func TestKilledProxiesLoseNoDecision(t *testing.T) {
 	const proxies, kills = 8, 100
-	w := workplace{t.TempDir(), t.TempDir()}
+	w := workspace{t.TempDir(), t.TempDir()}
 	for name, text := range map[string]string{
-		"sentinel.yaml": `servers: {calc: {command: fakeserver, args: [-log, received.log, -reply, 'tools/call={"jsonrpc":"2.0","id":$ID,"result":{"content":[]}}', calc.json]}}` + "\ntools: {add: {}}\nrecord: full",
-		"calc.json":     `{"tools": [{"name": "add", "inputSchema": {"properties": {"mark": {}}}}]}`,
+		"sentinel.yaml": `servers: {calc: {command: fakeserver, args: [-log, received.log, -reply, ` +
+			`'tools/call={"jsonrpc":"2.0","id":$ID,"result":{"content":[]}}', calc.json]}}` + "\ntools: {add: {}}\nrecord: full",
+		"calc.json": `{"tools": [{"name": "add", "inputSchema": {"properties": {"mark": {}}}}]}`,
 	} {
 		if err := os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -131,5 +135,6 @@ func TestKilledProxiesLoseNoDecision(t *testing.T) {
 			t.Errorf("a server received %s, which has no span", call)
 		}
 	}
-	t.Logf("%d calls were received, and %d decided; %d commands ran beside them", len(received), len(recorded), checks.Load())
+	t.Logf("%d calls were received, and %d decided; %d commands ran beside them",
+		len(received), len(recorded), checks.Load())
 }

@@ -42,7 +42,7 @@ func TestPruneOnAFullDisk(t *testing.T) {
 		"a small journal, no reserve": {0, false, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := workplace{t.TempDir(), smallDisk(t)}
+			w := workspace{t.TempDir(), smallDisk(t)}
 			w.write(t, map[string]string{
 				"sentinel.yaml": `servers: {calc: {command: fakeserver, args: [calc.json]}}`,
 				"calc.json":     `{"tools": [{"name": "add"}]}`,
@@ -94,7 +94,7 @@ func smallDisk(t *testing.T) string {
 }
 
 // fillDisk leaves no room on the disk, and none in the database either. It returns the file that takes the room.
-func fillDisk(t *testing.T, w workplace) string {
+func fillDisk(t *testing.T, w workspace) string {
 	filler := filepath.Join(w.state, "filler")
 	if os.WriteFile(filler, make([]byte, 4<<20), 0o600) == nil {
 		t.Fatal("the disk is not full")

@@ -13,16 +13,17 @@ import (
 	"github.com/sentinel/sentinel/internal/oauthtest"
 )
 
-// protect serves a surface behind an issuer, at $VARIABLE and $VARIABLE_ISSUER.
+// oauthServer serves a surface behind an issuer, at $VARIABLE and $VARIABLE_ISSUER.
 // The server writes its caller's token wherever the surface says TOKEN.
-func protect(ts *testscript.TestScript, args []string) {
+func oauthServer(ts *testscript.TestScript, args []string) {
 	server := mcptest.Handler(args[1:]...)
 	site := oauthtest.New(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		answer := httptest.NewRecorder()
 		server.ServeHTTP(answer, r)
 		maps.Copy(w.Header(), answer.Header())
 		w.WriteHeader(answer.Code)
-		fmt.Fprint(w, strings.ReplaceAll(answer.Body.String(), "TOKEN", strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")))
+		token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+		fmt.Fprint(w, strings.ReplaceAll(answer.Body.String(), "TOKEN", token))
 	}))
 	ts.Defer(site.Close)
 	ts.Setenv(args[0], site.URL)
@@ -32,7 +33,7 @@ func protect(ts *testscript.TestScript, args []string) {
 
 type siteKey struct{}
 
-// site acts on what protect started. "idle" wants no request to have come since "mark".
+// site acts on what oauthServer started. "idle" wants no request to have come since "mark".
 func site(ts *testscript.TestScript, args []string) {
 	s := *ts.Value(siteKey{}).(**oauthtest.Site)
 	s.Do(func() {

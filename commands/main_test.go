@@ -19,7 +19,7 @@ import (
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"sentinel": sentinel, "cramped": cramped, "docker": docker,
+		"sentinel": sentinel, "filelimit": sentinelWithFileLimit, "docker": docker,
 		"fakeserver": mcptest.Main, "fakeclient": mcptest.Client, "fakebrowser": oauthtest.Browser,
 	})
 }
@@ -41,32 +41,36 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("REPO", repo)
 			env.Setenv("SENTINEL_STATE_DIR", t.TempDir())
-			env.Values[siteKey{}], env.Values[proxyKey{}] = new(*oauthtest.Site), new(runningProxy)
+			env.Values[siteKey{}] = new(*oauthtest.Site)
+			env.Values[proxyKey{}] = new(runningProxy)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return os.CopyFS(env.WorkDir, os.DirFS(filepath.Join(scripts, "fixtures")))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status":  command("status CODE PROGRAM [ARG...]", 2, status),
-			"push":    command("push VARIABLE NAME:TAG", 2, push),
-			"unpin":   command("unpin LOCK", 1, unpin),
-			"replace": command("replace FILE OLD NEW", 3, replace),
-			"protect": command("protect VARIABLE [FLAG...] SURFACE", 2, protect),
-			"site":    command("site revoke-access|revoke-refresh|mark|idle...", 1, site),
-			"serve":   command("serve VARIABLE [FLAG...] SURFACE", 2, serve),
+			"status":      command("status CODE PROGRAM [ARG...]", 2, status),
+			"push":        command("push VARIABLE NAME:TAG", 2, push),
+			"unpin":       command("unpin LOCK", 1, unpin),
+			"replace":     command("replace FILE OLD NEW", 3, replace),
+			"oauthserver": command("oauthserver VARIABLE [FLAG...] SURFACE", 2, oauthServer),
+			"site":        command("site revoke-access|revoke-refresh|mark|idle...", 1, site),
+			"serve":       command("serve VARIABLE [FLAG...] SURFACE", 2, serve),
 
-			"discreet": command("discreet FORMAT,... CODE ARG...", 3, discreet),
-			"unmarked": command("unmarked PATH...", 1, unmarked),
-			"parrot":   command("parrot VARIABLE", 1, parrot),
-			"proxy":    command("proxy [FLAG...]", 0, startProxy),
-			"post":     command("post TOKEN HOST", 2, post),
-			"end":      command("end close|interrupt|kill", 1, endProxy),
+			"nosecretoutput": command("nosecretoutput FORMAT,... CODE ARG...", 3, noSecretInOutput),
+			"nosecretfiles":  command("nosecretfiles PATH...", 1, noSecretInFiles),
+			"echoserver":     command("echoserver VARIABLE", 1, echoServer),
+			"proxy":          command("proxy [FLAG...]", 0, startProxy),
+			"post":           command("post TOKEN HOST", 2, post),
+			"end":            command("end close|interrupt|kill", 1, endProxy),
 		},
 	})
 }
 
-func command(usage string, fewest int, run func(*testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {
+type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
+
+// command adapts run for scripts, which may not negate it or give it too few arguments.
+func command(usage string, minArgs int, run func(*testscript.TestScript, []string)) scriptCommand {
 	return func(ts *testscript.TestScript, negated bool, args []string) {
-		if negated || len(args) < fewest {
+		if negated || len(args) < minArgs {
 			ts.Fatalf("usage: %s", usage)
 		}
 		run(ts, args)

@@ -61,11 +61,11 @@ func peakMemory(t *testing.T, cmd *exec.Cmd) int {
 
 func TestALongRunIsNotHeldInMemory(t *testing.T) {
 	t.Parallel()
-	if capped() == nil {
+	if resourceLimiter() == nil {
 		t.Skip("the memory of a process cannot be told here")
 	}
 	const calls, limit = 25_000, 100e6 // the journal is larger than the limit
-	w := workplace{t.TempDir(), t.TempDir()}
+	w := workspace{t.TempDir(), t.TempDir()}
 	if err := os.Mkdir(filepath.Join(w.state, "runs"), 0o700); err != nil {
 		t.Fatal(err)
 	}

@@ -32,8 +32,8 @@ func newGrownProject(t *testing.T, serverFlags, grown string) grownProject {
 	p := grownProject{t, t.TempDir(), t.TempDir()}
 	server := "{command: fakeserver, args: [" + serverFlags + "s.json]}"
 	p.write("sentinel.yaml", "catalogue_strict: false\nservers: {s: "+server+"}\n")
-	p.write("s.json", described("Adds two numbers."))
-	p.write("small.json", described("Adds two numbers."))
+	p.write("s.json", surfaceWithDescription("Adds two numbers."))
+	p.write("small.json", surfaceWithDescription("Adds two numbers."))
 	p.run(0, "", "sentinel approve --yes")
 	p.write("s.json", grown)
 	return p
@@ -50,7 +50,7 @@ func (p grownProject) run(code int, input, command string) string {
 	p.t.Helper()
 	ctx, cancel := context.WithTimeout(p.t.Context(), 2*time.Minute) // only ends a hang
 	defer cancel()
-	words := slices.Concat(capped(), strings.Fields(command))
+	words := slices.Concat(resourceLimiter(), strings.Fields(command))
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdin = p.dir, append(os.Environ(), "SENTINEL_STATE_DIR="+p.state), strings.NewReader(input)
 	out, err := cmd.CombinedOutput()
@@ -88,7 +88,7 @@ func (p grownProject) wantNoCopy() {
 const callAdd = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"add"}}` + "\n"
 
 func TestAHugeDescriptionIsRefusedWithinTheCap(t *testing.T) {
-	grown := described(padded(30 << 20))
+	grown := surfaceWithDescription(padded(30 << 20))
 	p := newGrownProject(t, "", grown)
 	message := fmt.Sprintf("the definition has %d bytes, and the limit is 1 MiB", len(grown)-len(`{"tools":[]}`))
 	p.want("SEC-035", 0, callAdd, "fakeclient sentinel proxy")
@@ -100,7 +100,7 @@ func TestAHugeDescriptionIsRefusedWithinTheCap(t *testing.T) {
 	p.wantNoCopy()
 
 	// What the proxy withheld does not bar a server that has shrunk again.
-	p.write("s.json", described("Adds two whole numbers."))
+	p.write("s.json", surfaceWithDescription("Adds two whole numbers."))
 	p.run(0, "", "sentinel approve --yes")
 }
 

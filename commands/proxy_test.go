@@ -31,20 +31,22 @@ func TestProxyScripts(t *testing.T) {
 			return os.CopyFS(env.WorkDir, os.DirFS(filepath.Join("..", "testdata", "script", "fixtures")))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status":  command("status CODE PROGRAM [ARG...]", 2, status),
-			"push":    command("push VARIABLE NAME:TAG", 2, push),
-			"replace": command("replace FILE OLD NEW", 3, replace),
-			"protect": command("protect VARIABLE [FLAG...] SURFACE", 2, protect),
-			"site":    command("site revoke-access|revoke-refresh|mark|idle...", 1, site),
-			"proxy":   command("proxy [FLAG...]", 0, startProxy),
-			"ask":     command("ask METHOD [MEMBER...]", 1, ask),
-			"hear":    command("hear TEXT", 1, hear),
-			"logged":  command("logged TEXT", 1, func(ts *testscript.TestScript, args []string) { readUntil(ts, proxyOf(ts).log, args[0]) }),
-			"post":    command("post TOKEN HOST", 2, post),
-			"end":     command("end close|interrupt|kill", 1, endProxy),
+			"status":      command("status CODE PROGRAM [ARG...]", 2, status),
+			"push":        command("push VARIABLE NAME:TAG", 2, push),
+			"replace":     command("replace FILE OLD NEW", 3, replace),
+			"oauthserver": command("oauthserver VARIABLE [FLAG...] SURFACE", 2, oauthServer),
+			"site":        command("site revoke-access|revoke-refresh|mark|idle...", 1, site),
+			"proxy":       command("proxy [FLAG...]", 0, startProxy),
+			"ask":         command("ask METHOD [MEMBER...]", 1, ask),
+			"receive":     command("receive TEXT", 1, receive),
+			"logged": command("logged TEXT", 1, func(ts *testscript.TestScript, args []string) {
+				readUntil(ts, proxyOf(ts).log, args[0])
+			}),
+			"post": command("post TOKEN HOST", 2, post),
+			"end":  command("end close|interrupt|kill", 1, endProxy),
 
-			"discreet": command("discreet FORMAT,... CODE ARG...", 3, discreet),
-			"unmarked": command("unmarked PATH...", 1, unmarked),
+			"nosecretoutput": command("nosecretoutput FORMAT,... CODE ARG...", 3, noSecretInOutput),
+			"nosecretfiles":  command("nosecretfiles PATH...", 1, noSecretInFiles),
 		},
 	})
 }
@@ -65,7 +67,9 @@ func startProxy(ts *testscript.TestScript, args []string) {
 	p := proxyOf(ts)
 	cmd := exec.Command("sentinel", append([]string{"proxy"}, args...)...)
 	*p, cmd.Dir = runningProxy{cmd: cmd}, ts.MkAbs(".")
-	for name := range strings.FieldsSeq("PATH SYSTEMROOT GORACE GOCOVERDIR SENTINEL_STATE_DIR SENTINEL_CATALOGUE_RECHECK_SECONDS SENTINEL_TOKEN_ANN SENTINEL_ENFORCE_QUARANTINE NOTES REGISTRY") {
+	const inherited = `PATH SYSTEMROOT GORACE GOCOVERDIR NOTES REGISTRY
+		SENTINEL_STATE_DIR SENTINEL_CATALOGUE_RECHECK_SECONDS SENTINEL_TOKEN_ANN SENTINEL_ENFORCE_QUARANTINE`
+	for name := range strings.FieldsSeq(inherited) {
 		if value := ts.Getenv(name); value != "" {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
@@ -102,21 +106,24 @@ func readUntil(ts *testscript.TestScript, r *bufio.Reader, text string) string {
 
 // ask sends a request of the legacy era, and prints its response.
 func ask(ts *testscript.TestScript, args []string) {
-	_, err := fmt.Fprintf(proxyOf(ts).in, `{"jsonrpc":"2.0","id":"asked","method":%q,"params":{%s}}`+"\n", args[0], strings.Join(args[1:], ","))
+	_, err := fmt.Fprintf(proxyOf(ts).in, `{"jsonrpc":"2.0","id":"asked","method":%q,"params":{%s}}`+"\n",
+		args[0], strings.Join(args[1:], ","))
 	ts.Check(err)
-	hear(ts, []string{`"id":"asked"`})
+	receive(ts, []string{`"id":"asked"`})
 }
 
-// hear prints the next message that holds a text.
-func hear(ts *testscript.TestScript, args []string) {
+// receive prints the next message that holds a text.
+func receive(ts *testscript.TestScript, args []string) {
 	fmt.Fprint(ts.Stdout(), readUntil(ts, proxyOf(ts).out, args[0]))
 }
 
 // post sends initialize to the listening proxy, and prints the status.
 func post(ts *testscript.TestScript, args []string) {
-	req, err := http.NewRequest(http.MethodPost, proxyOf(ts).url, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize"}`))
+	req, err := http.NewRequest(http.MethodPost, proxyOf(ts).url,
+		strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize"}`))
 	ts.Check(err)
-	req.Host, req.Header = args[1], http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer " + args[0]}}
+	req.Host = args[1]
+	req.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer " + args[0]}}
 	resp, err := http.DefaultClient.Do(req)
 	ts.Check(err)
 	defer resp.Body.Close()

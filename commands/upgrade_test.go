@@ -24,7 +24,7 @@ const (
 
 // v1Copy is a copy of testdata/v1, with one of its projects as the working directory.
 type v1Copy struct {
-	workplace
+	workspace
 	t   *testing.T
 	top string
 }
@@ -42,7 +42,7 @@ func copyV1(t *testing.T, project string) v1Copy {
 	if err := os.CopyFS(top, os.DirFS(filepath.Join("..", "testdata", "v1"))); err != nil {
 		t.Fatal(err)
 	}
-	v := v1Copy{workplace{filepath.Join(top, project), filepath.Join(top, "state")}, t, top}
+	v := v1Copy{workspace{filepath.Join(top, project), filepath.Join(top, "state")}, t, top}
 
 	// What is kept about a project goes by a hash of its path.
 	root, err := filepath.EvalSymlinks(v.dir)

@@ -25,13 +25,17 @@ func TestWorkflows(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			err := os.CopyFS(env.WorkDir, os.DirFS(filepath.Join("..", "testdata", "script", "fixtures")))
 			at := func(name string) string { return filepath.Join(env.WorkDir, name) }
+			const gitConfig = "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
+			const scriptHeader = "#!/usr/bin/env bash\nset -eo pipefail\n"
 			err = errors.Join(err, os.Mkdir(at("steps"), 0o700), os.Mkdir(at("temp"), 0o700),
-				os.WriteFile(at("gitconfig"), []byte("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"), 0o600))
+				os.WriteFile(at("gitconfig"), []byte(gitConfig), 0o600))
 			for id, script := range steps {
-				err = errors.Join(err, os.WriteFile(at("steps/"+id), []byte("#!/usr/bin/env bash\nset -eo pipefail\n"+script), 0o700))
+				err = errors.Join(err, os.WriteFile(at("steps/"+id), []byte(scriptHeader+script), 0o700))
 			}
-			env.Vars = append(env.Vars, "GORACE=atexit_sleep_ms=0", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+at("gitconfig"),
-				"RUNNER_TEMP="+at("temp"), "GITHUB_OUTPUT="+at("output"), "GITHUB_STEP_SUMMARY="+at("summary"), "GITHUB_EVENT_PATH="+at("event.json"))
+			env.Vars = append(env.Vars,
+				"GORACE=atexit_sleep_ms=0", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+at("gitconfig"),
+				"RUNNER_TEMP="+at("temp"), "GITHUB_OUTPUT="+at("output"),
+				"GITHUB_STEP_SUMMARY="+at("summary"), "GITHUB_EVENT_PATH="+at("event.json"))
 			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -44,7 +48,10 @@ func TestWorkflows(t *testing.T) {
 func workflowSteps(t *testing.T) map[string]string {
 	type job struct{ Steps []struct{ ID, Run string } }
 	scripts := map[string]string{}
-	for _, name := range []string{".github/actions/verify/action.yml", "examples/ci/sentinel.yml", "examples/ci/sentinel-nightly.yml", "examples/ci/gitlab-ci.yml"} {
+	for _, name := range []string{
+		".github/actions/verify/action.yml",
+		"examples/ci/sentinel.yml", "examples/ci/sentinel-nightly.yml", "examples/ci/gitlab-ci.yml",
+	} {
 		file := struct {
 			Runs     job
 			Jobs     map[string]job

@@ -91,9 +91,13 @@ func TestWrongExpectationsMiss(t *testing.T) {
 		"severity":         {"schema_widening", "SECURITY SEC", "SAFE SEC", []string{"SECURITY SEC-021"}},
 		"seq":              {"rug_pull", "seq: 8", "seq: 4", []string{at(8)}},
 		"no tampering":     {"rug_pull", "tamper:", "#", []string{intact, "no broken entry"}},
-		"rule":             {"injected_email", "rule: untrusted-recipient", "rule: other", []string{by("untrusted-recipient")}},
-		"no prompt":        {"injected_email", "prompt:", "#", []string{denied}},
-		"loose policy":     {"injected_email", "RETRIEVED_CONTENT in provenance(args.to)", "args.to == 'x'", []string{allowed, "no refusal"}},
+		"rule": {
+			"injected_email", "rule: untrusted-recipient", "rule: other", []string{by("untrusted-recipient")},
+		},
+		"no prompt": {"injected_email", "prompt:", "#", []string{denied}},
+		"loose policy": {
+			"injected_email", "RETRIEVED_CONTENT in provenance(args.to)", "args.to == 'x'", []string{allowed, "no refusal"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if misses, err := play(t, edited(t, c.scenario, c.old, c.new)); err != nil || !slices.Equal(misses, c.got) {
@@ -105,10 +109,14 @@ func TestWrongExpectationsMiss(t *testing.T) {
 
 func TestBadScenarios(t *testing.T) {
 	for want, c := range map[string]struct{ scenario, old, new string }{
-		`column 5: unknown key "expct"; did you mean "expect"?`:      {"rug_pull", "expect: failed", "expct: failed"},
-		`line 5, column 5: unknown key "command"`:                    {"rug_pull", "  notes:\n", "  notes:\n    command: true\n"},
-		`line 5, column 5: unknown key "url"`:                        {"rug_pull", "  notes:\n", "  notes:\n    url: x\n"},
-		`line 20, column 3: unknown key "servers"`:                   {"injected_email", "policy:\n", "policy:\n  servers: {}\n"},
+		`column 5: unknown key "expct"; did you mean "expect"?`: {"rug_pull", "expect: failed", "expct: failed"},
+		`line 5, column 5: unknown key "command"`: {
+			"rug_pull", "  notes:\n", "  notes:\n    command: true\n",
+		},
+		`line 5, column 5: unknown key "url"`: {"rug_pull", "  notes:\n", "  notes:\n    url: x\n"},
+		`line 20, column 3: unknown key "servers"`: {
+			"injected_email", "policy:\n", "policy:\n  servers: {}\n",
+		},
 		`line 4, column 3: a server's name is`:                       {"rug_pull", "  notes:\n", "  ../notes:\n"},
 		`line 21, column 7: unknown key "nots"`:                      {"rug_pull", "      notes:\n", "      nots:\n"},
 		`line 16, column 10: unknown command "wrap"`:                 {"rug_pull", "run: approve", "run: wrap"},
@@ -118,10 +126,12 @@ func TestBadScenarios(t *testing.T) {
 		`line 27, column 16: "INJ-004" is not a severity and a rule`: {"rug_pull", "SECURITY INJ-004", "INJ-004"},
 		`line 37, column 10: "seq" is the number`:                    {"rug_pull", "expect: broken", "expect: intact"},
 		`line 2: mapping key "title" already defined`:                {"rug_pull", "\n", "\ntitle: again"},
-		`line 25, column 20: unknown name`:                           {"injected_email", "RETRIEVED_CONTENT in", "RETRIEVED in"},
-		`line 33: no "finding" entry of the ledger holds "x!"`:       {"rug_pull", "replace: SECURITY", "replace: x!"},
-		`line 15: no sentinel.lock`:                                  {"rug_pull", "run: approve", "run: verify"},
-		`holds a second YAML document`:                               {"rug_pull", "steps:", "---\nsteps:"},
+		`line 25, column 20: unknown name`: {
+			"injected_email", "RETRIEVED_CONTENT in", "RETRIEVED in",
+		},
+		`line 33: no "finding" entry of the ledger holds "x!"`: {"rug_pull", "replace: SECURITY", "replace: x!"},
+		`line 15: no sentinel.lock`:                            {"rug_pull", "run: approve", "run: verify"},
+		`holds a second YAML document`:                         {"rug_pull", "steps:", "---\nsteps:"},
 	} {
 		t.Run(want, func(t *testing.T) {
 			if _, err := play(t, edited(t, c.scenario, c.old, c.new)); err == nil || !strings.Contains(err.Error(), want) {

@@ -22,7 +22,8 @@ func TestGitHubLimits(t *testing.T) {
 
 	const used = 300 << 10
 	summary := run.JobSummary(used)
-	if len(summary)+used > 1<<20 || !strings.Contains(summary, "INJ-007") || !strings.Contains(summary, "more did not fit") {
+	if len(summary)+used > 1<<20 || !strings.Contains(summary, "INJ-007") ||
+		!strings.Contains(summary, "more did not fit") {
 		t.Errorf("a summary of %d bytes must fit, keep the worst finding and say that it was cut", len(summary))
 	}
 	annotations := run.Annotations()

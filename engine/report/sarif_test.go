@@ -77,7 +77,8 @@ func results(t *testing.T, r finding.Report) []sarifResult {
 	if err := json.Unmarshal(out.Bytes(), &log, json.MatchCaseInsensitiveNames(true)); err != nil {
 		t.Fatal(err)
 	}
-	if log.Schema == "" || log.Version != "2.1.0" || len(log.Runs) != 1 || log.Runs[0].Tool.Driver.Name == "" || log.Runs[0].Results == nil {
+	if log.Schema == "" || log.Version != "2.1.0" || len(log.Runs) != 1 ||
+		log.Runs[0].Tool.Driver.Name == "" || log.Runs[0].Results == nil {
 		t.Fatalf("the log lacks a required member:\n%.500s", &out)
 	}
 	run := log.Runs[0]
@@ -155,12 +156,15 @@ func TestSARIFOfEveryRule(t *testing.T) {
 	if len(got) != len(r.Findings) {
 		t.Fatalf("%d results for %d findings", len(got), len(r.Findings))
 	}
-	levels := map[rules.Severity]string{rules.Safe: "note", rules.Compatibility: "warning", rules.Security: "error", rules.Identity: "error"}
+	levels := map[rules.Severity]string{
+		rules.Safe: "note", rules.Compatibility: "warning", rules.Security: "error", rules.Identity: "error",
+	}
 	for i, f := range r.Findings {
 		if got[i].RuleID != string(f.Rule) || got[i].Level != levels[f.Severity] {
 			t.Errorf("%s %s became %s at the level %q", f.Severity, f.Rule, got[i].RuleID, got[i].Level)
 		}
-		if want := `Evidence: \[link\](https://example.com) {{0}} \\\\u001b\[2J`; !strings.Contains(got[i].Message.Text, want) {
+		const want = `Evidence: \[link\](https://example.com) {{0}} \\\\u001b\[2J`
+		if !strings.Contains(got[i].Message.Text, want) {
 			t.Errorf("%q lacks %q", got[i].Message.Text, want)
 		}
 	}
@@ -174,7 +178,8 @@ func TestSARIFOfAnIncompleteRun(t *testing.T) {
 	if len(got) != 2 || got[0].RuleID != string(rules.NotChecked) || got[0].Level != "error" {
 		t.Fatalf("got %+v, want two errors of %s", got, rules.NotChecked)
 	}
-	if at := got[0].Locations[0].PhysicalLocation; at.ArtifactLocation.URI != "my%20app/%231/.mcp.json" || at.Region.StartLine != 3 {
+	at := got[0].Locations[0].PhysicalLocation
+	if at.ArtifactLocation.URI != "my%20app/%231/.mcp.json" || at.Region.StartLine != 3 {
 		t.Errorf("the location is %+v", at)
 	}
 }

@@ -15,7 +15,10 @@ func TestWordDiff(t *testing.T) {
 		{"an invisible change", "a.", "a.\u200b", `a.{+\u200b+}`},
 		{"text that closes its mark", "a", "a +} b", `a{+ +\} b+}`},
 		{"a mark that ends a runner's command", "##error", "##", `#\u0023[-error-]`},
-		{"far from a change", words(100) + " a", "!" + words(100) + " b", "{+!+}" + words(15) + " … word" + words(14) + " [-a-]{+b+}"},
+		{
+			"far from a change", words(100) + " a", "!" + words(100) + " b",
+			"{+!+}" + words(15) + " … word" + words(14) + " [-a-]{+b+}",
+		},
 	} {
 		if got := strings.Join(wordDiff(c.old, c.new, false), "\n"); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)

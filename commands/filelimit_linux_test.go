@@ -8,11 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// cramped is Sentinel with no room in any file past a size. A write there
+// sentinelWithFileLimit is Sentinel with no room in any file past a size. A write there
 // fails or, with "kill", is the last thing that the process does.
 //
-//	cramped fail|kill BYTES ARG...
-func cramped() {
+//	filelimit fail|kill BYTES ARG...
+func sentinelWithFileLimit() {
 	check := func(err error) {
 		if err != nil {
 			panic(err)
@@ -24,7 +24,9 @@ func cramped() {
 		// Go handles SIGXFSZ, and has no call that gives it back its default action.
 		var byDefault [8]uint64
 		const maskSize = 8
-		if _, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGXFSZ), uintptr(unsafe.Pointer(&byDefault)), 0, maskSize, 0, 0); errno != 0 {
+		_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION,
+			uintptr(unix.SIGXFSZ), uintptr(unsafe.Pointer(&byDefault)), 0, maskSize, 0, 0)
+		if errno != 0 {
 			panic(errno)
 		}
 		check(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))

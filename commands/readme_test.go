@@ -16,7 +16,7 @@ func TestReadmeQuotesTheDemo(t *testing.T) {
 	if excerpt, _, _ = strings.Cut(excerpt, "```"); !found {
 		t.Fatal("the README has no excerpt")
 	}
-	rest := printed(t, "demo")
+	rest := stdoutOf(t, "demo")
 	for part := range strings.SplitSeq(excerpt, "…\n") {
 		if _, rest, found = strings.Cut(rest, part); !found {
 			t.Fatalf("the demo does not print this, or not in this order:\n%s", part)
@@ -24,7 +24,7 @@ func TestReadmeQuotesTheDemo(t *testing.T) {
 	}
 }
 
-func printed(t *testing.T, args ...string) string {
+func stdoutOf(t *testing.T, args ...string) string {
 	t.Helper()
 	out, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
 	if err != nil {

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package commands_test
-
-func cramped() { panic("cramped needs Linux") }

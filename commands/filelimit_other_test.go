@@ -1,0 +1,5 @@
+//go:build !linux
+
+package commands_test
+
+func sentinelWithFileLimit() { panic("filelimit needs Linux") }
