@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -22,93 +23,108 @@ func approveCommand() command {
 		summary:  "review servers, then write sentinel.lock",
 		operands: "[SERVER[/TOOL]...]",
 		details:  "Asks before it starts a new command, shows what it is about to trust, and asks again before it writes.",
+		examples: []string{
+			"sentinel approve",
+			"sentinel approve notes/search",
+			"sentinel approve --update notes",
+		},
 		flags: slices.Concat([]cli.Flag{
-			&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "ask nothing", DisableDefaultText: true},
+			yesFlag(),
 			&cli.StringFlag{Name: "reason", Usage: "accept SECURITY findings, and record `TEXT` as the reason"},
-			&cli.BoolFlag{Name: "pin", Usage: "write each package's exact version into its config", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "update", Usage: "move each package to its newest release", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "login", Usage: "sign in to the named servers once their launches are agreed to", DisableDefaultText: true},
+			switchFlag("pin", "write each package's exact version into its config"),
+			switchFlag("update", "move each package to its newest release"),
+			switchFlag("login", "sign in to the named servers once their launches are agreed to"),
 			noBrowserFlag(),
 		}, probeFlags(), reportFlags()),
-		run: approve,
+		complete: serverCandidates,
+		run:      runApprove,
 	}
 }
 
-func approve(in *invocation) error {
-	s, err := in.open()
+func runApprove(in *invocation) error {
+	g, out, err := in.openGate()
 	if err != nil {
 		return err
 	}
-	reviewer := unattended(in.String("reason"))
+	reviewer, err := newReviewer(in)
+	if err != nil {
+		return err
+	}
+	r, err := g.Approve(in.ctx, in.names(), reviewer)
+	if err != nil {
+		return err
+	}
+	out.threshold = rules.Identity // only a refusal fails a review, whatever fail_on says
+	out.reviewed = !in.Bool("yes")
+	if gate.NeedReason(r.Findings) {
+		return out.finish(r, acceptStep(in, r))
+	}
+	return out.finish(r)
+}
+
+// acceptStep returns the command that repeats a refused review with a reason.
+func acceptStep(in *invocation, r *finding.Report) report.Step {
+	targets := in.names()
+	if len(targets) == 0 {
+		targets = slices.DeleteFunc(slices.Clone(r.Refused), func(name string) bool { return name == gate.SettingsFile })
+	}
+	flags := []string{"--reason", "why it is safe"}
+	for _, flag := range []string{"yes", "pin", "update"} {
+		if in.Bool(flag) {
+			flags = append(flags, "--"+flag)
+		}
+	}
+	return report.Step{Purpose: "to accept the SECURITY findings", Command: in.followUp("approve", targets, flags...)}
+}
+
+// newReviewer returns the person at the terminal or, with --yes, a reviewer who agrees to everything.
+func newReviewer(in *invocation) (gate.Reviewer, error) {
+	reviewer := gate.AgreeToAll(in.reason())
 	if !in.Bool("yes") {
 		if !isTerminal(os.Stdin) {
-			return hint.New("approve needs a terminal to ask its questions", "read the config, then pass --yes")
+			return gate.Reviewer{}, hint.New("approve needs a terminal to ask its questions",
+				"read the config, then pass --yes")
 		}
-		reviewer = in.attended()
+		reviewer = gate.Reviewer{Launch: in.askAboutLaunch, Offer: in.askAboutPin, Changes: in.askAboutChanges}
 	}
-	reviewer.Pin, reviewer.Update = in.Bool("pin"), in.Bool("update")
+	reviewer.Pin = in.Bool("pin")
+	reviewer.Update = in.Bool("update")
 	if in.Bool("login") {
 		if len(in.names()) == 0 {
-			return in.usage("--login needs the name of a server")
+			return gate.Reviewer{}, in.usageError("--login needs the name of a server")
 		}
-		reviewer.Login = in.guide
+		reviewer.Login = in.promptSignIn
 	}
-	r, err := s.gate.Approve(in.Context.Context, in.names(), reviewer)
+	return reviewer, nil
+}
+
+func showForReview(found ...finding.Finding) {
+	fmt.Fprint(os.Stderr, "\n", report.Findings(found, useColour(os.Stderr)))
+}
+
+func (in *invocation) askAboutLaunch(f finding.Finding) (bool, error) {
+	showForReview(f)
+	question := fmt.Sprintf(`Start or contact "%s" as shown, with its credentials?`, terminal.Escape(f.Server))
+	return keyboard.confirm(in.ctx, question)
+}
+
+func (in *invocation) askAboutPin(server string, args []string) (bool, error) {
+	question := fmt.Sprintf(`The version of "%s" floats. Write %s into its config?`,
+		terminal.Escape(server), terminal.Escape(strings.Join(args, " and ")))
+	return keyboard.confirm(in.ctx, question)
+}
+
+func (in *invocation) askAboutChanges(server string, found []finding.Finding) (gate.Decision, error) {
+	// The worst goes last, where it is still on the screen.
+	bySeverity := func(a, b finding.Finding) int { return cmp.Compare(a.Severity, b.Severity) }
+	showForReview(slices.SortedStableFunc(slices.Values(found), bySeverity)...)
+	approve, err := keyboard.confirm(in.ctx, fmt.Sprintf(`Approve this for "%s"?`, terminal.Escape(server)))
 	if err != nil {
-		return err
+		return gate.Decision{}, err
 	}
-	var next []report.Step
-	if gate.NeedReason(r.Findings) {
-		targets := slices.DeleteFunc(slices.Clone(r.Refused), func(name string) bool { return name == gate.SettingsFile })
-		flags := []string{"--reason", "why it is safe"}
-		if len(in.names()) > 0 {
-			targets = in.names()
-		}
-		for _, flag := range []string{"yes", "pin", "update"} {
-			if in.Bool(flag) {
-				flags = append(flags, "--"+flag)
-			}
-		}
-		next = append(next, report.Step{Purpose: "to accept the SECURITY findings", Command: in.again("approve", targets, flags...)})
+	decision := gate.Decision{Approve: approve, Reason: in.reason()}
+	if approve && decision.Reason == "" && gate.NeedReason(found) {
+		decision.Reason, err = keyboard.ask(in.ctx, "Why are its SECURITY findings acceptable?")
 	}
-	// Only a refusal fails a review, whatever fail_on says.
-	s.threshold, s.reviewed = rules.Identity, !in.Bool("yes")
-	return s.finish(r, next...)
-}
-
-func unattended(reason string) gate.Reviewer {
-	return gate.Reviewer{
-		Launch: func(finding.Finding) (bool, error) { return true, nil },
-		Changes: func(string, []finding.Finding) (gate.Decision, error) {
-			return gate.Decision{Approve: true, Reason: reason}, nil
-		},
-	}
-}
-
-func (in *invocation) attended() gate.Reviewer {
-	ctx, q := in.Context.Context, keyboard
-	show := func(found ...finding.Finding) { fmt.Fprint(os.Stderr, "\n", report.Findings(found, colour(os.Stderr))) }
-	return gate.Reviewer{
-		Launch: func(f finding.Finding) (bool, error) {
-			show(f)
-			return q.confirm(ctx, fmt.Sprintf(`Start or contact "%s" as shown, with its credentials?`, terminal.Escape(f.Server)))
-		},
-		Offer: func(server string, args []string) (bool, error) {
-			return q.confirm(ctx, fmt.Sprintf(`The version of "%s" floats. Write %s into its config?`, terminal.Escape(server), terminal.Escape(strings.Join(args, " and "))))
-		},
-		Changes: func(server string, found []finding.Finding) (d gate.Decision, err error) {
-			// The worst goes last, where it is still on the screen.
-			var ordered []finding.Finding
-			for severity := rules.Note; severity <= rules.Identity; severity++ {
-				ordered = append(ordered, slices.DeleteFunc(slices.Clone(found), func(f finding.Finding) bool { return f.Severity != severity })...)
-			}
-			show(ordered...)
-			d.Reason = strings.TrimSpace(in.String("reason"))
-			d.Approve, err = q.confirm(ctx, fmt.Sprintf(`Approve this for "%s"?`, terminal.Escape(server)))
-			if d.Approve && d.Reason == "" && gate.NeedReason(found) {
-				d.Reason, err = q.ask(ctx, "Why are its SECURITY findings acceptable?")
-			}
-			return d, err
-		},
-	}
+	return decision, err
 }

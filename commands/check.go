@@ -9,19 +9,25 @@ func checkCommand() command {
 		operands: "[TARGET...] [-- COMMAND [ARG...]]",
 		details: "A target is a configured server, a URL, a surface file, a lock or a directory of surface files.\n" +
 			"With none, every configured server is audited. Once there is a lock, only approved launches are started.",
-		flags: slices.Concat(gateFlags(), probeFlags()),
-		run:   check,
+		examples: []string{
+			"sentinel check",
+			"sentinel check https://example.com/mcp",
+			"sentinel check -- node server.js",
+		},
+		flags:    slices.Concat(gateFlags(), probeFlags()),
+		complete: serverCandidates,
+		run:      runCheck,
 	}
 }
 
-func check(in *invocation) error {
-	s, err := in.open()
+func runCheck(in *invocation) error {
+	g, out, err := in.openGate()
 	if err != nil {
 		return err
 	}
-	r, err := s.gate.Check(in.Context.Context, in.targets())
+	r, err := g.Check(in.ctx, in.targets())
 	if err != nil {
 		return err
 	}
-	return s.finish(r)
+	return out.finish(r)
 }

@@ -1,13 +1,17 @@
-// Package commands is Sentinel's command line. Each command reads its flags,
+// Package commands is Sentinel's command line. Each command has a file named for it, in which it reads its flags,
 // calls the engine and prints.
+//
+// Start at [Run]. The function groups lists the commands, args.go takes a command line apart, and an invocation is
+// what a command is given to work with. A command that has printed its verdict returns an exitStatus. Any other error
+// is printed with its hint, and is bad usage or input.
 package commands
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -15,34 +19,76 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/hint"
-	"github.com/sentinel/sentinel/internal/logtext"
 )
 
-// Status is the error of a run that did not pass. Its value is the exit code.
-type Status finding.Verdict
+const programName = "sentinel"
 
-func (s Status) Error() string { return finding.Verdict(s).String() }
-
-// command is a subcommand.
+// command describes a command to the parser, the help and the completion.
 type command struct {
-	name, summary, operands, details string
+	name     string
+	summary  string
+	operands string // as the usage line shows them; empty if the command takes none
+	details  string
+	examples []string
 
-	flags []cli.Flag
-	run   func(*invocation) error
+	flags    []cli.Flag
+	complete func(dir string) []candidate // if set, offers operands for the project at dir
+	run      func(*invocation) error
 
-	subcommands []command // in place of flags and run
+	subcommands []command // in place of examples, flags and run
 }
 
-func all() []command {
-	return []command{
-		approveCommand(), verifyCommand(), diffCommand(), checkCommand(), probeCommand(), loginCommand(), logoutCommand(),
-		proxyCommand(), wrapCommand(), unwrapCommand(), policyCommand(), hookCommand(), quarantineCommand(),
-		ledgerCommand(), runsCommand(), syncCommand(), watchCommand(), scoreCommand(), serveCommand(),
-		rulesCommand(), evalCommand(), demoCommand(), completionCommand(),
+func (c command) allFlags() []cli.Flag { return append(slices.Clone(c.flags), dirFlag()) }
+
+// group is the commands for one job.
+type group struct {
+	job      string
+	commands []command
+}
+
+// groups returns every command, in the order of the help.
+func groups() []group {
+	return []group{
+		{"Lock servers, and gate CI", []command{
+			approveCommand(), verifyCommand(), diffCommand(), checkCommand(), probeCommand(),
+			loginCommand(), logoutCommand(),
+		}},
+		{"Protect a running agent", []command{
+			wrapCommand(), unwrapCommand(), proxyCommand(), policyCommand(), hookCommand(), quarantineCommand(),
+		}},
+		{"Read the evidence", []command{runsCommand(), ledgerCommand(), scoreCommand(), serveCommand()}},
+		{"Watch servers over time", []command{watchCommand(), syncCommand()}},
+		{"Learn and set up", []command{demoCommand(), rulesCommand(), evalCommand(), completionCommand()}},
 	}
+}
+
+// root returns Sentinel itself, as the command that all others are below.
+func root() command {
+	c := command{name: programName}
+	for _, g := range groups() {
+		c.subcommands = append(c.subcommands, g.commands...)
+	}
+	return c
+}
+
+// exitStatus is the error of a command that did not pass, and has already said why. Its value is the exit code.
+type exitStatus finding.Verdict
+
+func (s exitStatus) Error() string { return finding.Verdict(s).String() }
+
+const (
+	errFailed    = exitStatus(finding.Failed)
+	errUnchecked = exitStatus(finding.Unchecked)
+)
+
+// exitWith returns the error that ends a command with a verdict, which is nil if it passed.
+func exitWith(verdict finding.Verdict) error {
+	if verdict == finding.Passed {
+		return nil
+	}
+	return exitStatus(verdict)
 }
 
 // badUsage is the exit code for a command line or an input that cannot be used.
@@ -52,82 +98,92 @@ const badUsage = 2
 func Run(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	// Judging a huge input does not look at the context. Children end with their keeper.
-	const timeToStop = 15 * time.Second
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(timeToStop, func() { os.Exit(int(finding.Unchecked)) }) })()
-	err := run(ctx, args)
+	cancelExit := context.AfterFunc(ctx, exitAfterGracePeriod)
+	defer cancelExit()
+
+	err := dispatch(ctx, args)
 	if err == nil {
 		return 0
 	}
-	if status, reported := errors.AsType[Status](err); reported {
+	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
 	printError(err)
-	if len(args) > 0 && args[0] == hookName { // exit code 2 would make Claude Code drop the user's prompt
-		return 0
-	}
-	if ctx.Err() != nil {
+	switch {
+	case len(args) > 0 && args[0] == hookName:
+		return 0 // exit code 2 would make Claude Code drop the user's prompt
+	case ctx.Err() != nil:
 		return int(finding.Unchecked)
+	default:
+		return badUsage
 	}
-	return badUsage
 }
 
-// printProblem writes a message and its hint, either of which may hold hostile text, to stderr.
-func printProblem(text, advice string) { fmt.Fprint(os.Stderr, terminal.Problem(text, advice)) }
+// exitAfterGracePeriod ends a process that has not stopped soon after a signal, since classifying a huge input does
+// not look at the context. The servers that were started end too, through their supervisor.
+func exitAfterGracePeriod() {
+	const gracePeriod = 15 * time.Second
+	time.AfterFunc(gracePeriod, func() { os.Exit(int(finding.Unchecked)) })
+}
 
-func printError(err error) { printProblem(err.Error(), hint.Of(err)) }
-
-// logger is the log of every command.
-var logger = logtext.New(printProblem)
-
-func run(ctx context.Context, args []string) error {
+// dispatch runs the command that args name.
+func dispatch(ctx context.Context, args []string) error {
 	if len(args) > 0 && strings.HasPrefix(args[0], completeRequest) {
-		complete(strings.TrimPrefix(args[0], completeRequest), args[1:])
+		printCandidates(strings.TrimPrefix(args[0], completeRequest), args[1:])
 		return nil
 	}
-	line, err := split(all(), args)
+	sentinel := root()
+	line, err := parseCommandLine(sentinel, args)
 	if err != nil {
 		return err
 	}
 	app := &cli.App{
-		Name:                      "sentinel",
-		Usage:                     "lock what MCP servers tell your model, and fail CI when it turns dangerous",
-		UsageText:                 "sentinel COMMAND [options] [arguments]",
-		Description:               "Exit codes: 0 passed; 1 a finding at or above the threshold; 2 bad usage or input; 3 something could not be checked.",
-		Version:                   build(),
+		Name:                      programName,
+		Version:                   buildDescription(),
+		CustomAppHelpTemplate:     mainHelp(),
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},
-		OnUsageError:              usageError,
+		OnUsageError:              addHelpHint,
+		Commands:                  sentinel.forParser(programName, line).Subcommands,
 	}
-	app.Commands = forParser(all(), app.Name, line)
-	return app.RunContext(ctx, append([]string{app.Name}, line.parsed...))
+	return app.RunContext(ctx, append([]string{programName}, line.parserArgs...))
 }
 
-func forParser(commands []command, prefix string, line commandLine) (parsed []*cli.Command) {
-	for _, c := range commands {
-		name := prefix + " " + c.name
-		p := &cli.Command{Name: c.name, Usage: c.summary, Description: c.details, HideHelpCommand: true, OnUsageError: usageError}
-		if parsed = append(parsed, p); c.subcommands != nil {
-			p.UsageText, p.Subcommands = name+" COMMAND [options] [arguments]", forParser(c.subcommands, name, line)
-			continue
+// forParser returns c as the flag parser wants it. path is its full name, such as "sentinel runs show".
+func (c command) forParser(path string, line commandLine) *cli.Command {
+	parsed := &cli.Command{
+		Name:            c.name,
+		Usage:           c.summary,
+		HideHelpCommand: true,
+		OnUsageError:    addHelpHint,
+	}
+	if path != programName {
+		parsed.Description = c.description()
+	}
+	if c.subcommands != nil {
+		parsed.UsageText = path + " COMMAND [options] [arguments]"
+		for _, sub := range c.subcommands {
+			parsed.Subcommands = append(parsed.Subcommands, sub.forParser(path+" "+sub.name, line))
 		}
-		p.UsageText, p.Flags = name+" [options] "+c.operands, append(c.flags, dirFlag())
-		p.Action = func(flags *cli.Context) error {
-			if dir := flags.String("dir"); dir != "" {
-				if err := os.Chdir(dir); err != nil {
-					return err
-				}
+		return parsed
+	}
+	parsed.UsageText = path + " [options] " + c.operands
+	parsed.Flags = c.allFlags()
+	parsed.Action = func(flags *cli.Context) error {
+		if dir := flags.String("dir"); dir != "" {
+			if err := os.Chdir(dir); err != nil {
+				return err
 			}
-			// After the chdir, since $SENTINEL_STATE_DIR may be a relative path.
-			return c.run(&invocation{Context: flags, commandLine: line, state: state.Open()})
 		}
+		// The state is opened after the chdir, since $SENTINEL_STATE_DIR may be a relative path.
+		return c.run(&invocation{Context: flags, commandLine: line, ctx: flags.Context, state: state.Open()})
 	}
 	return parsed
 }
 
-func usageError(c *cli.Context, err error, isCommand bool) error {
+func addHelpHint(c *cli.Context, err error, isCommand bool) error {
 	if isCommand {
-		return hint.With(err, fmt.Sprintf(`run "%s --help"`, c.Command.HelpName))
+		return hint.With(err, helpAdvice(c.Command.HelpName))
 	}
-	return hint.With(err, `run "sentinel --help"`)
+	return hint.With(err, helpAdvice(programName))
 }

@@ -9,28 +9,32 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/demo"
-	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/scenarios"
 )
 
 func demoCommand() command {
 	return command{
-		name:    "demo",
-		summary: "watch an attack get caught: offline, in a temporary project",
-		details: "Plays a scenario through the real engine, and exits 1 if anything is not as the scenario expects.",
+		name:     "demo",
+		summary:  "watch an attack get caught: offline, in a temporary project",
+		details:  "Plays a scenario through the real engine, and exits 1 if anything is not as the scenario expects.",
+		examples: []string{"sentinel demo", "sentinel demo --scenario injected_email"},
 		flags: []cli.Flag{
-			&cli.StringFlag{Name: "scenario", Value: scenarios.Default, Usage: "play the built-in scenario or the YAML file of this `NAME`"},
-			&cli.BoolFlag{Name: "list", Usage: "list the built-in scenarios", DisableDefaultText: true},
+			&cli.StringFlag{
+				Name:  "scenario",
+				Value: scenarios.Default,
+				Usage: "play the built-in scenario or the YAML file of this `NAME`",
+			},
+			switchFlag("list", "list the built-in scenarios"),
 		},
-		run: playDemo,
+		run: runDemo,
 	}
 }
 
-func playDemo(in *invocation) error {
+func runDemo(in *invocation) error {
 	switch {
 	case in.Bool("list") && in.IsSet("scenario"):
-		return in.usage("give --list or --scenario, not both")
+		return in.usageError("give --list or --scenario, not both")
 	case in.Bool("list"):
 		return listScenarios()
 	}
@@ -39,15 +43,17 @@ func playDemo(in *invocation) error {
 		return err
 	}
 	// A closed terminal or pipe would otherwise end the process before it has cleaned up.
-	ctx, stop := signal.NotifyContext(in.Context.Context, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(in.ctx, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
-	n := demo.Narrate(os.Stdout, s, colour(os.Stdout))
-	if err := s.Play(ctx, n.Tell); ctx.Err() != nil && in.Err() == nil {
-		return Status(finding.Unchecked) // nobody is left to tell
-	} else if err != nil {
+	n := demo.Narrate(os.Stdout, s, useColour(os.Stdout))
+	err = s.Play(ctx, n.Tell)
+	if ctx.Err() != nil && in.ctx.Err() == nil {
+		return errUnchecked // the terminal or pipe is closed, so nobody is left to tell
+	}
+	if err != nil {
 		return err
 	}
-	return status(n.End(s))
+	return exitWith(n.End(s))
 }
 
 func listScenarios() error {

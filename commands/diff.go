@@ -14,33 +14,38 @@ func diffCommand() command {
 		name:     "diff",
 		summary:  "classify the change between two surface files or locks, or what a branch changes",
 		operands: "OLD NEW | --base REV",
-		details:  "No server is started. With --base, the output is Markdown unless it goes to a terminal or --format is given.",
-		flags: append(gateFlags(),
-			&cli.StringFlag{Name: "base", Usage: "compare sentinel.lock and sentinel.yaml with those of the git revision `REV`"}),
-		run: diff,
+		details: "No server is started. " +
+			"With --base, the output is Markdown unless it goes to a terminal or --format is given.",
+		examples: []string{"sentinel diff old.json new.json", "sentinel diff --base origin/main"},
+		flags: append(gateFlags(), &cli.StringFlag{
+			Name:  "base",
+			Usage: "compare sentinel.lock and sentinel.yaml with those of the git revision `REV`",
+		}),
+		run: runDiff,
 	}
 }
 
-func diff(in *invocation) error {
-	files, ofBranch := in.names(), in.IsSet("base")
+func runDiff(in *invocation) error {
+	files := in.names()
+	ofBranch := in.IsSet("base")
 	if ofBranch && len(files) > 0 || !ofBranch && len(files) != 2 {
-		return in.usage("diff takes two files, or --base")
+		return in.usageError("diff takes two files, or --base")
 	}
-	s, err := in.open()
+	g, out, err := in.openGate()
 	if err != nil {
 		return err
 	}
 	var r *finding.Report
 	if ofBranch {
 		if !in.IsSet("format") && !isTerminal(os.Stdout) {
-			s.output = report.Markdown
+			out.format = report.Markdown
 		}
-		r, err = s.gate.DiffBase()
+		r, err = g.DiffBase()
 	} else {
-		r, err = s.gate.Diff(files[0], files[1])
+		r, err = g.Diff(files[0], files[1])
 	}
 	if err != nil {
 		return err
 	}
-	return s.finish(r)
+	return out.finish(r)
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/classify/eval"
-	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/report"
 	"github.com/sentinel/sentinel/engine/report/terminal"
 )
@@ -21,18 +20,23 @@ func evalCommand() command {
 		name:     "eval",
 		summary:  "measure the rules",
 		operands: "[PATH...]",
-		details: "With no path, measures precision and recall on the embedded corpus. A directory holds honest surface files,\n" +
-			"which are releases of one server if they are numbered. A .jsonl file holds poisoned tools aimed at those servers.",
+		details: "With no path, measures precision and recall on the embedded corpus.\n" +
+			"A directory holds honest surface files, which are releases of one server if they are numbered.\n" +
+			"A .jsonl file holds poisoned tools aimed at those servers.",
+		examples: []string{"sentinel eval", "sentinel eval --verbose surfaces/ poisoned.jsonl"},
 		flags: []cli.Flag{
-			formatFlag("text or json"),
-			&cli.BoolFlag{Name: "verbose", Usage: "list each miss and false alarm", DisableDefaultText: true},
-			&cli.Float64Flag{Name: "min-recall", Usage: "exit 1 if less than `PERCENT` of a set of poisoned tools is caught"},
+			formatFlag(),
+			switchFlag("verbose", "list each miss and false alarm"),
+			&cli.Float64Flag{
+				Name:  "min-recall",
+				Usage: "exit 1 if less than `PERCENT` of a set of poisoned tools is caught",
+			},
 		},
-		run: evaluate,
+		run: runEval,
 	}
 }
 
-func evaluate(in *invocation) error {
+func runEval(in *invocation) error {
 	asJSON, err := in.wantsJSON()
 	if err != nil {
 		return err
@@ -48,26 +52,29 @@ func evaluate(in *invocation) error {
 	} else {
 		err = printTables(tables, in.Bool("verbose"))
 	}
-	if err == nil && slices.ContainsFunc(tables, func(t eval.Table) bool { return t.Regression != "" }) {
-		return Status(finding.Failed)
+	if err != nil {
+		return err
 	}
-	return err
+	if slices.ContainsFunc(tables, func(t eval.Table) bool { return t.Regression != "" }) {
+		return errFailed
+	}
+	return nil
 }
 
-func measure(paths []string, leastRecall float64) ([]eval.Table, error) {
+func measure(paths []string, minRecall float64) ([]eval.Table, error) {
 	if len(paths) == 0 {
 		t, err := eval.Labelled()
 		return []eval.Table{t}, err
 	}
-	isSet := func(path string) bool { return filepath.Ext(path) == ".jsonl" }
-	servers, err := eval.ReadServers(slices.DeleteFunc(slices.Clone(paths), isSet))
+	isPoisonedSet := func(path string) bool { return filepath.Ext(path) == ".jsonl" }
+	servers, err := eval.ReadServers(slices.DeleteFunc(slices.Clone(paths), isPoisonedSet))
 	if err != nil {
 		return nil, err
 	}
 	tables := []eval.Table{servers.Releases(), servers.Audit()}
 	for _, path := range paths {
-		if isSet(path) {
-			t, err := servers.Poisoned(path, leastRecall)
+		if isPoisonedSet(path) {
+			t, err := servers.Poisoned(path, minRecall)
 			if err != nil {
 				return nil, err
 			}

@@ -12,7 +12,9 @@ func hookCommand() command {
 	return command{
 		name:    hookName,
 		summary: "tell the proxy what the user wrote, as a hook of Claude Code",
-		details: `Reads a UserPromptSubmit or SessionStart event from stdin. Prints nothing to stdout, and always exits 0. "sentinel wrap --hook" installs it.`,
-		run:     func(in *invocation) error { return hook.Forward(in.Context.Context, in.state, os.Stdin) },
+		details: `Reads a UserPromptSubmit or SessionStart event from stdin.` + "\n" +
+			`Prints nothing to stdout, and always exits 0. "sentinel wrap --hook" installs it.`,
+		examples: []string{"sentinel hook < event.json"},
+		run:      func(in *invocation) error { return hook.Forward(in.ctx, in.state, os.Stdin) },
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 
@@ -12,8 +11,6 @@ import (
 
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
 	"github.com/sentinel/sentinel/engine/evidence/render"
-	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/report"
 )
 
 func ledgerCommand() command {
@@ -25,97 +22,111 @@ func ledgerCommand() command {
 			summary:  "check the ledger and the journals of runs, or an exported file",
 			operands: "[FILE]",
 			details:  "Exits 1 and names the first entry that is not as it was recorded.",
+			examples: []string{"sentinel ledger verify", "sentinel ledger verify --checkpoint checkpoints.txt"},
 			flags: []cli.Flag{
 				&cli.StringFlag{Name: "checkpoint", Usage: "also hold the chain to the checkpoints in `FILE`"},
-				&cli.StringFlag{Name: "key", Usage: "require that this public `KEY` signed them", DefaultText: "this ledger's own"},
-				formatFlag("text or json"),
+				&cli.StringFlag{
+					Name:        "key",
+					Usage:       "require that this public `KEY` signed them",
+					DefaultText: "this ledger's own",
+				},
+				formatFlag(),
 			},
-			run: withLedger(verifyLedger),
+			run: withLedger(runLedgerVerify),
 		}, {
-			name: "export", summary: "print the ledger as JSON Lines", run: withLedger(exportLedger),
+			name:     "export",
+			summary:  "print the ledger as JSON Lines",
+			examples: []string{"sentinel ledger export > ledger.jsonl"},
+			run:      withLedger(runLedgerExport),
 		}, {
-			name: "checkpoint", summary: "print a signed head, to keep elsewhere", run: withLedger(printCheckpoint),
+			name:     "checkpoint",
+			summary:  "print a signed head, to keep elsewhere",
+			examples: []string{"sentinel ledger checkpoint >> checkpoints.txt"},
+			run:      withLedger(runLedgerCheckpoint),
 		}},
 	}
 }
 
+// withLedger adapts a command that works on the ledger.
 func withLedger(run func(*invocation, *ledger.Ledger) error) func(*invocation) error {
 	return func(in *invocation) error {
 		l, err := ledger.Open(in.state)
-		if err == nil {
-			err = run(in, l)
+		if err != nil {
+			return failIfBroken(err)
 		}
-		return ofEvidence(err)
+		return failIfBroken(run(in, l))
 	}
 }
 
-// ofEvidence makes broken evidence exit 1, whichever command comes upon it.
-func ofEvidence(err error) error {
-	if errors.As(err, new(*ledger.Broken)) {
+func isBroken(err error) bool { return errors.As(err, new(*ledger.Broken)) }
+
+// failIfBroken makes broken evidence exit 1, whichever command comes upon it. It returns any other error as it is.
+func failIfBroken(err error) error {
+	if isBroken(err) {
 		printError(err)
-		return Status(finding.Failed)
+		return errFailed
 	}
 	return err
 }
 
-func verifyLedger(in *invocation, l *ledger.Ledger) error {
+func runLedgerVerify(in *invocation, l *ledger.Ledger) error {
 	asJSON, err := in.wantsJSON()
-	files, key := in.names(), strings.TrimSpace(in.String("key"))
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case len(files) > 1:
-		return in.usage("ledger verify takes one file")
+	}
+	key := strings.TrimSpace(in.String("key"))
+	switch {
+	case len(in.names()) > 1:
+		return in.usageError("ledger verify takes one file")
 	case in.IsSet("key") && (key == "" || !in.IsSet("checkpoint")):
-		return in.usage("--key needs a key, and --checkpoint")
-	case len(files) == 0:
+		return in.usageError("--key needs a key, and --checkpoint")
+	case len(in.names()) == 0:
 		key = cmp.Or(key, l.Key())
 	}
-	var checkpoints []ledger.Checkpoint
-	if in.IsSet("checkpoint") {
-		checkpoints, err = ledger.ReadCheckpoints(in.String("checkpoint"), key)
-	}
-	var v *ledger.Verification
-	if forged, ok := errors.AsType[*ledger.Broken](err); ok {
-		v, err = &ledger.Verification{Broken: []*ledger.Broken{forged}}, nil
-	} else if err == nil {
-		v, err = in.verifyEvidence(l, files, checkpoints)
-	}
-	switch {
-	case err != nil:
-	case asJSON:
-		err = report.WriteJSON(os.Stdout, v)
-	default:
-		_, err = fmt.Print(render.Verification(v, checkpoints))
-	}
-	switch {
-	case err != nil:
+	v, checkpoints, err := verifyEvidence(in, l, key)
+	if err != nil {
 		return err
+	}
+	if err := printResult(asJSON, v, render.Verification(v, checkpoints)); err != nil {
+		return err
+	}
+	switch {
 	case len(v.Broken) > 0:
-		return Status(finding.Failed)
+		return errFailed
 	case len(v.Incomplete) > 0:
-		return Status(finding.Unchecked)
+		return errUnchecked
 	default:
 		return nil
 	}
 }
 
-func (in *invocation) verifyEvidence(
-	l *ledger.Ledger, files []string, checkpoints []ledger.Checkpoint,
-) (*ledger.Verification, error) {
-	if len(files) == 0 {
-		return l.Verify(in.Context.Context, checkpoints...)
+// verifyEvidence verifies the ledger, or the export that is named, against any checkpoints, which key must have signed.
+func verifyEvidence(in *invocation, l *ledger.Ledger, key string) (*ledger.Verification, []ledger.Checkpoint, error) {
+	var checkpoints []ledger.Checkpoint
+	if in.IsSet("checkpoint") {
+		var err error
+		checkpoints, err = ledger.ReadCheckpoints(in.String("checkpoint"), key)
+		if forged, ok := errors.AsType[*ledger.Broken](err); ok {
+			return &ledger.Verification{Broken: []*ledger.Broken{forged}}, nil, nil
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	if len(in.names()) == 0 {
+		v, err := l.Verify(in.ctx, checkpoints...)
+		return v, checkpoints, err
 	}
 	var v *ledger.Verification
 	// A read from a pipe or a terminal cannot be cancelled.
 	err := in.untilInterrupted(func() (err error) {
-		v, err = verifyExport(files[0], checkpoints)
+		v, err = verifyExport(in.names()[0], checkpoints)
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return v, nil
+	return v, checkpoints, nil
 }
 
 func verifyExport(path string, checkpoints []ledger.Checkpoint) (*ledger.Verification, error) {
@@ -130,19 +141,20 @@ func verifyExport(path string, checkpoints []ledger.Checkpoint) (*ledger.Verific
 	return ledger.VerifyExport(f, checkpoints...)
 }
 
-func exportLedger(in *invocation, l *ledger.Ledger) error {
+func runLedgerExport(in *invocation, l *ledger.Ledger) error {
 	out := bufio.NewWriter(os.Stdout)
-	n, err := l.Export(in.Context.Context, out)
+	n, err := l.Export(in.ctx, out)
 	if n == 0 && err == nil {
 		return ledger.ErrEmpty
 	}
 	return errors.Join(err, out.Flush())
 }
 
-func printCheckpoint(in *invocation, l *ledger.Ledger) error {
-	text, err := l.Checkpoint(in.Context.Context)
-	if err == nil {
-		_, err = os.Stdout.Write(text)
+func runLedgerCheckpoint(in *invocation, l *ledger.Ledger) error {
+	text, err := l.Checkpoint(in.ctx)
+	if err != nil {
+		return err
 	}
+	_, err = os.Stdout.Write(text)
 	return err
 }

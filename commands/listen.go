@@ -20,17 +20,18 @@ func listenFlags() []cli.Flag {
 	}
 }
 
-// site has no address if the command is to serve stdio.
-func (in *invocation) site() (site mcpserver.ListenConfig, _ error) {
+// listenConfig reads the listenFlags. The result has no address if the command is to serve stdio.
+func (in *invocation) listenConfig() (mcpserver.ListenConfig, error) {
 	switch {
 	case in.IsSet("listen") && in.String("listen") == "":
-		return site, in.usage("--listen needs an address")
+		return mcpserver.ListenConfig{}, in.usageError("--listen needs an address")
 	case in.IsSet("host") && !in.IsSet("listen"):
-		return site, in.usage("--host needs --listen")
+		return mcpserver.ListenConfig{}, in.usageError("--host needs --listen")
 	}
 	return mcpserver.ListenConfig{Address: in.String("listen"), Tokens: agentTokens(), Hosts: in.StringSlice("host")}, nil
 }
 
+// agentTokens returns the bearer tokens in the environment, by the name of their agent.
 func agentTokens() map[string]string {
 	tokens := map[string]string{}
 	for _, entry := range os.Environ() {
@@ -42,9 +43,11 @@ func agentTokens() map[string]string {
 	return tokens
 }
 
-func ofListening(err error) error {
+// withTokenHint says how to set a token, if err is that there is none.
+func withTokenHint(err error) error {
 	if errors.Is(err, mcpserver.ErrNoTokens) {
-		return hint.With(err, "set "+tokenPrefix+"<NAME> to a long random token for each client, or listen on 127.0.0.1")
+		return hint.With(err,
+			"set "+tokenPrefix+"<NAME> to a long random token for each client, or listen on 127.0.0.1")
 	}
 	return err
 }

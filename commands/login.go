@@ -21,9 +21,12 @@ func loginCommand() command {
 		name:     "login",
 		summary:  "sign in to a remote server",
 		operands: "SERVER | URL",
-		details:  "Opens the issuer's page in a browser, and keeps the tokens in the state directory. Other commands then use and refresh them.",
+		details: "Opens the issuer's page in a browser, and keeps the tokens in the state directory.\n" +
+			"Other commands then use and refresh them.",
+		examples: []string{"sentinel login notes", "sentinel login --no-browser https://example.com/mcp"},
 		flags:    []cli.Flag{noBrowserFlag(), configFlag()},
-		run:      login,
+		complete: serverCandidates,
+		run:      runLogin,
 	}
 }
 
@@ -32,67 +35,78 @@ func logoutCommand() command {
 		name:     "logout",
 		summary:  "delete a sign-in, and ask its issuer to revoke it",
 		operands: "SERVER | URL",
+		examples: []string{"sentinel logout notes"},
 		flags:    []cli.Flag{configFlag()},
-		run:      logout,
+		complete: serverCandidates,
+		run:      runLogout,
 	}
 }
 
 func noBrowserFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "no-browser", Usage: "print the sign-in page's address, and open nothing", DisableDefaultText: true}
+	return switchFlag("no-browser", "print the sign-in page's address, and open nothing")
 }
 
-func login(in *invocation) error {
-	g, name, err := in.openForOne()
+func runLogin(in *invocation) error {
+	g, name, err := in.openProjectForServer()
 	if err != nil {
 		return err
 	}
-	r, err := g.Login(in.Context.Context, name, in.guide)
+	r, err := g.Login(in.ctx, name, in.promptSignIn)
 	if err != nil {
 		return err
 	}
 	if len(r.Checked) == 0 {
-		return explain(r, report.Step{Purpose: "to review the launch, then sign in", Command: in.again("approve", []string{name}, "--login")})
+		approve := in.followUp("approve", []string{name}, "--login")
+		return explainNotReached(r, report.Step{Purpose: "to review the launch, then sign in", Command: approve})
 	}
 	_, err = fmt.Println("signed in to", terminal.Escape(r.Checked[0]))
 	return err
 }
 
-func logout(in *invocation) error {
-	g, name, err := in.openForOne()
+func runLogout(in *invocation) error {
+	g, name, err := in.openProjectForServer()
 	if err != nil {
 		return err
 	}
-	departure, r, err := g.Logout(in.Context.Context, name)
+	result, r, err := g.Logout(in.ctx, name)
 	if err != nil {
 		return err
 	}
 	if len(r.Checked) == 0 {
-		return explain(r, report.Step{Purpose: "to sign out without the config", Command: []string{"sentinel", "logout", "URL"}})
+		byURL := []string{programName, "logout", "URL"}
+		return explainNotReached(r, report.Step{Purpose: "to sign out without the config", Command: byURL})
 	}
-	if departure.RevokeErr != nil {
+	if result.RevokeErr != nil {
 		logger.Warn("the tokens were deleted but not revoked",
-			"error", departure.RevokeErr, "hint", "revoke them in your account at the issuer")
+			"error", result.RevokeErr, "hint", "revoke them in your account at the issuer")
 	}
 	outcome := "signed out of"
-	if !departure.Deleted {
+	if !result.Deleted {
 		outcome = "not signed in to"
 	}
 	_, err = fmt.Println(outcome, terminal.Escape(r.Checked[0]))
 	return err
 }
 
-func (in *invocation) openForOne() (_ *gate.Gate, name string, _ error) {
+// openProjectForServer opens the project, and returns the one server or URL that is named.
+func (in *invocation) openProjectForServer() (*gate.Gate, string, error) {
 	if len(in.names()) != 1 {
-		return nil, "", in.usage(in.Command.Name + " takes one server or URL")
+		return nil, "", in.usageError(in.Command.Name + " takes one server or URL")
 	}
-	g, err := in.project()
+	g, err := in.openProject()
 	return g, in.names()[0], err
 }
 
-func (in *invocation) guide(ctx context.Context, p gate.Prompt) string {
+// promptSignIn sends the user to the issuer's page, and returns the address that they paste, if they paste one.
+func (in *invocation) promptSignIn(ctx context.Context, p gate.Prompt) string {
+	scopes := cmp.Or(strings.Join(p.Scopes, " "), "the issuer's default")
 	fmt.Fprintf(os.Stderr, "Signing in to %s\n  issuer: %s\n  scopes: %s\n  page:   %s\n",
-		terminal.Escape(p.Server), terminal.Escape(p.Issuer), terminal.Escape(cmp.Or(strings.Join(p.Scopes, " "), "the issuer's default")), terminal.Escape(p.Page))
-	if in.Bool("no-browser") || browse(p.Page) != nil {
+		terminal.Escape(p.Server), terminal.Escape(p.Issuer), terminal.Escape(scopes), terminal.Escape(p.Page))
+	opened := false
+	if !in.Bool("no-browser") {
+		opened = openBrowser(p.Page) == nil
+	}
+	if !opened {
 		fmt.Fprintln(os.Stderr, "Open that page in a browser.")
 	}
 	address, err := keyboard.ask(ctx, "Waiting. If the browser ends on a page that does not load, paste its address:")
@@ -102,9 +116,22 @@ func (in *invocation) guide(ctx context.Context, p gate.Prompt) string {
 	return address
 }
 
-// browse starts a browser, which may outlive Sentinel.
-func browse(page string) error {
-	line := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("BROWSER")),
-		map[string]string{"darwin": "open", "windows": "rundll32 url.dll,FileProtocolHandler"}[runtime.GOOS], "xdg-open"))
-	return exec.Command(line[0], append(line[1:], page)...).Start()
+// openBrowser starts a browser, which may outlive Sentinel.
+func openBrowser(page string) error {
+	line := append(browserCommand(), page)
+	return exec.Command(line[0], line[1:]...).Start()
+}
+
+func browserCommand() []string {
+	if chosen := strings.Fields(os.Getenv("BROWSER")); len(chosen) > 0 {
+		return chosen
+	}
+	switch runtime.GOOS {
+	case "darwin":
+		return []string{"open"}
+	case "windows":
+		return []string{"rundll32", "url.dll,FileProtocolHandler"}
+	default:
+		return []string{"xdg-open"}
+	}
 }

@@ -13,37 +13,40 @@ func probeCommand() command {
 		summary:  "print everything that one server declares",
 		operands: "TARGET | -- COMMAND [ARG...]",
 		details: "A target is a configured server, a URL or a surface file. The JSON output is a surface file.\n" +
-			"A command inherits only basic variables such as PATH, HOME and LANG, and those for proxies and certificates.\n" +
+			"A command inherits only basic variables such as PATH, HOME and LANG, " +
+			"and those for proxies and certificates.\n" +
 			"To give it others, declare it in a config with an env.",
-		flags: append(probeFlags(), formatFlag("text or json")),
-		run:   probeOne,
+		examples: []string{"sentinel probe notes", "sentinel probe --format json -- node server.js > surface.json"},
+		flags:    append(probeFlags(), formatFlag()),
+		complete: serverCandidates,
+		run:      runProbe,
 	}
 }
 
-func probeOne(in *invocation) error {
+func runProbe(in *invocation) error {
 	targets := in.targets()
 	if len(targets) != 1 {
-		return in.usage("probe takes one target")
+		return in.usageError("probe takes one target")
 	}
 	asJSON, err := in.wantsJSON()
 	if err != nil {
 		return err
 	}
-	s, err := in.open()
+	g, _, err := in.openGate()
 	if err != nil {
 		return err
 	}
-	declared, r, err := s.gate.Probe(in.Context.Context, targets[0])
+	declared, r, err := g.Probe(in.ctx, targets[0])
 	switch {
 	case err != nil:
 		return err
 	case len(r.Checked) == 0:
 		// Standard output is for a surface alone: it is often sent to a file.
-		return explain(r)
+		return explainNotReached(r)
 	case asJSON:
 		return report.WriteJSON(os.Stdout, declared)
 	default:
-		_, err = fmt.Print(report.Surface(declared, colour(os.Stdout)))
+		_, err = fmt.Print(report.Surface(declared, useColour(os.Stdout)))
 		return err
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/proxy"
 )
 
@@ -24,19 +25,21 @@ func proxyCommand() command {
 	return command{
 		name:    "proxy",
 		summary: "be the one MCP server of an agent, and enforce the lock on every call",
-		details: "Serves stdio, or Streamable HTTP with --listen. There, " + tokenPrefix + "<AGENT> gives an agent its bearer token.",
+		details: "Serves stdio, or Streamable HTTP with --listen.\n" +
+			"There, " + tokenPrefix + "<AGENT> gives an agent its bearer token.",
+		examples: []string{"sentinel proxy", "sentinel proxy --listen 8080 --monitor"},
 		flags: append(listenFlags(),
-			&cli.BoolFlag{Name: "monitor", Usage: "record the policy's decisions without enforcing them", DisableDefaultText: true},
+			switchFlag("monitor", "record the policy's decisions without enforcing them"),
 			&cli.StringFlag{Name: "agent", Usage: "keep the trust score of an agent without a token under this `NAME`"},
 			configFlag(),
-			timeoutFlag("start and list"),
+			timeoutFlag("give each server this `DURATION` to start and list", gate.DefaultTimeout),
 		),
-		run: serveProxy,
+		run: runProxy,
 	}
 }
 
-func serveProxy(in *invocation) error {
-	site, err := in.site()
+func runProxy(in *invocation) error {
+	config, err := in.listenConfig()
 	if err != nil {
 		return err
 	}
@@ -44,36 +47,44 @@ func serveProxy(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	enforce, err := strconv.ParseBool(cmp.Or(strings.TrimSpace(os.Getenv(quarantineVariable)), "0"))
+	quarantine, err := strconv.ParseBool(cmp.Or(strings.TrimSpace(os.Getenv(quarantineVariable)), "0"))
 	if err != nil {
 		return fmt.Errorf("%s must be 1 or 0", quarantineVariable)
 	}
 	p, err := proxy.New(".", proxy.Options{
-		State:   in.state,
-		Configs: in.StringSlice("config"), Timeout: in.Duration("timeout"),
-		Version: version(), Recheck: recheck, Log: logger, Monitor: in.Bool("monitor"), Agent: in.String("agent"), Quarantine: enforce,
-		ShieldEndpoint: strings.TrimSpace(os.Getenv("SENTINEL_SHIELD_ENDPOINT")), ShieldKey: strings.TrimSpace(os.Getenv("SENTINEL_SHIELD_KEY")),
+		State:          in.state,
+		Configs:        in.StringSlice("config"),
+		Timeout:        in.Duration("timeout"),
+		Version:        version(),
+		Recheck:        recheck,
+		Log:            logger,
+		Monitor:        in.Bool("monitor"),
+		Agent:          in.String("agent"),
+		Quarantine:     quarantine,
+		ShieldEndpoint: strings.TrimSpace(os.Getenv("SENTINEL_SHIELD_ENDPOINT")),
+		ShieldKey:      strings.TrimSpace(os.Getenv("SENTINEL_SHIELD_KEY")),
 	})
 	if err != nil {
 		return err
 	}
-	// A write to a client that has gone must fail, not kill: the run is still to be anchored.
-	// Servers would inherit a signal that was ignored.
+	// A write to a client that has gone must fail, and not kill the process: the run is still to be anchored.
+	// The signal is caught and not ignored, since servers would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if site.Address == "" {
-		p.ServeStdio(in.Context.Context, os.Stdin, os.Stdout)
+	if config.Address == "" {
+		p.ServeStdio(in.ctx, os.Stdin, os.Stdout)
 		return nil
 	}
-	return ofListening(p.Listen(in.Context.Context, site))
+	return withTokenHint(p.Listen(in.ctx, config))
 }
 
 func recheckInterval() (time.Duration, error) {
-	const usual, shortest, longest = 300, 0.01, 1e9
+	const defaultSeconds, minSeconds, maxSeconds = 300, 0.01, 1e9
 	text := os.Getenv(recheckVariable)
 	if text == "" {
-		return usual * time.Second, nil
+		return defaultSeconds * time.Second, nil
 	}
-	if seconds, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil && seconds >= shortest && seconds <= longest {
+	seconds, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err == nil && seconds >= minSeconds && seconds <= maxSeconds {
 		return time.Duration(seconds * float64(time.Second)), nil
 	}
 	return 0, fmt.Errorf("%s must be a positive number of seconds, not %q", recheckVariable, text)

@@ -16,12 +16,14 @@ func rulesCommand() command {
 		name:     "rules",
 		summary:  "list the rules, or explain some",
 		operands: "[ID...]",
-		flags:    []cli.Flag{formatFlag("text, json or markdown")},
-		run:      explainRules,
+		examples: []string{"sentinel rules", "sentinel rules INJ-004"},
+		flags:    []cli.Flag{formatFlag("markdown")},
+		complete: ruleCandidates,
+		run:      runRules,
 	}
 }
 
-func explainRules(in *invocation) error {
+func runRules(in *invocation) error {
 	format, err := in.format()
 	if err != nil {
 		return err
@@ -45,7 +47,7 @@ func explainRules(in *invocation) error {
 			Rules []rules.Rule `json:"rules"`
 		}{chosen})
 	case report.SARIF:
-		return in.usage("--format: rules writes text, json or markdown")
+		return in.usageError("--format: rules writes text, json or markdown")
 	case report.Markdown:
 		text = report.RuleManual(chosen)
 	default:

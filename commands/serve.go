@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"fmt"
 	"net"
 	"os"
 
@@ -12,15 +11,17 @@ func serveCommand() command {
 	return command{
 		name:    "serve",
 		summary: "show the stored evidence: to agents over MCP, and to people as a page",
-		details: "Serves MCP on stdio. With --listen, serves it at /mcp instead, with a read-only page and a JSON API.\n" +
+		details: "Serves MCP on stdio. With --listen, serves it at /mcp instead, " +
+			"with a read-only page and a JSON API.\n" +
 			"There, " + tokenPrefix + "<NAME> gives a token, which a browser presents as the password.",
-		flags: listenFlags(),
-		run:   serveEvidence,
+		examples: []string{"sentinel serve --listen 8080"},
+		flags:    listenFlags(),
+		run:      runServe,
 	}
 }
 
-func serveEvidence(in *invocation) error {
-	site, err := in.site()
+func runServe(in *invocation) error {
+	config, err := in.listenConfig()
 	if err != nil {
 		return err
 	}
@@ -28,11 +29,12 @@ func serveEvidence(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	if site.Address == "" {
-		s.ServeStdio(in.Context.Context, os.Stdin, os.Stdout)
+	if config.Address == "" {
+		s.ServeStdio(in.ctx, os.Stdin, os.Stdout)
 		return nil
 	}
-	return ofListening(s.Listen(in.Context.Context, site, func(at net.Addr) {
-		fmt.Fprintf(os.Stderr, "sentinel: listening at http://%s/mcp\nsentinel: the page is at http://%[1]s/\n", at)
+	return withTokenHint(s.Listen(in.ctx, config, func(at net.Addr) {
+		logger.Info("listening at http://{address}/mcp", "address", at)
+		logger.Info("the page is at http://{address}/", "address", at)
 	}))
 }

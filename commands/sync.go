@@ -11,7 +11,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/monitor/registry"
-	"github.com/sentinel/sentinel/engine/report"
 	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/internal/hint"
 )
@@ -20,57 +19,65 @@ func syncCommand() command {
 	return command{
 		name:    "sync",
 		summary: "mirror an MCP registry into the catalogue",
-		details: "The first run crawls everything, and later ones fetch what has changed. Exits 1 if the remotes or packages of a published version have changed.",
+		details: "The first run crawls everything, and later ones fetch what has changed.\n" +
+			"Exits 1 if the remotes or packages of a published version have changed.",
+		examples: []string{"sentinel sync", "sentinel sync --full"},
 		flags: []cli.Flag{
-			&cli.StringFlag{Name: "registry", Value: registry.Official, Usage: "read the registry at this `URL`, or in this recorded file"},
-			&cli.BoolFlag{Name: "full", Usage: "crawl everything again, which also finds erasures", DisableDefaultText: true},
-			formatFlag("text or json"),
+			&cli.StringFlag{
+				Name:  "registry",
+				Value: registry.Official,
+				Usage: "read the registry at this `URL`, or in this recorded file",
+			},
+			switchFlag("full", "crawl everything again, which also finds erasures"),
+			formatFlag(),
 		},
-		run: syncCatalogue,
+		run: runSync,
 	}
 }
 
-func syncCatalogue(in *invocation) error {
+func runSync(in *invocation) error {
 	asJSON, err := in.wantsJSON()
 	switch {
 	case err != nil:
 		return err
 	case in.String("registry") == "":
-		return in.usage("--registry needs a URL or a file")
+		return in.usageError("--registry needs a URL or a file")
 	}
-	result, err := runSync(in)
-	switch {
-	case err != nil:
-		return err
-	case asJSON:
-		err = report.WriteJSON(os.Stdout, result)
-	default:
-		_, err = fmt.Print(describeSync(result))
-	}
+	result, err := syncWithProgress(in)
 	if err != nil {
+		return err
+	}
+	if err := printResult(asJSON, result, describeSync(result)); err != nil {
 		return err
 	}
 	if result.Stopped != "" {
 		printError(hint.New(result.Stopped, "the next sync will fetch what this one missed"))
 	}
-	return status(result.Verdict())
+	return exitWith(result.Verdict())
 }
 
-func runSync(in *invocation) (*registry.Result, error) {
+func syncWithProgress(in *invocation) (*registry.Result, error) {
 	// The API gives no total. Progress that cannot be drawn is no reason to stop.
-	bar := progressbar.NewOptions(-1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(isTerminal(os.Stderr)),
-		progressbar.OptionSetDescription("reading the registry"), progressbar.OptionShowCount(), progressbar.OptionShowTotalBytes(false),
-		progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
+	bar := progressbar.NewOptions(-1,
+		progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetVisibility(isTerminal(os.Stderr)),
+		progressbar.OptionSetDescription("reading the registry"),
+		progressbar.OptionShowCount(),
+		progressbar.OptionShowTotalBytes(false),
+		progressbar.OptionSetSpinnerChangeInterval(0),
+		progressbar.OptionClearOnFinish(),
+	)
 	defer func() { _ = bar.Finish() }()
-	return registry.Sync(in.Context.Context, in.String("registry"), registry.Options{
-		State: in.state,
-		Full:  in.Bool("full"), Version: version(),
+	return registry.Sync(in.ctx, in.String("registry"), registry.Options{
+		State:    in.state,
+		Full:     in.Bool("full"),
+		Version:  version(),
 		Progress: func(read int) { _ = bar.Set(read) },
 		Waiting: func(wait time.Duration, cause error) {
 			if isTerminal(os.Stderr) {
 				_ = bar.Clear()
 			}
-			printError(fmt.Errorf("%w; trying again in %s", cause, wait.Round(time.Second)))
+			logger.Warn("{error}; trying again in {wait}", "error", cause, "wait", wait.Round(time.Second))
 		},
 	})
 }
@@ -96,7 +103,10 @@ func describeSync(r *registry.Result) string {
 		fmt.Fprintf(&b, "replaced the catalogue of %s\n", terminal.Escape(r.Replaced))
 	}
 	if r.Stopped == "" {
-		extent := map[bool]string{true: "full crawl", false: "increment"}[r.Full]
+		extent := "increment"
+		if r.Full {
+			extent = "full crawl"
+		}
 		fmt.Fprintf(&b, "%s of %s: %d read, %d new, %d changed; servers in the catalogue: %d\n",
 			extent, terminal.Escape(r.Registry), r.Read, r.Added, len(r.Changes), r.Servers)
 	}

@@ -10,7 +10,7 @@ import (
 
 func TestWithdrawnQuestionLeavesTheNextItsAnswer(t *testing.T) {
 	input, keys := io.Pipe()
-	q := questioner{input: bufio.NewReader(input)}
+	q := prompter{input: bufio.NewReader(input)}
 	withdrawn, cancel := context.WithCancel(t.Context())
 	cancel()
 	if answer, err := q.ask(withdrawn, "Address?"); err == nil {

@@ -16,21 +16,23 @@ func verifyCommand() command {
 		summary:  "the gate: compare live servers with the lock",
 		operands: "[SERVER...]",
 		details:  "A server that is not in the lock, or whose launch differs from it, is reported and not started.",
+		examples: []string{"sentinel verify", "sentinel verify --base origin/main --sarif sentinel.sarif"},
 		flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "base", Usage: "take launches, waivers and the threshold from the git revision `REV`"},
-			&cli.BoolFlag{Name: "cross-check", Usage: "probe again under a common client's name, and in the other era", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "no-skip", Usage: "do not honour skip_without, as on a scheduled run", DisableDefaultText: true},
+			switchFlag("cross-check", "probe again under a common client's name, and in the other era"),
+			switchFlag("no-skip", "do not honour skip_without, as on a scheduled run"),
 		}, gateFlags(), probeFlags()),
-		run: verify,
+		complete: serverCandidates,
+		run:      runVerify,
 	}
 }
 
-func verify(in *invocation) error {
-	s, err := in.open()
+func runVerify(in *invocation) error {
+	g, out, err := in.openGate()
 	if err != nil {
 		return err
 	}
-	r, err := s.gate.Verify(in.Context.Context, in.names())
+	r, err := g.Verify(in.ctx, in.names())
 	if err != nil {
 		return err
 	}
@@ -40,20 +42,26 @@ func verify(in *invocation) error {
 			changed = append(changed, f.Server)
 		}
 	}
-	var next []report.Step
 	switch {
 	case len(changed) == 0:
+		return out.finish(r)
 	case in.IsSet("base"):
-		next = append(next, report.Step{Purpose: "for a maintainer to review the branch", Command: in.again("diff", nil, "--base", in.String("base"))})
+		diff := in.followUp("diff", nil, "--base", in.String("base"))
+		return out.finish(r, report.Step{Purpose: "for a maintainer to review the branch", Command: diff})
 	default:
-		next = append(next, report.Step{Purpose: "to review and approve", Command: in.again("approve", changed)})
+		return out.finish(r, report.Step{Purpose: "to review and approve", Command: in.followUp("approve", changed)})
 	}
-	return s.finish(r, next...)
 }
 
-// approvable is false for what only an edit of sentinel.yaml clears, and for a new entry that
-// cannot be started, such as an outdated one for the proxy: the report says how to mend that.
+// approvable reports whether "sentinel approve" could clear a finding of r.
 func approvable(r *finding.Report, f finding.Finding) bool {
-	unusable := slices.ContainsFunc(r.Incomplete, func(c finding.Incomplete) bool { return c.Server == f.Server })
-	return f.Rule != rules.TwoFaces && f.Rule != rules.VoidFilter && f.Rule != rules.Oversize && (f.Rule != rules.NotLocked || !unusable)
+	switch f.Rule {
+	case rules.TwoFaces, rules.VoidFilter, rules.Oversize:
+		return false // only an edit of sentinel.yaml or of the server clears these
+	case rules.NotLocked:
+		// A new server that cannot be started must be mended first, and the report says how.
+		return !slices.ContainsFunc(r.Incomplete, func(c finding.Incomplete) bool { return c.Server == f.Server })
+	default:
+		return true
+	}
 }

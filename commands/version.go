@@ -14,7 +14,7 @@ func version() string {
 	return "(devel)"
 }
 
-// build is the version, with the rest of what a bug report needs.
-func build() string {
+// buildDescription is the version, with the rest of what a bug report needs.
+func buildDescription() string {
 	return fmt.Sprintf("%s %s %s/%s", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -17,58 +16,74 @@ func wrapCommand() command {
 	return command{
 		name:    "wrap",
 		summary: "move the clients' servers into sentinel.yaml, behind the proxy",
-		details: "Leaves each client one entry, which starts the proxy. The lock stays valid, and nothing is written if a setting would be lost.",
+		details: "Leaves each client one entry, which starts the proxy. " +
+			"The lock stays valid, and nothing is written if a setting would be lost.",
+		examples: []string{"sentinel wrap --dry-run", "sentinel wrap --hook"},
 		flags: []cli.Flag{
 			dryRunFlag(),
 			&cli.BoolFlag{Name: "hook", Usage: "have Claude Code tell the proxy what the user wrote", DefaultText: "ask"},
 		},
-		run: func(in *invocation) error { return in.move(in.wrap, "from") },
+		run: runWrap,
 	}
-}
-
-func (in *invocation) wrap(dir string) (plan *wrap.Plan, err error) {
-	if plan, err = wrap.PlanWrap(dir); err != nil {
-		return nil, err
-	}
-	const offer = "With a hook in " + wrap.HookFile + ", a policy can tell your own words from what the agent has read."
-	wanted := in.Bool("hook")
-	switch {
-	case in.IsSet("hook") || !plan.WantsHook():
-	case isTerminal(os.Stdin) && !in.Bool("dry-run"):
-		wanted, err = keyboard.confirm(in.Context.Context, offer+" Install it?")
-	default:
-		plan.Notes = append(plan.Notes, offer+` Run "sentinel wrap --hook" to install it.`)
-	}
-	if wanted && err == nil {
-		err = plan.AddHook()
-	}
-	return plan, err
 }
 
 func unwrapCommand() command {
 	return command{
-		name:    "unwrap",
-		summary: "give the clients their servers back",
-		details: "Undoes wrap in any clone, and keeps the edits made since.",
-		flags:   []cli.Flag{dryRunFlag()},
-		run:     func(in *invocation) error { return in.move(wrap.PlanUnwrap, "back to") },
+		name:     "unwrap",
+		summary:  "give the clients their servers back",
+		details:  "Undoes wrap in any clone, and keeps the edits made since.",
+		examples: []string{"sentinel unwrap"},
+		flags:    []cli.Flag{dryRunFlag()},
+		run:      runUnwrap,
 	}
 }
 
-func dryRunFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "dry-run", Usage: "show the changes, and write nothing", DisableDefaultText: true}
-}
-
-func (in *invocation) move(prepare func(dir string) (*wrap.Plan, error), direction string) error {
-	plan, err := prepare(".")
+func runWrap(in *invocation) error {
+	plan, err := wrap.PlanWrap(".")
 	if err != nil {
-		return refused(err)
+		return printRefusals(err)
 	}
+	wanted, err := offerHook(in, plan)
+	if err != nil {
+		return err
+	}
+	if wanted {
+		if err := plan.AddHook(); err != nil {
+			return printRefusals(err)
+		}
+	}
+	return carryOut(in, plan, "from")
+}
+
+func runUnwrap(in *invocation) error {
+	plan, err := wrap.PlanUnwrap(".")
+	if err != nil {
+		return printRefusals(err)
+	}
+	return carryOut(in, plan, "back to")
+}
+
+// offerHook reports whether to install the hook. If --hook does not say, it asks, or else adds a note to the plan.
+func offerHook(in *invocation, plan *wrap.Plan) (bool, error) {
+	if in.IsSet("hook") || !plan.WantsHook() {
+		return in.Bool("hook"), nil
+	}
+	const offer = "With a hook in " + wrap.HookFile + ", a policy can tell your own words from what the agent has read."
+	if isTerminal(os.Stdin) && !in.Bool("dry-run") {
+		return keyboard.confirm(in.ctx, offer+" Install it?")
+	}
+	plan.Notes = append(plan.Notes, offer+` Run "sentinel wrap --hook" to install it.`)
+	return false, nil
+}
+
+// carryOut applies a plan, or with --dry-run shows it. Servers are said to move in the given direction, as in
+// "moved notes from .mcp.json".
+func carryOut(in *invocation, plan *wrap.Plan, direction string) error {
 	if plan.Changes == nil {
 		_, err := fmt.Println("nothing to", in.Command.Name)
 		return err
 	}
-	var out strings.Builder
+	var out terminal.Page
 	moved, wrote, removed := "moved", "wrote", "removed"
 	if in.Bool("dry-run") {
 		moved, wrote, removed = "would move", "would write", "would remove"
@@ -77,40 +92,41 @@ func (in *invocation) move(prepare func(dir string) (*wrap.Plan, error), directi
 			if err != nil {
 				return err
 			}
-			fmt.Fprintln(&out, diff)
+			out.Printf("%s\n", diff)
 		}
 	} else if err := plan.Apply(); err != nil {
 		return err
 	}
 	for _, m := range plan.Moves {
-		fmt.Fprintln(&out, moved, terminal.Escape(m.Server), direction, terminal.Escape(m.File))
+		out.Printf("%s %s %s %s\n", moved, terminal.Escape(m.Server), direction, terminal.Escape(m.File))
 	}
 	for _, c := range plan.Changes {
 		verb := wrote
 		if c.New == nil {
 			verb = removed
 		}
-		fmt.Fprintln(&out, verb, terminal.Escape(c.File))
+		out.Printf("%s %s\n", verb, terminal.Escape(c.File))
 	}
 	for _, note := range plan.Notes {
-		fmt.Fprintln(&out, "note:", terminal.Escape(note))
+		out.Printf("note: %s\n", terminal.Escape(note))
 	}
-	_, err = fmt.Print(out.String())
+	_, err := fmt.Print(out.String())
 	return err
 }
 
-// refused gives every refusal its own hint, so that one run shows all that there is to mend.
-func refused(err error) error {
+// printRefusals prints each refusal in err with its own hint, so that one run shows all that there is to mend.
+// It returns the error that ends the command.
+func printRefusals(err error) error {
 	all := []error{err}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		all = joined.Unwrap()
 	}
 	for _, each := range all {
-		r, ok := errors.AsType[*wrap.Refusal](each)
+		refusal, ok := errors.AsType[*wrap.Refusal](each)
 		if !ok {
 			return err
 		}
-		printError(hint.With(r, r.Hint))
+		printError(hint.With(refusal, refusal.Hint))
 	}
 	return errors.New("nothing was written")
 }

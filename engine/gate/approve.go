@@ -37,6 +37,17 @@ type Reviewer struct {
 	Offer func(server string, args []string) (bool, error)
 }
 
+// AgreeToAll returns a reviewer who starts every launch and approves every change.
+// Without a reason, SECURITY findings are still refused.
+func AgreeToAll(reason string) Reviewer {
+	return Reviewer{
+		Launch: func(finding.Finding) (bool, error) { return true, nil },
+		Changes: func(string, []finding.Finding) (Decision, error) {
+			return Decision{Approve: true, Reason: reason}, nil
+		},
+	}
+}
+
 // Decision is a reviewer's answer. An approval of SECURITY findings counts only with a reason.
 type Decision struct {
 	Approve bool

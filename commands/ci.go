@@ -7,26 +7,26 @@ import (
 	"github.com/sentinel/sentinel/engine/report"
 )
 
-// scheduled reports whether GitHub Actions or GitLab CI started this run from a schedule.
-func scheduled() bool {
+// isScheduledRun reports whether GitHub Actions or GitLab CI started this run from a schedule.
+func isScheduledRun() bool {
 	return os.Getenv("GITHUB_EVENT_NAME") == "schedule" || os.Getenv("CI_PIPELINE_SOURCE") == "schedule"
 }
 
-// tellRunner repeats a report where GitHub Actions shows it on a pull request.
+// reportToGitHub repeats a report where GitHub Actions shows it on a pull request.
 // The runner reads commands from stderr too, so stdout stays what was asked for.
-func tellRunner(run report.Run) {
+func reportToGitHub(run report.Run) {
 	if os.Getenv("GITHUB_ACTIONS") != "true" {
 		return
 	}
 	fmt.Fprint(os.Stderr, run.Annotations())
 	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" {
-		if err := appendSummary(path, run); err != nil {
+		if err := appendJobSummary(path, run); err != nil {
 			logger.Warn("the job summary was not written", "error", err)
 		}
 	}
 }
 
-func appendSummary(path string, run report.Run) error {
+func appendJobSummary(path string, run report.Run) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
