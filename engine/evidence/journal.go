@@ -1,11 +1,9 @@
 package evidence
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,8 +17,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/scratch"
 )
 
-// Journal is the chain of one run, in a file that no other process writes. A
-// span is with the system when Emit returns, so it outlasts a kill.
+// Journal is the hash chain of one run, in a file that no other process writes. It is safe for concurrent use.
 type Journal struct {
 	store *Store
 	run   string
@@ -30,179 +27,183 @@ type Journal struct {
 	nextID    func() SpanID
 	onRestore func()
 
-	mu       sync.Mutex
-	file     *os.File    // nil until it could be made
-	identity os.FileInfo // of file
-	live     *flock.Flock
-	head     chain.Head
-	size     int64
-	payload  []byte // these two are only kept for their room
-	line     []byte
-	highest  SpanID
-	skipped  map[SpanID]bool // the ids below highest that are not written
-	stopped  error
+	// anchorMu lets one anchor be written at a time. It is taken before mu, and held while the database is in use,
+	// which mu never is.
+	anchorMu sync.Mutex
+	anchored chain.Head // the last head that the ledger has
 
-	owesNotice bool // the file has been restored, and no span says so yet
+	mu         sync.Mutex
+	file       *os.File    // nil until it could be created
+	fileInfo   os.FileInfo // of file, to tell whether path still leads to it
+	liveLock   *flock.Flock
+	head       chain.Head
+	size       int64
+	maxID      SpanID
+	stopped    error // why no more spans can be written
+	owesNotice bool  // the file has been restored, and no span says so yet
 
-	anchoring sync.Mutex
-	anchored  chain.Head
+	payloadBuf, lineBuf []byte // reused from span to span
 }
+
+const journalSuffix = ".jsonl"
 
 func (st *Store) runsDir() string { return filepath.Join(st.Dir, "runs") }
 
-const journalEnding = ".jsonl"
+// JournalPath returns the path of a run's journal.
+func (st *Store) JournalPath(run string) string {
+	return filepath.Join(st.runsDir(), run+journalSuffix)
+}
 
-// Journals returns the ids of the runs that have a file.
-func (st *Store) Journals() (runs []string, _ error) {
+// Journals returns the ids of the runs whose journals exist, oldest first.
+func (st *Store) Journals() ([]string, error) {
 	files, err := os.ReadDir(st.runsDir())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
+	var runs []string
 	for _, f := range files {
-		if id, ok := strings.CutSuffix(f.Name(), journalEnding); ok {
+		if id, ok := strings.CutSuffix(f.Name(), journalSuffix); ok {
 			runs = append(runs, id)
 		}
 	}
 	return runs, err
 }
 
-// JournalPath returns the file of a run.
-func (st *Store) JournalPath(run string) string {
-	return filepath.Join(st.runsDir(), run+journalEnding)
+// NewJournal returns the journal of a new run, which starts with the span first. The file is created at first use.
+// If that fails, every later use tries again.
+func (st *Store) NewJournal(first Span) *Journal {
+	run := newRunID()
+	j := &Journal{store: st, run: run, path: st.JournalPath(run), first: first, liveLock: st.LiveLock(run)}
+	j.OnRestore(func() SpanID { return j.maxID + 1 }, func() {})
+	return j
 }
 
-// NewJournal returns a journal that starts with a span. If its file cannot be made, each use tries again.
-func (st *Store) NewJournal(first Span) *Journal {
-	// Ids sort as their runs began, within a second too.
-	run := strings.Replace(time.Now().UTC().Format("20060102-150405.000"), ".", "-", 1) + strings.ToLower(rand.Text()[:5])
-	j := &Journal{
-		store: st, run: run, path: st.JournalPath(run), first: first, live: st.LiveLock(run), skipped: map[SpanID]bool{},
-	}
-	j.OnRestore(func() SpanID { return j.highest + 1 }, func() {})
-	return j
+// newRunID returns an id that sorts by the millisecond at which the run began.
+func newRunID() string {
+	began := time.Now().UTC().Format("20060102-150405.000")
+	return strings.Replace(began, ".", "-", 1) + strings.ToLower(rand.Text()[:5])
 }
 
 // Run returns the id of the run.
 func (j *Journal) Run() string { return j.run }
 
-// open makes sure that the journal is at its path, and has its first span.
-func (j *Journal) open() error {
-	if j.stopped != nil {
-		return j.stopped
-	}
-	if j.head.Seq > 0 {
-		return j.checkInPlace()
-	}
-	if j.file == nil {
-		err := j.holdLiveLock()
-		if err == nil {
-			j.file, j.identity, err = createJournalFile(j.path)
-		}
-		if err != nil {
-			return errors.Join(err, j.live.Close())
-		}
-	}
-	if err := j.write(&j.first); err != nil {
-		return err
-	}
-	return j.checkInPlace() // the file may be from an earlier try
-}
-
-// errImmutable reports a span whose id another already has.
-var errImmutable = errors.New("another span has this id")
-
-// Emit appends a span, unless the journal already has that very span.
+// Emit appends a span, to which the caller has given an id of its own. When Emit returns, the operating system has
+// the span, so a kill cannot lose it.
 func (j *Journal) Emit(s Span) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if err := j.open(); err != nil {
+	if err := j.ensureOpen(); err != nil {
 		return err
 	}
 	return j.write(&s)
 }
 
-func (j *Journal) write(s *Span) (err error) {
-	if j.payload, err = s.encode(j.payload[:0]); err != nil {
+// ensureOpen makes sure that the journal is at its path, and has its first span. The caller holds j.mu.
+func (j *Journal) ensureOpen() error {
+	if j.stopped != nil {
+		return j.stopped
+	}
+	if j.file == nil {
+		if err := j.create(); err != nil {
+			return errors.Join(err, j.liveLock.Close())
+		}
+	}
+	if j.head.Seq == 0 {
+		if err := j.write(&j.first); err != nil {
+			return err
+		}
+	}
+	return j.ensureInPlace()
+}
+
+func (j *Journal) create() error {
+	if err := j.holdLiveLock(); err != nil {
 		return err
 	}
-	if j.head.Seq > 0 && s.ID <= j.highest && !j.skipped[s.ID] {
-		return j.compare(s.ID, j.payload)
+	var err error
+	j.file, j.fileInfo, err = createJournalFile(j.path)
+	return err
+}
+
+// write appends one line, whole or not at all. The caller holds j.mu.
+func (j *Journal) write(s *Span) error {
+	var err error
+	j.payloadBuf, err = s.encode(j.payloadBuf[:0])
+	if err != nil {
+		return err
 	}
-	e := j.head.Next(s.Kind, j.payload)
-	j.line = append(e.Append(j.line[:0]), '\n')
-	if _, err := j.file.WriteAt(j.line, j.size); err != nil {
-		if j.file.Truncate(j.size) != nil { // a part of a line must stay the last
+	entry := j.head.Next(s.Kind, j.payloadBuf)
+	j.lineBuf = append(entry.Append(j.lineBuf[:0]), '\n')
+	if _, err := j.file.WriteAt(j.lineBuf, j.size); err != nil {
+		// A part of a line verifies as a torn write only at the end of the file, so nothing may follow one.
+		if truncateErr := j.file.Truncate(j.size); truncateErr != nil {
 			j.stopped = err
 		}
 		return err
 	}
-	j.head, j.size = e.End(), j.size+int64(len(j.line))
-	for id := j.highest + 1; id < s.ID; id++ {
-		j.skipped[id] = true
-	}
-	delete(j.skipped, s.ID)
-	j.highest = max(j.highest, s.ID)
+	j.head = entry.End()
+	j.size += int64(len(j.lineBuf))
+	j.maxID = max(j.maxID, s.ID)
 	return nil
 }
 
-// compare reads the file, so that memory need not grow with the run.
-func (j *Journal) compare(id SpanID, payload []byte) error {
-	prefix, same := fmt.Appendf(nil, `{"id":%d,`, id), false
-	_, err := chain.ReadFile(j.path, func(e chain.Entry) error {
-		same = same || bytes.HasPrefix(e.Payload, prefix) && bytes.Equal(e.Payload, payload)
-		return nil
-	})
-	if err == nil && !same {
-		return fmt.Errorf("span %d: %w", id, errImmutable)
-	}
-	return err
-}
-
-// Anchor puts the journal's head into the ledger if it has moved, and these too.
+// Anchor appends the payloads to the ledger, and with them the journal's head if that has moved.
 func (j *Journal) Anchor(also ...Payload) error { return j.anchor(RunContinues, also) }
 
-// Close anchors the journal for the last time.
+// Close anchors the journal for the last time, and ends the run.
 func (j *Journal) Close(also ...Payload) error {
 	err := j.anchor(RunEnded, also)
 	if j.file == nil {
 		return err
 	}
-	scratch.RemoveLock(j.live)
+	scratch.RemoveLock(j.liveLock)
 	return errors.Join(err, j.file.Close())
 }
 
-func (j *Journal) anchor(event string, also []Payload) error {
-	j.anchoring.Lock()
-	defer j.anchoring.Unlock()
-	j.mu.Lock()
-	openErr := j.open()
-	if openErr == nil {
-		openErr = j.holdLiveLock()
+func (j *Journal) anchor(event RunEvent, also []Payload) error {
+	// A signal is the usual end of a run, and must not cost the run its last anchor.
+	// The database's own timeout bounds the wait.
+	ctx := context.Background()
+
+	j.anchorMu.Lock()
+	defer j.anchorMu.Unlock()
+	head, file, openErr := j.prepareAnchor(event)
+	if openErr != nil {
+		// The head is still anchored, so that a loss shows. But nobody can vouch that the file ends there.
+		event = RunContinues
 	}
-	head, file := j.head, j.file
-	if event == RunEnded {
-		j.stopped = errors.New("the run has ended")
+	if event == RunContinues && head == j.anchored {
+		return errors.Join(openErr, j.store.Append(ctx, also...))
 	}
-	j.mu.Unlock()
-	if openErr != nil && event == RunEnded {
-		event = RunContinues // the head is still anchored, so that a loss shows; but the file may not end there
-	}
-	if head == j.anchored && event != RunEnded {
-		return errors.Join(openErr, j.store.Append(context.Background(), also...))
-	}
-	if j.anchored.Seq == 0 && event != RunEnded {
+	if event == RunContinues && j.anchored.Seq == 0 {
 		event = RunStarted
 	}
-	// Without a sync, a power cut would look like tampering. A file that is closed has been restored, with a sync.
+	// Without a sync, a power cut would look like tampering. A file that has been closed meanwhile
+	// was replaced by restore, which has synced the copy.
 	if err := file.Sync(); err != nil && !errors.Is(err, os.ErrClosed) {
 		return err
 	}
-	if err := j.store.Append(context.Background(), append(also, Anchor{Run: j.run, Event: event, Head: head})...); err != nil {
+	if err := j.store.Append(ctx, append(also, Anchor{Run: j.run, Event: event, Head: head})...); err != nil {
 		return err
 	}
 	j.anchored = head
 	if event == RunStarted {
-		j.store.keepReserve()
+		j.store.ensureReserve()
 	}
 	return openErr
+}
+
+// prepareAnchor returns the head to anchor and the file to sync, even with an error.
+// If the run is ending, the journal takes no span after that head.
+func (j *Journal) prepareAnchor(event RunEvent) (chain.Head, *os.File, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	err := j.ensureOpen()
+	if err == nil {
+		err = j.holdLiveLock()
+	}
+	if event == RunEnded {
+		j.stopped = errors.New("the run has ended")
+	}
+	return j.head, j.file, err
 }

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -10,148 +11,275 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/database"
 )
 
-// bbolt believes its pages. A cycle among them overflows the stack and a wild
-// length exhausts memory, and no recover catches either. So they are checked first.
+// This file checks the structure of the ledger's database before bbolt follows it.
+//
+// bbolt trusts its pages. A cycle among them overflows the stack, and a wild length exhausts memory; both end the
+// process, and no recover catches either. bbolt's own Tx.Check does not help: it recurses through the same pages
+// with no limit on depth, allocates the list of free pages at the length that the file states, and runs in a
+// goroutine of its own, where a fault on a truncated file is fatal. Nor does bbolt say when it has fallen back to
+// the commit before the last, which would let a shortened ledger verify.
+//
+// So the layout of bbolt's file format, version 2, is repeated here. bbolt refuses a file of any other version.
 
+// Sizes in bytes.
 const (
-	pageHeader, elementSize, bucketHeader = 16, 16, 16
-
-	branchPage, leafPage, freelistPage = 0x01, 0x02, 0x10
+	pageHeaderSize   = 16 // id (8), flags (2), count of elements (2), count of overflow pages (4)
+	elementSize      = 16
+	bucketHeaderSize = 16 // root page (8), sequence (8)
+	pageIDSize       = 8
+	metaSize         = 64
+	minPageSize      = 1 << 10
 )
 
+// The flags of a page.
+const (
+	branchPage   = 0x01
+	leafPage     = 0x02
+	freelistPage = 0x10
+)
+
+// metaPages is the number of headers at the start of the file. Commits write them in turn.
+const metaPages = 2
+
+// native is the byte order of the file, which bbolt maps into memory as it is.
 var native = binary.NativeEndian
 
-// page is the start of one, as far as its table of elements.
-type page struct {
-	*io.SectionReader
-	kind  uint16
-	count int
-}
+// checkScope says how much of the entries' bucket is checked. The other buckets are always checked whole.
+type checkScope int
 
-// pages is a database file that no process is writing.
-type pages struct {
-	file  io.ReaderAt
-	size  int64  // of a page
-	count uint64 // that are in use or free
-	// whole is false to check only the end of the entries, which is all that an append touches.
-	whole bool
-	seen  map[uint64]bool
-}
+const (
+	checkAll checkScope = iota
+	checkEnd            // only the path to the last entry, which is all that an append touches
+)
 
-// errCommitLost reports a database that bbolt reads as of the commit before, and without a word.
+// errCommitLost reports a database that bbolt silently reads as of the commit before the last.
 var errCommitLost = errors.New("one of the database's two headers is damaged, so its last entries may be lost")
 
-// checkPages returns ErrDamaged, or else errCommitLost.
-func checkPages(file io.ReaderAt, fileSize, pageSize int64, whole bool) error {
-	var newest []byte
-	var lost error
-	for i := range int64(2) {
-		meta, sum := make([]byte, 64), fnv.New64a()
-		_, err := file.ReadAt(meta, i*pageSize+pageHeader)
-		if sum.Write(meta[:56]); err != nil || sum.Sum64() != native.Uint64(meta[56:]) {
-			lost = errCommitLost
-		} else if newest == nil || native.Uint64(meta[48:]) > native.Uint64(newest[48:]) {
-			newest = meta
+// checkPages checks a database that no process is writing. It returns [database.ErrDamaged], errCommitLost or nil.
+func checkPages(file io.ReaderAt, fileSize, pageSize int64, scope checkScope) error {
+	var newest meta
+	valid := 0
+	for i := range int64(metaPages) {
+		m, ok := readMeta(file, i*pageSize)
+		if !ok {
+			continue
 		}
+		if valid == 0 || m.transaction > newest.transaction {
+			newest = m
+		}
+		valid++
 	}
-	if newest == nil || pageSize < 1<<10 {
+	if valid == 0 || pageSize < minPageSize {
 		return database.ErrDamaged
 	}
-	ps := pages{file: file, size: pageSize, count: native.Uint64(newest[40:]), whole: whole, seen: map[uint64]bool{}}
-	if ps.count > uint64(fileSize/pageSize) { //nolint:gosec // neither is negative
+	if newest.pageCount > uint64(fileSize/pageSize) { //nolint:gosec // neither is negative
 		return fmt.Errorf("%w: its end is missing", database.ErrDamaged)
 	}
-	if !ps.tree(native.Uint64(newest[16:]), nil, 0) || !ps.freelist(native.Uint64(newest[32:])) {
+	c := pageChecker{file: file, pageSize: pageSize, pageCount: newest.pageCount, scope: scope, used: map[uint64]bool{}}
+	// The free list comes last, so that it cannot offer a page that holds evidence.
+	if !c.checkTree(newest.root, nil, 0) || !c.checkFreelist(newest.freelist) {
 		return fmt.Errorf("%w: its pages do not fit together", database.ErrDamaged)
 	}
-	return lost
-}
-
-func readPage(r *io.SectionReader) (p page, id uint64, overflow uint32, ok bool) {
-	var h [pageHeader]byte
-	_, err := r.ReadAt(h[:], 0)
-	return page{r, native.Uint16(h[8:]), int(native.Uint16(h[10:]))}, native.Uint64(h[:]), native.Uint32(h[12:]), err == nil
-}
-
-// claim reports whether a page exists, and has no other use.
-func (ps pages) claim(id uint64) bool {
-	free := id >= 2 && id < ps.count && !ps.seen[id]
-	ps.seen[id] = true
-	return free
-}
-
-func (ps pages) open(id uint64) (page, bool) {
-	start := int64(id) * ps.size //nolint:gosec // claim holds it to the file
-	p, ownID, overflow, ok := readPage(io.NewSectionReader(ps.file, start, pageHeader))
-	for i := uint64(0); ok && i <= uint64(overflow); i++ {
-		ok = ps.claim(id + i)
+	if valid < metaPages {
+		return errCommitLost
 	}
-	p.SectionReader = io.NewSectionReader(ps.file, start, (int64(overflow)+1)*ps.size)
-	return p, ok && ownID == id
+	return nil
 }
 
-func (p page) bytes(start, n int64) ([]byte, bool) {
-	if n < 0 || n > p.Size()-start {
+// meta is one of the file's headers.
+type meta struct {
+	root        uint64 // the page of the bucket that lists the buckets
+	freelist    uint64 // the page that lists the free pages
+	pageCount   uint64
+	transaction uint64
+}
+
+// readMeta reads the header in the page at offset, and reports whether its checksum is right.
+func readMeta(file io.ReaderAt, offset int64) (meta, bool) {
+	var b [metaSize]byte
+	if _, err := file.ReadAt(b[:], offset+pageHeaderSize); err != nil {
+		return meta{}, false
+	}
+	sum := fnv.New64a()
+	sum.Write(b[:56])
+	return meta{
+		root:        native.Uint64(b[16:]),
+		freelist:    native.Uint64(b[32:]),
+		pageCount:   native.Uint64(b[40:]),
+		transaction: native.Uint64(b[48:]),
+	}, sum.Sum64() == native.Uint64(b[56:])
+}
+
+// page is the header of a page, with a reader of the whole page.
+type page struct {
+	content  *io.SectionReader
+	id       uint64
+	flags    uint16
+	count    int64  // of elements
+	overflow uint32 // how many more pages it takes up
+}
+
+func readPage(content *io.SectionReader) (page, bool) {
+	header, ok := readBytes(content, 0, pageHeaderSize)
+	if !ok {
+		return page{}, false
+	}
+	return page{
+		content:  content,
+		id:       native.Uint64(header),
+		flags:    native.Uint16(header[8:]),
+		count:    int64(native.Uint16(header[10:])),
+		overflow: native.Uint32(header[12:]),
+	}, true
+}
+
+// readBytes allocates only if r has the n bytes at offset.
+func readBytes(r *io.SectionReader, offset, n int64) ([]byte, bool) {
+	if n < 0 || n > r.Size()-offset {
 		return nil, false
 	}
 	b := make([]byte, n)
-	_, err := p.ReadAt(b, start)
+	_, err := r.ReadAt(b, offset)
 	return b, err == nil || n == 0
 }
 
-// tree checks the pages of a bucket, or of the list of buckets if that is nil.
-func (ps pages) tree(id uint64, bucket []byte, depth int) bool {
-	const deepest = 32
-	p, ok := ps.open(id)
-	return ok && depth < deepest && (p.count > 0 || depth == 0 && p.kind == leafPage) && ps.elements(p, bucket, depth)
+// pageChecker walks the pages of a database. Each of its checks reports whether the pages are sound.
+type pageChecker struct {
+	file      io.ReaderAt
+	pageSize  int64
+	pageCount uint64
+	scope     checkScope
+	used      map[uint64]bool // the pages met so far: a cycle meets one twice
 }
 
-func (ps pages) elements(p page, bucket []byte, depth int) bool {
-	table, ok := p.bytes(pageHeader, int64(p.count)*elementSize)
-	ok = ok && (p.kind == branchPage || p.kind == leafPage)
-	for i := 0; ok && i < p.count; i++ {
-		e, at := table[i*elementSize:], int64(pageHeader+i*elementSize)
-		word := func(n int) int64 { return int64(native.Uint32(e[4*n:])) }
-		if p.kind == branchPage {
-			skipped := !ps.whole && i < p.count-1 && string(bucket) == string(entriesBucket)
-			ok = at+word(0)+word(1) <= p.Size() && (skipped || ps.tree(native.Uint64(e[8:]), bucket, depth+1))
+// claim marks pages as used, and reports whether they all exist and had no other use.
+func (c pageChecker) claim(first, n uint64) bool {
+	for i := range n {
+		id := first + i
+		if id < metaPages || id >= c.pageCount || c.used[id] {
+			return false
+		}
+		c.used[id] = true
+	}
+	return true
+}
+
+// open reads the header of a page, and claims the page with its overflow.
+func (c pageChecker) open(id uint64) (page, bool) {
+	offset := int64(id) * c.pageSize //nolint:gosec // claim refuses an id beyond the file
+	p, ok := readPage(io.NewSectionReader(c.file, offset, pageHeaderSize))
+	if !ok || p.id != id {
+		return page{}, false
+	}
+	p.content = io.NewSectionReader(c.file, offset, (int64(p.overflow)+1)*c.pageSize)
+	return p, c.claim(id, uint64(p.overflow)+1)
+}
+
+// checkTree checks a page of a bucket, and the pages below it. A nil bucket is the one that lists the buckets.
+func (c pageChecker) checkTree(id uint64, bucket []byte, depth int) bool {
+	const maxDepth = 32
+	p, ok := c.open(id)
+	if !ok || depth >= maxDepth {
+		return false
+	}
+	switch p.flags {
+	case branchPage:
+		return p.count > 0 && c.checkBranch(p, bucket, depth)
+	case leafPage:
+		// Only the root of an empty bucket has no elements.
+		return (p.count > 0 || depth == 0) && c.checkLeaf(p, bucket)
+	default:
+		return false
+	}
+}
+
+// checkBranch checks the elements of a branch, each of which is: offset of the key (4), its size (4), child page (8).
+func (c pageChecker) checkBranch(p page, bucket []byte, depth int) bool {
+	table, ok := readBytes(p.content, pageHeaderSize, p.count*elementSize)
+	if !ok {
+		return false
+	}
+	onlyLastChild := c.scope == checkEnd && bytes.Equal(bucket, entriesBucket)
+	for i := range p.count {
+		element := table[i*elementSize:]
+		keyStart := pageHeaderSize + i*elementSize + uint32At(element, 0)
+		if keyStart+uint32At(element, 4) > p.content.Size() {
+			return false
+		}
+		if onlyLastChild && i < p.count-1 {
 			continue
 		}
-		key, value := at+word(1), at+word(1)+word(2)
-		if ok = value+word(3) <= p.Size(); ok && bucket == nil {
-			name, _ := p.bytes(key, word(2))
-			ok = ps.bucket(name, page{SectionReader: io.NewSectionReader(p, value, word(3))})
+		if !c.checkTree(native.Uint64(element[8:]), bucket, depth+1) {
+			return false
 		}
 	}
-	return ok
+	return true
 }
 
-func (ps pages) bucket(name []byte, value page) bool {
-	header, ok := value.bytes(0, bucketHeader)
+// checkLeaf checks the elements of a leaf, each of which is: flags (4), offset of the key (4), its size (4), size of
+// the value (4). The value follows the key.
+func (c pageChecker) checkLeaf(p page, bucket []byte) bool {
+	table, ok := readBytes(p.content, pageHeaderSize, p.count*elementSize)
+	if !ok {
+		return false
+	}
+	for i := range p.count {
+		element := table[i*elementSize:]
+		keyStart := pageHeaderSize + i*elementSize + uint32At(element, 4)
+		keySize, valueSize := uint32At(element, 8), uint32At(element, 12)
+		if keyStart+keySize+valueSize > p.content.Size() {
+			return false
+		}
+		if bucket != nil {
+			continue
+		}
+		name, _ := readBytes(p.content, keyStart, keySize) // it is within the page
+		if !c.checkBucket(name, io.NewSectionReader(p.content, keyStart+keySize, valueSize)) {
+			return false
+		}
+	}
+	return true
+}
+
+func uint32At(b []byte, offset int) int64 { return int64(native.Uint32(b[offset:])) }
+
+// checkBucket checks the bucket that a value describes. A small bucket has no root page, and its one leaf is inline.
+func (c pageChecker) checkBucket(name []byte, value *io.SectionReader) bool {
+	header, ok := readBytes(value, 0, bucketHeaderSize)
 	if !ok {
 		return false
 	}
 	if root := native.Uint64(header); root != 0 {
-		return ps.tree(root, name, 0)
+		return c.checkTree(root, name, 0)
 	}
-	inline, _, _, ok := readPage(io.NewSectionReader(value, bucketHeader, value.Size()-bucketHeader))
-	return ok && inline.kind == leafPage && ps.elements(inline, name, 0)
+	inline, ok := readPage(io.NewSectionReader(value, bucketHeaderSize, value.Size()-bucketHeaderSize))
+	return ok && inline.flags == leafPage && c.checkLeaf(inline, name)
 }
 
-// freelist is checked last, so that it cannot give away a page that holds evidence.
-func (ps pages) freelist(id uint64) bool {
-	const idSize, countFollows = 8, 0xFFFF
-	p, ok := ps.open(id)
-	start, count := int64(pageHeader), int64(p.count)
-	if first, fits := p.bytes(start, idSize); fits && count == countFollows {
-		start, count = start+idSize, int64(min(native.Uint64(first), ps.count)) //nolint:gosec // no more than the file has
-	}
-	if !ok || p.kind != freelistPage {
+// checkFreelist checks that the list of free pages has only pages that exist and are not in use.
+func (c pageChecker) checkFreelist(id uint64) bool {
+	const countFollows = 0xFFFF // the real count is too large for the header, and is in place of the first id
+	p, ok := c.open(id)
+	if !ok || p.flags != freelistPage {
 		return false
 	}
-	ids, ok := p.bytes(start, count*idSize)
-	for ; ok && len(ids) > 0; ids = ids[idSize:] {
-		ok = ps.claim(native.Uint64(ids))
+	offset, count := int64(pageHeaderSize), p.count
+	if count == countFollows {
+		first, ok := readBytes(p.content, offset, pageIDSize)
+		if !ok {
+			return false
+		}
+		offset += pageIDSize
+		count = int64(min(native.Uint64(first), c.pageCount)) //nolint:gosec // no more than the file has
 	}
-	return ok
+	ids, ok := readBytes(p.content, offset, count*pageIDSize)
+	if !ok {
+		return false
+	}
+	for i := range count {
+		if !c.claim(native.Uint64(ids[i*pageIDSize:]), 1) {
+			return false
+		}
+	}
+	return true
 }

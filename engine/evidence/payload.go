@@ -3,12 +3,7 @@ package evidence
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/evidence/chain"
 	"github.com/sentinel/sentinel/engine/finding"
@@ -17,7 +12,7 @@ import (
 	"github.com/sentinel/sentinel/engine/project/clients"
 )
 
-// Payload is what an entry of the ledger records.
+// Payload is what an entry of the ledger records. The types in this file are all that there are.
 type Payload interface{ kind() chain.Kind }
 
 // Surface is all that a server declared. The ledger holds each once, and other entries name it by its root.
@@ -26,20 +21,35 @@ type Surface struct {
 	Surface surface.Surface `json:"surface"`
 }
 
-// Probe is one reading of a server, or the failure of one. A server of the registry has no project.
+// Command is the command of Sentinel that recorded an entry.
+type Command string
+
+// The commands that probe servers.
+const (
+	ApproveCommand Command = "approve"
+	CheckCommand   Command = "check"
+	ProbeCommand   Command = "probe"
+	ProxyCommand   Command = "proxy"
+	VerifyCommand  Command = "verify" // also a watch of a project, which runs the same checks
+	WatchCommand   Command = "watch"  // a watch of the registry
+)
+
+// Probe records one attempt to read a server's surface. Project is empty for a server of the registry.
+// The findings that came of the probe follow it in the ledger.
 type Probe struct {
 	Project  string       `json:"project,omitzero"`
-	Command  string       `json:"command"`
+	Command  Command      `json:"command"`
 	Server   string       `json:"server"`
 	URL      string       `json:"url,omitzero"`
 	Root     surface.Hash `json:"root,omitzero"`
 	Pin      lockfile.Pin `json:"pin,omitzero"`
 	Protocol string       `json:"protocol,omitzero"`
-	Faults   []string     `json:"faults,omitempty"`
+	Faults   []string     `json:"faults,omitempty"` // violations of the specification
 	Error    string       `json:"error,omitzero"`
 	// Withheld is set if Sentinel chose not to start the server.
 	Withheld bool `json:"withheld,omitzero"`
-	// With Drift or Audit, the findings of that sort which follow are all that there are.
+	// Drift and Audit say which checks were made in full. The findings of such a check
+	// replace those that it made earlier.
 	Drift bool `json:"drift,omitzero"`
 	Audit bool `json:"audit,omitzero"`
 	// Rules identifies the build that judged the surface. The first release did not record it.
@@ -50,18 +60,20 @@ type Probe struct {
 	Trial bool `json:"trial,omitzero"`
 }
 
-// WithSurface returns the probe as one that has read a surface.
+// WithSurface returns a copy of the probe that records s as its result.
 func (p Probe) WithSurface(s surface.Surface) Probe {
-	p.Root, p.Protocol, p.Faults = s.Root(), s.ProtocolVersion, s.SpecViolations()
+	p.Root = s.Root()
+	p.Protocol = s.ProtocolVersion
+	p.Faults = s.SpecViolations()
 	return p
 }
 
-// Finding is one that a command reported.
+// Finding records a finding that a command reported.
 type Finding struct {
-	Project string `json:"project,omitzero"`
-	Command string `json:"command"`
-	URL     string `json:"url,omitzero"`
-	// Audit is set if it is about a surface by itself, and not about a change.
+	Project string  `json:"project,omitzero"`
+	Command Command `json:"command"`
+	URL     string  `json:"url,omitzero"`
+	// Audit is set if the finding is about a surface by itself, and not about a change.
 	Audit bool `json:"audit,omitzero"`
 	finding.Finding
 }
@@ -84,7 +96,7 @@ type Approval struct {
 	Lock    chain.Hash     `json:"lockHash"`
 	// Accepted holds the SECURITY and IDENTITY findings that were let pass, each with its reason in its message.
 	Accepted []finding.Finding `json:"accepted,omitempty"`
-	// Tools names those that were reviewed, if the rest of the server was not.
+	// Tools names the tools that were reviewed, if the rest of the server was not.
 	Tools []string `json:"tools,omitempty"`
 }
 
@@ -120,12 +132,13 @@ type Baseline struct {
 	Server string       `json:"server"`
 	URL    string       `json:"url"`
 	Root   surface.Hash `json:"root"`
-	// From is where that surface was seen, if the server has moved since.
+	// From is the URL at which that surface was seen. It differs from URL if the server has moved since.
 	From string `json:"from,omitzero"`
-	// SiblingURLs holds the URLs that the server already had when this one was added, and Elder the baseline of one.
+	// SiblingURLs are the URLs that the server already had when this one was added. SiblingRoot is the baseline
+	// of one of them. With these, a publisher cannot start afresh by adding a URL.
 	SiblingURLs []string     `json:"beside,omitempty"`
 	SiblingRoot surface.Hash `json:"elder,omitzero"`
-	// Accepted is set if a person chose it, and not for a first sight.
+	// Accepted is set if a person chose the baseline. Otherwise it is the first surface that was seen.
 	Accepted bool   `json:"accepted,omitzero"`
 	By       Person `json:"by,omitzero"`
 	Reason   string `json:"reason,omitzero"`
@@ -139,23 +152,23 @@ type Alert struct {
 	URL      string            `json:"url,omitzero"`
 	Time     time.Time         `json:"time"`
 	Findings []finding.Finding `json:"findings"`
-	// Sinks are where it is owed.
+	// Sinks names where the alert must be delivered.
 	Sinks []string `json:"sinks,omitempty"`
 }
 
-// Delivery is an alert's arrival at one sink.
+// Delivery records that an alert has arrived at one sink.
 type Delivery struct {
 	Alert string `json:"alert"`
 	Sink  string `json:"sink"`
 }
 
-// Pause is a host's wish to be left alone.
+// Pause records that a host has asked for no requests until some time.
 type Pause struct {
 	Host  string    `json:"host"`
 	Until time.Time `json:"until"`
 }
 
-// Listing is a version whose content a registry has changed since it was first seen.
+// Listing records that a registry has changed the content of a version that it had already published.
 type Listing struct {
 	Registry string `json:"registry"`
 	Server   string `json:"server"`
@@ -163,14 +176,14 @@ type Listing struct {
 	// Old and New are digests of the server.json.
 	Old string `json:"old"`
 	New string `json:"new"`
-	// Launch is set if its remotes or packages are among what changed.
+	// Launch is set if the version's remotes or packages are among what changed.
 	Launch bool `json:"launch,omitzero"`
 }
 
 // Anchor is the head of a run's journal at one time.
 type Anchor struct {
 	Run   string     `json:"run"`
-	Event string     `json:"event"`
+	Event RunEvent   `json:"event"`
 	Head  chain.Head `json:"head"`
 	Loss  *Loss      `json:"loss,omitzero"` // with RunLost
 }
@@ -182,6 +195,7 @@ type Loss struct {
 	Cause  string `json:"cause"` // what verification found
 }
 
+// String says what was lost, who acknowledged it, and why. The loss may be nil.
 func (l *Loss) String() string {
 	if l == nil {
 		return "no reason is on record"
@@ -189,16 +203,19 @@ func (l *Loss) String() string {
 	return fmt.Sprintf("%s; %s acknowledged it: %s", l.Cause, cmp.Or(l.By.Git, l.By.CI, l.By.User, "someone"), l.Reason)
 }
 
-// AnchorKind is that of an Anchor's entry.
+// AnchorKind is the kind of the entries that hold an [Anchor].
 const AnchorKind chain.Kind = "run"
+
+// RunEvent is the occasion of an [Anchor].
+type RunEvent string
 
 // The events at which a run is anchored.
 const (
-	RunStarted   = "start"
-	RunContinues = "head"
-	RunEnded     = "end"
-	RunPruned    = "pruned"
-	RunLost      = "lost"
+	RunStarted   RunEvent = "start"
+	RunContinues RunEvent = "head"
+	RunEnded     RunEvent = "end"
+	RunPruned    RunEvent = "pruned"
+	RunLost      RunEvent = "lost"
 )
 
 func (Surface) kind() chain.Kind    { return "surface" }
@@ -215,57 +232,3 @@ func (Delivery) kind() chain.Kind   { return "delivery" }
 func (Pause) kind() chain.Kind      { return "pause" }
 func (Listing) kind() chain.Kind    { return "listing" }
 func (Anchor) kind() chain.Kind     { return AnchorKind }
-
-func decodeAs[P Payload](payload []byte) (Payload, error) {
-	var p P
-	err := json.Unmarshal(payload, &p, jsontext.AllowInvalidUTF8(true))
-	return p, err
-}
-
-func decodeApproval(payload []byte) (Payload, error) {
-	p, err := decodeAs[Approval](payload)
-	approval := p.(Approval)
-	approval.Accepted = slices.DeleteFunc(approval.Accepted, func(f finding.Finding) bool {
-		return dispositionOf(f) == finding.Waived
-	})
-	return approval, err
-}
-
-func decodeWaiver(payload []byte) (Payload, error) {
-	p, err := decodeAs[Waiver](payload)
-	waiver := p.(Waiver)
-	waiver.Disposition = dispositionOf(waiver.Finding.Finding)
-	return waiver, err
-}
-
-// dispositionOf returns that of a finding which was set aside. The first release wrote
-// it only into the message, and listed waived findings among the accepted ones.
-func dispositionOf(f finding.Finding) finding.Disposition {
-	if f.Disposition != finding.Open {
-		return f.Disposition
-	}
-	beforeReason, _, _ := strings.Cut(f.Message, " (accepted: ")
-	if strings.Contains(beforeReason, " (waived: ") {
-		return finding.Waived
-	}
-	return finding.Accepted
-}
-
-var decoders = map[chain.Kind]func([]byte) (Payload, error){
-	Probe{}.kind(): decodeAs[Probe], Finding{}.kind(): decodeAs[Finding], Approval{}.kind(): decodeApproval,
-	Waiver{}.kind(): decodeWaiver, Roster{}.kind(): decodeAs[Roster],
-	Baseline{}.kind(): decodeAs[Baseline], Alert{}.kind(): decodeAs[Alert], Delivery{}.kind(): decodeAs[Delivery], Pause{}.kind(): decodeAs[Pause],
-}
-
-// Decode returns the payload of an entry in a server's history, and nil for any other.
-func Decode(e chain.Entry) (Payload, error) {
-	decode := decoders[e.Kind]
-	if decode == nil {
-		return nil, nil //nolint:nilnil // a later release may add kinds
-	}
-	p, err := decode(e.Payload)
-	if err != nil {
-		return nil, fmt.Errorf("the entry at seq=%d cannot be read: %w", e.Seq, err)
-	}
-	return p, nil
-}

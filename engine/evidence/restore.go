@@ -11,20 +11,23 @@ import (
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// RestoredNotice is the text of the span that records a restored journal.
+// RestoredNotice is the text of the span that a journal adds to itself after it has restored its file.
 const RestoredNotice = "this run's journal was deleted or replaced, and has been restored with all its spans"
 
-// OnRestore says where the id comes from for the notice that the journal was restored, and whom to tell of that.
-// Call it before the journal is used. Neither function may use the journal.
-func (j *Journal) OnRestore(nextID func() SpanID, tell func()) {
-	j.nextID, j.onRestore = nextID, tell
+// OnRestore sets two functions that the journal calls when it has restored its file: nextID for the id of the
+// [RestoredNotice], and notify to tell a person. Call it before the journal is used. Neither function may use the
+// journal.
+func (j *Journal) OnRestore(nextID func() SpanID, notify func()) {
+	j.nextID = nextID
+	j.onRestore = notify
 }
 
-// checkInPlace makes sure that the journal's path still leads to the file that is being written, at the cost of one
-// stat. If the file was deleted, moved or replaced, the open descriptor still has its content, and it is put back.
-func (j *Journal) checkInPlace() error {
+// ensureInPlace makes sure that the journal's path still leads to the file that is being written, at the cost of one
+// stat. If the file was deleted, moved or replaced, the open descriptor still has the content, which is put back.
+// The caller holds j.mu.
+func (j *Journal) ensureInPlace() error {
 	info, err := os.Stat(j.path)
-	if err != nil || !os.SameFile(info, j.identity) {
+	if err != nil || !os.SameFile(info, j.fileInfo) {
 		if err := j.restore(); err != nil {
 			return fmt.Errorf("the journal %s is gone, and cannot be restored: %w", j.path, err)
 		}
@@ -41,6 +44,7 @@ func (j *Journal) checkInPlace() error {
 	return nil
 }
 
+// restore atomically puts a copy of the open file at the journal's path, and goes on with the copy.
 func (j *Journal) restore() error {
 	if err := j.holdLiveLock(); err != nil {
 		return err
@@ -50,26 +54,28 @@ func (j *Journal) restore() error {
 		return err
 	}
 	defer dir.Remove() //nolint:errcheck // what stays is swept later
-	draft := filepath.Join(dir.Path, "journal")
-	file, identity, err := createJournalFile(draft)
+	file, info, err := createJournalFile(filepath.Join(dir.Path, "journal"))
 	if err != nil {
 		return err
 	}
-	_, err = io.CopyN(file, io.NewSectionReader(j.file, 0, j.size), j.size)
-	if err == nil {
-		err = file.Sync()
-	}
-	if err == nil {
-		err = os.Rename(draft, j.path)
-	}
-	if err != nil {
+	if err := j.copyIntoPlace(file); err != nil {
 		return errors.Join(err, file.Close())
 	}
 	j.file.Close()
-	j.file, j.identity = file, identity
+	j.file, j.fileInfo = file, info
 	j.owesNotice = true
 	j.onRestore()
 	return nil
+}
+
+func (j *Journal) copyIntoPlace(temporary *os.File) error {
+	if _, err := io.CopyN(temporary, io.NewSectionReader(j.file, 0, j.size), j.size); err != nil {
+		return err
+	}
+	if err := temporary.Sync(); err != nil {
+		return err
+	}
+	return os.Rename(temporary.Name(), j.path)
 }
 
 func createJournalFile(path string) (*os.File, os.FileInfo, error) {
@@ -77,9 +83,9 @@ func createJournalFile(path string) (*os.File, os.FileInfo, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	identity, err := file.Stat()
+	info, err := file.Stat()
 	if err != nil {
 		return nil, nil, errors.Join(err, file.Close())
 	}
-	return file, identity, nil
+	return file, info, nil
 }

@@ -20,7 +20,7 @@ const (
 	ToolSpan     chain.Kind = "tool"   // the arguments that a tool declares, before its first call
 	DecisionSpan chain.Kind = "decision"
 	ResultSpan   chain.Kind = "result" // an answer, or anything else from a server that the agent saw
-	PromptSpan   chain.Kind = "prompt" // without its text
+	PromptSpan   chain.Kind = "prompt" // a prompt of the user, without its text
 	// UnansweredSpan is a request that was sent and has no result. It may have run.
 	UnansweredSpan chain.Kind = "unanswered"
 	ShieldSpan     chain.Kind = "shield"
@@ -29,7 +29,8 @@ const (
 	NoticeSpan     chain.Kind = "notice"
 )
 
-// SpanID numbers the spans of a run in the order of their causes. A journal may hold them in another.
+// SpanID numbers the spans of a run in the order in which their events happened.
+// Concurrent calls may write them to the journal in another order.
 type SpanID = provenance.ID
 
 // Span is one event of a run. Each kind sets some of its members, as docs/runs.md says.
@@ -59,11 +60,11 @@ type Span struct {
 	Declares  *policy.Shape  `json:"declares,omitzero"`
 
 	Outcome policy.Outcome  `json:"outcome,omitzero"`
-	Rule    string          `json:"rule,omitzero"`     // that decided
-	Matches policy.Decision `json:"matches,omitempty"` // of the policy
+	Rule    string          `json:"rule,omitzero"`     // the rule that decided
+	Matches policy.Decision `json:"matches,omitempty"` // the rules of the policy that objected
 	Judged  bool            `json:"judged,omitzero"`   // the policy was applied
-	Person  string          `json:"person,omitzero"`
-	Monitor bool            `json:"monitor,omitzero"`
+	Person  string          `json:"person,omitzero"`   // what came of asking the user
+	Monitor bool            `json:"monitor,omitzero"`  // the outcome was recorded, and not enforced
 	// Excerpt is a part of the result that brought the taint, if that result's span does not hold it.
 	Excerpt string `json:"excerpt,omitzero"`
 
@@ -82,7 +83,8 @@ type Span struct {
 	Change      int  `json:"change,omitzero"`
 	Quarantined bool `json:"quarantined,omitzero"`
 
-	// Text is a source, a cause, a reason or a notice.
+	// Text depends on Kind: the source of a result, the cause of a change of trust,
+	// the reason for a reset, or a notice.
 	Text string `json:"text,omitzero"`
 
 	PolicyHash chain.Hash     `json:"policyHash,omitzero"`
@@ -96,14 +98,14 @@ type Span struct {
 // Screened is how much of a result the shield read.
 type Screened string
 
-// The extents.
+// The values of Screened.
 const (
 	ScreenedWhole Screened = "whole"
 	ScreenedPart  Screened = "part"
 	NotScreened   Screened = "no"
 )
 
-// ResultText returns the text of a result, as far as it was kept.
+// ResultText returns the text of a result, as far as the span has kept it.
 func (s Span) ResultText() string {
 	result, _ := tree.Parse(s.Result) // Sentinel wrote it
 	var texts []string

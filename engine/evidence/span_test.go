@@ -13,11 +13,16 @@ import (
 	"github.com/sentinel/sentinel/engine/evidence/chain"
 )
 
-const everyMember = `{"id":7,"kind":"decision","agent":"a","of":3,"label":"USER","parents":[1,2],"provenance":"RETRIEVED_CONTENT","taintedBy":2,
-"method":"m","server":"s","name":"n","arguments":{"to":"é##["},"vouched":{"/b":"USER","/a":"SYSTEM"},"channel":"sampling","declares":{},
-"outcome":"deny","rule":"r","matches":[{}],"judged":true,"person":"p","monitor":true,"result":[1.0],"bytes":9,"isError":true,"partial":true,
+const everyMember = `{"id":7,"kind":"decision","agent":"a","of":3,"label":"USER",
+"parents":[1,2],"provenance":"RETRIEVED_CONTENT",
+"taintedBy":2,
+"method":"m","server":"s","name":"n","arguments":{"to":"é##["},"vouched":{"/b":"USER","/a":"SYSTEM"},
+"channel":"sampling","declares":{},
+"outcome":"deny","rule":"r","matches":[{}],"judged":true,"person":"p","monitor":true,
+"result":[1.0],"bytes":9,"isError":true,"partial":true,
 "outline":true,"facts":{"b":["é","\""],"a":[]},"local":true,"anonymous":true,"excerpt":"e",
-"detector":"d","screened":"whole","flags":[{}],"score":0,"change":-5,"quarantined":true,"text":"t","policy":{},"project":"p","version":"v","pid":1}`
+"detector":"d","screened":"whole","flags":[{}],"score":0,"change":-5,"quarantined":true,
+"text":"t","policy":{},"project":"p","version":"v","pid":1}`
 
 func TestASpanIsEncodedAsByReflection(t *testing.T) {
 	full := Span{PolicyHash: chain.Hash{1}, LockHash: chain.Hash{2}, ResultHash: chain.Hash{3}}
@@ -42,19 +47,13 @@ func TestASpanIsEncodedAsByReflection(t *testing.T) {
 	})
 }
 
-func TestASpanIsImmutable(t *testing.T) {
+func TestAJournalTakesSpansInAnyOrderUntilItEnds(t *testing.T) {
 	t.Parallel()
 	j := (&Store{Dir: t.TempDir()}).NewJournal(Span{ID: 1, Kind: StartSpan})
 	late, early := Span{ID: 3, Kind: NoticeSpan, Text: "é"}, Span{ID: 2, Kind: NoticeSpan}
 	must(t, errors.Join(j.Emit(late), j.Emit(early)))
 	before, err := os.ReadFile(j.file.Name())
 	must(t, err)
-	for _, s := range []Span{j.first, early, late} {
-		must(t, j.Emit(s))
-		if s.Text = "other"; !errors.Is(j.Emit(s), errImmutable) {
-			t.Errorf("span %d was replaced", s.ID)
-		}
-	}
 	must(t, j.Close())
 	if j.Emit(Span{ID: 4}) == nil {
 		t.Error("a span was taken after the end")

@@ -16,7 +16,7 @@ import (
 )
 
 // record adds a command's probes and findings to the ledger.
-func (g *Gate) record(command string, r *finding.Report, seen []baseline.Observation) {
+func (g *Gate) record(command evidence.Command, r *finding.Report, seen []baseline.Observation) {
 	g.store(g.evidenceOf(command, r, seen))
 }
 
@@ -32,7 +32,7 @@ func (g *Gate) store(entries []evidence.Payload) {
 }
 
 // evidenceOf returns what the ledger keeps of a command: each server's probe, and then the findings.
-func (g *Gate) evidenceOf(command string, r *finding.Report, seen []baseline.Observation) (entries []evidence.Payload) {
+func (g *Gate) evidenceOf(command evidence.Command, r *finding.Report, seen []baseline.Observation) (entries []evidence.Payload) {
 	probe := func(name string) evidence.Probe {
 		p := evidence.Probe{Project: g.Root(), Command: command, Server: name}
 		if s := g.project.Server(name); s != nil {
@@ -44,8 +44,8 @@ func (g *Gate) evidenceOf(command string, r *finding.Report, seen []baseline.Obs
 	for _, s := range seen {
 		p := probe(s.Name).WithSurface(s.Raw)
 		p.URL, p.Pin, p.Rules = s.Launch.URL, s.Pin, buildid.Get()
-		p.Drift, p.Audit = command == "verify", command == "check"
-		if command == "verify" || command == "approve" {
+		p.Drift, p.Audit = command == evidence.VerifyCommand, command == evidence.CheckCommand
+		if command == evidence.VerifyCommand || command == evidence.ApproveCommand {
 			p.Accepted = len(g.lockEntry(s.Name).Accepted)
 		}
 		probed[s.Name] = true
@@ -63,7 +63,7 @@ func (g *Gate) evidenceOf(command string, r *finding.Report, seen []baseline.Obs
 			p.Error, p.Withheld, p.Drift, probed[p.Server] = "it was not started", true, true, true
 			entries = append(entries, p)
 		}
-		audit := command == "check" || f.Unchanged
+		audit := command == evidence.CheckCommand || f.Unchanged
 		entries = append(entries, evidence.Finding{Project: g.Root(), Command: command, Audit: audit, Finding: f})
 	}
 	for _, f := range r.Notes {
@@ -89,7 +89,7 @@ func (g *Gate) lockEntry(name string) lockfile.Entry {
 
 // recordReview adds a review to the ledger, given the lock that it has left.
 func (a *approval) recordReview(seen []baseline.Observation, lock *lockfile.Lock) {
-	entries := a.evidenceOf("approve", a.report, seen)
+	entries := a.evidenceOf(evidence.ApproveCommand, a.report, seen)
 	for i, entry := range entries {
 		p, isProbe := entry.(evidence.Probe)
 		if !isProbe {

@@ -80,7 +80,7 @@ func (g *Gate) Inspect(ctx context.Context, names []string) (*finding.Report, []
 	g.conclude(r)
 	// The roster is how the ledger learns of a server that a pulled lock has removed.
 	roster := evidence.Roster{Project: g.Root(), Servers: g.under(lock).ServerNames()}
-	return r, append(g.evidenceOf("verify", r, seen), roster), nil
+	return r, append(g.evidenceOf(evidence.VerifyCommand, r, seen), roster), nil
 }
 
 // audit returns what the proxy holds against the servers besides the changes that were found,

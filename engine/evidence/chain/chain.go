@@ -1,10 +1,18 @@
-// Package chain is the hash chain of which the ledger and each journal are one.
+// Package chain is the format of the hash chains that Sentinel keeps: the ledger, and the journal of each run.
+//
+// A chain is a sequence of [Entry] values, one line of JSON each. An entry's hash covers its number, time and kind,
+// the hash of its payload, and the hash of the entry before it. So a [Head], the number and hash of one entry,
+// vouches for everything up to that entry.
+//
+// To write, call [Head.Next] and [Entry.Append]. To verify, call [Walk], or [Scan] for a file whose last line a crash
+// may have cut. Both report the first entry that is not as it was recorded as a [*Broken].
 package chain
 
 import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -34,7 +42,7 @@ func (h *Hash) UnmarshalText(text []byte) error {
 	return err
 }
 
-// Head is the end of a chain. The zero Head is that of an empty one.
+// Head is the end of a chain. The zero Head is the head of an empty chain.
 type Head struct {
 	Seq  uint64 `json:"seq"`
 	Hash Hash   `json:"hash"`
@@ -55,32 +63,42 @@ type Entry struct {
 }
 
 // End returns the head of a chain that ends with the entry.
-func (e Entry) End() Head { return Head{e.Seq, e.Hash} }
+func (e Entry) End() Head { return Head{Seq: e.Seq, Hash: e.Hash} }
 
-func (e Entry) sum() Hash {
-	b := strconv.AppendUint(append(make([]byte, 0, 256), Format+"\n"...), e.Seq, 10)
-	b = append(append(append(append(append(b, '\n'), e.Time...), '\n'), e.Kind...), '\n')
+// computeHash hashes the format and five members of the entry, each on a line of its own.
+func (e Entry) computeHash() Hash {
+	b := append(make([]byte, 0, 256), Format+"\n"...)
+	b = append(strconv.AppendUint(b, e.Seq, 10), '\n')
+	b = append(append(b, e.Time...), '\n')
+	b = append(append(b, e.Kind...), '\n')
 	b = append(hex.AppendEncode(b, e.Prev[:]), '\n')
-	return sha256.Sum256(append(hex.AppendEncode(b, e.PayloadHash[:]), '\n'))
+	b = append(hex.AppendEncode(b, e.PayloadHash[:]), '\n')
+	return sha256.Sum256(b)
 }
 
-// Append appends the only spelling of the entry, without a line end.
+// Append appends the entry to b in its canonical spelling, without a line end.
 func (e Entry) Append(b []byte) []byte {
 	b = strconv.AppendUint(append(b, `{"seq":`...), e.Seq, 10)
-	b = append(append(append(append(b, `,"time":"`...), e.Time...), `","kind":"`...), e.Kind...)
+	b = append(append(b, `,"time":"`...), e.Time...)
+	b = append(append(b, `","kind":"`...), e.Kind...)
 	b = hex.AppendEncode(append(b, `","prev":"`...), e.Prev[:])
 	b = hex.AppendEncode(append(b, `","payloadHash":"`...), e.PayloadHash[:])
 	b = hex.AppendEncode(append(b, `","hash":"`...), e.Hash[:])
-	return append(append(append(b, `","payload":`...), e.Payload...), '}')
+	b = append(append(b, `","payload":`...), e.Payload...)
+	return append(b, '}')
 }
 
-// Next returns the entry that follows h.
+// Next returns the entry that follows h, dated now.
 func (h Head) Next(kind Kind, payload []byte) Entry {
 	e := Entry{
-		Seq: h.Seq + 1, Time: time.Now().UTC().Format("2006-01-02T15:04:05.000000Z"), Kind: kind,
-		Prev: h.Hash, PayloadHash: sha256.Sum256(payload), Payload: payload,
+		Seq:         h.Seq + 1,
+		Time:        time.Now().UTC().Format("2006-01-02T15:04:05.000000Z"),
+		Kind:        kind,
+		Prev:        h.Hash,
+		PayloadHash: sha256.Sum256(payload),
+		Payload:     payload,
 	}
-	e.Hash = e.sum()
+	e.Hash = e.computeHash()
 	return e
 }
 
@@ -100,22 +118,29 @@ func (b *Broken) Error() string {
 	return text
 }
 
-// PlainWord matches what needs no escape in a line.
+// PlainWord matches text that needs no escape in JSON, or in the name of a file.
 var PlainWord = regexp.MustCompile(`^[\w:.-]+$`)
 
-// Parse accepts other spacing, and no other change of spelling.
+// Parse reads an entry without checking its hashes. The line must be spelled as [Entry.Append] spells it, apart from
+// white space: two readers must not be able to see different values in one line.
 func Parse(line []byte) (e Entry, ok bool) {
-	if json.Unmarshal(line, &e) != nil || !PlainWord.MatchString(e.Time+string(e.Kind)) {
+	if err := json.Unmarshal(line, &e); err != nil {
+		return e, false
+	}
+	if !PlainWord.MatchString(e.Time + string(e.Kind)) {
 		return e, false
 	}
 	if bytes.Equal(e.Append(nil), line) {
 		return e, true
 	}
 	compact := jsontext.Value(bytes.Clone(line))
-	return e, compact.Compact() == nil && e.Payload.Compact() == nil && bytes.Equal(e.Append(nil), compact)
+	if err := errors.Join(compact.Compact(), e.Payload.Compact()); err != nil {
+		return e, false
+	}
+	return e, bytes.Equal(e.Append(nil), compact)
 }
 
-// Follow checks that a line comes next, and moves the head on to it.
+// Follow verifies that line is the entry after h, and moves h on to that entry.
 func (h *Head) Follow(line []byte) (Entry, error) {
 	e, ok := Parse(line)
 	if !ok {
@@ -124,6 +149,7 @@ func (h *Head) Follow(line []byte) (Entry, error) {
 	return e, h.advance(e)
 }
 
+// advance is Follow for an entry that has been parsed.
 func (h *Head) advance(e Entry) error {
 	broken := &Broken{Seq: h.Seq + 1}
 	switch {
@@ -131,7 +157,7 @@ func (h *Head) advance(e Entry) error {
 		broken.Cause = fmt.Sprintf("seq=%d stands in its place, so entries were removed or reordered", e.Seq)
 	case e.PayloadHash != sha256.Sum256(e.Payload):
 		broken.Cause = "payload does not match its recorded hash"
-	case e.Hash != e.sum():
+	case e.Hash != e.computeHash():
 		broken.Cause = "the entry does not match its recorded hash"
 	case e.Prev != h.Hash:
 		broken.Cause = "the entry before it is not the one that it was linked to"

@@ -14,13 +14,14 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/visible"
 )
 
-// Encode returns a payload as it is stored.
+// Encode returns the JSON in which a payload is stored.
 func Encode[T any](v T) ([]byte, error) {
 	text, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	return InASCII(text), err
 }
 
-// InASCII respells JSON so that no terminal obeys a record and no tool changes one by decoding it.
+// InASCII rewrites JSON with an escape for every character beyond printable ASCII, and for the commands of CI runners.
+// So no terminal obeys a record that is printed, and no tool changes one by converting its encoding.
 func InASCII(text []byte) []byte {
 	if bytes.Contains(text, []byte("##")) {
 		text = []byte(visible.RunnerCommands.Replace(string(text)))
@@ -30,11 +31,13 @@ func InASCII(text []byte) []byte {
 		i := slices.IndexFunc(text, func(c byte) bool { return c > '~' })
 		if i < 0 && ascii == nil {
 			return text
-		} else if i < 0 {
+		}
+		if i < 0 {
 			return append(ascii, text...)
 		}
 		r, size := utf8.DecodeRune(text[i:])
-		ascii, text = append(slices.Grow(ascii, len(text)), text[:i]...), text[i+size:]
+		ascii = append(slices.Grow(ascii, len(text)), text[:i]...)
+		text = text[i+size:]
 		for _, unit := range utf16.AppendRune(nil, r) {
 			ascii = hex.AppendEncode(append(ascii, `\u`...), binary.BigEndian.AppendUint16(nil, unit))
 		}

@@ -14,12 +14,12 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxLine is above any surface that a probe accepts.
+// maxLine is larger than any surface that a probe accepts.
 const maxLine = 512 << 20
 
 var errLongLine = fmt.Errorf("a line is longer than the limit of %d MiB", maxLine>>20)
 
-// rawLines yields lines with their ends. Each lasts until the next.
+// rawLines yields lines with their line ends. Each is valid only until the next is read.
 func rawLines(r io.Reader) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		lines := bufio.NewScanner(r)
@@ -47,28 +47,34 @@ func rawLines(r io.Reader) iter.Seq2[[]byte, error] {
 	}
 }
 
-// Lines yields the entries of a file that a person may have saved anew.
+// Lines yields the lines of an export. It tolerates what an editor or a shell may have added on saving the file:
+// a byte order mark, UTF-16, carriage returns and blank lines.
 func Lines(r io.Reader) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		for line, err := range rawLines(transform.NewReader(r, unicode.BOMOverride(transform.Nop))) {
-			if line = bytes.TrimSpace(line); (len(line) > 0 || err != nil) && !yield(line, err) {
+			line = bytes.TrimSpace(line)
+			if len(line) == 0 && err == nil {
+				continue
+			}
+			if !yield(line, err) {
 				return
 			}
 		}
 	}
 }
 
-// Walk checks a chain from a head on, and calls each for every entry up to the first that is broken.
+// Walk verifies the lines that follow head, and calls each for every entry before the first that is broken.
+// It returns the head of the last entry that it has verified.
 func Walk(head Head, lines iter.Seq2[[]byte, error], each func(Entry) error) (Head, error) {
 	for line, err := range lines {
-		var e Entry
-		if err == nil {
-			e, err = head.Follow(line)
-		}
-		if err == nil {
-			err = each(e)
-		}
 		if err != nil {
+			return head, err
+		}
+		entry, err := head.Follow(line)
+		if err != nil {
+			return head, err
+		}
+		if err := each(entry); err != nil {
 			return head, err
 		}
 	}
@@ -78,7 +84,7 @@ func Walk(head Head, lines iter.Seq2[[]byte, error], each func(Entry) error) (He
 // Extent is how far a journal goes.
 type Extent struct {
 	Head
-	Torn bool // a line was begun after that
+	Torn bool // an unfinished line follows the head
 }
 
 // Line is the text of an entry, and its place in a journal.
@@ -87,7 +93,7 @@ type Line struct {
 	Offset int64
 }
 
-// ReadFile is Scan for a path.
+// ReadFile is like [Scan], for the file at path.
 func ReadFile(path string, each func(Entry) error) (Extent, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -97,42 +103,51 @@ func ReadFile(path string, each func(Entry) error) (Extent, error) {
 	return Scan(f, func(e Entry, _ Line) error { return each(e) })
 }
 
-// Scan is Walk for a journal, whose last line a crash may have cut. It leaves to each the check that a payload is
-// JSON, since each decodes it anyway. The payload and the line are valid only until each returns.
-func Scan(r io.Reader, each func(Entry, Line) error) (x Extent, _ error) {
+// Scan is like [Walk] for a journal, whose last line a crash may have cut. Scan does not check that a payload is
+// JSON, since the function each decodes it anyway. The payload and the line are valid only until each returns.
+func Scan(r io.Reader, each func(Entry, Line) error) (Extent, error) {
+	var extent Extent
 	var offset int64
 	var tail []byte
 	for raw, err := range rawLines(r) {
 		if err != nil {
-			return x, err
+			return extent, err
 		}
 		text, ended := bytes.CutSuffix(raw, []byte("\n"))
 		if !ended {
 			tail = bytes.Clone(raw)
 			continue
 		}
-		e, ok := split(text)
-		if !ok || x.advance(e) != nil {
-			e, err = x.Follow(text) // accepts other spacing, and says what is wrong
-		}
-		if err == nil {
-			err = each(e, Line{text, offset})
-		}
+		entry, err := extent.followFast(text)
 		if err != nil {
-			return x, err
+			return extent, err
+		}
+		if err := each(entry, Line{Text: text, Offset: offset}); err != nil {
+			return extent, err
 		}
 		offset += int64(len(raw))
 	}
-	x.Torn = tail != nil
-	if x.Torn && !tornAfter(x.Head, tail) {
-		return x, &Broken{Seq: x.Seq + 1, Cause: "the journal ends in text that no interrupted write would leave"}
+	extent.Torn = tail != nil
+	if extent.Torn && !isTornWrite(extent.Head, tail) {
+		return extent, &Broken{Seq: extent.Seq + 1, Cause: "the journal ends in text that no interrupted write would leave"}
 	}
-	return x, nil
+	return extent, nil
 }
 
-// tornAfter reports whether tail could be the start of the next entry. A power cut may add zeros.
-func tornAfter(head Head, tail []byte) bool {
-	tail, start := bytes.TrimRight(tail, "\x00"), fmt.Appendf(nil, `{"seq":%d,"time":"`, head.Seq+1)
+// followFast is Follow with a fast path for lines in the canonical spelling.
+func (h *Head) followFast(line []byte) (Entry, error) {
+	if entry, ok := parseCanonical(line); ok {
+		if err := h.advance(entry); err == nil {
+			return entry, nil
+		}
+	}
+	return h.Follow(line) // accepts other spacing, and says what is wrong
+}
+
+// isTornWrite reports whether tail could be the start of the next entry. A power cut may add zeros.
+func isTornWrite(head Head, tail []byte) bool {
+	tail = bytes.TrimRight(tail, "\x00")
+	start := fmt.Appendf(nil, `{"seq":%d,"time":"`, head.Seq+1)
 	if len(tail) <= len(start) {
 		return bytes.HasPrefix(start, tail)
 	}

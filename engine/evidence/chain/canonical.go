@@ -2,14 +2,14 @@ package chain
 
 import (
 	"bytes"
-	"encoding/hex"
 	"strconv"
 )
 
-// split takes apart a line whose members are spelled as Append spells them, several times faster than Parse does.
-// The payload is a part of line, and is not checked to be JSON.
-func split(line []byte) (e Entry, ok bool) {
+// parseCanonical parses a line that is spelled exactly as Append spells it, several times faster than Parse does.
+// The payload shares memory with line, and is not checked to be JSON.
+func parseCanonical(line []byte) (e Entry, ok bool) {
 	rest, ok := bytes.CutPrefix(line, []byte(`{"seq":`))
+	// until consumes the text up to a separator, and the separator.
 	until := func(separator string) []byte {
 		value, after, found := bytes.Cut(rest, []byte(separator))
 		rest = after
@@ -19,27 +19,23 @@ func split(line []byte) (e Entry, ok bool) {
 	e.Seq, _ = strconv.ParseUint(string(until(`,"time":"`)), 10, 64) // the comparison below finds every fault
 	e.Time = string(until(`","kind":"`))
 	e.Kind = Kind(until(`","prev":"`))
-	for _, member := range []struct {
-		hash      *Hash
-		separator string
-	}{{&e.Prev, `","payloadHash":"`}, {&e.PayloadHash, `","hash":"`}, {&e.Hash, `","payload":`}} {
-		if text := until(member.separator); len(text) == 2*len(member.hash) {
-			_, _ = hex.Decode(member.hash[:], text)
-		}
-	}
+	_ = e.Prev.UnmarshalText(until(`","payloadHash":"`))
+	_ = e.PayloadHash.UnmarshalText(until(`","hash":"`))
+	_ = e.Hash.UnmarshalText(until(`","payload":`))
 	payload, closed := bytes.CutSuffix(rest, []byte("}"))
 	if !ok || !closed || !PlainWord.MatchString(e.Time+string(e.Kind)) {
 		return e, false
 	}
+	// The line is canonical if spelling the members again gives the same text, up to the payload.
 	const usualHeader = 384
 	withoutPayload := e.Append(make([]byte, 0, usualHeader))
 	e.Payload = payload
 	return e, bytes.Equal(withoutPayload[:len(withoutPayload)-1], line[:len(line)-len(rest)])
 }
 
-// ParseVerified returns the entry in a line that Scan has accepted. Its payload may be a part of line.
+// ParseVerified returns the entry in a line that Scan has accepted. Its payload may share memory with line.
 func ParseVerified(line []byte) Entry {
-	e, ok := split(line)
+	e, ok := parseCanonical(line)
 	if !ok {
 		e, _ = Parse(line)
 	}

@@ -31,26 +31,30 @@ func IsDiskFull(err error) bool {
 
 func (st *Store) reservePath() string { return filepath.Join(st.Dir, "ledger.reserve") }
 
-// keepReserve sets aside enough space for a commit to the ledger, if there is that much.
-func (st *Store) keepReserve() {
+// ensureReserve sets aside enough space for a commit to the ledger, if there is that much.
+func (st *Store) ensureReserve() {
 	size := 16 * os.Getpagesize()
 	if info, err := os.Stat(st.reservePath()); err == nil && info.Size() == int64(size) {
 		return
 	}
 	filler := make([]byte, size)
 	rand.Read(filler) // zeros would take no space on a file system that compresses
-	if os.WriteFile(st.reservePath(), filler, 0o600) != nil {
+	if err := os.WriteFile(st.reservePath(), filler, 0o600); err != nil {
 		_ = os.Remove(st.reservePath())
 	}
 }
 
-// AppendWithReserve is Append for entries that must be written even on a full disk. The next run renews the reserve.
+// AppendWithReserve is like [Store.Append], but if the disk is full it gives up the reserve and tries again.
+// The next run renews the reserve.
 func (st *Store) AppendWithReserve(ctx context.Context, payloads ...Payload) error {
 	err := st.Append(ctx, payloads...)
-	if IsDiskFull(err) && os.Remove(st.reservePath()) == nil {
-		return st.Append(ctx, payloads...)
+	if !IsDiskFull(err) {
+		return err
 	}
-	return err
+	if removeErr := os.Remove(st.reservePath()); removeErr != nil {
+		return err
+	}
+	return st.Append(ctx, payloads...)
 }
 
 // Tombstone is an empty file that stands for a pruned journal until the ledger has room for the record. Its name
@@ -62,13 +66,14 @@ type Tombstone struct {
 
 var tombstoneName = regexp.MustCompile(`^([\w-]+)\.(0|[1-9]\d{0,18})\.([0-9a-f]{64})\.pruned$`)
 
-// TombstonePath returns the file of a tombstone.
+// TombstonePath returns the path of a tombstone.
 func (st *Store) TombstonePath(t Tombstone) string {
 	return filepath.Join(st.runsDir(), fmt.Sprintf("%s.%d.%s.pruned", t.Run, t.Head.Seq, t.Head.Hash))
 }
 
-// Tombstones returns those that there are.
-func (st *Store) Tombstones() (all []Tombstone) {
+// Tombstones returns the tombstones in the directory of journals.
+func (st *Store) Tombstones() []Tombstone {
+	var all []Tombstone
 	entries, _ := os.ReadDir(st.runsDir()) // Journals reports what is wrong with the directory
 	for _, entry := range entries {
 		if !strings.HasSuffix(entry.Name(), ".pruned") {
@@ -87,7 +92,7 @@ func (st *Store) Tombstones() (all []Tombstone) {
 }
 
 // FreeJournal turns a journal into its tombstone, unless it is one already, and frees its space.
-// The rename comes first, so that at no moment is there neither.
+// The rename comes first, so that a crash leaves either the journal or the tombstone.
 func (st *Store) FreeJournal(t Tombstone) error {
 	path := st.TombstonePath(t)
 	if err := os.Rename(st.JournalPath(t.Run), path); err != nil && !errors.Is(err, os.ErrNotExist) {
