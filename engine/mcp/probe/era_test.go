@@ -48,7 +48,8 @@ func TestEraIsDetected(t *testing.T) {
 		"http dies of discover":     {streamable, "-discover die", legacy},
 		"sse":                       {sse, "-version 2024-11-05", "2024-11-05"},
 	}, func(t *testing.T, s server) {
-		if got := wantSurface(t, s.over(t, notes, strings.Fields(s.flags)...), probe.Options{}, notes); got.ProtocolVersion != s.speak {
+		got := wantSurface(t, s.over(t, notes, strings.Fields(s.flags)...), probe.Options{}, notes)
+		if got.ProtocolVersion != s.speak {
 			t.Errorf("got revision %q, want %q", got.ProtocolVersion, s.speak)
 		}
 	})
@@ -62,12 +63,18 @@ func TestHTTPServerThatIgnoresDiscover(t *testing.T) {
 func TestUnusableServersGiveTheRealCause(t *testing.T) {
 	together(t, map[string]transport{"stdio": stdio, "http": streamable}, func(t *testing.T, over transport) {
 		for cause, flags := range map[string][]string{
-			`only revisions ["2030-01-01"]`:  {result("server/discover", `{"supportedVersions":["2030-01-01"]}`)},
-			`only revisions ["2031-01-01"]`:  {refusal("server/discover", `{"code":-32022,"message":"","data":{"supported":["2031-01-01"]}}`)},
-			`speaks revision "2023-01-01"`:   {"-era=legacy", "-version=2023-01-01"},
-			"error -32021: needs tasks":      {refusal("server/discover", `{"code":-32021,"message":"needs tasks"}`)},
-			"error -32603: database is down": {"-era=modern", refusal("server/discover", `{"code":-32603,"message":"database is down"}`)},
-			"duplicate key":                  {"-era=modern", result("server/discover", `{"instructions":"a","instructions":"b"}`)},
+			`only revisions ["2030-01-01"]`: {result("server/discover", `{"supportedVersions":["2030-01-01"]}`)},
+			`only revisions ["2031-01-01"]`: {
+				refusal("server/discover", `{"code":-32022,"message":"","data":{"supported":["2031-01-01"]}}`),
+			},
+			`speaks revision "2023-01-01"`: {"-era=legacy", "-version=2023-01-01"},
+			"error -32021: needs tasks":    {refusal("server/discover", `{"code":-32021,"message":"needs tasks"}`)},
+			"error -32603: database is down": {
+				"-era=modern", refusal("server/discover", `{"code":-32603,"message":"database is down"}`),
+			},
+			"duplicate key": {
+				"-era=modern", result("server/discover", `{"instructions":"a","instructions":"b"}`),
+			},
 		} {
 			t.Run(cause, func(t *testing.T) { wantError(t, over(t, notes, flags...), probe.Options{}, cause) })
 		}
@@ -76,10 +83,12 @@ func TestUnusableServersGiveTheRealCause(t *testing.T) {
 
 func TestOfficialSDK(t *testing.T) {
 	const (
-		schema   = `{"type":"object","properties":{"query":{"type":"string"}},"required":["query"],"additionalProperties":false}`
+		schema = `{"type":"object","properties":{"query":{"type":"string"}},` +
+			`"required":["query"],"additionalProperties":false}`
 		declared = `{
 		  "serverInfo": {"name": "sdk", "version": "1.2.3"},
-		  "capabilities": {"logging": {}, "prompts": {"listChanged": true}, "resources": {"listChanged": true}, "tools": {"listChanged": true}},
+		  "capabilities": {"logging": {}, "prompts": {"listChanged": true},
+		    "resources": {"listChanged": true}, "tools": {"listChanged": true}},
 		  "instructions": "Search first.",
 		  "tools": [
 		    {"name": "search", "description": "Search the notes.", "inputSchema": ` + schema + `},

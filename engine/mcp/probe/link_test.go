@@ -11,7 +11,8 @@ import (
 func TestRereadingsDoNotAddUpToALimit(t *testing.T) {
 	t.Parallel()
 	launch := streamable(t, `{"tools":[{"name":"large","x":[`+strings.Repeat("true,", 500_000)+`true]}]}`)
-	link, err := target(t, launch).Attach(t.Context(), probe.Options{}, probe.Client{Handle: func(*wire.Conn, wire.Message) {}, OnListChanged: func(string) {}})
+	client := probe.Client{Handle: func(*wire.Conn, wire.Message) {}, OnListChanged: func(string) {}}
+	link, err := target(t, launch).Attach(t.Context(), probe.Options{}, client)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -25,36 +25,36 @@ const (
 type list struct {
 	kind       surface.Kind
 	method     method
-	capability string
+	capability string // with which a server declares that it has the list
 }
 
 var lists = []list{
-	{surface.Tools, listTools, "tools"},
-	{surface.Prompts, listPrompts, "prompts"},
-	{surface.ResourceTemplates, listTemplates, "resources"},
-	{surface.Resources, listResources, "resources"},
+	{kind: surface.Tools, method: listTools, capability: "tools"},
+	{kind: surface.Prompts, method: listPrompts, capability: "prompts"},
+	{kind: surface.ResourceTemplates, method: listTemplates, capability: "resources"},
+	{kind: surface.Resources, method: listResources, capability: "resources"},
 }
 
-func (l list) declaredIn(greeting surface.Surface) bool {
-	return slices.ContainsFunc(greeting.List(surface.Capabilities), func(it surface.Item) bool {
-		return it.Definition.Get(l.capability).Kind() > tree.Null
+// declares reports whether the server's handshake has the capability for l.
+func (s *session) declares(l list) bool {
+	return slices.ContainsFunc(s.handshake.List(surface.Capabilities), func(capabilities surface.Item) bool {
+		return capabilities.Definition.Get(l.capability).Kind() > tree.Null
 	})
 }
 
-// capture adds the lists to a greeting. Servers register tools during
-// start-up, so it lists again when one announces a change meanwhile.
-func (s *session) capture(ctx context.Context, greeting surface.Surface, resources bool) (surface.Surface, error) {
-	s.greeting = greeting
+// readSurface returns the handshake together with the lists. Servers register tools while they start, so it reads the
+// lists again if the server announces a change meanwhile.
+func (s *session) readSurface(ctx context.Context, withResources bool) (surface.Surface, error) {
 	var previous surface.Hash
 	for range maxRounds {
-		s.changed.Store(false)
-		items, err := s.listAll(ctx, greeting, resources)
+		s.listChanged.Store(false)
+		items, err := s.readLists(ctx, withResources)
 		if err != nil {
 			return surface.Surface{}, err
 		}
-		seen := greeting.WithItems(append(items, greeting.Items()...)).Bounded()
+		seen := s.handshake.WithItems(append(items, s.handshake.Items()...)).Bounded()
 		root := seen.Root()
-		if !s.changed.Load() || root == previous {
+		if !s.listChanged.Load() || root == previous {
 			return seen, nil
 		}
 		previous = root
@@ -62,38 +62,30 @@ func (s *session) capture(ctx context.Context, greeting surface.Surface, resourc
 	return surface.Surface{}, fmt.Errorf("the lists were still changing after %d readings", maxRounds)
 }
 
-// listAll also asks for the lists that the server does not declare, because
-// some clients do. Only those may go unanswered.
-func (s *session) listAll(ctx context.Context, greeting surface.Surface, resources bool) ([]surface.Item, error) {
-	var items []surface.Item
-	var undeclared []list
+// readLists reads every list once. A plain probe also asks for the lists that the server does not declare, because some
+// clients do. Those come last, since asking for one may crash the server.
+func (s *session) readLists(ctx context.Context, withResources bool) ([]surface.Item, error) {
+	var required, undeclared []list
 	for _, l := range lists {
-		isDeclared := l.declaredIn(greeting)
-		switch {
-		case l.kind == surface.Resources && !resources, l.kind != surface.Tools && !isDeclared && s.heir != nil:
+		if l.kind == surface.Resources && !withResources {
 			continue
-		case l.kind != surface.Tools && !isDeclared:
+		}
+		if l.kind == surface.Tools || s.declares(l) {
+			required = append(required, l)
+		} else if s.client == nil {
 			undeclared = append(undeclared, l)
-			continue
 		}
-		first := <-s.ask(ctx, l.method, pageParams(greeting, nil))
-		// Many servers declare resources and have no handler for templates.
-		refusal, refused := errors.AsType[*wire.Error](first.err)
-		if refused && refusal.Code == wire.MethodNotFound && (l.kind != surface.Tools || !isDeclared) {
-			continue
-		}
-		listed, err := s.pages(ctx, greeting, l, first)
+	}
+	var items []surface.Item
+	for _, l := range required {
+		listed, err := s.readRequired(ctx, l)
 		if err != nil {
 			return nil, err
 		}
 		items = append(items, listed...)
 	}
 	for _, l := range undeclared {
-		first, answered := s.askUndeclared(ctx, greeting, l)
-		if !answered || ctx.Err() == nil && s.declined(first.err) {
-			continue
-		}
-		listed, err := s.pages(ctx, greeting, l, first)
+		listed, err := s.readUndeclared(ctx, l)
 		if err != nil {
 			return nil, err
 		}
@@ -102,97 +94,139 @@ func (s *session) listAll(ctx context.Context, greeting surface.Surface, resourc
 	return items, nil
 }
 
-// askUndeclared asks for a list that the server may ignore. Silence counts only
-// once the server has answered a later request, since until then it may be busy.
-func (s *session) askUndeclared(ctx context.Context, greeting surface.Surface, l list) (r reply, answered bool) {
+// readRequired reads a list for which the server must answer. Only declared tools must also exist: many servers
+// declare resources, for example, and have no handler for templates.
+func (s *session) readRequired(ctx context.Context, l list) ([]surface.Item, error) {
+	first := <-s.sendList(ctx, l.method, nil)
+	mustExist := l.kind == surface.Tools && s.declares(l)
+	if isMethodNotFound(first.err) && !mustExist {
+		return nil, nil
+	}
+	return s.readPages(ctx, l, first)
+}
+
+// readUndeclared reads a list that the server may decline or ignore.
+func (s *session) readUndeclared(ctx context.Context, l list) ([]surface.Item, error) {
+	first, answered := s.awaitUndeclared(ctx, l)
+	declined := ctx.Err() == nil && s.isDeclined(first.err)
+	if !answered || declined {
+		return nil, nil
+	}
+	return s.readPages(ctx, l, first)
+}
+
+// awaitUndeclared asks for the first page of a list that the server may ignore. Silence counts as ignoring only once
+// the server has answered a later request, since until then it may be busy.
+func (s *session) awaitUndeclared(ctx context.Context, l list) (first reply, answered bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	replies := s.ask(ctx, l.method, pageParams(greeting, nil))
-	var later <-chan reply
-	var ignored <-chan time.Time
-	silent := time.After(patience)
+	replies := s.sendList(ctx, l.method, nil)
+	silent := time.After(silenceTimeout)
+	var (
+		laterReplies <-chan reply
+		ignored      <-chan time.Time
+	)
 	for {
 		select {
 		case r := <-replies:
 			return r, true
 		case <-silent:
-			later = s.ask(ctx, listTools, pageParams(greeting, nil))
-		case r := <-later:
-			if r.err != nil && !s.declined(r.err) {
+			laterReplies = s.sendList(ctx, listTools, nil)
+		case r := <-laterReplies:
+			if r.err != nil && !s.isDeclined(r.err) {
 				return r, true
 			}
-			ignored = time.After(2 * patience)
+			ignored = time.After(2 * silenceTimeout)
 		case <-ignored:
 			return reply{}, false
 		}
 	}
 }
 
-// declined tells "there is no such list" from a failure, which may hide one.
-// A crash is the former only from a server that met server/discover in the same way.
-func (s *session) declined(err error) bool {
+// isDeclined reports whether err means "there is no such list", as opposed to a failure, which may hide one. A crash or
+// an unusual HTTP status means that only from a server that met server/discover in the same way.
+func (s *session) isDeclined(err error) bool {
 	if status, ok := errors.AsType[*wire.StatusError](err); ok {
-		return hasStatus(s.discoverErr, status.Code) ||
-			hasStatus(err, http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented)
+		return hasStatus(s.discoverErr, status.Code) || hasStatus(err,
+			http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented)
 	}
 	if errors.As(err, new(*wire.ExitError)) {
 		return errors.As(s.discoverErr, new(*wire.ExitError))
 	}
-	return errors.As(err, new(*wire.Error)) || errors.Is(err, wire.ErrNoResponse) || errors.Is(err, errNotObject)
+	return isRefusal(err) || errors.Is(err, wire.ErrNoResponse) || errors.Is(err, errNotObject)
 }
 
-func pageParams(greeting surface.Surface, cursor *tree.Value) params {
-	if greeting.Era() == surface.Modern {
-		return params{Cursor: cursor, Meta: modernMeta}
-	}
-	return params{Cursor: cursor}
+// page is the answer to one request for a list.
+type page struct {
+	items []surface.Item
+	next  *tree.Value // the cursor of the next page
 }
 
-// pages reads a list to its end, starting from the reply r to its first request.
-func (s *session) pages(ctx context.Context, greeting surface.Surface, l list, r reply) ([]surface.Item, error) {
-	var items, firstPage []surface.Item
-	firstCursor := r.result.Get("nextCursor")
-	var cursor *tree.Value
-	used := map[string]bool{}
-	size := 0
+func (p page) equal(other page) bool {
+	sameHash := func(a, b surface.Item) bool { return a.Hash == b.Hash }
+	return p.next.Equal(other.next) && slices.EqualFunc(p.items, other.items, sameHash)
+}
+
+// readPages reads a list to its end, starting from r, the reply to its first request.
+func (s *session) readPages(ctx context.Context, l list, r reply) ([]surface.Item, error) {
+	var (
+		items  []surface.Item
+		size   int
+		first  page
+		cursor *tree.Value // with which r was asked for
+	)
+	usedCursors := map[string]bool{}
 	for range maxPages {
-		if r.err != nil {
-			return nil, r.err
-		}
-		page, err := r.page(l.kind)
+		current, err := s.pageOf(l, r)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", l.method, err)
-		}
-		if listed := r.result.Get(string(l.kind)); l.kind == surface.Tools && (listed == nil || listed.Kind() == tree.Null && l.declaredIn(greeting)) {
-			return nil, fmt.Errorf("%s: the result has no %q", l.method, l.kind)
+			return nil, err
 		}
 		if cursor == nil {
-			firstPage = page
-		} else if greeting.Era() == surface.Legacy && cursor.String() == `""` && r.result.Get("nextCursor").Equal(firstCursor) &&
-			slices.EqualFunc(page, firstPage, func(a, b surface.Item) bool { return a.Hash == b.Hash }) {
+			first = current
+		} else if s.handshake.Era() == surface.Legacy && cursor.String() == `""` && current.equal(first) {
 			// This server writes "" for "no more", and reads it as "no cursor".
 			return items, nil
 		}
-		for i := range page {
-			page[i].Sent.Index = len(items) + i
-			page[i] = page[i].Bounded()
-			size += page[i].Size
+		for i, item := range current.items {
+			item.Sent.Index = len(items)
+			item = item.Bounded()
+			current.items[i] = item // so that first keeps nothing oversize alive
+			items = append(items, item)
+			size += item.Size
 		}
-		if items = append(items, page...); len(items) > maxItems {
+		if len(items) > maxItems {
 			return nil, fmt.Errorf("%s: more than the limit of %d items", l.method, maxItems)
 		}
 		if size > surface.MaxSurface {
 			return items, nil // the whole list gets a stand-in, so the rest of it would change nothing
 		}
-		if cursor = r.result.Get("nextCursor"); cursor.Kind() <= tree.Null {
+		cursor = current.next
+		if cursor.Kind() <= tree.Null {
 			return items, nil
 		}
-		if used[cursor.String()] {
-			// Not shortened here, since redaction would miss half a secret.
+		if usedCursors[cursor.String()] {
+			// The cursor is not shortened here, since redaction would miss half a secret.
 			return nil, fmt.Errorf("%s: the cursor repeats, so the list never ends: %s", l.method, cursor)
 		}
-		used[cursor.String()] = true
-		r = <-s.ask(ctx, l.method, pageParams(greeting, cursor))
+		usedCursors[cursor.String()] = true
+		r = <-s.sendList(ctx, l.method, cursor)
 	}
 	return nil, fmt.Errorf("%s: more than the limit of %d pages", l.method, maxPages)
+}
+
+// pageOf reads one reply. A result without its array of tools is an error, and not a server that has none.
+func (s *session) pageOf(l list, r reply) (page, error) {
+	if r.err != nil {
+		return page{}, r.err
+	}
+	items, err := r.items(l.kind)
+	if err != nil {
+		return page{}, fmt.Errorf("%s: %w", l.method, err)
+	}
+	array := r.result.Get(string(l.kind))
+	missing := array == nil || array.Kind() == tree.Null && s.declares(l)
+	if l.kind == surface.Tools && missing {
+		return page{}, fmt.Errorf("%s: the result has no %q", l.method, l.kind)
+	}
+	return page{items: items, next: r.result.Get("nextCursor")}, nil
 }

@@ -137,8 +137,13 @@ func paged(t *testing.T, page func(n int) string) clients.Launch {
 }
 
 func TestEmptyCursorEndsAListOnlyIfItStartsOver(t *testing.T) {
-	pages := []string{`{"tools":[],"nextCursor":""}`, `{"tools":[],"nextCursor":"on"}`, `{"tools":[{"name":"last"}],"nextCursor":null}`}
-	wantSurface(t, paged(t, func(n int) string { return pages[n] }), probe.Options{}, `{`+greeting+`,"tools":[{"name":"last"}]}`)
+	pages := []string{
+		`{"tools":[],"nextCursor":""}`,
+		`{"tools":[],"nextCursor":"on"}`,
+		`{"tools":[{"name":"last"}],"nextCursor":null}`,
+	}
+	server := paged(t, func(n int) string { return pages[n] })
+	wantSurface(t, server, probe.Options{}, `{`+greeting+`,"tools":[{"name":"last"}]}`)
 }
 
 func TestEndlessListsMeetALimit(t *testing.T) {

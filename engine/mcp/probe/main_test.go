@@ -140,7 +140,8 @@ func wantSurface(t *testing.T, launch clients.Launch, opts probe.Options, text s
 		t.Fatal(err)
 	}
 	if got.Root() != want.Root() || got.ServerVersion != want.ServerVersion {
-		t.Errorf("got version %q with %v\nwant version %q with %v", got.ServerVersion, got.Items(), want.ServerVersion, want.Items())
+		t.Errorf("got version %q with %v\nwant version %q with %v",
+			got.ServerVersion, got.Items(), want.ServerVersion, want.Items())
 	}
 	return got
 }

@@ -11,18 +11,19 @@ import (
 	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
-// boundResult does for a result as it was sent what Surface.Bounded does later, so that what is past a limit is
-// never parsed. It returns a result that is within the limits as it is.
+// boundResult replaces each definition or list in a raw result that is past a limit on size with a small stand-in.
+// [surface.Surface.Bounded] would do so later, but this way the oversize text is never parsed. A result that is within
+// the limits is returned as it is.
 func boundResult(result wire.Object) wire.Object {
 	if len(result.Bytes()) <= surface.MaxDefinition {
 		return result
 	}
 	for _, kind := range surface.Kinds {
-		sent := result.Get(string(kind))
+		raw := result.Get(string(kind))
 		if kind.IsList() {
-			result = result.With(string(kind), boundList(kind, sent))
+			result = result.With(string(kind), boundList(kind, raw))
 		} else {
-			result = result.With(string(kind), boundDefinition(kind, sent))
+			result = result.With(string(kind), boundDefinition(kind, raw))
 		}
 	}
 	meta := result.Object("_meta")
@@ -34,28 +35,31 @@ func boundResult(result wire.Object) wire.Object {
 	return wire.ObjectOf(result.Bytes())
 }
 
-func boundDefinition(kind surface.Kind, sent jsontext.Value) jsontext.Value {
-	if len(sent) <= surface.MaxDefinition {
-		return sent
+// boundDefinition returns the definition, or its stand-in if it is too large.
+func boundDefinition(kind surface.Kind, raw jsontext.Value) jsontext.Value {
+	if len(raw) <= surface.MaxDefinition {
+		return raw
 	}
-	hash, name := surface.Hash(sha256.Sum256(sent)), ""
+	hash := surface.Hash(sha256.Sum256(raw))
+	name := ""
 	if kind.IsList() {
 		const longestEscape = len(`\u0000`)
 		name = hash.String()
-		if quoted := wire.ObjectOf(sent).Get(kind.Key()); len(quoted) <= longestEscape*surface.MaxName {
+		if quoted := wire.ObjectOf(raw).Get(kind.Key()); len(quoted) <= longestEscape*surface.MaxName {
 			name = wire.Unquote(quoted)
 		}
 	}
-	return surface.StandIn(kind, name, surface.Oversize{Bytes: len(sent)}, hash).Append(nil)
+	return surface.StandIn(kind, name, surface.Oversize{Bytes: len(raw)}, hash).Append(nil)
 }
 
-func boundList(kind surface.Kind, sent jsontext.Value) jsontext.Value {
-	if len(sent) <= surface.MaxDefinition || sent.Kind() != '[' {
-		return sent
+// boundList bounds each definition of a list. If the list is still too large, one stand-in replaces all of it.
+func boundList(kind surface.Kind, raw jsontext.Value) jsontext.Value {
+	if len(raw) <= surface.MaxDefinition || raw.Kind() != '[' {
+		return raw
 	}
 	var kept [][]byte
 	var whole surface.Oversize
-	for definition := range wire.Elements(sent) {
+	for definition := range wire.Elements(raw) {
 		definition = boundDefinition(kind, definition)
 		whole.Bytes += len(definition)
 		whole.Items++
@@ -64,7 +68,7 @@ func boundList(kind surface.Kind, sent jsontext.Value) jsontext.Value {
 		}
 	}
 	if whole.Bytes > surface.MaxSurface {
-		kept = [][]byte{surface.StandIn(kind, "", whole, sha256.Sum256(sent)).Append(nil)}
+		kept = [][]byte{surface.StandIn(kind, "", whole, sha256.Sum256(raw)).Append(nil)}
 	}
 	return slices.Concat([]byte("["), bytes.Join(kept, []byte(",")), []byte("]"))
 }

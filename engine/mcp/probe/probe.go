@@ -1,14 +1,10 @@
-// Package probe reads a server's surface.
-//
-// A probe is read-only by construction: it holds a connection only through a
-// session, whose requests are the closed set in session.go. Attach hands the
-// connection over to the proxy, which alone calls tools.
 package probe
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -19,8 +15,8 @@ import (
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// DefaultTimeout leaves room for a cold start of 40 s, twice: a server that
-// dies on server/discover has to be started again.
+// DefaultTimeout leaves room for a cold start of 40 s, twice: a server that dies on server/discover has to be started
+// again.
 const DefaultTimeout = 90 * time.Second
 
 // Options adjust a probe.
@@ -29,7 +25,7 @@ type Options struct {
 	Resources bool              // also list concrete resources
 	Transport http.RoundTripper // if set, carries the requests to a remote server
 
-	// These two show what a server says to others.
+	// These two show what a server declares to other clients.
 	Disguised bool // give a common client's name
 	Legacy    bool // open with initialize, without trying the modern era
 }
@@ -61,73 +57,64 @@ const (
 	SSE             // only HTTP+SSE
 )
 
-// ErrNoLegacy is the result of a Legacy probe of a server that refuses that era.
+// ErrNoLegacy reports that a server refuses the legacy era, which [Options.Legacy] asked for.
 var ErrNoLegacy = errors.New("the server does not offer the initialize handshake")
 
-// Surface reads everything that the target declares, or fails: it never
-// returns part of a surface.
+// Surface reads everything that the server declares, or fails: it never returns part of a surface.
 func Surface(ctx context.Context, dialer Dialer, opts Options) (surface.Surface, error) {
-	p := &prober{dialer: dialer, opts: opts}
-	defer p.hangUp()
+	p := newProber(dialer, opts, nil)
+	defer p.closeSession()
 	return p.open(ctx)
-}
-
-// open reads the surface, and leaves the session open if that succeeds.
-func (p *prober) open(ctx context.Context) (surface.Surface, error) {
-	p.opts.Timeout = cmp.Or(p.opts.Timeout, DefaultTimeout)
-	ctx, cancel := p.opts.limit(ctx)
-	defer cancel()
-	s, err := p.run(ctx)
-	if err == nil {
-		return s.MapText(p.dialer.Unexpand()).Bounded(), nil
-	}
-	stderr := p.hangUp()
-	// A time-out or an outage says nothing of what the server offers.
-	if p.opts.Legacy && !p.greeted && ctx.Err() == nil && !hasStatus(err, sayNothingOfEra...) {
-		return surface.Surface{}, ErrNoLegacy
-	}
-	return surface.Surface{}, p.explain(err, stderr)
-}
-
-// explain rewords an error, so that it holds no secret.
-func (p *prober) explain(err error, stderr string) error {
-	const longestCause = 500
-	// Redaction is slow, and a server's error may fill a message. The cut is too far in to show half a secret.
-	const longestRedacted = 1 << 20
-	text := err.Error()
-	cause := visible.Clip(p.dialer.Redact(text[:min(len(text), longestRedacted)]), longestCause)
-	if exit, ok := errors.AsType[*wire.ExitError](err); ok {
-		stderr = cmp.Or(exit.Stderr, stderr)
-	}
-	if end := lastLines(p.dialer.Redact(stderr)); end != "" {
-		cause += "; its stderr ends:\n" + end
-	}
-	if advice := p.dialer.Hint(err); advice != "" {
-		return hint.New(cause, advice)
-	}
-	return errors.New(cause)
 }
 
 // prober is one probe, which may take several sessions, one at a time.
 type prober struct {
 	dialer  Dialer
 	opts    Options
-	client  *Client // nil in a plain probe
-	session *session
+	client  *Client  // takes over the connection; nil in a plain probe
+	session *session // nil while there is no connection
 
-	discoverErr error // what made it fall back to initialize
-	greeted     bool  // initialize has succeeded
+	discoverErr error // what made the probe fall back to initialize
+	initialized bool  // initialize has succeeded
 }
 
-func (p *prober) run(ctx context.Context) (surface.Surface, error) {
+func newProber(dialer Dialer, opts Options, client *Client) *prober {
+	opts.Timeout = cmp.Or(opts.Timeout, DefaultTimeout)
+	return &prober{dialer: dialer, opts: opts, client: client}
+}
+
+// open connects and reads the surface. It leaves the session open only if that succeeds.
+func (p *prober) open(ctx context.Context) (surface.Surface, error) {
+	ctx, cancel := p.withTimeout(ctx)
+	defer cancel()
+	read := p.overHTTP
 	if p.dialer.Transport() == Stdio {
-		return p.overStdio(ctx)
+		read = p.overStdio
 	}
-	return p.overHTTP(ctx)
+	s, err := read(ctx)
+	if err == nil {
+		return p.sanitize(s), nil
+	}
+	stderr := p.closeSession()
+	// A timeout or an outage says nothing of what the server offers.
+	inconclusive := ctx.Err() != nil || isUnavailable(err)
+	if p.opts.Legacy && !p.initialized && !inconclusive {
+		return surface.Surface{}, ErrNoLegacy
+	}
+	return surface.Surface{}, p.explain(err, stderr)
 }
 
-// hangUp ends the current session and returns the server's stderr.
-func (p *prober) hangUp() (stderr string) {
+func (p *prober) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, p.opts.Timeout, fmt.Errorf("timed out after %s", p.opts.Timeout))
+}
+
+// sanitize makes a surface fit for a lock: without secrets or local paths, and within the limits on size.
+func (p *prober) sanitize(s surface.Surface) surface.Surface {
+	return s.MapText(p.dialer.Unexpand()).Bounded()
+}
+
+// closeSession ends the current session, if there is one, and returns the end of the server's stderr.
+func (p *prober) closeSession() (stderr string) {
 	if p.session == nil {
 		return ""
 	}
@@ -137,13 +124,41 @@ func (p *prober) hangUp() (stderr string) {
 	return stderr
 }
 
+// explain turns err into an error for the user: short, with the end of the server's stderr and a hint, and with no
+// secret. The result does not wrap err, whose text is not redacted.
+func (p *prober) explain(err error, stderr string) error {
+	const (
+		maxShown = 500
+		// Redaction is slow, and a server's error may fill a message. This cut is too far in to show half a secret.
+		maxRedacted = 1 << 20
+	)
+	text := err.Error()
+	text = p.dialer.Redact(text[:min(len(text), maxRedacted)])
+	text = visible.Clip(text, maxShown)
+	if exit, ok := errors.AsType[*wire.ExitError](err); ok {
+		stderr = cmp.Or(exit.Stderr, stderr)
+	}
+	if end := lastLines(p.dialer.Redact(stderr)); end != "" {
+		text += "; its stderr ends:\n" + end
+	}
+	if advice := p.dialer.Hint(err); advice != "" {
+		return hint.New(text, advice)
+	}
+	return errors.New(text)
+}
+
+// lastLines returns the last few lines of text that are not blank, each clipped to a readable length.
 func lastLines(text string) string {
-	const most, longest = 20, 300
+	const (
+		maxLines  = 20
+		maxLength = 300
+	)
 	var lines []string
 	for line := range strings.Lines(text) {
-		if line = strings.TrimRight(line, " \t\r\n"); line != "" {
-			lines = append(lines, visible.Clip(line, longest))
+		line = strings.TrimRight(line, " \t\r\n")
+		if line != "" {
+			lines = append(lines, visible.Clip(line, maxLength))
 		}
 	}
-	return strings.Join(lines[max(0, len(lines)-most):], "\n")
+	return strings.Join(lines[max(0, len(lines)-maxLines):], "\n")
 }

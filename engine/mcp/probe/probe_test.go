@@ -44,14 +44,18 @@ func TestWhatAProbeSends(t *testing.T) {
 		m, _ := tree.Parse([]byte(line))
 		methods, params = append(methods, m.Get("method").Text()), append(params, m.Get("params"))
 	}
-	want := strings.Fields("server/discover initialize notifications/initialized tools/list prompts/list resources/templates/list resources/list")
+	want := strings.Fields("server/discover initialize notifications/initialized " +
+		"tools/list prompts/list resources/templates/list resources/list")
 	if !slices.Equal(methods, want) {
 		t.Fatalf("got %q, want %q", methods, want)
 	}
 	const capabilities = `{"elicitation":{"form":{},"url":{}},` +
 		`"extensions":{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}},` +
 		`"roots":{"listChanged":true},"sampling":{"context":{},"tools":{}}}`
-	for _, got := range []*tree.Value{params[0].Get("_meta").Get("io.modelcontextprotocol/clientCapabilities"), params[1].Get("capabilities")} {
+	for _, got := range []*tree.Value{
+		params[0].Get("_meta").Get("io.modelcontextprotocol/clientCapabilities"),
+		params[1].Get("capabilities"),
+	} {
 		if got.String() != capabilities {
 			t.Errorf("got capabilities %s, want %s", got, capabilities)
 		}
@@ -107,7 +111,8 @@ func TestCancelledProbeStartsNothing(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	cancel(errors.New("interrupted"))
 	_, err := target(t, stdio(t, notes, "-touch", started)).Probe(ctx, probe.Options{})
-	if _, statErr := os.Stat(started); err == nil || !strings.Contains(err.Error(), "interrupted") || !errors.Is(statErr, fs.ErrNotExist) {
+	_, statErr := os.Stat(started)
+	if err == nil || !strings.Contains(err.Error(), "interrupted") || !errors.Is(statErr, fs.ErrNotExist) {
 		t.Errorf("got error %v; looking for a sign of the server gave %v", err, statErr)
 	}
 }
@@ -137,9 +142,12 @@ func TestStatusThatSaysNothingOfTheEraEndsTheProbe(t *testing.T) {
 func TestURLThatIsNoServer(t *testing.T) {
 	page := func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("<html>Sign in</html>")) }
 	drop := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
-	for cause, h := range map[string]http.HandlerFunc{"it is a web page": page, "HTTP 404": http.NotFound, "initialize: ": drop} {
+	for cause, h := range map[string]http.HandlerFunc{
+		"it is a web page": page, "HTTP 404": http.NotFound, "initialize: ": drop,
+	} {
 		server := httptest.NewServer(h)
-		if got := wantError(t, clients.Launch{URL: server.URL + "/private-path"}, probe.Options{}, cause); strings.Contains(got, "private-path") {
+		got := wantError(t, clients.Launch{URL: server.URL + "/private-path"}, probe.Options{}, cause)
+		if strings.Contains(got, "private-path") {
 			t.Errorf("%q shows the URL, which can hold a secret", got)
 		}
 		server.Close()
@@ -148,5 +156,6 @@ func TestURLThatIsNoServer(t *testing.T) {
 
 func TestRecordedSurface(t *testing.T) {
 	wantSurface(t, clients.Launch{Surface: write(t, notes)}, probe.Options{}, notes)
-	wantError(t, clients.Launch{Surface: write(t, `{"tools":[],"nextCursor":"2"}`)}, probe.Options{}, "goes on after its nextCursor")
+	partial := write(t, `{"tools":[],"nextCursor":"2"}`)
+	wantError(t, clients.Launch{Surface: partial}, probe.Options{}, "goes on after its nextCursor")
 }

@@ -37,7 +37,8 @@ func TestNoProcessOutlivesAProbe(t *testing.T) {
 				cancel(errors.New("interrupted"))
 			}()
 		}
-		if _, err := target(t, launch).Probe(ctx, probe.Options{}); (err == nil) != (e.want == "") || err != nil && !strings.Contains(err.Error(), e.want) {
+		_, err := target(t, launch).Probe(ctx, probe.Options{})
+		if (err == nil) != (e.want == "") || err != nil && !strings.Contains(err.Error(), e.want) {
 			t.Errorf("got error %v, want %q", err, e.want)
 		}
 		started := strings.Fields(strings.Join(lines(t, pids), " "))

@@ -15,7 +15,10 @@ import (
 
 func TestStatusOfAnUndeclaredList(t *testing.T) {
 	const text = `{` + greeting + `}`
-	for status, empty := range map[int]bool{400: true, 404: true, 405: true, 501: true, 401: false, 403: false, 408: false, 500: false} {
+	for status, empty := range map[int]bool{
+		400: true, 404: true, 405: true, 501: true,
+		401: false, 403: false, 408: false, 500: false,
+	} {
 		server := mcptest.Handler(write(t, text))
 		launch := clients.Launch{URL: serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Mcp-Method") != "prompts/list" {
