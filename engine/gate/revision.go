@@ -29,8 +29,8 @@ func readRevision(p *project.Project, name string) (*revision, error) {
 		return nil, err
 	}
 	if text != nil {
-		if r.lock, err = lockfile.Parse(text); err != nil {
-			return nil, fmt.Errorf("%s in %s %w", project.LockFile, name, err)
+		if r.lock, err = lockfile.Parse(project.LockFile+" in "+name, text); err != nil {
+			return nil, err
 		}
 	}
 	if text, err = r.file(project.SettingsFile); err == nil {

@@ -24,8 +24,8 @@ func (g *Gate) readStored(path string) (stored, error) {
 	}
 	f := stored{Lock: lockfile.New(), isLock: lockfile.Is(text), start: g.project.FileLocation(path, 1)}
 	if f.isLock {
-		if f.Lock, err = lockfile.Parse(text); err != nil {
-			return f, fmt.Errorf("%s %w", path, err)
+		if f.Lock, err = lockfile.Parse(path, text); err != nil {
+			return f, err
 		}
 		return f, nil
 	}

@@ -4,7 +4,6 @@ package baseline
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
@@ -39,10 +38,10 @@ func ReadLock(p *project.Project) (*lockfile.Lock, error) {
 		return nil, nil //nolint:nilnil // having no lock is a state, not a fault
 	case errors.As(err, new(*fs.PathError)):
 		return nil, err
-	case errors.Is(err, lockfile.ErrNewer):
-		return nil, hint.With(fmt.Errorf("%s %w", project.LockFile, err), "upgrade Sentinel")
+	case errors.As(err, new(*lockfile.NewerError)):
+		return nil, hint.With(err, "upgrade Sentinel")
 	default:
-		return nil, hint.With(fmt.Errorf("%s %w", project.LockFile, err), `restore it from git (in a merge, take either side), then run "sentinel approve"`)
+		return nil, hint.With(err, `restore it from git (in a merge, take either side), then run "sentinel approve"`)
 	}
 }
 

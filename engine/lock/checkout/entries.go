@@ -38,7 +38,7 @@ func (r *review) entriesAt(commit string) *lockfile.Lock {
 	if text == nil {
 		return lockfile.New()
 	}
-	lock, _ := lockfile.Parse(text) // nil if it is damaged
+	lock, _ := lockfile.Parse(project.LockFile, text) // nil if it is damaged
 	return lock
 }
 

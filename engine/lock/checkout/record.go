@@ -66,7 +66,7 @@ func (rec *record) branch(name string) branchRecord {
 
 // lastLock returns the lock of the last review. One that cannot be read approves nothing.
 func (rec *record) lastLock() *lockfile.Lock {
-	lock, err := lockfile.Parse(rec.Lock)
+	lock, err := lockfile.Parse(project.LockFile, rec.Lock)
 	if err != nil {
 		return lockfile.New()
 	}

@@ -67,7 +67,7 @@ func (m LocalState) firstSights() (*lockfile.Lock, error) {
 		return lockfile.New(), nil
 	}
 	if err != nil {
-		return nil, hint.With(fmt.Errorf("%s %w", m.path(firstSightFile), err), `run "sentinel approve"`)
+		return nil, hint.With(fmt.Errorf("failed to read the first sights in %s: %w", m.dir, err), `run "sentinel approve"`)
 	}
 	return lock, nil
 }

@@ -15,9 +15,10 @@ func FuzzLock(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(v1)
-	f.Add([]byte(`{"protocolVersion":"2025-11-25","serverInfo":{"version":"1"},"instructions":null,"tools":[{"name":"a\u202e##[","n":1e30},{"name":"a"},7,null]}`))
+	f.Add([]byte(`{"protocolVersion":"2025-11-25","serverInfo":{"version":"1"},"instructions":null,` +
+		`"tools":[{"name":"a\u202e##[","n":1e30},{"name":"a"},7,null]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		l, err := Parse(text)
+		l, err := Parse("sentinel.lock", text)
 		if err != nil {
 			s, err := surface.Parse(text)
 			if err != nil {
@@ -29,7 +30,7 @@ func FuzzLock(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		back, err := Parse(first)
+		back, err := Parse("sentinel.lock", first)
 		if err != nil || !Is(first) {
 			t.Fatalf("%s %v", first, err)
 		}

@@ -10,33 +10,50 @@ import (
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
 
-// index describes the file itself, whose order is not that of Lock.Servers
+// lineIndex locates items in the text of a lock. It describes the file itself, whose order is not that of Lock.Servers
 // once a merge has moved an item or a caller has changed an entry.
-type index struct {
-	file  file
-	lines map[string]int
+type lineIndex struct {
+	file  storedLock
+	lines map[string]int // by JSON pointer
 }
 
-// Line returns the line of the file that names the item which path lies in.
-// For an item that is not locked, it is the line of its list or its server.
+func newLineIndex(text []byte) *lineIndex {
+	const depthOfItemNames = 5 // /servers/notes/tools/0/name
+	index := &lineIndex{lines: textfile.Lines(text, depthOfItemNames)}
+	_ = json.Unmarshal(text, &index.file) // fails only for a lock that has no file yet
+	return index
+}
+
+// Line returns the line of the file that names the item in which a finding's path lies. For an item that is not locked,
+// it returns the line of the item's list, or of the server.
 func (l *Lock) Line(server, path string) int {
 	if l.index == nil {
-		const itemNames = 5 // /servers/notes/tools/0/name
-		l.index = &index{lines: textfile.Lines(l.text, itemNames)}
-		_ = json.Unmarshal(l.text, &l.index.file) // fails only for a lock that has no file yet
+		l.index = newLineIndex(l.text)
 	}
-	at := tree.Pointer("/servers").Child(server)
-	if tokens := tree.Pointer(path).Tokens(); len(tokens) > 0 {
-		at = at.Child(tokens[0])
-		entry := l.index.file.Servers[server]
-		if list := entry.lists()[surface.Kind(tokens[0])]; list != nil && len(tokens) > 1 {
-			if i := slices.IndexFunc(*list, func(it item) bool { return it.Name == tokens[1] }); i >= 0 {
-				at = at.Index(i).Child("name")
-			}
-		}
-	}
+	at := l.index.pointerTo(server, path)
 	for at != "" && l.index.lines[string(at)] == 0 {
 		at = at.Parent()
 	}
 	return max(1, l.index.lines[string(at)])
+}
+
+// pointerTo turns a finding's path, such as /tools/add/description, into a pointer into the file, such as
+// /servers/notes/tools/0/name.
+func (x *lineIndex) pointerTo(server, path string) tree.Pointer {
+	at := tree.Pointer("/servers").Child(server)
+	tokens := tree.Pointer(path).Tokens()
+	if len(tokens) == 0 {
+		return at
+	}
+	at = at.Child(tokens[0])
+	entry := x.file.Servers[server]
+	list := entry.lists()[surface.Kind(tokens[0])]
+	if list == nil || len(tokens) == 1 {
+		return at
+	}
+	i := slices.IndexFunc(*list, func(item storedItem) bool { return item.Name == tokens[1] })
+	if i < 0 {
+		return at
+	}
+	return at.Index(i).Child("name")
 }

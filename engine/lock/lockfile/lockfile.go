@@ -1,8 +1,11 @@
-// Package lockfile reads and writes sentinel.lock: the launches and surfaces
-// that a person approved.
+// Package lockfile reads and writes sentinel.lock: the launches, pins and surfaces that a person approved.
 //
-// A lock of any released version opens in every later release.
-// docs/lockfile.md specifies the format.
+// A [Lock] has an [Entry] for each server. [Read] and [Parse] check every definition against its hash, so a lock that
+// was edited by hand or badly merged does not open. [Lock.Write] gives the same bytes for the same content, so that a
+// lock's diff shows only what changed.
+//
+// A lock of any released version opens in every later release. docs/lockfile.md specifies the format, and format.go
+// holds it as Go types.
 package lockfile
 
 import (
@@ -20,16 +23,16 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// Lock is the content of a lockfile.
+// Lock is the content of sentinel.lock.
 type Lock struct {
 	Servers map[string]Entry
 
-	// Exposed names, by server, the fields of a launch that the file holds in clear or under a fast hash.
-	// Servers has them hashed, and so does the file once it is written again.
+	// Exposed names, by server, the fields of a launch that the file holds in clear or under a fast hash, as older
+	// locks do. Servers has those fields hashed, and so does the file once it is written again.
 	Exposed map[string][]string
 
-	text  []byte // as read or written
-	index *index // of text, made when first needed
+	text  []byte     // as read or written
+	index *lineIndex // of text, made when first needed
 }
 
 // Entry is one approved server.
@@ -48,8 +51,8 @@ type Entry struct {
 	Accepted  []Acceptance
 }
 
-// Acceptance is a SECURITY finding that a person approved. It holds for as
-// long as the content at its path has its hash.
+// Acceptance is a SECURITY finding that a person approved. It holds for as long as the content at Path has the hash
+// Hash.
 type Acceptance struct {
 	Rule   string       `json:"rule"`
 	Path   string       `json:"path"`
@@ -58,22 +61,33 @@ type Acceptance struct {
 }
 
 func (a Acceptance) compare(b Acceptance) int {
-	return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Rule, b.Rule), bytes.Compare(a.Hash[:], b.Hash[:]), cmp.Compare(a.Reason, b.Reason))
+	return cmp.Or(
+		cmp.Compare(a.Path, b.Path),
+		cmp.Compare(a.Rule, b.Rule),
+		bytes.Compare(a.Hash[:], b.Hash[:]),
+		cmp.Compare(a.Reason, b.Reason),
+	)
 }
 
-// Accepts returns the reason for which a finding was accepted, if it was.
+// Accepts returns the reason for which a finding was accepted, if it was. A finding on an oversize definition is never
+// accepted, since nobody has seen that definition.
 func (e Entry) Accepts(rule, path string, content surface.Hash) (reason string, ok bool) {
-	i := slices.IndexFunc(e.Accepted, func(a Acceptance) bool { return a.Rule == rule && a.Path == path && a.Hash == content })
-	if i < 0 || rule == string(rules.Oversize) {
+	if rule == string(rules.Oversize) {
 		return "", false
 	}
-	return e.Accepted[i].Reason, true
+	for _, a := range e.Accepted {
+		if a.Rule == rule && a.Path == path && a.Hash == content {
+			return a.Reason, true
+		}
+	}
+	return "", false
 }
 
 // New returns a lock with no servers.
 func New() *Lock { return &Lock{Servers: map[string]Entry{}} }
 
-// hashLiterals brings an entry that holds literals in clear to the form that approving its server would give.
+// hashLiterals hashes the literal values that a server's launch holds in clear, as approving the server today would,
+// and lists their fields in Exposed.
 func (l *Lock) hashLiterals(name string) {
 	entry := l.Servers[name]
 	launch, literals := entry.Launch.HashLiterals()
@@ -89,12 +103,14 @@ func (l *Lock) hashLiterals(name string) {
 	entry.Launch = launch
 	if len(secrets) > 0 {
 		mask := secrets.Replacer().Replace
-		entry.Surface, entry.AtRuntime = entry.Surface.MapText(mask), entry.AtRuntime.MapText(mask)
+		entry.Surface = entry.Surface.MapText(mask)
+		entry.AtRuntime = entry.AtRuntime.MapText(mask)
 	}
 	if l.Exposed == nil {
 		l.Exposed = map[string][]string{}
 	}
-	l.Servers[name], l.Exposed[name] = entry, slices.Compact(fields)
+	l.Servers[name] = entry
+	l.Exposed[name] = slices.Compact(fields)
 }
 
 // Read loads a lock and checks it against its own hashes.
@@ -103,7 +119,7 @@ func Read(path string) (*Lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(text)
+	return Parse(filepath.Base(path), text)
 }
 
 // Text returns the file that Write would write.
@@ -115,8 +131,7 @@ func (l *Lock) Text() []byte {
 // Hash returns the SHA-256 of Text.
 func (l *Lock) Hash() [sha256.Size]byte { return sha256.Sum256(l.Text()) }
 
-// Write replaces the file at path, so that a reader finds the old lock or the
-// new one and never a part of either.
+// Write replaces the file at path, so that a reader finds the old lock or the new one, and never a part of either.
 func (l *Lock) Write(path string) error {
 	text, err := l.encode()
 	if err != nil {
@@ -126,11 +141,13 @@ func (l *Lock) Write(path string) error {
 		return fmt.Errorf("the lock would be larger than the limit of %d MiB", textfile.MaxSize>>20)
 	}
 	if _, err := textfile.Measure(text); err != nil {
-		return fmt.Errorf("the lock could not be read back: %w", err)
+		return fmt.Errorf("the lock would not be readable once written: %w", err)
 	}
 	if err := textfile.Write(filepath.Dir(path), path, text); err != nil {
 		return err
 	}
-	l.text, l.index, l.Exposed = text, nil, nil
+	l.text = text
+	l.index = nil
+	l.Exposed = nil
 	return nil
 }

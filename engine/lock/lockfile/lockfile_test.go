@@ -31,7 +31,8 @@ var golden = strings.ReplaceAll(string(must(os.ReadFile("testdata/v1.lock"))), "
 
 func example() *lockfile.Lock {
 	notes := must(surface.Parse([]byte(`{
-	  "protocolVersion": "2025-11-25", "serverInfo": {"version": "3.1", "name": "notes"}, "capabilities": {}, "instructions": "Search first.",
+	  "protocolVersion": "2025-11-25", "serverInfo": {"version": "3.1", "name": "notes"},
+	  "capabilities": {}, "instructions": "Search first.",
 	  "tools": [
 	    {"name": "search", "inputSchema": {"type": "object", "maximum": 9007199254740993, "default": 1.0}},
 	    {"name": "add", "description": "Café <b> \u200b\u202e\u001b\udb40\udc41"}
@@ -41,7 +42,9 @@ func example() *lockfile.Lock {
 	hidden := notes.HashAt("/tools/add/description")
 	l := lockfile.New()
 	l.Servers["notes"] = lockfile.Entry{
-		Launch:  clients.Launch{Command: "npx", Args: []string{"notes@3.1"}, Env: map[string]string{"TOKEN": "${TOKEN}", "MODE": ""}},
+		Launch: clients.Launch{
+			Command: "npx", Args: []string{"notes@3.1"}, Env: map[string]string{"TOKEN": "${TOKEN}", "MODE": ""},
+		},
 		Surface: notes, Resources: true,
 		Accepted: []lockfile.Acceptance{
 			{Rule: "INJ-006", Path: "/tools/add/description", Hash: hidden, Reason: "first"},
@@ -61,10 +64,12 @@ func written(t *testing.T, l *lockfile.Lock) string {
 	return string(must(os.ReadFile(path)))
 }
 
+const lockName = "sentinel.lock"
+
 func TestSameLockSameBytes(t *testing.T) {
 	reordered := example()
 	slices.Reverse(reordered.Servers["notes"].Accepted)
-	for _, l := range []*lockfile.Lock{example(), reordered, must(lockfile.Parse([]byte(golden)))} {
+	for _, l := range []*lockfile.Lock{example(), reordered, must(lockfile.Parse(lockName, []byte(golden)))} {
 		if got := written(t, l); got != golden {
 			t.Errorf("got:\n%s\nwant:\n%s", got, golden)
 		}
@@ -85,8 +90,9 @@ func TestCheckoutsReadAlike(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		for _, l := range []*lockfile.Lock{must(lockfile.Read(path)), must(lockfile.Parse([]byte(text)))} {
-			if !reflect.DeepEqual(l.Servers, example().Servers) || l.Line("notes", "/tools/add") != lineOf(golden, `"name": "add"`) {
+		for _, l := range []*lockfile.Lock{must(lockfile.Read(path)), must(lockfile.Parse(lockName, []byte(text)))} {
+			if !reflect.DeepEqual(l.Servers, example().Servers) ||
+				l.Line("notes", "/tools/add") != lineOf(golden, `"name": "add"`) {
 				t.Errorf("%s: got %+v", name, l.Servers)
 			}
 		}
@@ -99,9 +105,11 @@ func TestCheckoutsReadAlike(t *testing.T) {
 func TestOddDefinitionsSurvive(t *testing.T) {
 	deep := strings.Repeat("[", tree.MaxDepth) + strings.Repeat("]", tree.MaxDepth)
 	s := must(surface.Parse([]byte(`{"serverInfo":null,"instructions":"","capabilities":` + deep + `,"tools":[
-		null, 0, "", {}, [], {"name":7}, {"name":"a","x":2}, {"name":"a","x":1}, {"name":"\\##[error]\n<<<<<<< x"}, 1e300, -0, 1e-7]}`)))
+		null, 0, "", {}, [], {"name":7}, {"name":"a","x":2}, {"name":"a","x":1},
+		{"name":"\\##[error]\n<<<<<<< x"}, 1e300, -0, 1e-7]}`)))
 	l := &lockfile.Lock{Servers: map[string]lockfile.Entry{"": {Surface: s}}}
-	if got := must(lockfile.Parse([]byte(written(t, l)))).Servers[""].Surface; !reflect.DeepEqual(got, s) {
+	got := must(lockfile.Parse(lockName, []byte(written(t, l)))).Servers[""].Surface
+	if !reflect.DeepEqual(got, s) {
 		t.Errorf("got %v\nwant %v", got, s)
 	}
 }
@@ -129,8 +137,9 @@ func TestDamageIsExplained(t *testing.T) {
 		{`Version": 1`, `Version": 2, "signatures": []`, "newer Sentinel (format version 2"},
 	} {
 		text := []byte(strings.Replace(golden, c.old, c.new, 1))
-		_, err := lockfile.Parse(text)
-		if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, lockfile.ErrNewer) != strings.Contains(c.want, "newer") {
+		_, err := lockfile.Parse(lockName, text)
+		isNewer := errors.As(err, new(*lockfile.NewerError))
+		if err == nil || !strings.Contains(err.Error(), c.want) || isNewer != strings.Contains(c.want, "newer") {
 			t.Errorf("%q for %q: got error %v, want %q", c.new, c.old, err, c.want)
 		}
 		if !lockfile.Is(text) {
@@ -141,7 +150,8 @@ func TestDamageIsExplained(t *testing.T) {
 
 func TestOtherJSONIsNoLock(t *testing.T) {
 	for _, text := range []string{`{}`, `{"tools":[{"lockfileVersion":1}]}`} {
-		if _, err := lockfile.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), "is not a lock") || lockfile.Is([]byte(text)) {
+		_, err := lockfile.Parse(lockName, []byte(text))
+		if err == nil || !strings.Contains(err.Error(), "is not a lock") || lockfile.Is([]byte(text)) {
 			t.Errorf("%s: got error %v, and Is gave %v", text, err, lockfile.Is([]byte(text)))
 		}
 	}
@@ -157,7 +167,7 @@ func TestLine(t *testing.T) {
 	end := search + strings.Index(golden[search:], "\n        }\n")
 	swapped := golden[:add] + golden[search:end] + between + golden[add:search-len(between)] + golden[end:]
 	for _, text := range []string{golden, swapped} {
-		l := must(lockfile.Parse([]byte(text)))
+		l := must(lockfile.Parse(lockName, []byte(text)))
 		delete(l.Servers, "notes") // the lines are those of the file
 		for _, c := range []struct{ server, path, marker string }{
 			{"notes", "/tools/add/description", `"name": "add"`},
@@ -207,7 +217,8 @@ func TestWriteReplacesTheWholeFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	var old bytes.Buffer
-	if must(old.ReadFrom(reader)); old.String() != golden || len(must(lockfile.Read(path)).Servers) != 0 {
+	must(old.ReadFrom(reader))
+	if old.String() != golden || len(must(lockfile.Read(path)).Servers) != 0 {
 		t.Errorf("a reader of the old lock got:\n%s", &old)
 	}
 	if mode, files := must(os.Stat(path)).Mode(), must(os.ReadDir(dir)); mode != 0o644 || len(files) != 1 {
@@ -232,7 +243,8 @@ func TestRealSurfacesLoadAndLock(t *testing.T) {
 				}
 				l.Servers[path] = lockfile.Entry{Surface: s}
 			}
-			if read, err := lockfile.Parse([]byte(written(t, l))); err != nil || len(paths) == 0 || len(read.Servers) != len(paths) {
+			read, err := lockfile.Parse(lockName, []byte(written(t, l)))
+			if err != nil || len(paths) == 0 || len(read.Servers) != len(paths) {
 				t.Errorf("locking %d files: %v", len(paths), err)
 			}
 		})

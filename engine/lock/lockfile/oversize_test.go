@@ -17,8 +17,8 @@ func TestALockWithAnOversizeDefinitionOpens(t *testing.T) {
 	old := &lockfile.Lock{Servers: map[string]lockfile.Entry{
 		"s": {Surface: whole, Accepted: []lockfile.Acceptance{acceptance}},
 	}}
-	read := must(lockfile.Parse(old.Text()))
-	rewritten := must(lockfile.Parse(read.Text()))
+	read := must(lockfile.Parse(lockName, old.Text()))
+	rewritten := must(lockfile.Parse(lockName, read.Text()))
 	for _, entry := range []lockfile.Entry{read.Servers["s"], rewritten.Servers["s"]} {
 		tools := entry.Surface.List(surface.Tools)
 		if len(tools) != 2 || tools[0].Name != "a" || !tools[0].IsStandIn() || tools[1].IsStandIn() {

@@ -47,7 +47,8 @@ func (p Pin) Equal(other Pin) bool {
 func (p Pin) String() string {
 	var lines []string
 	for _, pkg := range p.Packages {
-		lines = append(lines, strings.Join(strings.Fields(fmt.Sprint(pkg.Ecosystem, ": ", pkg.Name, " ", pkg.Version, " ", pkg.Integrity)), " "))
+		words := strings.Fields(fmt.Sprintf("%s: %s %s %s", pkg.Ecosystem, pkg.Name, pkg.Version, pkg.Integrity))
+		lines = append(lines, strings.Join(words, " ")) // an image has no version, which must leave no gap
 	}
 	if !p.Before.IsZero() {
 		lines = append(lines, "dependencies before: "+p.Date())
@@ -58,8 +59,8 @@ func (p Pin) String() string {
 // Date returns Before as launchers take it.
 func (p Pin) Date() string { return p.Before.UTC().Format(time.RFC3339) }
 
-// Validate refuses a pin that no registry could have given. Its parts go on
-// command lines and into configs, where "npm:other" is a version too.
+// Validate refuses a pin that no registry could have given. A pin's parts go on command lines and into configs, where a
+// version such as "npm:other" would fetch another package.
 func (p Pin) Validate() error {
 	for _, pkg := range p.Packages {
 		if !pkg.Valid() {
