@@ -21,7 +21,7 @@ func FuzzJournalLine(f *testing.F) {
 		if err := errors.Join(err, errRead, json.Unmarshal(e.Payload, &span)); err != nil || span.Text != string([]rune(text)) {
 			t.Fatalf("got %q, %v", span.Text, err)
 		}
-		if torn := line[:int(cut)%(len(line)+1)]; !tornAfter(Head{}, torn) {
+		if torn := line[:int(cut)%(len(line)+1)]; !isTornWrite(Head{}, torn) {
 			t.Fatalf("%q is taken for tampering", torn)
 		}
 	})
