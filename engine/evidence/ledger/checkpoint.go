@@ -21,18 +21,19 @@ import (
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// Checkpoint is a head that was signed, and kept where whoever can write to the ledger cannot.
+// Checkpoint is a signed head of the ledger. Kept out of the reach of whoever can write to the ledger,
+// it shows whether the entries up to that head were later rebuilt or cut.
 type Checkpoint struct {
 	chain.Head
-	Key string // that signed it
+	Key string // the public key that signed it
 }
 
 const signerName = "sentinel"
 
 func (l *Ledger) keyPath() string { return filepath.Join(l.store.Dir, "checkpoint.key") }
 
-// keys returns the key that signs and the one that verifies, or fs.ErrNotExist.
-func (l *Ledger) keys() (note.Signer, string, error) {
+// readKeys returns the private and the public key of checkpoints, or fs.ErrNotExist if there are none yet.
+func (l *Ledger) readKeys() (note.Signer, string, error) {
 	text, err := os.ReadFile(l.keyPath())
 	if err != nil {
 		return nil, "", err
@@ -47,16 +48,17 @@ func (l *Ledger) keys() (note.Signer, string, error) {
 
 // Key returns the public key of this ledger's checkpoints, or "" if it has made none.
 func (l *Ledger) Key() string {
-	_, public, _ := l.keys() // a checkpoint is then held to no key, and still to the chain
+	_, public, _ := l.readKeys() // a checkpoint is then held to no key, and still to the chain
 	return public
 }
 
-func (l *Ledger) makeKeys() error {
-	end, err := state.Lock(l.keyPath())
+// ensureKeys generates the keys unless they exist.
+func (l *Ledger) ensureKeys() error {
+	unlock, err := state.Lock(l.keyPath())
 	if err != nil {
 		return err
 	}
-	defer end()
+	defer unlock()
 	if _, err := os.Stat(l.keyPath()); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -70,7 +72,7 @@ func (l *Ledger) makeKeys() error {
 // ErrEmpty reports a ledger with no entry.
 var ErrEmpty = hint.New("the ledger is empty", `it fills as you run "sentinel approve", "verify" and "proxy"`)
 
-// Checkpoint returns the head as a signed note, if the chain is sound.
+// Checkpoint verifies the ledger, and returns its head as a signed note.
 func (l *Ledger) Checkpoint(ctx context.Context) ([]byte, error) {
 	head, err := chain.Walk(chain.Head{}, l.store.LinesAfter(ctx, 0), func(chain.Entry) error { return nil })
 	if err != nil {
@@ -79,45 +81,62 @@ func (l *Ledger) Checkpoint(ctx context.Context) ([]byte, error) {
 	if head.Seq == 0 {
 		return nil, ErrEmpty
 	}
-	if err := l.makeKeys(); err != nil {
+	if err := l.ensureKeys(); err != nil {
 		return nil, err
 	}
-	signer, public, err := l.keys()
+	signer, public, err := l.readKeys()
 	if err != nil {
 		return nil, err
 	}
-	text := fmt.Sprintf("%s\n%d\n%s\n%s\n%s\n", chain.Format, head.Seq, head.Hash, time.Now().UTC().Format(time.RFC3339), public)
+	now := time.Now().UTC().Format(time.RFC3339)
+	text := fmt.Sprintf("%s\n%d\n%s\n%s\n%s\n", chain.Format, head.Seq, head.Hash, now, public)
 	return note.Sign(&note.Note{Text: text}, signer)
 }
 
-var checkpointText = regexp.MustCompile(chain.Format + `\s+([1-9]\d*)\s+([0-9a-f]{64})\s+(\S+)\s+(\S+)\s+— (\S+ \S+)`)
+// checkpointPattern captures the number, hash, time, public key and signature of a checkpoint. It takes any white
+// space between them, since a checkpoint may have been through a mail program or a chat.
+var checkpointPattern = regexp.MustCompile(
+	chain.Format + `\s+([1-9]\d*)\s+([0-9a-f]{64})\s+(\S+)\s+(\S+)\s+— (\S+ \S+)`)
 
-// ReadCheckpoints reads all in a file, and checks their signatures. If key is
-// not empty, it must be the one that made them.
-func ReadCheckpoints(path, key string) (all []Checkpoint, _ error) {
-	text, err := textfile.Read(path)
+// ReadCheckpoints reads all the checkpoints in a file, and verifies their signatures.
+// If key is not empty, it must be the public key that signed them.
+func ReadCheckpoints(path, key string) ([]Checkpoint, error) {
+	content, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	for _, m := range checkpointText.FindAllStringSubmatch(string(text), -1) {
-		c := Checkpoint{Key: m[4]}
-		c.Seq, _ = strconv.ParseUint(m[1], 10, 64) // the signature covers both
-		_ = c.Hash.UnmarshalText([]byte(m[2]))
-		verifier, err := note.NewVerifier(c.Key)
-		if err == nil {
-			_, err = note.Open(fmt.Appendf(nil, "%s\n%s\n\n— %s\n", chain.Format, strings.Join(m[1:5], "\n"), m[5]), note.VerifierList(verifier))
-		}
-		switch {
-		case err != nil:
+	text := string(content)
+	var all []Checkpoint
+	for _, match := range checkpointPattern.FindAllStringSubmatch(text, -1) {
+		c, err := parseCheckpoint(match)
+		if err != nil {
 			return nil, &Broken{Seq: c.Seq, Cause: "the checkpoint does not match its signature"}
-		case key != "" && key != c.Key:
+		}
+		if key != "" && key != c.Key {
 			return nil, &Broken{Seq: c.Seq, Cause: "the checkpoint was signed by another key, " + c.Key}
 		}
 		all = append(all, c)
 	}
-	// One whose first or last line is damaged must not pass for a remark between the others.
-	if len(all) == 0 || len(all) != strings.Count(string(text), chain.Format) || len(all) != strings.Count(string(text), "— "+signerName+" ") {
+	// A checkpoint whose first or last line is damaged must not pass for a remark between the others.
+	firstLines := strings.Count(text, chain.Format)
+	lastLines := strings.Count(text, "— "+signerName+" ")
+	if len(all) == 0 || len(all) != firstLines || len(all) != lastLines {
 		return nil, fmt.Errorf("%s is not a checkpoint, or a list of them", path)
 	}
 	return all, nil
+}
+
+// parseCheckpoint returns the checkpoint in a match of checkpointPattern, with an error if its own key did not sign it.
+func parseCheckpoint(match []string) (Checkpoint, error) {
+	signed, signature := match[1:5], match[5]
+	c := Checkpoint{Key: match[4]}
+	c.Seq, _ = strconv.ParseUint(match[1], 10, 64) // the signature covers the number and the hash
+	_ = c.Hash.UnmarshalText([]byte(match[2]))
+	verifier, err := note.NewVerifier(c.Key)
+	if err != nil {
+		return c, err
+	}
+	original := fmt.Appendf(nil, "%s\n%s\n\n— %s\n", chain.Format, strings.Join(signed, "\n"), signature)
+	_, err = note.Open(original, note.VerifierList(verifier))
+	return c, err
 }

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,8 +16,8 @@ import (
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// Prunable verifies a run, and reports whether it is over and was last heard of before a time.
-// It is also true if an earlier prune of the run was cut short. Broken evidence is an error, and is never prunable.
+// Prunable verifies a run, and reports whether the run is over and wrote its last span before a time. It is also true
+// if an earlier prune of the run was cut short. Broken evidence is an error, and is never prunable.
 func (r *Run) Prunable(ctx context.Context, before time.Time) (bool, error) {
 	if err := r.Read(ctx, nil); err != nil {
 		return false, err
@@ -50,32 +49,45 @@ func (r *Run) files() []string {
 
 func (r *Run) asTombstone() evidence.Tombstone { return evidence.Tombstone{Run: r.ID, Head: r.head} }
 
-// Prune deletes the journals of runs that Prunable has accepted, and returns how many it deleted.
+// Prune deletes the journals of runs that [Run.Prunable] has accepted, and returns how many it deleted.
 // The ledger keeps the head of each, with who pruned it and why.
 func (l *Ledger) Prune(ctx context.Context, runs []*Run, reason string) (int, error) {
 	if len(runs) == 0 {
 		return 0, nil
 	}
-	end, err := state.Lock(filepath.Join(l.store.Dir, "prune"))
-	if err == nil { // a full disk may refuse even the lock's file, and the worst without it is a prune recorded twice
-		defer end()
+	// A full disk may refuse even the lock's file. The worst that can happen without it is a prune recorded twice.
+	if unlock, err := state.Lock(filepath.Join(l.store.Dir, "prune")); err == nil {
+		defer unlock()
 	}
-	runs = slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return !r.hasFiles() }) // another was quicker
-	unrecorded := slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return r.State == Pruned })
-	var errs []error
+	var recorded, unrecorded []*Run
 	for _, r := range runs {
+		if !r.hasFiles() {
+			continue // another process has pruned it meanwhile
+		}
 		if r.State == Pruned {
-			errs = append(errs, r.removeFiles())
+			recorded = append(recorded, r)
+		} else {
+			unrecorded = append(unrecorded, r)
 		}
 	}
+	// These go first, because their space may be needed for the record of the others.
+	errs := removeAll(recorded)
 	if err := l.recordPrunes(ctx, unrecorded, reason); err != nil {
-		return len(runs) - len(unrecorded), err
+		return len(recorded), err
 	}
-	for _, r := range unrecorded {
-		errs = append(errs, r.removeFiles())
+	errs = append(errs, removeAll(unrecorded)...)
+	return len(recorded) + len(unrecorded) - len(errs), errors.Join(errs...)
+}
+
+// removeAll removes the files of runs, and returns one error for each run that keeps a file.
+func removeAll(runs []*Run) []error {
+	var errs []error
+	for _, r := range runs {
+		if err := r.removeFiles(); err != nil {
+			errs = append(errs, err)
+		}
 	}
-	errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil })
-	return len(runs) - len(errs), errors.Join(errs...)
+	return errs
 }
 
 func (r *Run) removeFiles() error {
@@ -87,7 +99,8 @@ func (r *Run) removeFiles() error {
 	return nil
 }
 
-// recordPrunes deletes the content of the journals first only if there is no other room for the record.
+// recordPrunes records that the runs are pruned. Only if there is no other room for that record
+// does it first turn their journals into tombstones.
 func (l *Ledger) recordPrunes(ctx context.Context, runs []*Run, reason string) error {
 	err := l.store.AppendWithReserve(ctx, pruneEntries(runs, reason)...)
 	if !evidence.IsDiskFull(err) {
@@ -99,17 +112,24 @@ func (l *Ledger) recordPrunes(ctx context.Context, runs []*Run, reason string) e
 		}
 		r.State = Pruning
 	}
-	if err := l.store.Append(ctx, pruneEntries(runs, reason)...); err != nil {
+	// The journals are gone, so an interrupt must not stop their record.
+	if err := l.store.Append(context.WithoutCancel(ctx), pruneEntries(runs, reason)...); err != nil {
 		return hint.With(fmt.Errorf("the journals are deleted, but the ledger has no room yet to record that: %w", err),
 			`free some more space; the next proxy or "sentinel runs prune" then records it`)
 	}
 	return nil
 }
 
-func pruneEntries(runs []*Run, reason string) (entries []evidence.Payload) {
+func pruneEntries(runs []*Run, reason string) []evidence.Payload {
+	var entries []evidence.Payload
 	for _, r := range runs {
-		action := evidence.Action{Action: "prune", By: evidence.CurrentPerson(), Run: r.ID, Reason: withoutSecrets(reason)}
-		action.Late = r.State == Pruning
+		action := evidence.Action{
+			Action: "prune",
+			By:     evidence.CurrentPerson(),
+			Run:    r.ID,
+			Reason: withoutSecrets(reason),
+			Late:   r.State == Pruning,
+		}
 		entries = append(entries, action, evidence.Anchor{Run: r.ID, Event: evidence.RunPruned, Head: r.head})
 	}
 	return entries
@@ -118,9 +138,6 @@ func pruneEntries(runs []*Run, reason string) (entries []evidence.Payload) {
 func withoutSecrets(text string) string {
 	return redact.Replace("", text, func(string, redact.Class) string { return redact.Mark })
 }
-
-// Loss is a person's acknowledgement that a journal is gone or broken.
-type Loss = evidence.Loss
 
 // AcknowledgeLoss records that a run's journal is gone or broken, and reports whether it did. It does nothing to a
 // sound journal, or to one whose proxy lives and can restore it. A broken journal stays on disk, since it is the only
@@ -132,7 +149,7 @@ func (r *Run) AcknowledgeLoss(ctx context.Context, reason string) (bool, error) 
 		return false, readErr
 	}
 	cause := fmt.Sprintf("at seq=%d, %s", broken.Seq, broken.Cause)
-	loss := &Loss{By: evidence.CurrentPerson(), Reason: withoutSecrets(reason), Cause: cause}
+	loss := &evidence.Loss{By: evidence.CurrentPerson(), Reason: withoutSecrets(reason), Cause: cause}
 	err := r.store.AppendWithReserve(ctx,
 		evidence.Action{Action: "lost", By: loss.By, Run: r.ID, Reason: loss.Reason},
 		evidence.Anchor{Run: r.ID, Event: evidence.RunLost, Head: r.lastAnchor().Head, Loss: loss},
@@ -140,7 +157,7 @@ func (r *Run) AcknowledgeLoss(ctx context.Context, reason string) (bool, error) 
 	if err != nil {
 		return false, err
 	}
-	r.catchUp(ctx)
+	r.refreshAnchors(ctx)
 	return true, nil
 }
 
@@ -156,16 +173,22 @@ func (l *Ledger) Tidy(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	var unfinished []*Run
+	var firstErr error
 	for _, r := range runs {
 		if r.tombstone == nil {
 			continue
 		}
-		prunable, readErr := r.Prunable(ctx, time.Time{})
-		err = cmp.Or(err, readErr)
+		prunable, err := r.Prunable(ctx, time.Time{})
+		if firstErr == nil {
+			firstErr = err
+		}
 		if prunable {
 			unfinished = append(unfinished, r)
 		}
 	}
-	finished, pruneErr := l.Prune(ctx, unfinished, "")
-	return finished, cmp.Or(pruneErr, err)
+	finished, err := l.Prune(ctx, unfinished, "")
+	if err != nil {
+		return finished, err
+	}
+	return finished, firstErr
 }

@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"slices"
 	"time"
@@ -12,78 +11,103 @@ import (
 	"github.com/sentinel/sentinel/engine/project"
 )
 
-// RetentionResult is the outcome of applying a retention.
+// RetentionResult is the outcome of [Ledger.ApplyRetention].
 type RetentionResult struct {
-	Journals int // that the project had
+	Journals int // how many the project had before
 	Pruned   int
 	// Problems are about the journals that were due, but are broken or unreadable and so were kept.
 	Problems []error
 }
 
 // ApplyRetention prunes the ended and interrupted runs of the project at root, oldest first, until the rest are within
-// the bounds. If ctx ends it stops early, but not before it has pruned something, so that every call makes progress.
+// the bounds.
+//
+// It heeds ctx only between batches, and so never stops before it has pruned something. Otherwise a proxy that never
+// lives long would never get a large backlog down.
 func (l *Ledger) ApplyRetention(ctx context.Context, root string, bounds project.Retention) (RetentionResult, error) {
 	if bounds.IsZero() {
 		return RetentionResult{}, nil
 	}
-	journals, total, err := l.journalsOf(root)
-	outcome := RetentionResult{Journals: len(journals)}
+	journals, totalSize, err := l.journalsOf(root)
 	if err != nil {
-		return outcome, err
+		return RetentionResult{Journals: len(journals)}, err
 	}
-	now := time.Now()
-	var cutoff time.Time
-	if bounds.MaxAge > 0 {
-		cutoff = now.Add(-bounds.MaxAge)
+	pass := &retentionPass{bounds: bounds, now: time.Now(), totalSize: totalSize, journals: journals}
+	pass.result.Journals = len(journals)
+	if !slices.ContainsFunc(journals, pass.mayBeDue) {
+		return pass.result, nil // the usual case, which does not read the ledger
 	}
-	tooLarge := func() bool { return bounds.MaxSize > 0 && total > bounds.MaxSize }
-	if !tooLarge() && !slices.ContainsFunc(journals, func(j journalFile) bool { return j.started.Before(cutoff) }) {
-		return outcome, nil // the usual case, which does not read the ledger
-	}
-	runs, err := l.Runs(context.WithoutCancel(ctx))
+	uninterrupted := context.WithoutCancel(ctx)
+	pass.runs, err = l.Runs(uninterrupted)
 	if err != nil {
-		return outcome, err
+		return pass.result, err
 	}
+	for len(pass.journals) > 0 {
+		pruned, err := l.Prune(uninterrupted, pass.nextBatch(uninterrupted), "retention")
+		pass.result.Pruned += pruned
+		if err != nil || ctx.Err() != nil {
+			return pass.result, err
+		}
+	}
+	return pass.result, nil
+}
 
+// retentionPass is one call of ApplyRetention.
+type retentionPass struct {
+	bounds    project.Retention
+	now       time.Time
+	runs      []*Run        // of all projects, by id
+	journals  []journalFile // of this project, that have not been considered yet
+	totalSize int64         // of the journals that still count towards the bound
+	result    RetentionResult
+}
+
+// cutoff returns the time before which a run must have ended to be pruned now.
+func (p *retentionPass) cutoff() time.Time {
+	switch {
+	case p.bounds.MaxSize > 0 && p.totalSize > p.bounds.MaxSize:
+		return p.now.AddDate(100, 0, 0) // whatever its age, even if the clock was set back
+	case p.bounds.MaxAge > 0:
+		return p.now.Add(-p.bounds.MaxAge)
+	default:
+		return time.Time{}
+	}
+}
+
+// mayBeDue tells from the first line of a journal whether it is worth reading the rest.
+func (p *retentionPass) mayBeDue(journal journalFile) bool { return journal.started.Before(p.cutoff()) }
+
+// nextBatch considers journals, oldest first, until it has a batch of runs to prune or no journal is left.
+func (p *retentionPass) nextBatch(ctx context.Context) []*Run {
 	// One commit records many small journals, and a kill loses little work on large ones.
-	const batchRuns, batchBytes = 200, 16 << 20
+	const maxRuns, maxBytes = 200, 16 << 20
 	var batch []*Run
 	var size int64
-	for _, journal := range journals {
-		before := cutoff
-		if tooLarge() {
-			before = now.AddDate(100, 0, 0) // whatever its age, even if the clock was set back
-		}
-		i, listed := slices.BinarySearchFunc(runs, journal.run, func(r *Run, id string) int {
+	for len(p.journals) > 0 && len(batch) < maxRuns && size < maxBytes {
+		journal := p.journals[0]
+		p.journals = p.journals[1:]
+		i, listed := slices.BinarySearchFunc(p.runs, journal.run, func(r *Run, id string) int {
 			return cmp.Compare(r.ID, id)
 		})
-		if !listed || !journal.started.Before(before) {
+		if !listed || !p.mayBeDue(journal) {
 			continue
 		}
-		prunable, err := runs[i].Prunable(context.WithoutCancel(ctx), before)
+		run := p.runs[i]
+		prunable, err := run.Prunable(ctx, p.cutoff())
 		if err != nil {
-			outcome.Problems = append(outcome.Problems, err)
+			p.result.Problems = append(p.result.Problems, err)
 		}
-		if prunable || err != nil || runs[i].State == Lost || runs[i].State == Pruned {
-			total -= journal.size // a journal that can never be pruned must not push sound ones out
+		// A journal that can never be pruned must not push sound ones out, so it stops counting too.
+		neverPrunable := err != nil || run.State == Lost || run.State == Pruned
+		if prunable || neverPrunable {
+			p.totalSize -= journal.size
 		}
 		if prunable {
-			batch = append(batch, runs[i])
+			batch = append(batch, run)
 			size += journal.size
 		}
-		if len(batch) < batchRuns && size < batchBytes {
-			continue
-		}
-		pruned, err := l.Prune(context.WithoutCancel(ctx), batch, "retention")
-		outcome.Pruned += pruned
-		if err != nil || ctx.Err() != nil {
-			return outcome, err
-		}
-		batch, size = nil, 0
 	}
-	pruned, err := l.Prune(context.WithoutCancel(ctx), batch, "retention")
-	outcome.Pruned += pruned
-	return outcome, err
+	return batch
 }
 
 // journalFile is what the first line of a journal and the file system tell of it.
@@ -96,20 +120,19 @@ type journalFile struct {
 // journalsOf returns the journals of the project at root, oldest first, and their total size.
 func (l *Ledger) journalsOf(root string) (journals []journalFile, total int64, _ error) {
 	ids, err := l.store.Journals()
-	enough := errors.New("enough")
 	for _, id := range ids {
 		var start Event
 		path := l.store.JournalPath(id)
 		_, _ = chain.ReadFile(path, func(e chain.Entry) error {
 			start, _ = decodeEvent(id, e) // a journal that cannot be read belongs to no project
-			return enough
+			return errStop
 		})
 		info, statErr := os.Stat(path)
 		if statErr != nil || !sameDirectory(start.Project, root) {
 			continue
 		}
 		started, _ := time.Parse(time.RFC3339, start.Time) // Sentinel wrote it
-		journals = append(journals, journalFile{id, started, info.Size()})
+		journals = append(journals, journalFile{run: id, started: started, size: info.Size()})
 		total += info.Size()
 	}
 	return journals, total, err

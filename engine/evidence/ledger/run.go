@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 
 	"github.com/sentinel/sentinel/engine/enforce/policy"
@@ -23,7 +21,7 @@ import (
 // State is what has become of a run.
 type State string
 
-// The states.
+// The states of a run.
 const (
 	Running     State = "running"
 	Ended       State = "ended"
@@ -33,7 +31,7 @@ const (
 	Lost        State = "lost"    // its journal is gone or broken, and a person has acknowledged that
 )
 
-// Run is one life of a proxy. Read fills in all but its ID.
+// Run is one life of a proxy. Only ID is set until [Run.Read] has been called.
 type Run struct {
 	ID      string `json:"id"`
 	State   State  `json:"state"`
@@ -42,85 +40,25 @@ type Run struct {
 	Last    string `json:"last,omitzero"` // the time of its last span
 	Spans   uint64 `json:"spans"`
 	// Unanchored counts the last spans, which could be cut or rebuilt unnoticed.
-	Unanchored uint64 `json:"unanchored"`
-	Torn       bool   `json:"torn"`          // a crash cut the span after those
-	Loss       *Loss  `json:"loss,omitzero"` // if it is lost
+	Unanchored uint64         `json:"unanchored"`
+	Torn       bool           `json:"torn"`          // a crash left an unfinished line at the end
+	Loss       *evidence.Loss `json:"loss,omitzero"` // set if State is Lost
 
 	Decisions  int `json:"decisions"`
 	Denied     int `json:"denied"`
 	Unenforced int `json:"unenforced"` // objections of the policy, while the proxy only monitored
 	Results    int `json:"results"`
-	Screened   int `json:"screened"` // wholly
+	Screened   int `json:"screened"` // results that the shield read whole
 	Flagged    int `json:"flagged"`
 
-	store     *evidence.Store
-	anchors   []evidence.Anchor
-	tombstone *evidence.Tombstone
-	head      chain.Head
-	known     chain.Head // of the ledger, when anchors was read from it
+	store      *evidence.Store
+	anchors    []evidence.Anchor
+	ledgerHead chain.Head // how far the ledger had been read for anchors
+	tombstone  *evidence.Tombstone
+	head       chain.Head // of the journal
 }
 
-type runs struct {
-	store *evidence.Store
-	byID  map[string]*Run
-}
-
-// journals returns the runs that have a file. Listing them before the ledger is read misses no anchor of theirs.
-func (l *Ledger) journals() (runs, error) {
-	all := runs{l.store, map[string]*Run{}}
-	ids, err := l.store.Journals()
-	for _, id := range ids {
-		all.of(id)
-	}
-	for _, t := range l.store.Tombstones() {
-		all.of(t.Run).tombstone = &t
-	}
-	return all, err
-}
-
-func (rs runs) of(id string) *Run {
-	if rs.byID[id] == nil {
-		rs.byID[id] = &Run{ID: id, store: rs.store}
-	}
-	return rs.byID[id]
-}
-
-func (rs runs) note(e chain.Entry) error {
-	if e.Kind != evidence.AnchorKind {
-		return nil
-	}
-	var a evidence.Anchor
-	if json.Unmarshal(e.Payload, &a) != nil || !chain.PlainWord.MatchString(a.Run) {
-		return &Broken{Seq: e.Seq, Cause: "the entry names no run"}
-	}
-	r := rs.of(a.Run)
-	// A prune or a loss holds only while it is the last word: a proxy that lives restores its journal and goes on.
-	if last := r.lastAnchor(); last.Event == evidence.RunPruned || last.Event == evidence.RunLost {
-		r.anchors = slices.Clip(r.anchors[:len(r.anchors)-1])
-	}
-	r.anchors = append(r.anchors, a)
-	return nil
-}
-
-// sorted is for when the ledger has been read as far as known.
-func (rs runs) sorted(known chain.Head) []*Run {
-	for _, r := range rs.byID {
-		r.known = known
-	}
-	return slices.SortedFunc(maps.Values(rs.byID), func(a, b *Run) int { return cmp.Compare(a.ID, b.ID) })
-}
-
-// Runs returns the runs, oldest first. If the ledger is broken, they come with
-// the error, and are held only to the anchors before the break.
-func (l *Ledger) Runs(ctx context.Context) ([]*Run, error) {
-	all, err := l.journals()
-	var known chain.Head
-	if err == nil {
-		known, err = chain.Walk(chain.Head{}, l.store.LinesAfter(ctx, 0), all.note)
-	}
-	return all.sorted(known), err
-}
-
+// lastAnchor returns the zero anchor if the run has none.
 func (r *Run) lastAnchor() evidence.Anchor {
 	if len(r.anchors) == 0 {
 		return evidence.Anchor{}
@@ -128,7 +66,8 @@ func (r *Run) lastAnchor() evidence.Anchor {
 	return r.anchors[len(r.anchors)-1]
 }
 
-func (r *Run) state(ctx context.Context) State {
+// currentState works out the state from the run's last anchor, and from whether a proxy holds the run's file lock.
+func (r *Run) currentState(ctx context.Context) State {
 	switch r.lastAnchor().Event {
 	case evidence.RunPruned:
 		return Pruned
@@ -136,25 +75,34 @@ func (r *Run) state(ctx context.Context) State {
 		return Lost
 	case evidence.RunEnded:
 		return Ended
+	case evidence.RunStarted, evidence.RunContinues: // the file lock tells
 	}
-	live := r.store.LiveLock(r.ID, flock.SetFlag(os.O_RDONLY))
-	defer live.Close()
-	if free, err := live.TryRLock(); err == nil && !free {
+	liveLock := r.store.LiveLock(r.ID, flock.SetFlag(os.O_RDONLY))
+	defer liveLock.Close()
+	acquired, err := liveLock.TryRLock()
+	if err == nil && !acquired {
 		return Running
 	}
-	// It may have started or ended since the ledger was read. Only a crash leaves the lock's file, until a sweep.
-	if (!live.RLocked() || r.anchors == nil) && r.catchUp(ctx) {
-		return r.state(ctx)
+	// Only a crash leaves a lock's file that nobody holds.
+	if acquired && r.anchors != nil {
+		return Interrupted
+	}
+	// The run may have started or ended since the ledger was read.
+	gained := r.refreshAnchors(ctx)
+	if gained {
+		return r.currentState(ctx)
 	}
 	return Interrupted
 }
 
-// catchUp reports whether the run has gained anchors since the ledger was read.
-func (r *Run) catchUp(ctx context.Context) bool {
-	r.anchors = slices.Clip(r.anchors) // a copy of the run may share them
-	had, news := r.lastAnchor(), runs{r.store, map[string]*Run{r.ID: r}}
-	r.known, _ = chain.Walk(r.known, r.store.LinesAfter(ctx, r.known.Seq), news.note) // a break is for Runs and Verify to report
-	return r.lastAnchor() != had
+// refreshAnchors reads what has been added to the ledger meanwhile, and reports whether the run has gained an anchor.
+// It ignores a break in the ledger, which is for [Ledger.Runs] and [Ledger.Verify] to report.
+func (r *Run) refreshAnchors(ctx context.Context) bool {
+	r.anchors = slices.Clip(r.anchors) // a copy of the run may share the array
+	before := r.lastAnchor()
+	set := runSet{store: r.store, byID: map[string]*Run{r.ID: r}}
+	r.ledgerHead, _ = chain.Walk(r.ledgerHead, r.store.LinesAfter(ctx, r.ledgerHead.Seq), set.addAnchor)
+	return r.lastAnchor() != before
 }
 
 // Event is a span with its place in the evidence.
@@ -166,7 +114,8 @@ type Event struct {
 	evidence.Span
 }
 
-// Read checks the journal against its anchors, and calls each, if set, for every span up to the first that is broken.
+// Read verifies the journal against its anchors, and fills in the fields of r. If each is not nil, Read calls it for
+// every span before the first that is broken, in the order of the file.
 func (r *Run) Read(ctx context.Context, each func(Event) error) error {
 	file, err := r.scan(ctx, func(e Event, _ chain.Line) error {
 		if each == nil {
@@ -180,77 +129,113 @@ func (r *Run) Read(ctx context.Context, each func(Event) error) error {
 	return err
 }
 
-// scan is Read, and leaves the journal open if there is one.
+// scan is like Read, but returns the journal still open, even with an error. The file is nil if there is no journal.
 func (r *Run) scan(ctx context.Context, each func(Event, chain.Line) error) (*os.File, error) {
-	state := r.state(ctx)
-	*r = Run{ID: r.ID, State: state, store: r.store, anchors: r.anchors, tombstone: r.tombstone, known: r.known}
+	state := r.currentState(ctx)
+	if ctx.Err() != nil { // the anchors may be out of date
+		return nil, context.Cause(ctx)
+	}
+	// Reset the counts of an earlier reading.
+	*r = Run{ID: r.ID, State: state, store: r.store, anchors: r.anchors, ledgerHead: r.ledgerHead, tombstone: r.tombstone}
 	if r.State == Pruned || r.State == Lost {
-		r.head, r.Loss = r.lastAnchor().Head, r.lastAnchor().Loss
+		r.head = r.lastAnchor().Head
+		r.Loss = r.lastAnchor().Loss
 		return nil, nil //nolint:nilnil // there is no journal to read
 	}
 	file, err := os.Open(r.store.JournalPath(r.ID))
 	if err == nil {
-		err = r.verify(file, each)
-	} else if errors.Is(err, fs.ErrNotExist) {
-		// A prune records before it removes its tombstone, so this order misses no prune that is under way.
-		buried := r.findTombstone()
-		if r.catchUp(ctx) {
-			return r.scan(ctx, each)
-		}
-		if buried {
-			r.State, r.head = Pruning, r.tombstone.Head
-			return nil, nil //nolint:nilnil // as above
-		}
-		err = &Broken{Seq: 1, Cause: "the journal is gone, and was not pruned"}
+		return file, r.annotate(r.verify(ctx, file, each))
 	}
-	if broken, ok := errors.AsType[*Broken](err); ok {
-		broken.Run = r.ID
-		if r.State != Running {
-			broken.Hint = fmt.Sprintf(`restore the journal from a copy, or put its loss on record: `+
-				`sentinel runs prune %s --reason 'what happened'`, r.ID)
-			err = hint.With(err, broken.Hint)
-		}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
-	return file, err
+
+	// A prune writes its record before it removes its tombstone, so looking in this order misses none under way.
+	tombstone := r.findTombstone()
+	gained := r.refreshAnchors(ctx)
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case gained:
+		return r.scan(ctx, each)
+	case tombstone != nil:
+		r.State = Pruning
+		r.tombstone = tombstone
+		r.head = tombstone.Head
+		return nil, nil //nolint:nilnil // as above
+	default:
+		return nil, r.annotate(&Broken{Seq: 1, Cause: "the journal is gone, and was not pruned"})
+	}
 }
 
-// findTombstone reports whether the run has a tombstone that agrees with the ledger.
-func (r *Run) findTombstone() bool {
-	anchor := r.lastAnchor().Head
-	for _, t := range r.store.Tombstones() {
-		goesFurther := r.State == Interrupted && t.Head.Seq > anchor.Seq
-		if t.Run == r.ID && r.State != Running && (t.Head == anchor || goesFurther) {
-			r.tombstone = &t
-			return true
-		}
+// annotate adds to a [*Broken] the id of the run, and what a person can do. It returns any other error as it is.
+func (r *Run) annotate(err error) error {
+	broken, ok := errors.AsType[*Broken](err)
+	if !ok {
+		return err
 	}
-	return false
+	broken.Run = r.ID
+	if r.State == Running {
+		return err
+	}
+	broken.Hint = fmt.Sprintf(`restore the journal from a copy, or put its loss on record: `+
+		`sentinel runs prune %s --reason 'what happened'`, r.ID)
+	return hint.With(err, broken.Hint)
 }
 
-func (r *Run) verify(journal io.Reader, each func(Event, chain.Line) error) error {
-	pending, last := r.anchors, chain.Head{}
-	x, err := chain.Scan(journal, func(e chain.Entry, line chain.Line) error {
-		for ; len(pending) > 0 && pending[0].Head.Seq == e.Seq; pending = pending[1:] {
-			if last = pending[0].Head; last.Hash != e.Hash {
-				return &Broken{Seq: e.Seq, Cause: "the ledger has another hash here, so this span or an earlier one was rewritten"}
+// findTombstone returns the run's tombstone if there is one that agrees with the ledger, and otherwise nil.
+func (r *Run) findTombstone() *evidence.Tombstone {
+	if r.State == Running {
+		return nil
+	}
+	anchored := r.lastAnchor().Head
+	for _, tombstone := range r.store.Tombstones() {
+		unanchoredTail := r.State == Interrupted && tombstone.Head.Seq > anchored.Seq
+		if tombstone.Run == r.ID && (tombstone.Head == anchored || unanchoredTail) {
+			return &tombstone
+		}
+	}
+	return nil
+}
+
+// verify checks the chain of a journal, holds it to each of the run's anchors, and counts its spans.
+func (r *Run) verify(ctx context.Context, journal io.Reader, each func(Event, chain.Line) error) error {
+	pending := r.anchors
+	var anchored chain.Head // of the last anchor that the journal has reached
+	extent, err := chain.Scan(journal, func(entry chain.Entry, line chain.Line) error {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		for len(pending) > 0 && pending[0].Head.Seq == entry.Seq {
+			anchored = pending[0].Head
+			if anchored.Hash != entry.Hash {
+				const cause = "the ledger has another hash here, so this span or an earlier one was rewritten"
+				return &Broken{Seq: entry.Seq, Cause: cause}
 			}
+			pending = pending[1:]
 		}
-		event, err := decodeEvent(r.ID, e)
+		event, err := decodeEvent(r.ID, entry)
 		if err != nil {
 			return err
 		}
 		r.count(event)
 		return each(event, line)
 	})
-	r.head, r.Spans, r.Unanchored, r.Torn = x.Head, x.Seq, x.Seq-min(x.Seq, last.Seq), x.Torn && r.State != Running
+	r.head = extent.Head
+	r.Spans = extent.Seq
+	r.Unanchored = extent.Seq - min(extent.Seq, anchored.Seq)
+	r.Torn = extent.Torn && r.State != Running
 	switch {
 	case err != nil:
+		return err
 	case len(pending) > 0:
-		err = &Broken{Seq: x.Seq + 1, Cause: fmt.Sprintf("the ledger has %d spans, so the tail was cut", pending[len(pending)-1].Head.Seq)}
-	case r.State == Ended && (x.Torn || r.Unanchored > 0):
-		err = &Broken{Seq: last.Seq + 1, Cause: "it was added after the run had ended"}
+		cause := fmt.Sprintf("the ledger has %d spans, so the tail was cut", r.lastAnchor().Head.Seq)
+		return &Broken{Seq: extent.Seq + 1, Cause: cause}
+	case r.State == Ended && (extent.Torn || r.Unanchored > 0):
+		return &Broken{Seq: anchored.Seq + 1, Cause: "it was added after the run had ended"}
+	default:
+		return nil
 	}
-	return err
 }
 
 // Unavailable says why a run that has been read has no spans to show. It is nil if the run has a journal.
@@ -266,21 +251,33 @@ func (r *Run) Unavailable() error {
 }
 
 // Unscreened counts the results that the shield did not read to their end.
-func (r *Run) Unscreened() int { return max(0, r.Results-r.Screened) } // a kill can lose a result and keep its screening
+func (r *Run) Unscreened() int {
+	return max(0, r.Results-r.Screened) // a kill can lose the span of a result, and keep the span of its screening
+}
 
+// count adds a span to the run's totals.
 func (r *Run) count(e Event) {
-	tally := func(n *int, counts bool) {
-		if counts {
-			*n++
+	r.Project = cmp.Or(r.Project, e.Project)
+	r.Started = cmp.Or(r.Started, e.Time)
+	r.Last = e.Time
+	if e.Kind == evidence.DecisionSpan {
+		r.Decisions++
+		if e.Monitor {
+			r.Unenforced++
 		}
 	}
-	r.Project, r.Started, r.Last = cmp.Or(r.Project, e.Project), cmp.Or(r.Started, e.Time), e.Time
-	tally(&r.Decisions, e.Kind == evidence.DecisionSpan)
-	tally(&r.Denied, e.Outcome == policy.Deny && !e.Monitor)
-	tally(&r.Unenforced, e.Kind == evidence.DecisionSpan && e.Monitor)
-	tally(&r.Results, e.Kind == evidence.ResultSpan && e.Of != 0)
-	tally(&r.Screened, e.Screened == evidence.ScreenedWhole)
-	tally(&r.Flagged, len(e.Flags) > 0)
+	if e.Outcome == policy.Deny && !e.Monitor {
+		r.Denied++
+	}
+	if e.Kind == evidence.ResultSpan && e.Of != 0 {
+		r.Results++
+	}
+	if e.Screened == evidence.ScreenedWhole {
+		r.Screened++
+	}
+	if len(e.Flags) > 0 {
+		r.Flagged++
+	}
 }
 
 // Export writes a line of JSON for each span, in the order of the journal.
@@ -288,9 +285,10 @@ func (r *Run) Export(ctx context.Context, w io.Writer) error {
 	return r.Read(ctx, func(e Event) error {
 		e.Project = r.Project
 		line, err := chain.Encode(e)
-		if err == nil {
-			_, err = w.Write(append(line, '\n'))
+		if err != nil {
+			return err
 		}
+		_, err = w.Write(append(line, '\n'))
 		return err
 	})
 }

@@ -19,7 +19,7 @@ import (
 // Spans is an open journal that has been verified. It keeps only the place of each span in memory, and reads a span
 // again when it is asked for.
 type Spans struct {
-	// Index lists the sound spans in the order of their ids, which is that of their causes.
+	// Index lists the sound spans in the order of their ids, which is the order in which their events happened.
 	Index []SpanRef
 	// NamedAgents is set if any span names its agent.
 	NamedAgents bool
@@ -40,8 +40,8 @@ type SpanRef struct {
 
 var checksumSeed = maphash.MakeSeed()
 
-// Open verifies the journal as Read does. With an error, it still returns the spans before the first that is broken.
-// The caller releases them in either case.
+// Open verifies the journal as [Run.Read] does, and indexes its spans. With an error, it still returns the spans before
+// the first that is broken. The caller must call [Spans.Release] in either case.
 func (r *Run) Open(ctx context.Context) (*Spans, error) {
 	spans := &Spans{run: r.ID}
 	var err error
@@ -59,7 +59,10 @@ func (r *Run) Open(ctx context.Context) (*Spans, error) {
 	slices.SortFunc(spans.Index, func(a, b SpanRef) int {
 		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.offset, b.offset))
 	})
-	return spans, cmp.Or(err, r.Unavailable())
+	if err != nil {
+		return spans, err
+	}
+	return spans, r.Unavailable()
 }
 
 // Release closes the journal.
@@ -69,7 +72,7 @@ func (s *Spans) Release() {
 	}
 }
 
-// Load reads one span.
+// Load reads one span again, and fails if the line is no longer the one that was verified.
 func (s *Spans) Load(ref SpanRef) (Event, error) {
 	line := make([]byte, ref.length)
 	if _, err := s.file.ReadAt(line, ref.offset); err != nil {
@@ -83,7 +86,7 @@ func (s *Spans) Load(ref SpanRef) (Event, error) {
 
 func decodeEvent(run string, e chain.Entry) (Event, error) {
 	event := Event{Time: e.Time, Run: run, Seq: e.Seq, Hash: e.Hash}
-	if json.Unmarshal(e.Payload, &event.Span) != nil {
+	if err := json.Unmarshal(e.Payload, &event.Span); err != nil {
 		return Event{}, &Broken{Seq: e.Seq, Cause: "the entry is not a span"}
 	}
 	return event, nil
@@ -116,7 +119,7 @@ func (s *Spans) Find(id evidence.SpanID) (*Event, error) {
 // Taint is what an agent had read before a rule objected to its call.
 type Taint struct {
 	Source Event  `json:"source"`
-	Call   *Event `json:"call,omitzero"` // of which Source is the result
+	Call   *Event `json:"call,omitzero"` // the call that returned Source
 }
 
 // TraceTaint returns what tainted a decision to which a rule objected, and nil for any other span.
@@ -136,7 +139,8 @@ func TraceTaint(decision Event, find func(evidence.SpanID) (*Event, error)) (*Ta
 }
 
 // Events returns all the spans in the order of their ids. It is for a run that is known to be short.
-func (r *Run) Events(ctx context.Context) (events []Event, _ error) {
+func (r *Run) Events(ctx context.Context) ([]Event, error) {
+	var events []Event
 	spans, openErr := r.Open(ctx)
 	defer spans.Release()
 	for event, err := range spans.All() {
