@@ -9,7 +9,7 @@ import (
 	"github.com/sentinel/sentinel/engine/project"
 )
 
-// Code is what a server's command line says about the packages that it fetches. It is the part of [pin.Launch] that
+// Code is what a server's command line says about the packages that it fetches. It is the part of [pin.CommandLine] that
 // runs nothing, and so needs no approval.
 type Code interface {
 	// Unpinned says why some or all of the code cannot be pinned, or is "".
@@ -43,6 +43,6 @@ func Resolve(ctx context.Context, server *project.Server, approval Approval, aim
 	return readCommand(expansion).Resolve(ctx, approval.pinOf(server), aim)
 }
 
-func readCommand(expansion *project.Expansion) *pin.Launch {
+func readCommand(expansion *project.Expansion) *pin.CommandLine {
 	return pin.Read(child.Command(expansion.Command), func(text string) string { return expansion.Redact(text) })
 }

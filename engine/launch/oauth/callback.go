@@ -17,21 +17,21 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
-// callback is the page on loopback to which the issuer sends the browser back.
+// callback is the HTTP server on loopback to which the issuer redirects the browser.
 type callback struct {
 	uri       string
 	state     string
 	authority authority
 	server    *http.Server
-	answers   chan answer // the first one counts
+	results   chan callbackResult // holds the first result; later ones are dropped
 }
 
-type answer struct {
+type callbackResult struct {
 	code string
 	err  error
 }
 
-// listen serves the redirect URI, or one on a free port if that is empty.
+// listen starts a callback at redirectURI, or on a free port if redirectURI is empty.
 func listen(ctx context.Context, redirectURI, state string, a authority) (*callback, error) {
 	u, err := url.Parse(cmp.Or(redirectURI, "http://127.0.0.1/callback"))
 	if err != nil || u.Scheme != "http" || !network.IsLoopback(u.Hostname()) || u.Fragment != "" {
@@ -43,11 +43,11 @@ func listen(ctx context.Context, redirectURI, state string, a authority) (*callb
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, cmp.Or(u.Port(), "0")))
 	if err != nil {
-		return nil, fmt.Errorf("listening for the browser: %w", err)
+		return nil, fmt.Errorf("failed to listen for the browser's redirect: %w", err)
 	}
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	u.Host = net.JoinHostPort(u.Hostname(), port)
-	c := &callback{uri: u.String(), state: state, authority: a, answers: make(chan answer, 1)}
+	c := &callback{uri: u.String(), state: state, authority: a, results: make(chan callbackResult, 1)}
 	c.server = &http.Server{ReadHeaderTimeout: requestTimeout, Handler: c}
 	go func() { _ = c.server.Serve(listener) }() // it ends with close
 	return c, nil
@@ -62,66 +62,70 @@ func (c *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "This is not the sign-in that Sentinel is waiting for.", http.StatusBadRequest)
 		return
 	}
-	code, err := codeOf(query, c.authority)
+	code, err := parseAuthorizationResponse(query, c.authority)
 	if err != nil {
 		http.Error(w, "Sentinel is not signed in. The terminal says why.", http.StatusBadRequest)
 	} else {
-		_, _ = io.WriteString(w, "Sentinel has the answer. Close this page and return to the terminal.\n") // the code is good without it
+		// The code is valid even if the browser has gone.
+		_, _ = io.WriteString(w, "Sentinel has the answer. Close this page and return to the terminal.\n")
 	}
 	c.deliver(code, err)
 }
 
-// paste takes the address that a browser elsewhere could not load.
+// paste accepts the redirect's URL from a person whose browser is on another machine, and so could not load it.
 func (c *callback) paste(address string) {
-	if u, err := url.Parse(address); err == nil && c.expects(u.Query()) {
-		c.deliver(codeOf(u.Query(), c.authority))
-	} else {
+	u, err := url.Parse(address)
+	if err != nil || !c.expects(u.Query()) {
 		c.deliver("", fmt.Errorf("that is not the address at which this sign-in ends, which starts with %s", c.uri))
+		return
 	}
+	c.deliver(parseAuthorizationResponse(u.Query(), c.authority))
 }
 
+// expects reports whether a redirect carries the state of this sign-in.
 func (c *callback) expects(query url.Values) bool {
 	return subtle.ConstantTimeCompare([]byte(query.Get("state")), []byte(c.state)) == 1
 }
 
 func (c *callback) deliver(code string, err error) {
 	select {
-	case c.answers <- answer{code, err}:
+	case c.results <- callbackResult{code, err}:
 	default:
 	}
 }
 
-// codeOf reads an authorization response. The issuer is compared exactly, and
-// before anything else is believed (RFC 9207).
-func codeOf(query url.Values, a authority) (string, error) {
-	switch named := query["iss"]; {
-	case len(named) == 0 && a.NamesItself:
-		return "", errors.New("the answer does not name its issuer, which promised to")
-	case len(named) > 1 || len(named) == 1 && named[0] != a.Issuer:
-		return "", fmt.Errorf("the answer is from the issuer %q, not %q", strings.Join(named, " "), a.Issuer)
+// parseAuthorizationResponse returns the code in a redirect's query. The issuer is compared exactly, and before
+// anything else in the response is trusted (RFC 9207).
+func parseAuthorizationResponse(query url.Values, a authority) (string, error) {
+	switch issuers := query["iss"]; {
+	case len(issuers) == 0 && a.SendsIssuer:
+		return "", errors.New("the authorization response does not name its issuer, as the metadata promises")
+	case len(issuers) > 1 || len(issuers) == 1 && issuers[0] != a.Issuer:
+		return "", fmt.Errorf("the authorization response is from the issuer %q, not %q", strings.Join(issuers, " "), a.Issuer)
 	case query.Has("error"):
-		return "", fmt.Errorf("the issuer refused: %w", &refusal{Code: query.Get("error"), Description: query.Get("error_description")})
+		response := &errorResponse{Code: query.Get("error"), Description: query.Get("error_description")}
+		return "", fmt.Errorf("the issuer refused: %w", response)
 	case query.Get("code") == "":
-		return "", errors.New("the issuer's answer holds no code")
+		return "", errors.New("the authorization response holds no code")
 	}
 	return query.Get("code"), nil
 }
 
-// wait returns the code that comes first, from the browser or from the guide.
-func (c *callback) wait(ctx context.Context, guide PromptFunc, p Prompt) (code string, err error) {
-	var guiding sync.WaitGroup
-	defer guiding.Wait()
-	const patience = 10 * time.Minute
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.New("nobody signed in within ten minutes"))
+// wait prompts the person, and returns the first code to arrive: from the browser's redirect, or pasted.
+func (c *callback) wait(ctx context.Context, prompt PromptFunc, p Prompt) (code string, err error) {
+	var prompting sync.WaitGroup
+	defer prompting.Wait()
+	const timeout = 10 * time.Minute
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errors.New("nobody signed in within ten minutes"))
 	defer cancel()
-	guiding.Go(func() {
-		if address := guide(ctx, p); address != "" {
+	prompting.Go(func() {
+		if address := prompt(ctx, p); address != "" {
 			c.paste(address)
 		}
 	})
 	select {
-	case a := <-c.answers:
-		return a.code, a.err
+	case result := <-c.results:
+		return result.code, result.err
 	case <-ctx.Done():
 		return "", fmt.Errorf("waiting for the browser: %w", context.Cause(ctx))
 	}
@@ -131,7 +135,7 @@ func (c *callback) wait(ctx context.Context, guide PromptFunc, p Prompt) (code s
 func (c *callback) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	if c.server.Shutdown(ctx) != nil {
+	if err := c.server.Shutdown(ctx); err != nil {
 		c.server.Close()
 	}
 }

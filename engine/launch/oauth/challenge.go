@@ -12,20 +12,21 @@ import (
 	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
-// challenge is what a server says when it refuses a request.
+// challenge is what a server's WWW-Authenticate header says when the server refuses a request.
 type challenge struct {
-	made        bool
+	received    bool // the server did refuse
 	metadataURL string
 	scopes      []string
 	needsScope  bool // the token is good, but does not allow enough
 }
 
-func challengeOf(status *wire.StatusError) challenge {
-	c := challenge{made: true}
+func parseChallenge(status *wire.StatusError) challenge {
+	c := challenge{received: true}
 	all, _ := oauthex.ParseWWWAuthenticate([]string{status.Challenge}) // the header is optional
 	for _, one := range all {
 		if one.Scheme == "bearer" {
-			c.metadataURL, c.scopes = one.Params["resource_metadata"], strings.Fields(one.Params["scope"])
+			c.metadataURL = one.Params["resource_metadata"]
+			c.scopes = strings.Fields(one.Params["scope"])
 			c.needsScope = one.Params["error"] == "insufficient_scope"
 			break
 		}
@@ -33,15 +34,16 @@ func challengeOf(status *wire.StatusError) challenge {
 	return c
 }
 
-// provoke asks a server, without credentials, until it refuses. Some refuse
-// only after the handshake, and those that speak HTTP+SSE only on their stream.
-func provoke(ctx context.Context, address string) (challenge, error) {
+// fetchChallenge sends a server requests without credentials, and returns the challenge of its first refusal.
+// Some servers refuse only after the handshake, and those that speak HTTP+SSE only on their stream.
+// If the server refuses nothing, the challenge is the zero value.
+func fetchChallenge(ctx context.Context, address string) (challenge, error) {
 	const (
-		self   = `{"name":"sentinel","version":"1"}`
-		legacy = "2025-11-25"
-		modern = `{"_meta":{"io.modelcontextprotocol/protocolVersion":"` + wire.ModernVersion +
-			`","io.modelcontextprotocol/clientCapabilities":{},"io.modelcontextprotocol/clientInfo":` + self + `}}`
-		patience = 10 * time.Second // a server may ignore a method that it does not know
+		clientInfo    = `{"name":"sentinel","version":"1"}`
+		legacyVersion = "2025-11-25"
+		modernParams  = `{"_meta":{"io.modelcontextprotocol/protocolVersion":"` + wire.ModernVersion +
+			`","io.modelcontextprotocol/clientCapabilities":{},"io.modelcontextprotocol/clientInfo":` + clientInfo + `}}`
+		timeout = 10 * time.Second // a server may ignore a method that it does not know
 	)
 	endpoint := wire.Endpoint{URL: address}
 	decline := func(c *wire.Conn, m wire.Message) {
@@ -68,18 +70,18 @@ func provoke(ctx context.Context, address string) (challenge, error) {
 	var unreachable error
 	answered := false
 	for _, attempt := range []func(context.Context) error{
-		call(wire.ModernVersion, "tools/list", modern),
-		call("", "initialize", `{"protocolVersion":"`+legacy+`","capabilities":{},"clientInfo":`+self+`}`),
-		call(legacy, "tools/list", `{}`),
+		call(wire.ModernVersion, "tools/list", modernParams),
+		call("", "initialize", `{"protocolVersion":"`+legacyVersion+`","capabilities":{},"clientInfo":`+clientInfo+`}`),
+		call(legacyVersion, "tools/list", `{}`),
 		openStream,
 	} {
-		limited, cancel := context.WithTimeout(ctx, patience)
-		err := attempt(limited)
+		attemptCtx, cancel := context.WithTimeout(ctx, timeout)
+		err := attempt(attemptCtx)
 		cancel()
 		status, isStatus := errors.AsType[*wire.StatusError](err)
 		switch {
-		case isStatus && (status.Code == http.StatusUnauthorized || status.Code == http.StatusForbidden && status.Challenge != ""):
-			return challengeOf(status), nil
+		case isStatus && isChallenge(status):
+			return parseChallenge(status), nil
 		case ctx.Err() != nil:
 			return challenge{}, context.Cause(ctx)
 		case err == nil, isStatus, errors.As(err, new(*wire.Error)):
@@ -92,4 +94,9 @@ func provoke(ctx context.Context, address string) (challenge, error) {
 		return challenge{}, nil
 	}
 	return challenge{}, unreachable
+}
+
+// isChallenge reports whether a failed response asks for a sign-in.
+func isChallenge(status *wire.StatusError) bool {
+	return status.Code == http.StatusUnauthorized || status.Code == http.StatusForbidden && status.Challenge != ""
 }

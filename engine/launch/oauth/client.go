@@ -2,6 +2,7 @@ package oauth
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -22,14 +23,14 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
-// The ways for a client to prove itself to a token endpoint.
+// The ways in which a client authenticates to a token endpoint.
 const (
 	authNone  = "none"
 	authBasic = "client_secret_basic"
 	authPost  = "client_secret_post"
 )
 
-// client is who Sentinel is to an issuer.
+// client is the OAuth client as which Sentinel presents itself to an issuer.
 type client struct {
 	ID         string `json:"client_id"`
 	Secret     string `json:"client_secret,omitzero"`
@@ -38,20 +39,34 @@ type client struct {
 	privateKey string
 }
 
-// register makes a client by dynamic registration (RFC 7591).
-func register(ctx context.Context, g *guard, a authority, redirectURI string, scopes []string) (client, error) {
+// registrationRequest is the body of a dynamic client registration (RFC 7591).
+type registrationRequest struct {
+	Name         string   `json:"client_name"`
+	Kind         string   `json:"application_type"`
+	RedirectURIs []string `json:"redirect_uris"`
+	Grants       []string `json:"grant_types"`
+	Responses    []string `json:"response_types"`
+	AuthMethod   string   `json:"token_endpoint_auth_method"`
+	Scope        string   `json:"scope,omitzero"`
+}
+
+// register asks the issuer for a new client.
+func register(
+	ctx context.Context, rt *restrictedTransport, a authority, redirectURI string, scopes []string,
+) (client, error) {
 	if a.RegisterURL == "" {
-		return client{}, errors.New("the issuer does not let clients register themselves: register one there, and give its oauth.client_id in sentinel.yaml")
+		return client{}, errors.New("the issuer does not let clients register themselves: " +
+			"register one there, and give its oauth.client_id in sentinel.yaml")
 	}
-	request := struct {
-		Name         string   `json:"client_name"`
-		Kind         string   `json:"application_type"`
-		RedirectURIs []string `json:"redirect_uris"`
-		Grants       []string `json:"grant_types"`
-		Responses    []string `json:"response_types"`
-		AuthMethod   string   `json:"token_endpoint_auth_method"`
-		Scope        string   `json:"scope,omitzero"`
-	}{"Sentinel", "native", []string{redirectURI}, []string{"authorization_code"}, []string{"code"}, authNone, strings.Join(scopes, " ")}
+	request := registrationRequest{
+		Name:         "Sentinel",
+		Kind:         "native",
+		RedirectURIs: []string{redirectURI},
+		Grants:       []string{"authorization_code"},
+		Responses:    []string{"code"},
+		AuthMethod:   authNone,
+		Scope:        strings.Join(scopes, " "),
+	}
 	if len(a.Grants) == 0 || slices.Contains(a.Grants, "refresh_token") {
 		request.Grants = append(request.Grants, "refresh_token")
 	}
@@ -67,27 +82,18 @@ func register(ctx context.Context, g *guard, a authority, redirectURI string, sc
 		return client{}, network.WithoutURL(err)
 	}
 	req.Header.Set("Content-Type", "application/json")
-	var c client
-	if body, err = g.submit(req); err == nil && (json.Unmarshal(body, &c) != nil || c.ID == "") {
-		err = errors.New("the response names no client")
-	}
+	response, err := rt.submit(req)
 	if err != nil {
-		return client{}, fmt.Errorf("registering with the issuer: %w", err)
+		return client{}, fmt.Errorf("failed to register with the issuer: %w", err)
+	}
+	var c client
+	if err := json.Unmarshal(response, &c); err != nil || c.ID == "" { // err could quote the secret
+		return client{}, errors.New("failed to register with the issuer: the response names no client")
 	}
 	return c, nil
 }
 
-// submit makes a request whose failure is an OAuth error response.
-func (g *guard) submit(req *http.Request) ([]byte, error) {
-	code, body, err := g.send(req)
-	if err != nil || code/100 == 2 {
-		return body, err
-	}
-	refused := &refusal{status: statusLine(code)}
-	_ = json.Unmarshal(body, refused) // the status is enough
-	return nil, refused
-}
-
+// secretMethod returns how to send a client's secret to this issuer, preferring HTTP Basic authentication.
 func (a authority) secretMethod() string {
 	if slices.Contains(a.AuthMethods, authPost) && !slices.Contains(a.AuthMethods, authBasic) {
 		return authPost
@@ -95,23 +101,34 @@ func (a authority) secretMethod() string {
 	return authBasic
 }
 
-// prove returns what identifies the client in a request: form fields, or a
-// secret to send in the Authorization header.
-func (c client) prove(a authority) (form url.Values, basic string, err error) {
+// authenticate returns what identifies the client in a request: form fields, or else a secret to send with
+// HTTP Basic authentication.
+func (c client) authenticate(a authority) (form url.Values, basicSecret string, err error) {
 	form = url.Values{"client_id": {c.ID}}
-	switch {
-	case c.privateKey != "":
-		var signed string
-		signed, err = c.assertion(a.Issuer)
+	if c.privateKey != "" {
+		signed, err := c.assertion(a.Issuer)
+		if err != nil {
+			return nil, "", err
+		}
 		form.Set("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer")
 		form.Set("client_assertion", signed)
-	case c.Secret == "" || c.AuthMethod == authNone:
-	case c.AuthMethod == authPost || c.AuthMethod == "" && a.secretMethod() == authPost:
-		form.Set("client_secret", c.Secret)
-	default:
-		return url.Values{}, c.Secret, nil
+		return form, "", nil
 	}
-	return form, "", err
+	if c.Secret == "" || c.AuthMethod == authNone {
+		return form, "", nil
+	}
+	if cmp.Or(c.AuthMethod, a.secretMethod()) == authPost {
+		form.Set("client_secret", c.Secret)
+		return form, "", nil
+	}
+	return url.Values{}, c.Secret, nil
+}
+
+// ecdsaMethods gives the signing method for each size of curve, in bits.
+var ecdsaMethods = map[int]jwt.SigningMethod{
+	256: jwt.SigningMethodES256,
+	384: jwt.SigningMethodES384,
+	521: jwt.SigningMethodES512,
 }
 
 // assertion returns a signed JWT (RFC 7523). Its audience is the issuer and not
@@ -119,10 +136,17 @@ func (c client) prove(a authority) (form url.Values, basic string, err error) {
 func (c client) assertion(issuer string) (string, error) {
 	const lifetime = 5 * time.Minute
 	now := time.Now()
-	claims := jwt.MapClaims{"iss": c.ID, "sub": c.ID, "aud": issuer, "jti": rand.Text(), "iat": now.Unix(), "exp": now.Add(lifetime).Unix()}
+	claims := jwt.MapClaims{
+		"iss": c.ID,
+		"sub": c.ID,
+		"aud": issuer,
+		"jti": rand.Text(),
+		"iat": now.Unix(),
+		"exp": now.Add(lifetime).Unix(),
+	}
 	pem := []byte(c.privateKey)
 	if key, err := jwt.ParseECPrivateKeyFromPEM(pem); err == nil {
-		if method := jwt.GetSigningMethod(map[int]string{256: "ES256", 384: "ES384", 521: "ES512"}[key.Params().BitSize]); method != nil {
+		if method, ok := ecdsaMethods[key.Params().BitSize]; ok {
 			return jwt.NewWithClaims(method, claims).SignedString(key)
 		}
 	}
@@ -139,19 +163,22 @@ func (c client) assertion(issuer string) (string, error) {
 type tokens struct {
 	Access  string    `json:"access,omitzero"`
 	Refresh string    `json:"refresh,omitzero"`
-	Renew   time.Time `json:"renew,omitzero"` // a little before Expiry
+	RenewAt time.Time `json:"renew,omitzero"` // a little before Expiry
 	Expiry  time.Time `json:"expiry,omitzero"`
 }
 
-func (t tokens) goodBefore(limit time.Time) bool {
+// validBefore reports whether there is an access token, and limit has not been reached. A zero limit never is.
+func (t tokens) validBefore(limit time.Time) bool {
 	return t.Access != "" && (limit.IsZero() || time.Now().Before(limit))
 }
 
-var headerWord = regexp.MustCompile(`^[!-~]+$`)
+var headerSafe = regexp.MustCompile(`^[!-~]+$`)
 
-// redeem asks the token endpoint for tokens, by any grant.
-func (c client) redeem(ctx context.Context, g *guard, a authority, grant url.Values) (tokens, error) {
-	form, basic, err := c.prove(a)
+// requestTokens asks the token endpoint for tokens, by any grant.
+func (c client) requestTokens(
+	ctx context.Context, rt *restrictedTransport, a authority, grant url.Values,
+) (tokens, error) {
+	form, basicSecret, err := c.authenticate(a)
 	if err != nil {
 		return tokens{}, err
 	}
@@ -159,32 +186,39 @@ func (c client) redeem(ctx context.Context, g *guard, a authority, grant url.Val
 	form.Set("resource", a.Resource)
 	// This config takes any grant_type. oauth2.Config cannot name the resource in a refresh.
 	request := clientcredentials.Config{TokenURL: a.TokenURL, EndpointParams: form, AuthStyle: oauth2.AuthStyleInParams}
-	if basic != "" {
-		request.ClientID, request.ClientSecret, request.AuthStyle = c.ID, basic, oauth2.AuthStyleInHeader
+	if basicSecret != "" {
+		request.ClientID = c.ID
+		request.ClientSecret = basicSecret
+		request.AuthStyle = oauth2.AuthStyleInHeader
 	}
-	got, err := request.Token(context.WithValue(ctx, oauth2.HTTPClient, g.client()))
+	got, err := request.Token(context.WithValue(ctx, oauth2.HTTPClient, rt.client()))
 	if failed, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		// Its own message quotes the whole body.
-		return tokens{}, &refusal{failed.ErrorCode, failed.ErrorDescription, statusLine(failed.Response.StatusCode)}
+		// The library's own message would quote the whole body.
+		return tokens{}, &errorResponse{
+			Code:        failed.ErrorCode,
+			Description: failed.ErrorDescription,
+			status:      statusLine(failed.Response.StatusCode),
+		}
 	}
 	switch {
 	case err != nil:
 		return tokens{}, network.WithoutURL(err)
 	case got.Type() != "Bearer":
 		return tokens{}, fmt.Errorf("the token is of type %q, and Sentinel sends only bearer tokens", got.Type())
-	case !headerWord.MatchString(got.AccessToken):
+	case !headerSafe.MatchString(got.AccessToken):
 		return tokens{}, errors.New("the token cannot be sent in a header")
 	}
 	t := tokens{Access: got.AccessToken, Refresh: got.RefreshToken, Expiry: got.Expiry}
 	if !t.Expiry.IsZero() {
-		t.Renew = t.Expiry.Add(-min(time.Minute, max(0, time.Until(t.Expiry)/2)))
+		halfLife := max(0, time.Until(t.Expiry)/2)
+		t.RenewAt = t.Expiry.Add(-min(time.Minute, halfLife))
 	}
 	return t, nil
 }
 
 // revoke tells the issuer to end a sign-in (RFC 7009).
-func (c client) revoke(ctx context.Context, g *guard, a authority, token string) error {
-	form, basic, err := c.prove(a)
+func (c client) revoke(ctx context.Context, rt *restrictedTransport, a authority, token string) error {
+	form, basicSecret, err := c.authenticate(a)
 	if err != nil {
 		return err
 	}
@@ -194,9 +228,9 @@ func (c client) revoke(ctx context.Context, g *guard, a authority, token string)
 		return network.WithoutURL(err)
 	}
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	if basic != "" {
-		req.SetBasicAuth(url.QueryEscape(c.ID), url.QueryEscape(basic))
+	if basicSecret != "" {
+		req.SetBasicAuth(url.QueryEscape(c.ID), url.QueryEscape(basicSecret))
 	}
-	_, err = g.submit(req)
+	_, err = rt.submit(req)
 	return err
 }

@@ -1,10 +1,10 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"path"
@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/sentinel/sentinel/engine/internal/network"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // resourceMetadata is what a server says of itself (RFC 9728).
@@ -34,7 +35,7 @@ type issuerMetadata struct {
 	Grants       []string `json:"grant_types_supported,omitempty"`
 	AuthMethods  []string `json:"token_endpoint_auth_methods_supported,omitempty"`
 	PKCEMethods  []string `json:"code_challenge_methods_supported,omitempty"`
-	NamesItself  bool     `json:"authorization_response_iss_parameter_supported,omitzero"`
+	SendsIssuer  bool     `json:"authorization_response_iss_parameter_supported,omitzero"`
 }
 
 // authority is where to get tokens for one server, and what to ask for.
@@ -45,110 +46,128 @@ type authority struct {
 }
 
 // discover finds the server's authority, and the scopes to ask it for.
-func discover(ctx context.Context, g *guard, c Config) (authority, []string, error) {
-	asked, err := provoke(ctx, c.URL)
+func discover(ctx context.Context, rt *restrictedTransport, c Config) (authority, []string, error) {
+	challenge, err := fetchChallenge(ctx, c.URL)
 	if err != nil {
 		return authority{}, nil, err
 	}
-	resource, err := findResource(ctx, g, asked.metadataURL)
-	// Before revision 2025-06-18 there was no such metadata, and a server was its own issuer.
-	early := errors.Is(err, errAbsent) && asked.metadataURL == ""
-	switch {
-	case early && c.Issuer != "":
-		resource = resourceMetadata{Resource: canonical(g.server), Issuers: []string{c.Issuer}}
-	case early && asked.made:
-		resource = resourceMetadata{Resource: canonical(g.server), Issuers: []string{origin(g.server)}}
-	case early:
-		return authority{}, nil, errors.New("the server does not ask for a sign-in, and names no issuer")
-	case err != nil:
-		return authority{}, nil, fmt.Errorf("the server's OAuth metadata: %w", err)
+	origin := wire.Origin(rt.server)
+	resource, err := findResource(ctx, rt, challenge.metadataURL)
+	// Before revision 2025-06-18 there was no such metadata, and a server was its serverPath issuer.
+	predatesMetadata := errors.Is(err, errNoMetadata) && challenge.metadataURL == ""
+	if predatesMetadata {
+		if c.Issuer == "" && !challenge.received {
+			return authority{}, nil, errors.New("the server does not ask for a sign-in, and names no issuer")
+		}
+		resource = resourceMetadata{Resource: resourceIndicator(rt.server), Issuers: []string{cmp.Or(c.Issuer, origin)}}
+	} else if err != nil {
+		return authority{}, nil, fmt.Errorf("failed to get the server's OAuth metadata: %w", err)
 	}
+
 	i := slices.IndexFunc(resource.Issuers, c.accepts)
 	if i < 0 {
-		return authority{}, nil, fmt.Errorf("the server names the issuer %q, but oauth.issuer pins %q", resource.Issuers[0], c.Issuer)
+		return authority{}, nil, fmt.Errorf("the server names the issuer %q, but oauth.issuer pins %q",
+			resource.Issuers[0], c.Issuer)
 	}
 	issuer := resource.Issuers[i]
-	metadata, err := findIssuer(ctx, g, issuer)
-	if early && errors.Is(err, errAbsent) && sameIssuer(issuer, origin(g.server)) {
-		base := origin(g.server)
-		metadata, err = issuerMetadata{
-			Issuer: base, AuthorizeURL: base + "/authorize", TokenURL: base + "/token", RegisterURL: base + "/register", PKCEMethods: []string{"S256"},
-		}, nil
+	metadata, err := findIssuer(ctx, rt, issuer)
+	if predatesMetadata && errors.Is(err, errNoMetadata) && sameIssuer(issuer, origin) {
+		metadata = defaultIssuerMetadata(origin)
+	} else if err != nil {
+		return authority{}, nil, fmt.Errorf("failed to get the metadata of the issuer %q: %w", issuer, err)
 	}
-	if err != nil {
-		return authority{}, nil, fmt.Errorf("the metadata of the issuer %q: %w", issuer, err)
-	}
+
 	scopes := c.Scopes
 	if len(scopes) == 0 {
-		scopes = asked.scopes
+		scopes = challenge.scopes
 	}
 	if len(scopes) == 0 {
 		scopes = resource.Scopes
 	}
-	return authority{metadata, resource.Resource}, scopes, nil
+	return authority{issuerMetadata: metadata, Resource: resource.Resource}, scopes, nil
 }
 
-func findResource(ctx context.Context, g *guard, named string) (resourceMetadata, error) {
-	base := origin(g.server) + "/.well-known/oauth-protected-resource"
-	own := g.server.EscapedPath()
-	places := []string{base + strings.TrimSuffix(own, "/"), base}
-	if len(own) > 1 {
-		places = slices.Insert(places, 0, base+own)
+// defaultIssuerMetadata returns the endpoints that revision 2025-03-26 prescribes for a server with no metadata.
+func defaultIssuerMetadata(origin string) issuerMetadata {
+	return issuerMetadata{
+		Issuer:       origin,
+		AuthorizeURL: origin + "/authorize",
+		TokenURL:     origin + "/token",
+		RegisterURL:  origin + "/register",
+		PKCEMethods:  []string{"S256"},
 	}
-	if named != "" {
-		places = []string{named}
+}
+
+// findResource fetches and checks the server's metadata: from challengeURL if the server's challenge gave one,
+// and otherwise from the well-known locations.
+func findResource(ctx context.Context, rt *restrictedTransport, challengeURL string) (resourceMetadata, error) {
+	base := wire.Origin(rt.server) + "/.well-known/oauth-protected-resource"
+	serverPath := rt.server.EscapedPath()
+	urls := []string{base + strings.TrimSuffix(serverPath, "/"), base}
+	if len(serverPath) > 1 {
+		urls = slices.Insert(urls, 0, base+serverPath)
 	}
-	m, err := fetchFirst[resourceMetadata](ctx, g, places)
+	if challengeURL != "" {
+		urls = []string{challengeURL}
+	}
+	m, err := fetchFirst[resourceMetadata](ctx, rt, urls)
 	switch {
 	case err != nil:
-	case !covers(m.Resource, g.server):
-		// It would be handed a token that is good at that other server.
-		err = fmt.Errorf("it describes another resource, %q", m.Resource)
+		return m, err
+	case !covers(m.Resource, rt.server):
+		// This server would be handed a token that is valid at the other one.
+		return m, fmt.Errorf("the document describes another resource, %q", m.Resource)
 	case len(m.Issuers) == 0:
-		err = errors.New("it names no issuer")
+		return m, errors.New("the document names no issuer")
 	}
-	return m, err
+	return m, nil
 }
 
 // covers reports whether a resource indicator is the server's URL or a parent of it.
 func covers(resource string, server *url.URL) bool {
 	u, err := url.Parse(resource)
-	if err != nil || u.Fragment != "" || origin(u) != origin(server) {
+	if err != nil || u.Fragment != "" || wire.Origin(u) != wire.Origin(server) {
 		return false
 	}
 	directory := func(u *url.URL) string { return strings.TrimSuffix(path.Clean("/"+u.EscapedPath()), "/") + "/" }
-	return strings.HasPrefix(directory(server), directory(u)) && (u.RawQuery == "" || u.RawQuery == server.RawQuery)
+	queryMatches := u.RawQuery == "" || u.RawQuery == server.RawQuery
+	return queryMatches && strings.HasPrefix(directory(server), directory(u))
 }
 
-func findIssuer(ctx context.Context, g *guard, issuer string) (issuerMetadata, error) {
+// findIssuer fetches an issuer's metadata from the well-known locations of OAuth and OpenID Connect, and checks it.
+func findIssuer(ctx context.Context, rt *restrictedTransport, issuer string) (issuerMetadata, error) {
 	u, err := url.Parse(issuer)
 	if err != nil || u.User != nil || strings.ContainsAny(issuer, "?#") {
 		return issuerMetadata{}, errors.New("an issuer must be a URL with no user, query or fragment")
 	}
 	const oauth, openID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"
-	base, tenant := origin(u), strings.TrimSuffix(u.EscapedPath(), "/")
-	m, err := fetchFirst[issuerMetadata](ctx, g, []string{base + oauth + tenant, base + openID + tenant, base + tenant + openID})
+	base := wire.Origin(u)
+	tenant := strings.TrimSuffix(u.EscapedPath(), "/")
+	urls := []string{base + oauth + tenant, base + openID + tenant, base + tenant + openID}
+	m, err := fetchFirst[issuerMetadata](ctx, rt, urls)
 	switch {
 	case err != nil:
+		return m, err
 	case !sameIssuer(m.Issuer, issuer):
-		err = fmt.Errorf("it describes another issuer, %q", m.Issuer)
+		return m, fmt.Errorf("the document describes another issuer, %q", m.Issuer)
 	case m.TokenURL == "":
-		err = errors.New("it has no token_endpoint")
+		return m, errors.New("the document has no token_endpoint")
 	}
-	return m, err
+	return m, nil
 }
 
-var errAbsent = errors.New("none was found")
+var errNoMetadata = errors.New("no metadata document was found")
 
-// fetchFirst returns the first of the documents that exists. An outage is not
-// absence, or it would change which document is believed.
-func fetchFirst[T any](ctx context.Context, g *guard, places []string) (document T, _ error) {
-	for _, place := range slices.Compact(places) {
-		req, err := http.NewRequestWithContext(ctx, http.MethodGet, place, nil)
+// fetchFirst returns the first of the JSON documents that exists. An outage is an error and not a missing
+// document, or an outage would change which document is trusted.
+func fetchFirst[T any](ctx context.Context, rt *restrictedTransport, urls []string) (T, error) {
+	var document T
+	for _, address := range slices.Compact(urls) {
+		req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 		if err != nil {
 			return document, network.WithoutURL(err)
 		}
-		code, body, err := g.send(req)
+		code, body, err := rt.send(req)
 		switch {
 		case err != nil:
 			return document, err
@@ -160,20 +179,5 @@ func fetchFirst[T any](ctx context.Context, g *guard, places []string) (document
 			return document, err
 		}
 	}
-	return document, errAbsent
+	return document, errNoMetadata
 }
-
-func (g *guard) send(req *http.Request) (code int, body []byte, _ error) {
-	resp, err := g.client().Do(req)
-	if err != nil {
-		return 0, nil, network.WithoutURL(err)
-	}
-	defer resp.Body.Close()
-	const largest = 1 << 20
-	if body, err = io.ReadAll(io.LimitReader(resp.Body, largest+1)); len(body) > largest {
-		err = errors.New("the response is larger than 1 MiB")
-	}
-	return resp.StatusCode, body, err
-}
-
-func statusLine(code int) string { return fmt.Sprintf("HTTP %d %s", code, http.StatusText(code)) }

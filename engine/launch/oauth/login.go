@@ -16,7 +16,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
-// Prompt is what a person is asked to do. All but Server is the server's choice.
+// Prompt asks a person to sign in. Every field but Server was chosen by the server, and is untrusted.
 type Prompt struct {
 	Server string
 	Issuer string
@@ -24,32 +24,34 @@ type Prompt struct {
 	Page   string // an http or https URL to open
 }
 
-// PromptFunc sends a person to a page. A browser on another machine cannot come
-// back by itself, so the guide may return the address at which it ended.
-// Otherwise it returns "", at the latest when ctx is done.
+// PromptFunc sends a person to the sign-in page. A browser on another machine cannot reach Sentinel's callback,
+// so the function may return the URL at which that browser ended. Otherwise it returns "", at the latest when
+// ctx is done.
 type PromptFunc func(ctx context.Context, p Prompt) (address string)
 
 // Login signs in, in a browser, and stores the result. With client credentials
 // it only proves that they yield a token, and stores nothing.
-func (s *Source) Login(ctx context.Context, guide PromptFunc) error {
-	if s.unsafe != nil {
-		return s.unsafe
+func (s *Source) Login(ctx context.Context, prompt PromptFunc) error {
+	if s.urlErr != nil {
+		return s.urlErr
 	}
 	if s.config.ClientCredentials {
 		_, err := s.Token(ctx)
 		return err
 	}
-	a, scopes, err := discover(ctx, s.guard, s.config)
+	a, scopes, err := discover(ctx, s.transport, s.config)
 	if err != nil {
 		return err
 	}
-	place, err := slotOf(s.config.State, s.guard.server)
+	file, err := signInFileOf(s.config.State, s.transport.server)
 	if err != nil {
 		return err
 	}
-	// This also shows that the result can be stored, before anyone is troubled.
-	err = place.locked(ctx, func() error {
-		if earlier, err := place.read(); err == nil && earlier.Authority.Issuer == a.Issuer && len(s.config.Scopes) == 0 {
+	// Keep the scopes of an earlier sign-in. Taking the file lock also shows, before anyone is prompted,
+	// that the result can be stored.
+	err = file.withLock(ctx, func() error {
+		earlier, err := file.read()
+		if err == nil && earlier.Authority.Issuer == a.Issuer && len(s.config.Scopes) == 0 {
 			scopes = union(earlier.Scopes, scopes)
 		}
 		return nil
@@ -62,54 +64,65 @@ func (s *Source) Login(ctx context.Context, guide PromptFunc) error {
 	if len(scopes) > 0 && len(s.config.Scopes) == 0 && slices.Contains(a.Scopes, offline) {
 		scopes = union(scopes, []string{offline})
 	}
-	in, err := s.authorize(ctx, a, scopes, guide)
+	login, err := s.authorize(ctx, a, scopes, prompt)
 	if err != nil {
 		return err
 	}
-	return place.locked(ctx, func() error { return place.write(in) })
+	return file.withLock(ctx, func() error { return file.write(login) })
 }
 
 // authorize runs the authorization code grant.
-func (s *Source) authorize(ctx context.Context, a authority, scopes []string, guide PromptFunc) (signIn, error) {
+func (s *Source) authorize(ctx context.Context, a authority, scopes []string, prompt PromptFunc) (signIn, error) {
 	if !slices.Contains(a.PKCEMethods, "S256") {
 		return signIn{}, errors.New("the issuer does not offer PKCE with S256, without which a code could be stolen")
 	}
 	page, err := url.Parse(a.AuthorizeURL)
-	if err == nil {
-		err = s.guard.allowURL(ctx, page)
-	}
 	if err != nil {
-		return signIn{}, fmt.Errorf("the issuer's sign-in page: %w", network.WithoutURL(err))
+		return signIn{}, fmt.Errorf("the issuer's sign-in page has an invalid URL: %w", network.WithoutURL(err))
 	}
-	state, verifier := rand.Text(), oauth2.GenerateVerifier()
-	back, err := listen(ctx, s.config.RedirectURI, state, a)
+	if err := s.transport.checkURL(ctx, page); err != nil {
+		return signIn{}, fmt.Errorf("failed to open the issuer's sign-in page: %w", err)
+	}
+	state := rand.Text()
+	verifier := oauth2.GenerateVerifier()
+	redirect, err := listen(ctx, s.config.RedirectURI, state, a)
 	if err != nil {
 		return signIn{}, err
 	}
-	defer back.close()
+	defer redirect.close()
 
-	in := signIn{Authority: a, Client: client{ID: s.config.ClientID}, Scopes: scopes}
-	if in.Client.ID == "" {
-		// A client is never reused: one that the issuer has forgotten fails in the browser, unseen.
-		if in.Client, err = register(ctx, s.guard, a, back.uri, scopes); err != nil {
+	login := signIn{Authority: a, Client: client{ID: s.config.ClientID}, Scopes: scopes}
+	if login.Client.ID == "" {
+		// Register every time. If the issuer had forgotten an earlier client, only the browser would see the error.
+		login.Client, err = register(ctx, s.transport, a, redirect.uri, scopes)
+		if err != nil {
 			return signIn{}, err
 		}
 	}
-	request := oauth2.Config{ClientID: in.Client.ID, Endpoint: oauth2.Endpoint{AuthURL: page.String()}, RedirectURL: back.uri, Scopes: scopes}
-	address := request.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", a.Resource))
-	code, err := back.wait(ctx, guide, Prompt{s.config.Name, a.Issuer, scopes, address})
+	request := oauth2.Config{
+		ClientID:    login.Client.ID,
+		Endpoint:    oauth2.Endpoint{AuthURL: page.String()},
+		RedirectURL: redirect.uri,
+		Scopes:      scopes,
+	}
+	address := request.AuthCodeURL(state,
+		oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", a.Resource))
+	code, err := redirect.wait(ctx, prompt, Prompt{Server: s.config.Name, Issuer: a.Issuer, Scopes: scopes, Page: address})
 	if err != nil {
 		return signIn{}, err
 	}
-	s.note(in.Client.Secret, code, verifier)
-	in.Tokens, err = s.clientOf(in).redeem(ctx, s.guard, a, url.Values{
-		"grant_type": {"authorization_code"}, "code": {code}, "code_verifier": {verifier}, "redirect_uri": {back.uri},
+	s.rememberSecrets(login.Client.Secret, code, verifier)
+	login.Tokens, err = s.clientOf(login).requestTokens(ctx, s.transport, a, url.Values{
+		"grant_type":    {"authorization_code"},
+		"code":          {code},
+		"code_verifier": {verifier},
+		"redirect_uri":  {redirect.uri},
 	})
 	if err != nil {
-		return signIn{}, fmt.Errorf("finishing the sign-in: %w", err)
+		return signIn{}, fmt.Errorf("failed to exchange the authorization code: %w", err)
 	}
-	s.note(in.Tokens.Access, in.Tokens.Refresh)
-	return in, nil
+	s.rememberSecrets(login.Tokens.Access, login.Tokens.Refresh)
+	return login, nil
 }
 
 // LogoutResult is the outcome of signing out.
@@ -120,32 +133,34 @@ type LogoutResult struct {
 
 // Logout deletes the stored sign-in, and asks its issuer to revoke it.
 func (s *Source) Logout(ctx context.Context) (LogoutResult, error) {
-	if s.unsafe != nil {
+	if s.urlErr != nil {
 		return LogoutResult{}, nil //nolint:nilerr // nobody can have signed in there
 	}
-	place, err := slotOf(s.config.State, s.guard.server)
-	if err != nil || !place.filled() {
+	file, err := signInFileOf(s.config.State, s.transport.server)
+	if err != nil || !file.exists() {
 		return LogoutResult{}, err
 	}
-	var in signIn
-	var unread error
-	err = place.locked(ctx, func() error {
-		in, unread = place.read()
-		return os.Remove(string(place))
+	var login signIn
+	var readErr error
+	err = file.withLock(ctx, func() error {
+		login, readErr = file.read()
+		return os.Remove(string(file))
 	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return LogoutResult{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return LogoutResult{}, err
 	}
-	s.note(in.Tokens.Access, in.Tokens.Refresh, in.Client.Secret)
-	d := LogoutResult{Deleted: true, RevokeErr: unread}
-	switch token := cmp.Or(in.Tokens.Refresh, in.Tokens.Access); {
+	s.rememberSecrets(login.Tokens.Access, login.Tokens.Refresh, login.Client.Secret)
+	result := LogoutResult{Deleted: true, RevokeErr: readErr}
+	switch token := cmp.Or(login.Tokens.Refresh, login.Tokens.Access); {
 	case token == "":
-	case in.Authority.RevokeURL == "":
-		d.RevokeErr = errors.New("the issuer has no revocation_endpoint")
+		return result, nil
+	case login.Authority.RevokeURL == "":
+		result.RevokeErr = errors.New("the issuer has no revocation_endpoint")
 	default:
-		d.RevokeErr = s.clientOf(in).revoke(ctx, s.guard, in.Authority, token)
+		result.RevokeErr = s.clientOf(login).revoke(ctx, s.transport, login.Authority, token)
 	}
-	return d, nil
+	return result, nil
 }

@@ -23,15 +23,15 @@ import (
 
 // age rewrites the stored tokens, as the passing of time would.
 func age(t *testing.T, edit func(*tokens)) {
-	place := slot(stored(t)[0])
-	in, err := place.read()
+	file := signInFile(stored(t)[0])
+	login, err := file.read()
 	must(t, err)
-	edit(&in.Tokens)
-	must(t, place.write(in))
+	edit(&login.Tokens)
+	must(t, file.write(login))
 }
 
-func nearlyExpire(t *tokens) { t.Renew = time.Unix(1, 0) }
-func expire(t *tokens)       { t.Renew, t.Expiry = time.Unix(1, 0), time.Unix(1, 0) }
+func nearlyExpire(t *tokens) { t.RenewAt = time.Unix(1, 0) }
+func expire(t *tokens)       { t.RenewAt, t.Expiry = time.Unix(1, 0), time.Unix(1, 0) }
 
 func TestRefresh(t *testing.T) {
 	for _, keeps := range []bool{false, true} {
@@ -153,7 +153,7 @@ func asClient(site *oauthtest.Site) Config {
 func TestClientCredentials(t *testing.T) {
 	site := newSite(t)
 	s := NewSource(asClient(site))
-	for _, event := range []func(){func() {}, func() {}, func() { clear(site.Access) }, func() { site.Scope = "write" }, func() { nearlyExpire(&s.issued.Tokens) }} {
+	for _, event := range []func(){func() {}, func() {}, func() { clear(site.Access) }, func() { site.Scope = "write" }, func() { nearlyExpire(&s.clientSignIn.Tokens) }} {
 		site.Do(event)
 		must(t, use(t, s))
 	}
@@ -188,5 +188,5 @@ func TestPrivateKeys(t *testing.T) {
 }
 
 func TestHintHoldsOnlyAPlainName(t *testing.T) {
-	equal(t, "hint", NewSource(Config{State: state.Open(), Name: "a; b"}).Hint(lapse{errDamaged}), `run "sentinel login SERVER"`)
+	equal(t, "hint", NewSource(Config{State: state.Open(), Name: "a; b"}).Hint(staleSignInError{errDamaged}), `run "sentinel login SERVER"`)
 }

@@ -26,25 +26,26 @@ type signIn struct {
 	Scopes []string `json:"scopes,omitempty"`
 }
 
-// slot is the path of the file for one server's sign-in.
-type slot string
+// signInFile is the path of the file for one server's sign-in.
+type signInFile string
 
-// slotOf names the file after the whole URL, since a query can select an account.
-func slotOf(dir state.Dir, server *url.URL) (slot, error) {
-	name := fmt.Sprintf("%x.json", sha256.Sum256([]byte(canonical(server)+"?"+server.RawQuery)))
+// signInFileOf returns the file for a server. Its name depends on the query too, since that can select an account.
+func signInFileOf(dir state.Dir, server *url.URL) (signInFile, error) {
+	name := fmt.Sprintf("%x.json", sha256.Sum256([]byte(resourceIndicator(server)+"?"+server.RawQuery)))
 	path, err := dir.Path("sign-ins", name)
-	return slot(path), err
+	return signInFile(path), err
 }
 
-func (s slot) filled() bool {
+func (s signInFile) exists() bool {
 	_, err := os.Stat(string(s))
 	return err == nil
 }
 
-// locked runs f while no other process uses the slot. An issuer that rotates
-// refresh tokens takes a second use of one for theft, and ends the sign-in.
-func (s slot) locked(ctx context.Context, f func() error) error {
-	const ownerOnly, poll = 0o700, 10 * time.Millisecond
+// withLock runs f while no other process uses the file. An issuer that rotates refresh tokens takes a second use
+// of the same token for theft, and ends the sign-in.
+func (s signInFile) withLock(ctx context.Context, f func() error) error {
+	const ownerOnly = 0o700
+	const pollInterval = 10 * time.Millisecond
 	dir := filepath.Dir(string(s))
 	if err := os.MkdirAll(dir, ownerOnly); err != nil {
 		return err
@@ -52,32 +53,32 @@ func (s slot) locked(ctx context.Context, f func() error) error {
 	if err := os.Chmod(dir, ownerOnly); err != nil {
 		return err
 	}
-	// The lock is a file of its own, because the slot is replaced on each write.
+	// The lock is a file of its own, because the sign-in's file is replaced on each write.
 	lock := flock.New(string(s) + ".lock")
 	defer lock.Close()
-	if _, err := lock.TryLockContext(ctx, poll); err != nil {
-		return fmt.Errorf("locking the stored sign-in: %w", err)
+	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
+		return fmt.Errorf("failed to lock the stored sign-in: %w", err)
 	}
 	return f()
 }
 
 var errDamaged = errors.New("the stored sign-in is damaged")
 
-func (s slot) read() (signIn, error) {
+func (s signInFile) read() (signIn, error) {
 	data, err := os.ReadFile(string(s))
 	if err != nil {
 		return signIn{}, err
 	}
-	var in signIn
+	var login signIn
 	// The decoder's error could quote a token.
-	if json.Unmarshal(data, &in) != nil || in.Authority.Issuer == "" {
+	if err := json.Unmarshal(data, &login); err != nil || login.Authority.Issuer == "" {
 		return signIn{}, errDamaged
 	}
-	return in, nil
+	return login, nil
 }
 
-func (s slot) write(in signIn) error {
-	data, err := json.Marshal(in)
+func (s signInFile) write(login signIn) error {
+	data, err := json.Marshal(login)
 	if err != nil {
 		return err
 	}

@@ -14,19 +14,20 @@ import (
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// images asks the registry, with the credentials of Docker or Podman. The
-// engine knows only what it has pulled, for its own platform.
+// images is the registry of container images. It asks the image's registry directly, with the credentials of Docker
+// or Podman, because the container engine knows only what it has pulled, and only for its own platform.
 type images struct{}
 
-func (images) parse(l *Launch, spec word) (request, string) {
+func (images) parse(l *CommandLine, spec argument) (request, string) {
 	tagged, digest, _ := strings.Cut(spec.value, "@")
-	r := request{word: spec, name: tagged, digest: digest, exact: digest != ""}
+	r := request{argument: spec, name: tagged, digest: digest, exact: digest != ""}
 	if colon := strings.LastIndex(tagged, ":"); colon > strings.LastIndex(tagged, "/") {
-		r.name, r.want = tagged[:colon], tagged[colon+1:]
+		r.name, r.constraint = tagged[:colon], tagged[colon+1:]
 	}
 	_, err := name.ParseReference(spec.value)
-	local := l.options.last("--pull") == "never" || l.options.has("--rootfs") || strings.HasPrefix(r.name, "localhost/") || r.name == "sha256"
-	if err != nil || local && !r.exact {
+	neverPulled := l.options.last("--pull") == "never" || l.options.has("--rootfs")
+	localName := strings.HasPrefix(r.name, "localhost/") || r.name == "sha256"
+	if err != nil || (neverPulled || localName) && !r.exact {
 		return request{}, "its image is not one that is pulled from a registry"
 	}
 	return r, ""
@@ -37,30 +38,34 @@ func (images) identify(r request) lockfile.Package {
 	return lockfile.Package{Ecosystem: lockfile.OCI, Name: repository.RepositoryStr()}
 }
 
-// spell keeps the tag, which engines ignore beside a digest, for onward to follow.
-func (images) spell(r request, p lockfile.Package) string {
+// format keeps the tag beside the digest. Engines ignore it there, but a later upgrade can follow it.
+func (images) format(r request, p lockfile.Package) string {
 	tagged, _, _ := strings.Cut(r.value, "@")
 	return tagged + "@" + p.Integrity
 }
 
-func (images) onward(r request) request {
-	r.digest, r.exact = "", false
+func (images) orNewer(r request) request {
+	r.digest = ""
+	r.exact = false
 	return r
 }
 
-func (i images) resolve(ctx context.Context, _ *Launch, r request, _ string) (lockfile.Package, time.Time, error) {
+func (i images) resolve(ctx context.Context, _ *CommandLine, r request, _ string) (lockfile.Package, time.Time, error) {
 	p := i.identify(r)
-	if p.Integrity = r.digest; r.exact {
-		return p, time.Time{}, nil // the engine checks what it pulls against the digest
+	if r.exact {
+		p.Integrity = r.digest // the engine checks what it pulls against the digest
+		return p, time.Time{}, nil
 	}
-	var err error
-	if p.Integrity, err = digestOf(ctx, r.name+":"+cmp.Or(r.want, name.DefaultTag)); err != nil {
-		err = hint.With(err, `check the name, and sign in with "docker login"; for an image that is built here, add --pull=never`)
+	digest, err := digestOf(ctx, r.name+":"+cmp.Or(r.constraint, name.DefaultTag))
+	if err != nil {
+		const advice = `check the name, and sign in with "docker login"; for an image that is built here, add --pull=never`
+		return p, time.Time{}, hint.With(err, advice)
 	}
-	return p, time.Time{}, err
+	p.Integrity = digest
+	return p, time.Time{}, nil
 }
 
-// digestOf returns the digest of what a tag names: for several platforms, their index.
+// digestOf returns the digest that a tag points to. For a multi-platform image, that is the digest of the index.
 func digestOf(ctx context.Context, tagged string) (string, error) {
 	tag, err := name.NewTag(tagged)
 	if err != nil {

@@ -17,25 +17,28 @@ import (
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// inProject reports whether npx, given a name with no version, would find it without a registry.
+// inProject reports whether npx, run in dir and given a name with no version, would find it without a registry.
 func inProject(dir, name string) bool {
-	for dir := range upward(dir) {
-		own := readManifest(filepath.Join(dir, "package.json"))
-		_, single := own.Bin.(string)
-		// npm drops the directories from the name of a command.
-		named := func(command string) bool { return command[strings.LastIndexAny(command, `/\:`)+1:] == name }
-		if slices.ContainsFunc(commandsOf(own), named) || single && own.Name == name ||
-			isFile(filepath.Join(dir, "node_modules", ".bin", name)) || isFile(filepath.Join(dir, "node_modules", name, "package.json")) {
+	for dir := range ancestors(dir) {
+		modules := filepath.Join(dir, "node_modules")
+		if isFile(filepath.Join(modules, ".bin", name)) || isFile(filepath.Join(modules, name, "package.json")) {
+			return true
+		}
+		if readManifest(filepath.Join(dir, "package.json")).hasCommand(name) {
 			return true
 		}
 	}
 	return false
 }
 
-// commandsOf returns the commands that a manifest declares, in any of the three forms of "bin".
-func commandsOf(m manifest) (commands []string) {
+// hasCommand reports whether the manifest declares a command, in any of the three forms of "bin".
+func (m manifest) hasCommand(name string) bool {
+	var commands []string
 	switch bin := m.Bin.(type) {
 	case string:
+		if m.Name == name {
+			return true
+		}
 		commands = []string{m.Name}
 	case map[string]any:
 		commands = slices.Collect(maps.Keys(bin))
@@ -44,24 +47,30 @@ func commandsOf(m manifest) (commands []string) {
 			commands = append(commands, fmt.Sprint(path))
 		}
 	}
-	return commands
+	// npm drops the directories from the name of a command.
+	return slices.ContainsFunc(commands, func(command string) bool {
+		return command[strings.LastIndexAny(command, `/\:`)+1:] == name
+	})
 }
 
 // SteeredBy reports whether a file can change what a launcher runs under the
 // pin p. The launcher starts in dir, which is "" if it may be anywhere.
 func SteeredBy(p lockfile.Pin, file, dir string) bool {
 	if !slices.ContainsFunc(p.Packages, func(pkg lockfile.Package) bool { return pkg.Ecosystem == lockfile.NPM }) {
-		return false // the other launchers pass over a project's settings
+		return false // the other launchers ignore a project's settings
 	}
 	if strings.EqualFold(filepath.Base(file), "package.json") {
 		// A workspace of that name is taken for the package.
-		if m := readManifest(file); slices.ContainsFunc(p.Packages, func(pkg lockfile.Package) bool { return pkg.Name == m.Name }) {
+		m := readManifest(file)
+		if slices.ContainsFunc(p.Packages, func(pkg lockfile.Package) bool { return pkg.Name == m.Name }) {
 			return true
 		}
 	}
-	for path := range upward(file) {
-		if slices.Contains(launcherFiles, strings.ToLower(filepath.Base(path))) &&
-			(dir == "" || slices.Contains(slices.Collect(upward(dir)), filepath.Dir(path))) {
+	for path := range ancestors(file) {
+		if !slices.Contains(launcherFiles, strings.ToLower(filepath.Base(path))) {
+			continue
+		}
+		if dir == "" || slices.Contains(slices.Collect(ancestors(dir)), filepath.Dir(path)) {
 			return true
 		}
 	}
@@ -69,7 +78,9 @@ func SteeredBy(p lockfile.Pin, file, dir string) bool {
 }
 
 // launcherFiles can each name a registry, a script to preload or a command that comes first on PATH.
-var launcherFiles = []string{".npmrc", "node_modules", "bunfig.toml", "pnpm-workspace.yaml", ".pnpmfile.cjs", ".pnpmfile.mjs"}
+var launcherFiles = []string{
+	".npmrc", "node_modules", "bunfig.toml", "pnpm-workspace.yaml", ".pnpmfile.cjs", ".pnpmfile.mjs",
+}
 
 // manifest is a package.json.
 type manifest struct {
@@ -77,60 +88,76 @@ type manifest struct {
 	Bin           any
 }
 
-// readManifest reads each member by itself, so that an odd one hides no other.
-func readManifest(path string) (m manifest) {
+// readManifest reads a package.json. Each member is decoded separately, so that a malformed one hides no other.
+func readManifest(path string) manifest {
 	var members map[string]jsontext.Value
 	readJSON(path, &members)
-	for name, into := range map[string]any{"name": &m.Name, "version": &m.Version, "bin": &m.Bin} {
-		decode(members[name], into)
-	}
+	var m manifest
+	decodeLenient(members["name"], &m.Name)
+	decodeLenient(members["version"], &m.Version)
+	decodeLenient(members["bin"], &m.Bin)
 	return m
 }
 
-// checkInstalled refuses whatever in the project would be run in place of a
-// pinned version, unless npm installed it from the pinned bytes.
-func (l *Launch) checkInstalled(p lockfile.Pin) error {
+// checkInstalled returns an error if the launcher would run something from the project in place of the pinned code.
+func (l *CommandLine) checkInstalled(p lockfile.Pin) error {
 	if !l.launcher.prefersLocal {
 		return nil
 	}
 	for i, r := range l.requests {
 		// npx looks for a command of the whole name, version included, before it looks for a package.
-		if r.option == "" && inProject(l.command.Dir, l.launcher.registry.spell(r, p.Packages[i])) {
-			return hint.With(fmt.Errorf("%s would run a command of the project in place of %s", l.launcher.program, r.name), "remove the command that is named after that version")
+		if r.option == "" && inProject(l.command.Dir, l.launcher.registry.format(r, p.Packages[i])) {
+			err := fmt.Errorf("%s would run a command of the project in place of %s", l.launcher.program, r.name)
+			return hint.With(err, "remove the command that is named after that version")
 		}
 	}
-	for dir := range upward(l.command.Dir) {
+	for dir := range ancestors(l.command.Dir) {
 		for _, pkg := range p.Packages {
-			if own := readManifest(filepath.Join(dir, "package.json")); own.Name == pkg.Name && own.Version == pkg.Version {
-				return hint.With(
-					fmt.Errorf("%s would take the project itself for %s, and not fetch the pinned code", l.launcher.program, pkg.Name),
-					"start the project's own server by its path",
-				)
-			}
-			if readManifest(filepath.Join(dir, "node_modules", pkg.Name, "package.json")).Version != pkg.Version {
-				continue
-			}
-			var record struct {
-				Packages map[string]struct {
-					Integrity string `json:"integrity"`
-				} `json:"packages"`
-			}
-			readJSON(filepath.Join(dir, "node_modules", ".package-lock.json"), &record)
-			if !slices.Contains(strings.Fields(record.Packages["node_modules/"+pkg.Name].Integrity), pkg.Integrity) {
-				return hint.With(
-					fmt.Errorf("%s would run the copy of %s in node_modules, which is not known to have the pinned hash", l.launcher.program, pkg.Name),
-					"remove that copy, or take the version out of the config to rely on the project's own lockfile",
-				)
+			if err := l.checkLocalCopy(dir, pkg); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
 }
 
-func upward(dir string) iter.Seq[string] {
+// checkLocalCopy returns an error if dir has its own copy of a pinned version, unless npm installed that copy
+// from the pinned bytes.
+func (l *CommandLine) checkLocalCopy(dir string, pkg lockfile.Package) error {
+	own := readManifest(filepath.Join(dir, "package.json"))
+	if own.Name == pkg.Name && own.Version == pkg.Version {
+		err := fmt.Errorf("%s would take the project itself for %s, and not fetch the pinned code",
+			l.launcher.program, pkg.Name)
+		return hint.With(err, "start the project's own server by its path")
+	}
+	installed := readManifest(filepath.Join(dir, "node_modules", pkg.Name, "package.json"))
+	if installed.Version != pkg.Version {
+		return nil
+	}
+	var record struct {
+		Packages map[string]struct {
+			Integrity string `json:"integrity"`
+		} `json:"packages"`
+	}
+	readJSON(filepath.Join(dir, "node_modules", ".package-lock.json"), &record)
+	hashes := strings.Fields(record.Packages["node_modules/"+pkg.Name].Integrity)
+	if slices.Contains(hashes, pkg.Integrity) {
+		return nil
+	}
+	err := fmt.Errorf("%s would run the copy of %s in node_modules, which is not known to have the pinned hash",
+		l.launcher.program, pkg.Name)
+	return hint.With(err, "remove that copy, or take the version out of the config to rely on the project's own lockfile")
+}
+
+// ancestors yields a path, and then each directory above it.
+func ancestors(dir string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for yield(dir) && dir != filepath.Dir(dir) {
-			dir = filepath.Dir(dir)
+		for yield(dir) {
+			parent := filepath.Dir(dir)
+			if parent == dir {
+				return
+			}
+			dir = parent
 		}
 	}
 }
@@ -140,14 +167,14 @@ func isFile(path string) bool {
 	return err == nil && !info.IsDir()
 }
 
-// readJSON fills in what it can: a file that is missing or broken says nothing.
+// readJSON decodes as much of a file as it can. A missing or broken file leaves into as it is.
 func readJSON(path string, into any) {
 	if text, err := textfile.Read(path); err == nil {
-		decode(text, into)
+		decodeLenient(text, into)
 	}
 }
 
-// decode is as lenient as npm, or a file could say nothing here and something there.
-func decode(text []byte, into any) {
+// decodeLenient accepts the same JSON as npm. Otherwise a file could be empty to Sentinel and still steer npm.
+func decodeLenient(text []byte, into any) {
 	_ = json.Unmarshal(text, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }

@@ -5,24 +5,27 @@ import (
 	"strings"
 )
 
-// launcher is a program that fetches code and runs it.
+// launcher describes a program that fetches code and runs it.
 type launcher struct {
-	program    string
-	subcommand string // its words, apart by spaces
 	grammar
-	registry registry
-	// from are the options that name the package, and leave the operand to name
-	// its command; with are those that add packages beside it.
-	from, with []string
-	permutes   bool // it reads options after the operand too
-	// prefersLocal is set if it runs what node_modules holds, and fetches only what is missing.
+
+	program    string
+	subcommand []string // such as "tool", "run" for uv
+	registry   registry
+	// packageOptions name the package, so that the operand names only its command.
+	packageOptions []string
+	// extraOptions add packages beside the main one.
+	extraOptions []string
+	// permutes is set if the launcher reads options after the operand too.
+	permutes bool
+	// prefersLocal is set if the launcher runs what node_modules holds, and fetches only what is missing.
 	prefersLocal bool
-	// freeze is nil if it cannot hold dependencies to a date.
-	freeze *freezer
+	// freeze is nil if the launcher cannot hold dependencies to a date.
+	freeze *freezeSettings
 }
 
-// freezer is how a launcher is told to take nothing from after a date.
-type freezer struct {
+// freezeSettings says how to tell a launcher to install nothing that was published after a date.
+type freezeSettings struct {
 	before   string // the option that takes the date
 	variable string // or the environment variable
 	// cache is the option that takes a directory. A shared cache may hold the
@@ -34,10 +37,13 @@ type freezer struct {
 
 var (
 	npmGrammar = grammar{
-		switches: strings.Fields(`-y --yes --no -q --quiet -s --silent -d --verbose -f --force --offline --prefer-offline --prefer-online
-			--ignore-existing --ignore-scripts --foreground-scripts --legacy-peer-deps --strict-peer-deps --engine-strict --strict-ssl`),
-		valued: strings.Fields(`-p --package -c --call --registry --userconfig --globalconfig --cache --before --min-release-age --tag --loglevel
-			--node-options --shell --script-shell --omit --include --proxy --https-proxy --noproxy --cafile`),
+		switches: strings.Fields(`
+			-y --yes --no -q --quiet -s --silent -d --verbose -f --force --offline --prefer-offline --prefer-online
+			--ignore-existing --ignore-scripts --foreground-scripts --legacy-peer-deps --strict-peer-deps --engine-strict
+			--strict-ssl`),
+		valued: strings.Fields(`
+			-p --package -c --call --registry --userconfig --globalconfig --cache --before --min-release-age --tag
+			--loglevel --node-options --shell --script-shell --omit --include --proxy --https-proxy --noproxy --cafile`),
 		negatable: true,
 	}
 	pnpmGrammar = grammar{
@@ -49,14 +55,17 @@ var (
 		valued:   strings.Fields(`-p --package`),
 	}
 	uvGrammar = grammar{
-		switches: strings.Fields(`-q --quiet -v --verbose -n -U --upgrade --isolated --lfs --reinstall --refresh --compile-bytecode
+		switches: strings.Fields(`
+			-q --quiet -v --verbose -n -U --upgrade --isolated --lfs --reinstall --refresh --compile-bytecode
 			--managed-python --native-tls --system-certs --offline --preview`),
-		valued: strings.Fields(`--from -w --with --with-editable --with-requirements -c --constraints -b --build-constraints --overrides
-			--env-file -p --python --python-platform --python-preference --torch-backend --index --default-index -i --index-url
-			--extra-index-url -f --find-links --index-strategy --keyring-provider -P --upgrade-package --resolution --prerelease
-			--prerelease-package --fork-strategy --exclude-newer --exclude-newer-package --no-sources-package --reinstall-package
-			--link-mode -C --config-setting --config-settings-package --no-build-isolation-package --no-build-package
-			--no-binary-package --cache-dir --refresh-package --color --allow-insecure-host --directory --project --config-file`),
+		valued: strings.Fields(`
+			--from -w --with --with-editable --with-requirements -c --constraints -b --build-constraints --overrides
+			--env-file -p --python --python-platform --python-preference --torch-backend --index --default-index -i
+			--index-url --extra-index-url -f --find-links --index-strategy --keyring-provider -P --upgrade-package
+			--resolution --prerelease --prerelease-package --fork-strategy --exclude-newer --exclude-newer-package
+			--no-sources-package --reinstall-package --link-mode -C --config-setting --config-settings-package
+			--no-build-isolation-package --no-build-package --no-binary-package --cache-dir --refresh-package --color
+			--allow-insecure-host --directory --project --config-file`),
 		negatable: true,
 	}
 	pipxGrammar = grammar{
@@ -65,31 +74,63 @@ var (
 	}
 	// Docker and Podman have hundreds of options, and few of them are switches.
 	containerGrammar = grammar{
-		switches: strings.Fields(`-d --detach -i --interactive -t --tty -P --publish-all -q --quiet -D --debug --rm --init --privileged
+		switches: strings.Fields(`
+			-d --detach -i --interactive -t --tty -P --publish-all -q --quiet -D --debug --rm --init --privileged
 			--read-only --oom-kill-disable --sig-proxy --disable-content-trust --use-api-socket --tls --tlsverify --help
-			-r --remote --env-host --http-proxy --passwd --read-only-tmpfs --replace --rmi --rootfs --tls-verify --unsetenv-all
-			--syslog --transient-store`),
+			-r --remote --env-host --http-proxy --passwd --read-only-tmpfs --replace --rmi --rootfs --tls-verify
+			--unsetenv-all --syslog --transient-store`),
 		negatable: true,
 	}
 
-	npx    = launcher{grammar: npmGrammar, registry: npm{}, from: []string{"-p", "--package"}, prefersLocal: true, freeze: &freezer{before: "--before", cache: "--cache"}}
-	pnpx   = launcher{grammar: pnpmGrammar, registry: npm{}, from: []string{"--package"}}
-	bunx   = launcher{grammar: bunGrammar, registry: npm{}, from: []string{"-p", "--package"}, prefersLocal: true}
-	uvx    = launcher{grammar: uvGrammar, registry: python{}, from: []string{"--from"}, with: []string{"-w", "--with"}, freeze: &freezer{before: "--exclude-newer", cache: "--cache-dir", fresh: "--isolated"}}
-	pipx   = launcher{grammar: pipxGrammar, registry: python{pip: true}, from: []string{"--spec"}, with: []string{"--with"}, freeze: &freezer{variable: "PIP_UPLOADED_PRIOR_TO", fresh: "--no-cache"}}
-	engine = launcher{grammar: containerGrammar, registry: images{}}
+	npx = launcher{
+		grammar:        npmGrammar,
+		registry:       npm{},
+		packageOptions: []string{"-p", "--package"},
+		prefersLocal:   true,
+		freeze:         &freezeSettings{before: "--before", cache: "--cache"},
+	}
+	pnpx = launcher{
+		grammar:        pnpmGrammar,
+		registry:       npm{},
+		packageOptions: []string{"--package"},
+	}
+	bunx = launcher{
+		grammar:        bunGrammar,
+		registry:       npm{},
+		packageOptions: []string{"-p", "--package"},
+		prefersLocal:   true,
+	}
+	uvx = launcher{
+		grammar:        uvGrammar,
+		registry:       python{},
+		packageOptions: []string{"--from"},
+		extraOptions:   []string{"-w", "--with"},
+		freeze:         &freezeSettings{before: "--exclude-newer", cache: "--cache-dir", fresh: "--isolated"},
+	}
+	pipx = launcher{
+		grammar:        pipxGrammar,
+		registry:       python{pip: true},
+		packageOptions: []string{"--spec"},
+		extraOptions:   []string{"--with"},
+		freeze:         &freezeSettings{variable: "PIP_UPLOADED_PRIOR_TO", fresh: "--no-cache"},
+	}
+	containerEngine = launcher{grammar: containerGrammar, registry: images{}}
 
 	launchers = slices.Concat(
-		npx.as("npx"), npx.permuting().as("npm exec", "npm x"),
-		pnpx.as("pnpx", "pnpm dlx"), bunx.as("bunx", "bun x"),
-		uvx.as("uvx", "uv tool run"), pipx.as("pipx run"),
-		engine.as("docker run", "docker container run", "podman run", "podman container run"),
+		npx.invokedAs("npx"), npx.permuting().invokedAs("npm exec", "npm x"),
+		pnpx.invokedAs("pnpx", "pnpm dlx"), bunx.invokedAs("bunx", "bun x"),
+		uvx.invokedAs("uvx", "uv tool run"), pipx.invokedAs("pipx run"),
+		containerEngine.invokedAs("docker run", "docker container run", "podman run", "podman container run"),
 	)
 )
 
-func (l launcher) as(commands ...string) (all []launcher) {
+// invokedAs returns a copy of the launcher for each way to call it, such as "npx" and "npm exec".
+func (l launcher) invokedAs(commands ...string) []launcher {
+	var all []launcher
 	for _, command := range commands {
-		l.program, l.subcommand, _ = strings.Cut(command, " ")
+		words := strings.Fields(command)
+		l.program = words[0]
+		l.subcommand = words[1:]
 		all = append(all, l)
 	}
 	return all
@@ -98,4 +139,15 @@ func (l launcher) as(commands ...string) (all []launcher) {
 func (l launcher) permuting() launcher {
 	l.permutes = true
 	return l
+}
+
+// hasSubcommand reports whether the operands begin with the launcher's subcommand.
+func (l launcher) hasSubcommand(parsed arguments) bool {
+	operands := parsed.named("")
+	if len(operands) < len(l.subcommand) {
+		return false
+	}
+	return slices.EqualFunc(operands[:len(l.subcommand)], l.subcommand, func(a argument, word string) bool {
+		return a.value == word
+	})
 }

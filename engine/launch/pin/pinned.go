@@ -14,8 +14,8 @@ import (
 
 // Pinned returns the command that runs exactly the code that p pins, however the config spells the version. It asks no
 // registry. It fails if p does not cover what the launch fetches, so the zero Pin starts only what cannot be pinned.
-func (l *Launch) Pinned(server string, p lockfile.Pin) (child.Command, error) {
-	if !l.fits(p) {
+func (l *CommandLine) Pinned(server string, p lockfile.Pin) (child.Command, error) {
+	if !l.matches(p) {
 		return child.Command{}, hint.New("its launch does not fetch the packages that the lock pins",
 			`run "sentinel approve"`)
 	}
@@ -28,11 +28,11 @@ func (l *Launch) Pinned(server string, p lockfile.Pin) (child.Command, error) {
 	}
 	command.Args = l.Args(p)
 	if f := l.launcher.freeze; f != nil {
-		options, err := l.freezing(f, server, p)
+		options, err := l.freezeOptions(f, server, p)
 		if err != nil {
 			return child.Command{}, err
 		}
-		command.Args = slices.Insert(command.Args, l.front, options...)
+		command.Args = slices.Insert(command.Args, l.insertAt, options...)
 		if f.variable != "" && !p.Before.IsZero() {
 			// The config's own value comes later, and wins.
 			command.Env = append([]string{f.variable + "=" + p.Date()}, command.Env...)
@@ -41,11 +41,12 @@ func (l *Launch) Pinned(server string, p lockfile.Pin) (child.Command, error) {
 	return command, nil
 }
 
-// freezing returns the options that hold an installation to p, less those that the config sets.
-func (l *Launch) freezing(f *freezer, server string, p lockfile.Pin) (options []string, err error) {
+// freezeOptions returns the options that hold an installation to p, except those that the config already sets.
+func (l *CommandLine) freezeOptions(f *freezeSettings, server string, p lockfile.Pin) ([]string, error) {
+	var options []string
 	add := func(option, value string) {
 		if option != "" && !l.options.has(option) {
-			options = append(options, word{option: option, value: value}.spelled())
+			options = append(options, argument{option: option, value: value}.format())
 		}
 	}
 	add(f.fresh, "")
@@ -55,7 +56,7 @@ func (l *Launch) freezing(f *freezer, server string, p lockfile.Pin) (options []
 	if f.cache != "" {
 		caches, err := os.UserCacheDir()
 		if err != nil {
-			return nil, hint.New("there is no cache directory to install it in: "+err.Error(), "set HOME")
+			return nil, hint.New("failed to find a cache directory to install the server in: "+err.Error(), "set HOME")
 		}
 		// Servers start together, and two runs of npx break each other's installation in one cache.
 		sum := sha256.Sum256([]byte(server + "\n" + p.String()))

@@ -18,20 +18,21 @@ import (
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 )
 
-// python resolves with uv, for pipx too: pip sees only this machine's files of
-// a release, and builds a source distribution in order to read it.
+// python is the registry of Python packages. It resolves with uv, for pipx too, because pip sees only this
+// platform's files of a release, and builds a source distribution in order to read it.
 type python struct {
 	pip bool // the indexes are pip's
 }
 
 var (
-	requirement = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(\[[\w\s,.-]*\])?\s*(?:@(latest|\d[\w.!+]*)|((?:,? *(?:[=!~]=|[<>]=?) *\d[\w.!+*]* *)*))$`)
+	requirement = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(\[[\w\s,.-]*\])?\s*` +
+		`(?:@(latest|\d[\w.!+]*)|((?:,? *(?:[=!~]=|[<>]=?) *\d[\w.!+*]* *)*))$`)
 	pythonFile  = regexp.MustCompile(`(?i)\.(?:py|whl|zip|tgz|tar\.\w+)$`)
 	interpreter = regexp.MustCompile(`^(?:pythonw?|pypy)[\d.]*$`)
 	separators  = regexp.MustCompile(`[-_.]+`)
 )
 
-func (python) parse(_ *Launch, spec word) (request, string) {
+func (python) parse(_ *CommandLine, spec argument) (request, string) {
 	parts := requirement.FindStringSubmatch(spec.value)
 	switch {
 	case parts == nil || pythonFile.MatchString(spec.value):
@@ -39,11 +40,11 @@ func (python) parse(_ *Launch, spec word) (request, string) {
 	case spec.option == "" && interpreter.MatchString(parts[1]):
 		return request{}, "it runs a Python interpreter, and not a package's command"
 	}
-	r := request{word: spec, name: parts[1], extras: parts[2], want: strings.ReplaceAll(parts[4], " ", "")}
+	r := request{argument: spec, name: parts[1], extras: parts[2], constraint: strings.ReplaceAll(parts[4], " ", "")}
 	if at := parts[3]; at != "" && at != "latest" {
-		r.want = "==" + at
+		r.constraint = "==" + at
 	}
-	version, equal := strings.CutPrefix(r.want, "==")
+	version, equal := strings.CutPrefix(r.constraint, "==")
 	r.exact = equal && lockfile.PythonVersion.MatchString(version)
 	return r, ""
 }
@@ -52,9 +53,9 @@ func (python) identify(r request) lockfile.Package {
 	return lockfile.Package{Ecosystem: lockfile.PyPI, Name: separators.ReplaceAllString(strings.ToLower(r.name), "-")}
 }
 
-func (py python) spell(r request, p lockfile.Package) string {
+func (py python) format(r request, p lockfile.Package) string {
 	switch {
-	case r.want == "=="+p.Version:
+	case r.constraint == "=="+p.Version:
 		return r.value
 	case r.option == "" && !py.pip && !strings.Contains(r.value, "=="):
 		return r.name + r.extras + "@" + p.Version // older releases of uv take no other form here
@@ -63,8 +64,9 @@ func (py python) spell(r request, p lockfile.Package) string {
 	}
 }
 
-func (python) onward(r request) request {
-	r.want, r.exact = ">="+strings.TrimPrefix(r.want, "=="), false
+func (python) orNewer(r request) request {
+	r.constraint = ">=" + strings.TrimPrefix(r.constraint, "==")
+	r.exact = false
 	return r
 }
 
@@ -80,13 +82,15 @@ type distribution struct {
 	Hashes   struct{ SHA256 string }
 }
 
-func (py python) resolve(ctx context.Context, l *Launch, r request, scratch string) (lockfile.Package, time.Time, error) {
+func (py python) resolve(
+	ctx context.Context, l *CommandLine, r request, scratch string,
+) (lockfile.Package, time.Time, error) {
 	p := py.identify(r)
 	uv, err := py.resolver(ctx, l, scratch)
 	if err != nil {
 		return p, time.Time{}, err
 	}
-	releases, err := compile(ctx, uv, scratch, r.name+r.want)
+	releases, err := compile(ctx, uv, scratch, r.name+r.constraint)
 	if len(releases) > 1 {
 		// Older Pythons get older releases. Asking again gives the newest the hash that it has when named.
 		releases, err = compile(ctx, uv, scratch, r.name+"=="+releases[len(releases)-1].Version)
@@ -96,12 +100,13 @@ func (py python) resolve(ctx context.Context, l *Launch, r request, scratch stri
 	}
 	p.Version = releases[0].Version
 	var published time.Time
-	p.Integrity, published = releases[0].summary()
+	p.Integrity, published = releases[0].integrity()
 	return p, published, nil
 }
 
-// summary returns one hash over the files for all platforms, and when the last was uploaded.
-func (r pythonRelease) summary() (integrity string, published time.Time) {
+// integrity returns one hash over the release's files for all platforms, and when the last file was uploaded.
+// The hash is empty if any file has none.
+func (r pythonRelease) integrity() (hash string, published time.Time) {
 	files := r.Wheels
 	if r.Sdist != nil {
 		files = append(files, *r.Sdist)
@@ -111,7 +116,8 @@ func (r pythonRelease) summary() (integrity string, published time.Time) {
 		if f.Hashes.SHA256 == "" {
 			return "", time.Time{}
 		}
-		if lines = append(lines, f.Hashes.SHA256+"\n"); f.Uploaded.After(published) {
+		lines = append(lines, f.Hashes.SHA256+"\n")
+		if f.Uploaded.After(published) {
 			published = f.Uploaded
 		}
 	}
@@ -122,44 +128,50 @@ func (r pythonRelease) summary() (integrity string, published time.Time) {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(strings.Join(lines, "")))), published
 }
 
-var uvIndexOptions = strings.Fields(`--index --default-index -i --index-url --extra-index-url -f --find-links --no-index --index-strategy
-	--keyring-provider --resolution --prerelease --exclude-newer --exclude-newer-package -c --constraints --overrides
-	--native-tls --system-certs --allow-insecure-host --directory --config-file --no-config`)
+// uvIndexOptions are the options of uvx that change where and what it fetches.
+var uvIndexOptions = strings.Fields(`
+	--index --default-index -i --index-url --extra-index-url -f --find-links --no-index --index-strategy
+	--keyring-provider --resolution --prerelease --exclude-newer --exclude-newer-package -c --constraints
+	--overrides --native-tls --system-certs --allow-insecure-host --directory --config-file --no-config`)
 
 // resolver returns the uv command that reads a release from the launcher's indexes.
-func (py python) resolver(ctx context.Context, l *Launch, scratch string) (child.Command, error) {
-	// Without dependencies, uv fetches and builds nothing. Like uvx, it is to
-	// heed neither the project's settings nor its virtual environment.
-	uv := l.tool("uv", "uvx", "pip", "compile", "--no-deps", "--universal", "--format=pylock.toml", "--quiet", "--color=never",
+func (py python) resolver(ctx context.Context, l *CommandLine, scratch string) (child.Command, error) {
+	// Without dependencies, uv fetches and builds nothing. Like uvx, it must
+	// ignore the project's settings and its virtual environment.
+	uv := l.toolCommand("uv", "uvx", "pip", "compile",
+		"--no-deps", "--universal", "--format=pylock.toml", "--quiet", "--color=never",
 		"--system", "--project="+scratch, "--cache-dir="+filepath.Join(scratch, "cache"))
 	if py.pip {
 		return withPipIndexes(ctx, l, uv)
 	}
 	for _, w := range l.options.named(uvIndexOptions...) {
-		uv.Args = append(uv.Args, w.spelled())
+		uv.Args = append(uv.Args, w.format())
 	}
 	return uv, nil
 }
 
-// compile resolves for every platform, and for every Python from the oldest that
-// has a release, so that this machine's has no say. It returns the releases in rising order.
+// compile resolves a requirement for every platform, and for every Python from the oldest that has a release, so
+// that the result does not depend on this machine. It returns the releases in ascending order.
 func compile(ctx context.Context, uv child.Command, scratch, requirement string) ([]pythonRelease, error) {
 	input := filepath.Join(scratch, "requirements.in")
 	if err := os.WriteFile(input, []byte(requirement+"\n"), 0o600); err != nil {
 		return nil, err
 	}
-	const oldest, newest = 9, 20
+	const oldest, newest = 9, 20 // minor versions of Python 3
 	common := slices.Clip(uv.Args)
 	for minor := oldest; ; minor++ {
 		uv.Args = append(common, fmt.Sprintf("--python-version=3.%d", minor), input)
-		out, err := output(ctx, uv)
-		if said := child.StderrOf(err); minor < newest && strings.Contains(said, "No solution") && strings.Contains(said, "Python") {
+		out, err := runTool(ctx, uv)
+		stderr := child.StderrOf(err)
+		needsNewerPython := strings.Contains(stderr, "No solution") && strings.Contains(stderr, "Python")
+		if needsNewerPython && minor < newest {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		var lock struct{ Packages []pythonRelease }
-		if toml.Unmarshal(out, &lock) != nil || len(lock.Packages) == 0 {
+		if err := toml.Unmarshal(out, &lock); err != nil || len(lock.Packages) == 0 {
 			return nil, errors.New("uv lists no release that matches")
 		}
 		return lock.Packages, nil

@@ -28,13 +28,13 @@ const (
 	Newest               // the newest, even where the command line is exact
 )
 
-// siblingTime is how long after a release its dependencies may follow: a
+// publishWindow is how long after a release its dependencies may follow: a
 // repository of many packages publishes them in no particular order.
-const siblingTime = time.Hour
+const publishWindow = time.Hour
 
-// Resolve asks the registries what the launch stands for. If that is the locked
-// code, it returns the locked pin, since mirrors differ on dates.
-func (l *Launch) Resolve(ctx context.Context, locked lockfile.Pin, aim Aim) (lockfile.Pin, error) {
+// Resolve asks the registries which code the command line stands for. If that is the locked code, Resolve returns
+// the locked pin unchanged, since registries' mirrors disagree on dates.
+func (l *CommandLine) Resolve(ctx context.Context, locked lockfile.Pin, aim Aim) (lockfile.Pin, error) {
 	if len(l.requests) == 0 {
 		return lockfile.Pin{}, nil
 	}
@@ -47,69 +47,84 @@ func (l *Launch) Resolve(ctx context.Context, locked lockfile.Pin, aim Aim) (loc
 	var p lockfile.Pin
 	var dates []time.Time
 	for i, r := range l.requests {
-		pkg, published, err := l.launcher.registry.resolve(ctx, l, l.aimed(i, locked, aim), cache.Path)
+		pkg, published, err := l.launcher.registry.resolve(ctx, l, l.requestFor(i, locked, aim), cache.Path)
 		if err == nil && !pkg.Valid() {
 			err = errors.New("the registry gives no exact version with a hash")
 		}
 		if err != nil {
-			return lockfile.Pin{}, l.unresolved(r, cmp.Or(context.Cause(ctx), err))
+			if ctx.Err() != nil {
+				err = context.Cause(ctx)
+			}
+			return lockfile.Pin{}, l.resolveError(r, err)
 		}
-		p.Packages, dates = append(p.Packages, pkg), append(dates, published)
+		p.Packages = append(p.Packages, pkg)
+		dates = append(dates, published)
 	}
 	if slices.Equal(p.Packages, locked.Packages) {
 		return locked, nil
 	}
-	if f := l.launcher.freeze; f != nil && !l.setsOwnDate() && !slices.ContainsFunc(dates, time.Time.IsZero) {
-		p.Before = slices.MaxFunc(dates, time.Time.Compare).UTC().Truncate(time.Second).Add(siblingTime)
+	canFreeze := l.launcher.freeze != nil && !l.setsOwnDate()
+	if canFreeze && !slices.ContainsFunc(dates, time.Time.IsZero) {
+		p.Before = slices.MaxFunc(dates, time.Time.Compare).UTC().Truncate(time.Second).Add(publishWindow)
 	}
 	return p, nil
 }
 
-func (l *Launch) aimed(i int, locked lockfile.Pin, aim Aim) request {
-	r, registry := l.requests[i], l.launcher.registry
+// requestFor returns the i-th request, adjusted to ask for the release that aim says.
+func (l *CommandLine) requestFor(i int, locked lockfile.Pin, aim Aim) request {
+	r := l.requests[i]
+	registry := l.launcher.registry
 	switch {
-	case aim == Locked && !r.exact && l.fits(locked):
-		r.value = registry.spell(r, locked.Packages[i])
-		r, _ = registry.parse(l, r.word)
-	case aim == Newest && r.exact && !slices.Contains(l.launcher.with, r.option):
+	case aim == Locked && !r.exact && l.matches(locked):
+		r.value = registry.format(r, locked.Packages[i])
+		r, _ = registry.parse(l, r.argument)
+	case aim == Newest && r.exact && !slices.Contains(l.launcher.extraOptions, r.option):
 		// An exact version beside the package is there to hold a dependency back.
-		r = registry.onward(r)
+		r = registry.orNewer(r)
 	}
 	return r
 }
 
-func (l *Launch) setsOwnDate() bool {
+// setsOwnDate reports whether the config already holds the launcher to a date.
+func (l *CommandLine) setsOwnDate() bool {
 	return l.options.has("--before", "--min-release-age", "--exclude-newer")
 }
 
-// unresolved words an error, which quotes a tool or a registry.
-func (l *Launch) unresolved(r request, err error) error {
-	const longest = 400
-	advice := cmp.Or(hint.Of(err), "check the name and the version, and that the registry can be reached with the server's own environment")
-	said := cmp.Or(strings.TrimSpace(child.StderrOf(err)), err.Error())
-	said, _, _ = strings.Cut(said, "npm error Log files were not written") // as Sentinel asked
-	said = strings.Join(strings.Fields(strings.ReplaceAll(l.redact(said), "npm error ", "")), " ")
+// resolveError explains why r was not resolved. It quotes the tool or the registry, redacted and on one line.
+func (l *CommandLine) resolveError(r request, err error) error {
+	const maxLength = 400
+	advice := cmp.Or(hint.Of(err),
+		"check the name and the version, and that the registry can be reached with the server's own environment")
+	message := cmp.Or(strings.TrimSpace(child.StderrOf(err)), err.Error())
+	message, _, _ = strings.Cut(message, "npm error Log files were not written") // caused by --logs-max=0
+	message = strings.ReplaceAll(l.redact(message), "npm error ", "")
+	message = strings.Join(strings.Fields(message), " ")
+	message = visible.Clip(message, maxLength)
 	name := l.redact(l.launcher.registry.identify(r).Name)
-	return hint.With(fmt.Errorf("%s cannot be resolved, so it was not started: %s", name, visible.Clip(said, longest)), advice)
+	return hint.With(fmt.Errorf("%s cannot be resolved, so it was not started: %s", name, message), advice)
 }
 
-// tool returns the command that runs a package manager as the launcher would be
-// run, so that both read the same settings. It takes the one beside the launcher, if that is its kin.
-func (l *Launch) tool(name, kin string, args ...string) child.Command {
+// toolCommand returns the command that runs a package manager in the launcher's directory and environment, so that
+// both read the same settings. If the launcher is that program or its sibling, as npx is npm's, the package
+// manager is taken from beside the launcher.
+func (l *CommandLine) toolCommand(name, sibling string, args ...string) child.Command {
 	c := l.command
 	dir, _ := filepath.Split(c.Name)
-	if l.launcher.program != name && l.launcher.program != kin {
+	if l.launcher.program != name && l.launcher.program != sibling {
 		dir = ""
 	}
-	c.Name, c.Args = dir+name, args
+	c.Name = dir + name
+	c.Args = args
 	return c
 }
 
-func output(ctx context.Context, c child.Command) ([]byte, error) {
-	const most = 32 << 20
-	out, err := child.Output(ctx.Done(), c, most)
+// runTool runs a package manager and returns its output.
+func runTool(ctx context.Context, c child.Command) ([]byte, error) {
+	const maxOutput = 32 << 20
+	out, err := child.Output(ctx.Done(), c, maxOutput)
 	if _, ran := errors.AsType[*child.ExitError](err); err != nil && !ran {
-		return nil, hint.With(err, fmt.Sprintf("Sentinel resolves this launch with %s; check that it is installed", program(c.Name)))
+		advice := fmt.Sprintf("Sentinel resolves this launch with %s; check that it is installed", programName(c.Name))
+		return nil, hint.With(err, advice)
 	}
 	return out, err
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // withNPM reads a launch beside an npm that is a shell script.
-func withNPM(t *testing.T, script, args string) *Launch {
+func withNPM(t *testing.T, script, args string) *CommandLine {
 	dir := write(t, t.TempDir(), map[string]string{"npm": "#!/bin/sh\n" + script})
 	_, l := launchOf(t, dir, filepath.Join(dir, "npx")+" "+args)
 	return l

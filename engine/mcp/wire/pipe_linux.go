@@ -7,13 +7,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// GrowPipe lets a pipe hold a large message whole, so that its two ends need not
-// take turns. A user's pipes share a budget, so it is for those that need it.
-func GrowPipe(r io.Closer) {
+// GrowPipe enlarges a pipe's buffer, so that a large message passes without the two ends taking turns.
+// All of a user's pipes share one budget, so call it only for a pipe that has carried a large message.
+func GrowPipe(pipe io.Closer) {
 	const size = 1 << 20 // the most that Linux usually allows
-	if file, ok := r.(syscall.Conn); ok {
-		if raw, err := file.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, size) }) // a narrow one works too
-		}
+	file, ok := pipe.(syscall.Conn)
+	if !ok {
+		return
 	}
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return
+	}
+	// A small pipe works too, so errors are ignored.
+	_ = raw.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, size) })
 }

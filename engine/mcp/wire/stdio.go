@@ -33,28 +33,30 @@ type stdio struct {
 	stdin   io.Writer
 	stdout  io.ReadCloser
 	process Process
-	lines   *fifo.Queue[[]byte] // that the pipe had no room for
+	backlog *fifo.Queue[[]byte] // lines that the pipe had no room for
 
-	mu      sync.Mutex
-	waiting int // of those, until they are written
+	mu        sync.Mutex
+	unwritten int // counts the lines in backlog, and the one that is being written
 }
 
 // OverPipes connects to a running server through its standard streams. Closing the connection stops the process.
 func OverPipes(stdin io.Writer, stdout io.ReadCloser, process Process, handle Handler) *Conn {
 	c := newConn(handle)
-	t := &stdio{conn: c, stdin: stdin, stdout: stdout, process: process, lines: fifo.New[[]byte](maxQueued)}
+	t := &stdio{conn: c, stdin: stdin, stdout: stdout, process: process, backlog: fifo.New[[]byte](maxQueued)}
 	c.transport = t
 	c.workers.Go(t.write)
 	go func() { c.fail(t.read()) }() // Close does not wait for a listener that is passing a response on
 	return c
 }
 
+// read dispatches the server's output until the connection ends, and returns the cause.
 func (t *stdio) read() error {
-	widen := sync.OnceFunc(func() { GrowPipe(t.stdout) })
-	for lines := NewLineReader(t.stdout); ; {
+	growPipe := sync.OnceFunc(func() { GrowPipe(t.stdout) })
+	lines := NewLineReader(t.stdout)
+	for {
 		line, err := lines.Next()
 		if len(line) > PipeSize {
-			widen()
+			growPipe()
 		}
 		switch {
 		case t.conn.Err() != nil:
@@ -62,9 +64,9 @@ func (t *stdio) read() error {
 		case errors.Is(err, ErrTooLarge):
 			err = t.conn.reject(err)
 		case err != nil:
-			return t.exit()
+			return t.exitError()
 		default:
-			err = t.take(line)
+			err = t.receiveLine(line)
 		}
 		if err != nil {
 			return err
@@ -72,64 +74,75 @@ func (t *stdio) read() error {
 	}
 }
 
-// take skips a line that is no message: some servers log to their output.
-func (t *stdio) take(line []byte) error {
+// receiveLine dispatches the messages on one line. It skips other text, since some servers log to stdout.
+func (t *stdio) receiveLine(line []byte) error {
 	if hidesMessage(line) {
 		return errCarriageReturn
 	}
-	if m, err := Decode(line); err == nil && (m.versioned || m.ID != nil && m.Result.Present()) {
+	m, err := Decode(line)
+	isResponse := m.ID != nil && m.Result.Present()
+	if err == nil && (m.versioned || isResponse) {
 		t.conn.dispatch(m, nil)
-	} else if meantAsMessage(line) {
+		return nil
+	}
+	if meantAsMessage(line) { // a batch, or a broken message
 		return t.conn.receive(line, nil)
 	}
 	return nil
 }
 
-const timeToExit = 3 * time.Second
+// exitTimeout is how long a server that has closed a pipe gets to exit, so that its exit status can be reported.
+const exitTimeout = 3 * time.Second
 
-// deafened gives up on a server that has closed its input. If it is exiting, read has the better account of why.
-func (t *stdio) deafened() {
+// stdinClosed ends the connection to a server that has closed its input. It waits first, because
+// if the server is exiting then read reports a more useful error.
+func (t *stdio) stdinClosed() {
 	select {
 	case <-t.conn.Done():
-	case <-time.After(timeToExit):
+	case <-time.After(exitTimeout):
 		t.conn.fail(&ExitError{Status: "it closed its input", Stderr: t.process.Stderr()})
 	}
 }
 
-func (t *stdio) exit() error {
+// exitError explains why the server's output has ended.
+func (t *stdio) exitError() error {
 	select {
 	case <-t.process.Done():
 		return &ExitError{Status: t.process.Status(), Stderr: t.process.Stderr()}
-	case <-time.After(timeToExit):
+	case <-time.After(exitTimeout):
 		return &ExitError{Status: "it closed its output", Stderr: t.process.Stderr()}
 	}
 }
 
+// write writes the backlog to the server, until the connection ends.
 func (t *stdio) write() {
 	for {
-		line, err := t.lines.Take(t.conn.ctx)
+		line, err := t.backlog.Take(t.conn.ctx)
 		if err != nil {
 			return
 		}
 		if _, err := t.stdin.Write(line); err != nil {
-			t.deafened()
+			t.stdinClosed()
 		}
 		t.mu.Lock()
-		t.waiting--
+		t.unwritten--
 		t.mu.Unlock()
 	}
 }
 
-// send writes what it can by itself, since waking another thread takes longer than that.
+// send writes as much of m as the pipe takes at once, and queues the rest for the write goroutine.
+// Writing directly is faster than waking that goroutine.
 func (t *stdio) send(_ context.Context, m Message) error {
 	line := append(m.Append(nil), '\n')
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.waiting == 0 {
-		line = line[offer(t.stdin, line):]
+	if t.unwritten == 0 {
+		line = line[writeNonblocking(t.stdin, line):]
 	}
 	if len(line) > 0 {
-		if t.waiting++; !t.lines.Put(line, len(line)+messageOverhead) {
+		t.unwritten++
+		queued := t.backlog.Put(line, len(line)+messageOverhead)
+		if !queued {
 			t.conn.fail(errNotReading)
 		}
 	}

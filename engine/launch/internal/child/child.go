@@ -1,5 +1,8 @@
-// Package child runs a program so that nothing it starts can outlive it, or
-// outlive Sentinel.
+// Package child runs a program so that nothing it starts can outlive it, or outlive Sentinel.
+//
+// [Start] runs a long-lived program, such as a server, and [Output] runs one to its end. On Unix the program runs
+// under a supervisor process, which kills the program's descendants when Sentinel exits, however it exits. On
+// Windows a job object does the same. This is clean-up, not a sandbox: the program has the user's rights.
 package child
 
 import (
@@ -18,7 +21,7 @@ type Command struct {
 	Name string
 	Args []string
 	Dir  string
-	Env  []string // the whole environment: nothing is inherited
+	Env  []string // the wholeLines environment: nothing is inherited
 }
 
 // Process is a running program and everything that it starts.
@@ -26,15 +29,15 @@ type Process struct {
 	Stdin  io.WriteCloser
 	Stdout io.ReadCloser
 
-	stderr tail
-	kill   func()
-	done   chan struct{}
-	loose  chan struct{} // closed if the keeper is killed, which leaves the program running
-	status string
+	stderr  tailBuffer
+	kill    func()
+	done    chan struct{}
+	escaped chan struct{}    // closed if the supervisor is killed, which leaves the program running
+	state   *os.ProcessState // set before done is closed
 }
 
-// grace is how long a program has to leave after each request to.
-const grace = 500 * time.Millisecond
+// gracePeriod is how long a program gets to exit after its input is closed, and again after SIGTERM.
+const gracePeriod = 500 * time.Millisecond
 
 // Start runs c. The caller must call Stop.
 func Start(c Command) (*Process, error) {
@@ -43,44 +46,55 @@ func Start(c Command) (*Process, error) {
 		return nil, err
 	}
 	// Unlike exec's own pipe, this one stays readable after the exit, so that
-	// a program's last words are not lost.
-	stdout, stdoutEnd, err := os.Pipe()
+	// the end of the output is not lost.
+	stdout, stdoutWriter, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	defer stdoutEnd.Close()
+	defer stdoutWriter.Close()
 
-	p := &Process{Stdout: stdout, done: make(chan struct{}), loose: make(chan struct{})}
+	p := &Process{Stdout: stdout, done: make(chan struct{}), escaped: make(chan struct{})}
 	cmd := &exec.Cmd{
-		Path: path, Args: append([]string{c.Name}, c.Args...), Dir: c.Dir, Env: append([]string{}, c.Env...),
-		Stdout: stdoutEnd, Stderr: &p.stderr, WaitDelay: grace,
+		Path:      path,
+		Args:      append([]string{c.Name}, c.Args...),
+		Dir:       c.Dir,
+		Env:       append([]string{}, c.Env...), // never nil, which would inherit Sentinel's
+		Stdout:    stdoutWriter,
+		Stderr:    &p.stderr,
+		WaitDelay: gracePeriod,
 	}
-	if p.Stdin, err = cmd.StdinPipe(); err == nil {
-		p.kill, err = startContained(cmd)
-	}
+	p.Stdin, err = cmd.StdinPipe()
 	if err != nil {
 		stdout.Close()
 		return nil, err
 	}
-	go func() {
-		_ = cmd.Wait() // the state says all there is to say
-		p.kill()
-		p.status = cmd.ProcessState.String()
-		if !cmd.ProcessState.Exited() {
-			close(p.loose)
-		}
-		close(p.done)
-	}()
+	p.kill, err = startContained(cmd)
+	if err != nil {
+		stdout.Close()
+		return nil, err
+	}
+	go p.wait(cmd)
 	return p, nil
 }
 
-// Stop closes the program's input, ends it if it stays, and returns once it
-// and all it started are gone, or have got away from their keeper.
+// wait waits for cmd to end, kills whatever it left running, and records how it ended.
+func (p *Process) wait(cmd *exec.Cmd) {
+	_ = cmd.Wait() // ProcessState has the outcome
+	p.kill()
+	p.state = cmd.ProcessState
+	if !p.state.Exited() {
+		close(p.escaped)
+	}
+	close(p.done)
+}
+
+// Stop closes the program's input, and kills the program if it does not exit. Stop returns once the program and
+// its descendants are gone, or have escaped by killing their supervisor.
 func (p *Process) Stop() {
 	p.Stdin.Close()
 	select {
 	case <-p.done:
-	case <-time.After(grace):
+	case <-time.After(gracePeriod):
 		p.kill()
 		<-p.done
 	}
@@ -93,10 +107,10 @@ func (p *Process) Done() <-chan struct{} { return p.done }
 // Status waits for the program to end and says how it did: "exit status 1".
 func (p *Process) Status() string {
 	<-p.done
-	return p.status
+	return p.state.String()
 }
 
-// Stderr returns the last whole lines that the program wrote there.
+// Stderr returns the last whole lines of the program's standard error.
 func (p *Process) Stderr() string { return p.stderr.String() }
 
 // Output runs c to its end, or until done is closed, and returns what it
@@ -114,24 +128,26 @@ func Output(done <-chan struct{}, c Command, limit int64) ([]byte, error) {
 		select {
 		case <-done:
 			p.kill()
-		case <-p.loose:
+		case <-p.escaped:
 		case <-returned:
 		}
-		p.Stdout.Close() // what has got away can hold the other end for ever
+		p.Stdout.Close() // an escaped process could keep the other end open for ever
 	}()
 	out, err := io.ReadAll(io.LimitReader(p.Stdout, limit+1))
-	switch {
-	case int64(len(out)) > limit:
+	if int64(len(out)) > limit {
 		return nil, fmt.Errorf("%s printed more than %d bytes", c.Name, limit)
-	case p.Status() != "exit status 0":
-		return out, &ExitError{p.Status(), p.Stderr()}
-	case err != nil:
+	}
+	<-p.done
+	if !p.state.Success() {
+		return out, &ExitError{Status: p.Status(), Stderr: p.Stderr()}
+	}
+	if err != nil {
 		return nil, err
 	}
 	return out, nil
 }
 
-// ExitError reports a program that ended when it should not have.
+// ExitError reports a program that failed.
 type ExitError struct{ Status, Stderr string }
 
 func (e *ExitError) Error() string { return "exited (" + e.Status + ")" }
@@ -144,30 +160,32 @@ func StderrOf(err error) string {
 	return ""
 }
 
-// tail keeps the end of a stream.
-type tail struct {
-	mu   sync.Mutex
-	kept []byte
-	cut  bool
+// tailBuffer keeps the end of a stream.
+type tailBuffer struct {
+	mu        sync.Mutex
+	data      []byte
+	truncated bool
 }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *tailBuffer) Write(p []byte) (int, error) {
 	const size = 32 << 10
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.kept = append(t.kept, p...); len(t.kept) > 2*size {
-		t.kept, t.cut = bytes.Clone(t.kept[len(t.kept)-size:]), true
+	t.data = append(t.data, p...)
+	if len(t.data) > 2*size {
+		t.data = bytes.Clone(t.data[len(t.data)-size:])
+		t.truncated = true
 	}
 	return len(p), nil
 }
 
-func (t *tail) String() string {
+func (t *tailBuffer) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.cut {
+	if t.truncated {
 		// Half a line can hold half a secret, which redaction would miss.
-		_, whole, _ := bytes.Cut(t.kept, []byte("\n"))
-		return string(whole)
+		_, wholeLines, _ := bytes.Cut(t.data, []byte("\n"))
+		return string(wholeLines)
 	}
-	return string(t.kept)
+	return string(t.data)
 }

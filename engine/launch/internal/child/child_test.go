@@ -42,7 +42,7 @@ func TestBatchLine(t *testing.T) {
 }
 
 func TestTailKeepsWholeLinesFromTheEnd(t *testing.T) {
-	var end tail
+	var end tailBuffer
 	for range 100 {
 		_, _ = end.Write([]byte(strings.Repeat("a whole line\n", 1000)))
 	}

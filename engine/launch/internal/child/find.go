@@ -9,6 +9,7 @@ import (
 	"strings"
 )
 
+// getenv returns a variable of the command's own environment, in which the last entry wins.
 func (c Command) getenv(name string) string {
 	for _, entry := range slices.Backward(c.Env) {
 		key, value, _ := strings.Cut(entry, "=")
@@ -43,8 +44,12 @@ func (c Command) find(extensions []string) (string, error) {
 			if !filepath.IsAbs(path) {
 				path = filepath.Join(c.Dir, path)
 			}
-			if info, err := os.Stat(path); err == nil && !info.IsDir() && (len(extensions) > 0 || info.Mode()&0o111 != 0) {
-				// A relative path would be read again from inside the directory.
+			info, err := os.Stat(path)
+			if err != nil || info.IsDir() {
+				continue
+			}
+			if len(extensions) > 0 || info.Mode()&0o111 != 0 {
+				// A relative path would be resolved a second time, against c.Dir.
 				return filepath.Abs(path)
 			}
 		}
@@ -73,7 +78,9 @@ func batchLine(script string, args []string) (string, error) {
 			default:
 				b.WriteRune(r)
 			}
-			if backslashes++; r != '\\' {
+			if r == '\\' {
+				backslashes++
+			} else {
 				backslashes = 0
 			}
 		}

@@ -43,16 +43,17 @@ func startContained(cmd *exec.Cmd) (kill func(), err error) {
 		kill()
 		return nil, err
 	}
-	if err := join(job, cmd.Process.Pid); err != nil {
+	if err := assignAndResume(job, cmd.Process.Pid); err != nil {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 		kill()
-		return nil, fmt.Errorf("containing the process: %w", err)
+		return nil, fmt.Errorf("failed to put the process in a job object: %w", err)
 	}
 	return kill, nil
 }
 
-func join(job windows.Handle, pid int) error {
+// assignAndResume makes the job kill its processes when it is closed, adds a suspended process, and resumes that.
+func assignAndResume(job windows.Handle, pid int) error {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err := windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,

@@ -8,13 +8,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ownExecutable works even after the file was replaced or removed.
+// ownExecutable returns a path to this executable that works even after the file was replaced or removed.
 func ownExecutable() (string, error) { return "/proc/self/exe", nil }
 
-// adoptOrphans makes the keeper the parent of every descendant that loses its
+// adoptOrphans makes the supervisor the parent of every descendant that loses its
 // own, so that leaving the process group is no escape.
 func adoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
+// children returns the ids of this process's children.
 func children() (pids []int) {
 	self := strconv.Itoa(os.Getpid())
 	entries, _ := os.ReadDir("/proc")

@@ -6,8 +6,8 @@ import "os"
 
 func ownExecutable() (string, error) { return os.Executable() }
 
-// These systems offer no portable way to adopt orphans, so the process group
-// is the whole family.
+// These systems offer no portable way to adopt orphans, so only the program's
+// process group is killed.
 
 func adoptOrphans() {}
 

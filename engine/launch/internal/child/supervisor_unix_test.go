@@ -48,7 +48,7 @@ func playing(role string, args ...string) Command {
 	return Command{Name: self, Args: args, Dir: "/", Env: []string{"TEST_ROLE=" + role}}
 }
 
-// family reads the ids of the keeper, the server and its child.
+// family reads the ids of the supervisor, the server and its child.
 func family(t *testing.T, output io.Reader) (pids [3]int) {
 	t.Helper()
 	if _, err := fmt.Fscanln(bufio.NewReader(output), &pids[0], &pids[1], &pids[2]); err != nil {
@@ -136,7 +136,7 @@ func TestOutput(t *testing.T) {
 		`kill -9 $$`:                      " exited (exit status 137) ",
 		`while :; do echo more; done`:     " sh printed more than 100 bytes ",
 		`sleep 60 & echo done`:            "done\n <nil> ",
-		`(: <&3) 2>/dev/null || echo no`:  "no\n <nil> ", // the lifeline is the keeper's alone
+		`(: <&3) 2>/dev/null || echo no`:  "no\n <nil> ", // the lifeline is the supervisor's alone
 	} {
 		out, err := Output(t.Context().Done(), shell(script), 100)
 		if got := fmt.Sprintf("%s %v %s", out, err, StderrOf(err)); got != want {
@@ -153,7 +153,7 @@ func TestOutputEndsWhenCancelled(t *testing.T) {
 	}
 }
 
-func TestStopWakesASuspendedKeeper(t *testing.T) {
+func TestStopWakesASuspendedSupervisor(t *testing.T) {
 	t.Parallel()
 	p, err := Start(playing("server", "stays"))
 	if err != nil {
@@ -167,21 +167,21 @@ func TestStopWakesASuspendedKeeper(t *testing.T) {
 	wantGone(t, pids[:]...)
 }
 
-func TestStopGivesUpOnAKeeperThatStaysSuspended(t *testing.T) {
+func TestStopGivesUpOnASupervisorThatStaysSuspended(t *testing.T) {
 	t.Parallel()
 	p, err := Start(shell(`trap "" TERM; echo $PPID $$; while kill -STOP $PPID; do sleep 0.02; done`))
 	if err != nil {
 		t.Fatal(err)
 	}
-	var keeper, program int
-	if _, err := fmt.Fscanln(p.Stdout, &keeper, &program); err != nil {
+	var supervisor, program int
+	if _, err := fmt.Fscanln(p.Stdout, &supervisor, &program); err != nil {
 		t.Fatal(err)
 	}
 	p.Stop()
-	wantGone(t, keeper, program)
+	wantGone(t, supervisor, program)
 }
 
-func TestOutputEndsWithItsKeeper(t *testing.T) {
+func TestOutputEndsWithItsSupervisor(t *testing.T) {
 	t.Parallel()
 	// The program ends only when its output is no longer read.
 	_, err := Output(nil, shell(`kill -9 $PPID; while echo; do sleep 0.1; done`), 1<<20)

@@ -14,59 +14,62 @@ import (
 	"time"
 )
 
-// A program runs under a keeper: this executable again, under another name.
-// The keeper holds one end of a pipe from Sentinel, and ends the program's
-// whole family when that pipe closes. So the clean-up also happens when
+// A program runs under a supervisor: this executable again, under another name.
+// The supervisor holds one end of a pipe from Sentinel, the lifeline, and kills the
+// program and its descendants when that pipe closes. So the clean-up also happens when
 // Sentinel is killed outright, which no deferred call or signal handler sees.
-// The program gets the streams directly, so the keeper adds no latency.
+// The program gets the streams directly, so the supervisor adds no latency.
 const (
-	keeperName = "sentinel-keeper"
-	lifelineFD = 3
+	supervisorName = "sentinel-keeper" // as ps shows it
+	lifelineFD     = 3
 )
 
+// init turns this process into a supervisor, before main runs, if it was started as one.
 func init() {
-	if len(os.Args) > 2 && os.Args[0] == keeperName {
+	if len(os.Args) > 2 && os.Args[0] == supervisorName {
 		// os.Exit would run the hooks of an instrumented build, and the race
 		// detector's holds every exit for a second.
-		syscall.Exit(keep(os.Args[1], os.Args[2:]))
+		syscall.Exit(supervise(os.Args[1], os.Args[2:]))
 	}
 }
 
 func executableExtensions(Command) []string { return nil }
 
+// startContained starts cmd under a supervisor. The function that it returns kills cmd and its descendants.
 func startContained(cmd *exec.Cmd) (kill func(), err error) {
 	self, err := ownExecutable()
 	if err != nil {
 		return nil, err
 	}
-	theirs, ours, err := os.Pipe()
+	lifelineReader, lifeline, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	defer theirs.Close()
-	cmd.Path, cmd.Args = self, append([]string{keeperName, cmd.Path}, cmd.Args...)
-	cmd.ExtraFiles = []*os.File{theirs}
+	defer lifelineReader.Close()
+	cmd.Args = append([]string{supervisorName, cmd.Path}, cmd.Args...)
+	cmd.Path = self
+	cmd.ExtraFiles = []*os.File{lifelineReader}
 	// Without a controlling terminal, the program cannot draw over a prompt
 	// or read the answer to it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
-		ours.Close()
+		lifeline.Close()
 		return nil, err
 	}
 	return sync.OnceFunc(func() {
-		ours.Close()
-		// The program can suspend its keeper, and do so again when it is woken.
-		if cmd.Process.Signal(syscall.SIGCONT) == nil {
-			time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
+		lifeline.Close()
+		// The program can suspend its supervisor, and do so again when it is woken.
+		if err := cmd.Process.Signal(syscall.SIGCONT); err == nil {
+			time.AfterFunc(supervisorTimeout, func() { _ = cmd.Process.Kill() })
 		}
 	}), nil
 }
 
-// patience is how long a keeper has to end its family: more than all the rounds of endFamily.
-const patience = 10 * grace
+// supervisorTimeout is how long a supervisor gets before it is killed itself: longer than killDescendants takes.
+const supervisorTimeout = 10 * gracePeriod
 
-// keep runs a program and returns its exit status as a shell would.
-func keep(path string, argv []string) int {
+// supervise is the supervisor's main function. It runs a program, and returns its exit status as a shell would.
+func supervise(path string, argv []string) int {
 	syscall.CloseOnExec(lifelineFD)
 	adoptOrphans()
 	stop := make(chan os.Signal, 1)
@@ -76,7 +79,7 @@ func keep(path string, argv []string) int {
 	})
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "cannot run %s: %v\n", argv[0], err)
-		return 126
+		return 126 // as a shell does
 	}
 	os.Stdin.Close()
 	os.Stdout.Close()
@@ -86,7 +89,8 @@ func keep(path string, argv []string) int {
 	}()
 
 	var status syscall.WaitStatus
-	exited, allGone := make(chan struct{}), make(chan struct{})
+	exited := make(chan struct{})  // closed when the program has ended, and status is set
+	allGone := make(chan struct{}) // closed when the supervisor has no children left
 	go func() {
 		defer close(allGone)
 		for {
@@ -105,7 +109,7 @@ func keep(path string, argv []string) int {
 	case <-stop:
 	case <-exited:
 	}
-	endFamily(program, allGone)
+	killDescendants(program, allGone)
 	select {
 	case <-exited:
 	default:
@@ -117,10 +121,11 @@ func keep(path string, argv []string) int {
 	return status.ExitStatus()
 }
 
-// endFamily asks the program's group and the keeper's children to leave, and
-// then insists. Each round of killing can orphan more children to the keeper.
-func endFamily(group int, allGone <-chan struct{}) {
-	signal, wait := syscall.SIGTERM, grace
+// killDescendants sends SIGTERM, and then SIGKILL, to the program's process group and the supervisor's children.
+// It repeats, because each round can orphan more processes, which then become the supervisor's children.
+func killDescendants(group int, allGone <-chan struct{}) {
+	signal := syscall.SIGTERM
+	wait := gracePeriod
 	for range 100 {
 		_ = syscall.Kill(-group, signal)
 		for _, pid := range children() {
@@ -129,12 +134,13 @@ func endFamily(group int, allGone <-chan struct{}) {
 		select {
 		case <-allGone:
 			// Where orphans are not adopted, the group can outlast the children.
-			if syscall.Kill(-group, 0) != nil {
+			if err := syscall.Kill(-group, 0); err != nil {
 				return
 			}
 			time.Sleep(wait)
 		case <-time.After(wait):
 		}
-		signal, wait = syscall.SIGKILL, 20*time.Millisecond
+		signal = syscall.SIGKILL
+		wait = 20 * time.Millisecond
 	}
 }

@@ -13,20 +13,20 @@ func TestOnlyLoopbackMayBeUnencrypted(t *testing.T) {
 		"http://notes.example": false, "http://localhost.example": false, "https:": false, "ftp://localhost": false,
 	} {
 		u, _ := url.Parse(address)
-		equal(t, address, encrypted(u) == nil, want)
+		equal(t, address, requireHTTPS(u) == nil, want)
 	}
 }
 
-// A guard with no server on loopback is the guard of a public one.
+// Without allowPrivate, the transport behaves as it does for a public server.
 func TestPublicServerCannotPointInwards(t *testing.T) {
 	inside, pinned := bystander(t), newSite(t).Issuer
-	g := &guard{configured: []string{pinned}, proxy: http.ProxyURL(nil)}
+	rt := &restrictedTransport{trustedOrigins: []string{pinned}, proxy: http.ProxyURL(nil)}
 	for _, address := range []string{inside, strings.Replace(inside, "127.0.0.1", "localhost", 1)} {
-		_, err := findIssuer(t.Context(), g, address)
+		_, err := findIssuer(t.Context(), rt, address)
 		wantError(t, err, "local or private address")
 		page, _ := url.Parse(address)
-		wantError(t, g.allowURL(t.Context(), page), "local or private address")
+		wantError(t, rt.checkURL(t.Context(), page), "local or private address")
 	}
-	_, err := findIssuer(t.Context(), g, pinned)
+	_, err := findIssuer(t.Context(), rt, pinned)
 	must(t, err)
 }

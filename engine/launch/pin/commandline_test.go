@@ -16,7 +16,7 @@ import (
 )
 
 // launchOf reads a command line, in which "·" is a space within an argument.
-func launchOf(t *testing.T, dir, line string) (*project.Server, *Launch) {
+func launchOf(t *testing.T, dir, line string) (*project.Server, *CommandLine) {
 	t.Helper()
 	words := strings.Fields(line)
 	for i := range words {
@@ -31,7 +31,7 @@ func launchOf(t *testing.T, dir, line string) (*project.Server, *Launch) {
 }
 
 // release pins every package of l at 2.0.0.
-func release(l *Launch) (p lockfile.Pin) {
+func release(l *CommandLine) (p lockfile.Pin) {
 	for _, r := range l.requests {
 		pkg := l.launcher.registry.identify(r)
 		pkg.Version, pkg.Integrity = "2.0.0", "DIGEST"
