@@ -101,7 +101,8 @@ func parseAuthorizationResponse(query url.Values, a authority) (string, error) {
 	case len(issuers) == 0 && a.SendsIssuer:
 		return "", errors.New("the authorization response does not name its issuer, as the metadata promises")
 	case len(issuers) > 1 || len(issuers) == 1 && issuers[0] != a.Issuer:
-		return "", fmt.Errorf("the authorization response is from the issuer %q, not %q", strings.Join(issuers, " "), a.Issuer)
+		return "", fmt.Errorf("the authorization response is from the issuer %q, not %q",
+			strings.Join(issuers, " "), a.Issuer)
 	case query.Has("error"):
 		response := &errorResponse{Code: query.Get("error"), Description: query.Get("error_description")}
 		return "", fmt.Errorf("the issuer refused: %w", response)

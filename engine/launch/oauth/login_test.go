@@ -53,7 +53,10 @@ func TestLoginRefusesBadAnswer(t *testing.T) {
 		`refused: denied: no\u001b[m`: strings.NewReplacer("code=", "error=denied&error_description=no%1b[m&x="),
 	} {
 		site := newSite(t)
-		err := NewSource(Config{State: state.Open(), URL: site.URL}).Login(t.Context(), func(ctx context.Context, p Prompt) string { return edit.Replace(paster(t)(ctx, p)) })
+		s := NewSource(Config{State: state.Open(), URL: site.URL})
+		err := s.Login(t.Context(), func(ctx context.Context, p Prompt) string {
+			return edit.Replace(paster(t)(ctx, p))
+		})
 		wantError(t, err, cause)
 		wantGrants(t, site)
 	}
@@ -73,7 +76,8 @@ func TestLoginRefusesBadMetadata(t *testing.T) {
 		site := newSite(t)
 		c := Config{State: state.Open(), URL: site.URL}
 		site.Do(func() { edit(site, &c) })
-		wantError(t, NewSource(c).Login(t.Context(), func(context.Context, Prompt) string { return "a person was asked" }), cause)
+		prompt := func(context.Context, Prompt) string { return "a person was asked" }
+		wantError(t, NewSource(c).Login(t.Context(), prompt), cause)
 		equal(t, "stored", stored(t), nil)
 	}
 }
@@ -81,7 +85,8 @@ func TestLoginRefusesBadMetadata(t *testing.T) {
 func TestLoginIsInterrupted(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	defer cancel(nil)
-	wantError(t, NewSource(Config{State: state.Open(), URL: newSite(t).URL}).Login(ctx, func(context.Context, Prompt) string {
+	s := NewSource(Config{State: state.Open(), URL: newSite(t).URL})
+	wantError(t, s.Login(ctx, func(context.Context, Prompt) string {
 		cancel(errors.New("interrupted"))
 		return ""
 	}), "waiting for the browser: interrupted")
@@ -89,7 +94,10 @@ func TestLoginIsInterrupted(t *testing.T) {
 
 func TestConfiguredSecretIsUsedButNotStored(t *testing.T) {
 	site := newSite(t)
-	s := NewSource(Config{State: state.Open(), URL: site.URL, Issuer: site.Issuer, ClientID: oauthtest.ClientID, ClientSecret: oauthtest.ClientSecret})
+	s := NewSource(Config{
+		State: state.Open(), URL: site.URL, Issuer: site.Issuer,
+		ClientID: oauthtest.ClientID, ClientSecret: oauthtest.ClientSecret,
+	})
 	must(t, s.Login(t.Context(), paster(t)))
 	site.Do(func() { clear(site.Access) })
 	must(t, use(t, s))

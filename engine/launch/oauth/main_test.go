@@ -29,7 +29,9 @@ func TestMain(m *testing.M) {
 // newSite returns a site, and gives the test a state directory of its own.
 func newSite(t *testing.T) *oauthtest.Site {
 	t.Setenv("SENTINEL_STATE_DIR", t.TempDir())
-	site := oauthtest.New(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) }))
+	site := oauthtest.New(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusAccepted)
+	}))
 	t.Cleanup(site.Close)
 	return site
 }

@@ -73,7 +73,9 @@ func TestOutageDoesNotEndSignIn(t *testing.T) {
 	site := newSite(t)
 	s := signedIn(t, site)
 	site.Do(func() {
-		site.Override["/token"] = func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }
+		site.Override["/token"] = func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
 	})
 	age(t, nearlyExpire)
 	must(t, use(t, s))
@@ -147,13 +149,22 @@ func TestMoreScopeIsAskedForAtNextLogin(t *testing.T) {
 }
 
 func asClient(site *oauthtest.Site) Config {
-	return Config{State: state.Open(), URL: site.URL, Issuer: site.Issuer, ClientCredentials: true, ClientID: oauthtest.ClientID, ClientSecret: oauthtest.ClientSecret}
+	return Config{
+		State: state.Open(), URL: site.URL, Issuer: site.Issuer,
+		ClientCredentials: true, ClientID: oauthtest.ClientID, ClientSecret: oauthtest.ClientSecret,
+	}
 }
 
 func TestClientCredentials(t *testing.T) {
 	site := newSite(t)
 	s := NewSource(asClient(site))
-	for _, event := range []func(){func() {}, func() {}, func() { clear(site.Access) }, func() { site.Scope = "write" }, func() { nearlyExpire(&s.clientSignIn.Tokens) }} {
+	for _, event := range []func(){
+		func() {},
+		func() {},
+		func() { clear(site.Access) },
+		func() { site.Scope = "write" },
+		func() { nearlyExpire(&s.clientSignIn.Tokens) },
+	} {
 		site.Do(event)
 		must(t, use(t, s))
 	}
@@ -188,5 +199,6 @@ func TestPrivateKeys(t *testing.T) {
 }
 
 func TestHintHoldsOnlyAPlainName(t *testing.T) {
-	equal(t, "hint", NewSource(Config{State: state.Open(), Name: "a; b"}).Hint(staleSignInError{errDamaged}), `run "sentinel login SERVER"`)
+	unsafeName := NewSource(Config{State: state.Open(), Name: "a; b"})
+	equal(t, "hint", unsafeName.Hint(staleSignInError{errDamaged}), `run "sentinel login SERVER"`)
 }

@@ -79,13 +79,21 @@ func TestSpellings(t *testing.T) {
 		{"uv --quiet tool run -wb --no-build-package c a", "--quiet tool run -wb==2.0.0 --no-build-package c a@2.0.0", true},
 		{"pipx run --spec a==1.0 a", "run --spec a==2.0.0 a", false},
 		{"pipx run --python python3 a", "run --python python3 a==2.0.0", true},
-		{"docker run -i --rm -e A -v a:b --name=c mcp/aa:1 -e x", "run -i --rm -e A -v a:b --name=c mcp/aa:1@DIGEST -e x", true},
-		{"docker --context x container run -ite A -p80:80 127.0.0.1:5000/aa", "--context x container run -ite A -p80:80 127.0.0.1:5000/aa@DIGEST", true},
-		{"podman run --no-hosts --init --pull always aa:1@" + digest, "run --no-hosts --init --pull always aa:1@DIGEST", false},
+		{
+			"docker run -i --rm -e A -v a:b --name=c mcp/aa:1 -e x", "run -i --rm -e A -v a:b --name=c mcp/aa:1@DIGEST -e x", true,
+		},
+		{
+			"docker --context x container run -ite A -p80:80 127.0.0.1:5000/aa",
+			"--context x container run -ite A -p80:80 127.0.0.1:5000/aa@DIGEST", true,
+		},
+		{
+			"podman run --no-hosts --init --pull always aa:1@" + digest, "run --no-hosts --init --pull always aa:1@DIGEST", false,
+		},
 	} {
 		_, l := launchOf(t, t.TempDir(), c.line)
 		if got := strings.Join(l.Args(release(l)), " "); got != c.want || l.Floats() != c.floats || l.unpinned != "" {
-			t.Errorf("%s: got %q, floats %t, unpinned %q; want %q, floats %t", c.line, got, l.Floats(), l.unpinned, c.want, c.floats)
+			t.Errorf("%s: got %q, floats %t, unpinned %q; want %q, floats %t",
+				c.line, got, l.Floats(), l.unpinned, c.want, c.floats)
 		}
 	}
 }
@@ -158,10 +166,13 @@ func TestTargetNeedsItsOwnPin(t *testing.T) {
 
 func TestInstalledCopy(t *testing.T) {
 	dir := write(t, t.TempDir(), map[string]string{
-		"node_modules/a/package.json": `{"version": "2.0.0"}`, "node_modules/.bin/tool": "", "package.json": `{"bin": {"own": "own.js"}}`,
+		"node_modules/a/package.json": `{"version": "2.0.0"}`, "node_modules/.bin/tool": "",
+		"package.json": `{"bin": {"own": "own.js"}}`,
 	})
 	below := filepath.Join(dir, "below")
-	for line, local := range map[string]bool{"npx a": true, "bunx tool": true, "npx own": true, "npx b": false, "npx a@2": false, "pnpm dlx a": false} {
+	for line, local := range map[string]bool{
+		"npx a": true, "bunx tool": true, "npx own": true, "npx b": false, "npx a@2": false, "pnpm dlx a": false,
+	} {
 		if _, l := launchOf(t, below, line); (l.unpinned != "") != local {
 			t.Errorf("%s: unpinned %q", line, l.unpinned)
 		}
@@ -170,7 +181,9 @@ func TestInstalledCopy(t *testing.T) {
 	if _, err := l.Pinned(s.Name, release(l)); err == nil {
 		t.Error("a copy of unknown origin may start")
 	}
-	write(t, dir, map[string]string{"node_modules/.package-lock.json": `{"packages": {"node_modules/a": {"integrity": "DIGEST"}}}`})
+	write(t, dir, map[string]string{
+		"node_modules/.package-lock.json": `{"packages": {"node_modules/a": {"integrity": "DIGEST"}}}`,
+	})
 	if _, err := l.Pinned(s.Name, release(l)); err != nil {
 		t.Errorf("a copy of the pinned bytes: %v", err)
 	}
@@ -196,12 +209,15 @@ func TestProjectCannotStandIn(t *testing.T) {
 }
 
 func TestSteeredBy(t *testing.T) {
-	top := write(t, t.TempDir(), map[string]string{"packages/x/package.json": `{"name": "a"}`, "app/package.json": `{"name": "app"}`})
+	top := write(t, t.TempDir(), map[string]string{
+		"packages/x/package.json": `{"name": "a"}`, "app/package.json": `{"name": "app"}`,
+	})
 	dir := filepath.Join(top, "app")
 	_, npx := launchOf(t, dir, "npx a")
 	_, uvx := launchOf(t, dir, "uvx a")
 	for file, want := range map[string]bool{
-		".npmrc": true, "app/.NPMRC": true, "app/bunfig.toml": true, "node_modules/.bin/node": true, "packages/x/package.json": true,
+		".npmrc": true, "app/.NPMRC": true, "app/bunfig.toml": true,
+		"node_modules/.bin/node": true, "packages/x/package.json": true,
 		"other/.npmrc": false, "app/test/node_modules/b.js": false, "app/package.json": false, "app/server.js": false,
 	} {
 		path := filepath.Join(top, file)

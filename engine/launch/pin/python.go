@@ -25,6 +25,7 @@ type python struct {
 }
 
 var (
+	// requirement captures a name, its extras, and either a version after "@" or a list of comparisons.
 	requirement = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(\[[\w\s,.-]*\])?\s*` +
 		`(?:@(latest|\d[\w.!+]*)|((?:,? *(?:[=!~]=|[<>]=?) *\d[\w.!+*]* *)*))$`)
 	pythonFile  = regexp.MustCompile(`(?i)\.(?:py|whl|zip|tgz|tar\.\w+)$`)

@@ -19,8 +19,10 @@ func withNPM(t *testing.T, script, args string) *CommandLine {
 
 func TestResolveNPM(t *testing.T) {
 	const script = `case "$*" in
-	*a@^1*) echo '[{"version": "1.10.0", "dist-tags": {"latest": "2.0.0"}}, {"version": "1.9.0", "dist-tags": {"latest": "2.0.0"}}]';;
-	*a@1.10.0*) echo '{"version": "1.10.0", "dist.integrity": "sha1-AAAA sha512-BBBB", "time": {"1.10.0": "2020-01-01T10:00:00.5+02:00"}}';;
+	*a@^1*) echo '[{"version": "1.10.0", "dist-tags": {"latest": "2.0.0"}},
+		{"version": "1.9.0", "dist-tags": {"latest": "2.0.0"}}]';;
+	*a@1.10.0*) echo '{"version": "1.10.0", "dist.integrity": "sha1-AAAA sha512-BBBB",
+		"time": {"1.10.0": "2020-01-01T10:00:00.5+02:00"}}';;
 	*a@0.1.0*) echo '{"version": "0.1.0", "dist.shasum": "000000"}';;
 	esac`
 	for args, want := range map[string]string{
@@ -28,7 +30,8 @@ func TestResolveNPM(t *testing.T) {
 		"--before 2021-01-01 a@^1": "npm: a 1.10.0 sha512-BBBB",
 		"a@0.1.0":                  "npm: a 0.1.0 sha1-AAAA",
 	} {
-		if p, err := withNPM(t, script, args).Resolve(t.Context(), lockfile.Pin{}, AsWritten); err != nil || p.String() != want {
+		p, err := withNPM(t, script, args).Resolve(t.Context(), lockfile.Pin{}, AsWritten)
+		if err != nil || p.String() != want {
 			t.Errorf("%s: got %q, %v; want %q", args, p, err, want)
 		}
 	}
@@ -43,7 +46,8 @@ func TestChoosesAsNpx(t *testing.T) {
 	config*--min-release-age-exclude=*) echo '{"min-release-age": 7, "min-release-age-exclude": ["a*"]}';;
 	config*--min-release-age=*) echo '{"min-release-age": 7, "before": null}';;
 	config*) exit 1;;
-	*time) echo '{"dist.shasum": "00", "time": {"1.0.0": "2024-01-01T00:00:00Z", "1.1.0": "2024-02-01T00:00:00Z", "1.2.0": "2024-03-01T00:00:00Z", "2.0.0": "2999-01-01T00:00:00Z"}}';;
+	*time) echo '{"dist.shasum": "00", "time": {"1.0.0": "2024-01-01T00:00:00Z", "1.1.0": "2024-02-01T00:00:00Z",
+		"1.2.0": "2024-03-01T00:00:00Z", "2.0.0": "2999-01-01T00:00:00Z"}}';;
 	*a@beta*) echo '{"version": "3.0.0-b", '$tags'}';;
 	*a@latest*) echo '{"version": "2.0.0", '$tags'}';;
 	*a@^1*) echo "[$old]";;
@@ -59,7 +63,8 @@ func TestChoosesAsNpx(t *testing.T) {
 		"--min-release-age=7 a":        "1.1.0",
 		"--min-release-age=7 --min-release-age-exclude=a* a": "2.0.0",
 	} {
-		if p, err := withNPM(t, script, args).Resolve(t.Context(), lockfile.Pin{}, AsWritten); err != nil || p.Packages[0].Version != want {
+		p, err := withNPM(t, script, args).Resolve(t.Context(), lockfile.Pin{}, AsWritten)
+		if err != nil || p.Packages[0].Version != want {
 			t.Errorf("%s: got %q, %v; want %s", args, p, err, want)
 		}
 	}
@@ -74,7 +79,8 @@ func TestUnresolved(t *testing.T) {
 		`echo '[null]'`:                     "no exact version",
 		`echo 'Please sign in, <b>now</b>'`: "no release",
 	} {
-		_, err := withNPM(t, script, "--registry=http://u:hunter2hunter2@127.0.0.1 a").Resolve(t.Context(), lockfile.Pin{}, AsWritten)
+		l := withNPM(t, script, "--registry=http://u:hunter2hunter2@127.0.0.1 a")
+		_, err := l.Resolve(t.Context(), lockfile.Pin{}, AsWritten)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q and no password", script, err, want)
 		}

@@ -66,7 +66,8 @@ func TestParse(t *testing.T) {
 }
 
 func TestMapTextRenamesAndRehashes(t *testing.T) {
-	got := parse(t, `{"serverInfo":{"version":"q"},"tools":[{"name":"q","q":1},{"name":"r"}]}`).MapText(strings.NewReplacer("q", "z").Replace)
+	s := parse(t, `{"serverInfo":{"version":"q"},"tools":[{"name":"q","q":1},{"name":"r"}]}`)
+	got := s.MapText(strings.NewReplacer("q", "z").Replace)
 	want := parse(t, `{"serverInfo":{"version":"z"},"tools":[{"name":"r"},{"name":"z","z":1}]}`)
 	if got.Root() != want.Root() || got.ServerVersion != "z" || len(got.Named(surface.Tools, "z")) != 1 {
 		t.Errorf("got %v, want %v", got, want)

@@ -44,10 +44,13 @@ func TestKnownAnswer(t *testing.T) {
 
 // value draws JSON as strings, integers of any size, slices and maps.
 func value(depth int) *rapid.Generator[any] {
-	huge := rapid.Map(rapid.Uint64(), func(n uint64) *big.Int { return new(big.Int).Lsh(new(big.Int).SetUint64(n), uint(n%40)) })
+	huge := rapid.Map(rapid.Uint64(), func(n uint64) *big.Int {
+		return new(big.Int).Lsh(new(big.Int).SetUint64(n), uint(n%40))
+	})
 	kinds := []*rapid.Generator[any]{rapid.Just[any](nil), rapid.Bool().AsAny(), rapid.String().AsAny(), huge.AsAny()}
 	if depth > 0 {
-		kinds = append(kinds, rapid.SliceOfN(value(depth-1), 0, 3).AsAny(), rapid.MapOfN(rapid.String(), value(depth-1), 0, 3).AsAny())
+		kinds = append(kinds, rapid.SliceOfN(value(depth-1), 0, 3).AsAny(),
+			rapid.MapOfN(rapid.String(), value(depth-1), 0, 3).AsAny())
 	}
 	return rapid.OneOf(kinds...)
 }
@@ -84,7 +87,8 @@ func tools(t *rapid.T) (list []any) {
 
 func TestHashIsThatOfRFC8785(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		name := rapid.OneOf(rapid.String(), rapid.StringOfN(rapid.RuneFrom([]rune("a\x7f\b\u2028\uE000\uFFFF\U00010000")), 0, 2, -1))
+		name := rapid.OneOf(rapid.String(),
+			rapid.StringOfN(rapid.RuneFrom([]rune("a\x7f\b\u2028\uE000\uFFFF\U00010000")), 0, 2, -1))
 		text, _ := json.Marshal(rapid.MapOf(name, rapid.OneOf(name.AsAny(), rapid.Float64().AsAny())).Draw(t, "object"))
 		v, errTree := tree.Parse(text)
 		canonical, errJCS := jcs.Transform(text)
@@ -101,7 +105,8 @@ func TestSpellingOrderAndEnvelopeDoNotMoveTheRoot(t *testing.T) {
 			`{"tools":%s}`,
 			`{"protocolVersion":"2024-11-05","tools":%s,"prompts":[],"resources":null}`,
 			`{"jsonrpc":"2.0","id":7,"result":{"tools":%s,"nextCursor":null}}`,
-			`{"resultType":"complete","ttlMs":5,"cacheScope":"public","_meta":{"io.modelcontextprotocol/serverInfo":{"name":"a"}},"tools":%s}`,
+			`{"resultType":"complete","ttlMs":5,"cacheScope":"public",` +
+				`"_meta":{"io.modelcontextprotocol/serverInfo":{"name":"a"}},"tools":%s}`,
 		}).Draw(t, "envelope")
 		a := parse(t, `{"tools":`+spell(t, list)+`}`)
 		b := parse(t, fmt.Sprintf(envelope, spell(t, rapid.Permutation(list).Draw(t, "order"))))
@@ -132,7 +137,10 @@ func TestAnyOtherChangeMovesTheRoot(t *testing.T) {
 
 func TestSurfaceFileRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		file := map[string]any{"protocolVersion": "2025-06-18", "serverInfo": map[string]any{"version": value(0).Draw(t, "version")}}
+		file := map[string]any{
+			"protocolVersion": "2025-06-18",
+			"serverInfo":      map[string]any{"version": value(0).Draw(t, "version")},
+		}
 		file["capabilities"], file["instructions"] = value(2).Draw(t, "capabilities"), value(0).Draw(t, "instructions")
 		for _, list := range []string{"tools", "prompts", "resources", "resourceTemplates"} {
 			file[list] = rapid.SliceOfN(value(2), 0, 3).Draw(t, list)
@@ -142,7 +150,8 @@ func TestSurfaceFileRoundTrip(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := parse(t, string(text)); got.Root() != s.Root() || got.ServerVersion != s.ServerVersion || got.Era() != surface.Legacy {
+		got := parse(t, string(text))
+		if got.Root() != s.Root() || got.ServerVersion != s.ServerVersion || got.Era() != surface.Legacy {
 			t.Fatalf("%v was written as %s", s, text)
 		}
 	})
@@ -152,11 +161,13 @@ func TestLookalikeSurfacesHaveDifferentRoots(t *testing.T) {
 	seen := map[surface.Hash]string{}
 	for _, members := range []string{
 		`"tools":[]`, `"tools":[{}]`, `"tools":[{},{}]`, `"tools":[{},{},{}]`, `"tools":[{},{},{},{}]`, `"tools":[null]`,
-		`"prompts":[{}]`, `"capabilities":{}`, `"capabilities":null`, `"instructions":""`, `"instructions":"null"`, `"instructions":null`,
+		`"prompts":[{}]`, `"capabilities":{}`, `"capabilities":null`,
+		`"instructions":""`, `"instructions":"null"`, `"instructions":null`,
 		`"tools":[{"a":null}]`, `"tools":[{"a":{}}]`, `"tools":[{"a":[]}]`, `"tools":[{"A":[]}]`,
 		`"tools":[[1,2]]`, `"tools":[[2,1]]`, `"instructions":"\u00e9"`, `"instructions":"e\u0301"`,
 		// Which of two tools of one name a client uses depends on their order.
-		`"tools":[{"name":"a","x":1}]`, `"tools":[{"name":"a","x":1},{"name":"a","x":2}]`, `"tools":[{"name":"a","x":2},{"name":"a","x":1}]`,
+		`"tools":[{"name":"a","x":1}]`, `"tools":[{"name":"a","x":1},{"name":"a","x":2}]`,
+		`"tools":[{"name":"a","x":2},{"name":"a","x":1}]`,
 		`"tools":[9007199254740992]`, `"tools":[9007199254740993]`, `"tools":[9007199254740992.5]`,
 		`"tools":[1152921504606846976]`, `"tools":[1152921504606847000]`,
 		`"tools":[[9007199254740992,9007199254740993]]`, `"tools":[[9007199254740993,9007199254740992]]`,
@@ -174,7 +185,8 @@ func TestLookalikeSurfacesHaveDifferentRoots(t *testing.T) {
 func TestVersionsAndLiveDataDoNotMoveTheRoot(t *testing.T) {
 	legacy := parse(t, `{"protocolVersion":"2025-06-18","serverInfo":{"name":"a","version":"1"},"capabilities":{},
 		"resources":[{"uri":"a","size":1,"annotations":{"lastModified":"2026-01-02T03:04:05Z"}}]}`)
-	modern := parse(t, `{"supportedVersions":[],"_meta":{"io.modelcontextprotocol/serverInfo":{"name":"a","version":"2"}},"capabilities":{},
+	modern := parse(t, `{"supportedVersions":[],
+		"_meta":{"io.modelcontextprotocol/serverInfo":{"name":"a","version":"2"}},"capabilities":{},
 		"resources":[{"uri":"a","size":2,"annotations":{"lastModified":"2026-02-03 04:05:06.7+01:00"}}]}`)
 	if legacy.Root() != modern.Root() || legacy.ServerVersion != "1" || modern.ServerVersion != "2" {
 		t.Errorf("got %v and %v, want them to differ only in their versions", legacy, modern)

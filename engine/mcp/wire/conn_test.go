@@ -210,9 +210,11 @@ func TestStreamable(t *testing.T) {
 		}, ErrNoResponse.Error()},
 		"stream lost": {func(w http.ResponseWriter, _ *http.Request) { events(w, ": bye\n\n") }, ErrNoResponse.Error()},
 		"no body":     {func(http.ResponseWriter, *http.Request) {}, ErrNoResponse.Error()},
-		"another id":  {func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"id":2,"result":{}}`) }, ErrNoResponse.Error()},
-		"huge body":   {func(w http.ResponseWriter, _ *http.Request) { flood(w) }, ErrTooLarge.Error()},
-		"huge event":  {func(w http.ResponseWriter, _ *http.Request) { events(w, "data: "); flood(w) }, ErrTooLarge.Error()},
+		"another id": {func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, `{"id":2,"result":{}}`)
+		}, ErrNoResponse.Error()},
+		"huge body":  {func(w http.ResponseWriter, _ *http.Request) { flood(w) }, ErrTooLarge.Error()},
+		"huge event": {func(w http.ResponseWriter, _ *http.Request) { events(w, "data: "); flood(w) }, ErrTooLarge.Error()},
 		"redirect": {func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path != "/mcp/" {
 				http.Redirect(w, r, "/mcp/", http.StatusTemporaryRedirect)
@@ -220,8 +222,10 @@ func TestStreamable(t *testing.T) {
 				fmt.Fprint(w, answer)
 			}
 		}, `{"ok":true}`},
-		"redirect loop":   {http.RedirectHandler("/", http.StatusTemporaryRedirect).ServeHTTP, "too many redirects"},
-		"redirect to GET": {http.RedirectHandler("/", http.StatusFound).ServeHTTP, "refused a redirect that turns POST into GET"},
+		"redirect loop": {http.RedirectHandler("/", http.StatusTemporaryRedirect).ServeHTTP, "too many redirects"},
+		"redirect to GET": {
+			http.RedirectHandler("/", http.StatusFound).ServeHTTP, "refused a redirect that turns POST into GET",
+		},
 	} {
 		if got := outcome(t, Dial(serve(t, c.server), agree), nil); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
@@ -236,7 +240,8 @@ func TestStatusErrorKeepsChallengeAndBody(t *testing.T) {
 	}), agree)
 	defer c.Close()
 	_, err := c.Start("tools/list", Object{})(t.Context())
-	if s, ok := errors.AsType[*StatusError](err); !ok || s.Code != 401 || s.Challenge != `Bearer scope="notes"` || s.RPC.Message != "who?" {
+	s, ok := errors.AsType[*StatusError](err)
+	if !ok || s.Code != 401 || s.Challenge != `Bearer scope="notes"` || s.RPC.Message != "who?" {
 		t.Errorf("got %#v", err)
 	}
 }
@@ -255,7 +260,9 @@ func TestSessionIsCarriedAndEnded(t *testing.T) {
 	}
 	c.Close()
 	close(seen)
-	if got, want := []string{<-seen, <-seen, <-seen}, []string{"POST,,", "POST,s1,2025-06-18", "DELETE,s1,2025-06-18"}; !slices.Equal(got, want) {
+	got := []string{<-seen, <-seen, <-seen}
+	want := []string{"POST,,", "POST,s1,2025-06-18", "DELETE,s1,2025-06-18"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -111,7 +111,8 @@ func FuzzDecode(f *testing.F) {
 				t.Fatalf("%q: %v", text, err)
 			}
 			if lenient.Method != string([]rune(m.Method)) || !same(lenient.ID, m.ID) ||
-				m.Method != "" && !same(lenient.Params, m.Params.Bytes()) || m.Result.IsObject() && !same(lenient.Result, m.Result.Bytes()) {
+				m.Method != "" && !same(lenient.Params, m.Params.Bytes()) ||
+				m.Result.IsObject() && !same(lenient.Result, m.Result.Bytes()) {
 				t.Fatalf("%q is also read as %q", text, lenient)
 			}
 		}
@@ -130,7 +131,9 @@ func FuzzBatch(f *testing.F) {
 		wantErr := json.Unmarshal(data, &want)
 		got, err := split(data)
 		if wantErr == nil && len(want) <= maxBatch &&
-			(err != nil || !slices.EqualFunc(got, want, func(a jsontext.Value, b json.RawMessage) bool { return bytes.Equal(a, b) })) {
+			(err != nil || !slices.EqualFunc(got, want, func(a jsontext.Value, b json.RawMessage) bool {
+				return bytes.Equal(a, b)
+			})) {
 			t.Fatalf("got %q and error %v, want %q", got, err, want)
 		}
 		for _, part := range want {

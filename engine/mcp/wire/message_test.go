@@ -54,7 +54,8 @@ func TestALongListCostsNoMemory(t *testing.T) {
 	meant := meantAsMessage(line)
 	_, err := split(line)
 	runtime.ReadMemStats(&after)
-	if spent := after.TotalAlloc - before.TotalAlloc; !meant || !errors.Is(err, errLongBatch) || spent > uint64(len(line)) {
+	spent := after.TotalAlloc - before.TotalAlloc
+	if !meant || !errors.Is(err, errLongBatch) || spent > uint64(len(line)) {
 		t.Errorf("got %v and error %v, for %d bytes", meant, err, spent)
 	}
 }

@@ -22,7 +22,9 @@ func TestFind(t *testing.T) {
 		"npx": "bin/npx.cmd", "npx.cmd": "bin/npx.cmd", "my.tool": "bin/my.tool.exe", "./local": "local.cmd",
 		"local": "", // a file in the checkout does not stand in for a program on PATH
 	} {
-		c := Command{Name: name, Dir: filepath.Base(dir), Env: []string{"PATH=overridden", "PATH=" + filepath.Join(dir, "bin")}}
+		c := Command{
+			Name: name, Dir: filepath.Base(dir), Env: []string{"PATH=overridden", "PATH=" + filepath.Join(dir, "bin")},
+		}
 		got, err := c.find([]string{".exe", ".cmd"})
 		if (err != nil) != (want == "") || err == nil && got != filepath.Join(dir, want) {
 			t.Errorf("%s: got %q and error %v, want %q", name, got, err, want)
@@ -32,7 +34,8 @@ func TestFind(t *testing.T) {
 
 func TestBatchLine(t *testing.T) {
 	got, err := batchLine(`C:\node js\npx.cmd`, []string{"", `a" & calc`, `%PATH%`, `dir\`, `\"`})
-	const want = `cmd.exe /d /e:on /v:off /s /c ""C:\node js\npx.cmd" "" "a"" & calc" "%%cd:~,%PATH%%cd:~,%" "dir\\" "\\""""`
+	const want = `cmd.exe /d /e:on /v:off /s /c ""C:\node js\npx.cmd" ` +
+		`"" "a"" & calc" "%%cd:~,%PATH%%cd:~,%" "dir\\" "\\""""`
 	if got != want || err != nil {
 		t.Errorf("got  %s and error %v\nwant %s", got, err, want)
 	}

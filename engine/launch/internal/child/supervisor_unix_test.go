@@ -30,7 +30,9 @@ func TestMain(m *testing.M) {
 	case "server":
 		signal.Ignore(syscall.SIGTERM, syscall.SIGHUP)
 		c := playing("grandchild", rest...)
-		grandchild := &exec.Cmd{Path: c.Name, Env: c.Env, Stdout: os.Stdout, SysProcAttr: &syscall.SysProcAttr{Setsid: rest[0] == "daemon"}}
+		grandchild := &exec.Cmd{
+			Path: c.Name, Env: c.Env, Stdout: os.Stdout, SysProcAttr: &syscall.SysProcAttr{Setsid: rest[0] == "daemon"},
+		}
 		if err := grandchild.Start(); err != nil {
 			panic(err)
 		}
@@ -109,7 +111,9 @@ func TestNothingOutlivesSentinel(t *testing.T) {
 		t.Run(sig.String(), func(t *testing.T) {
 			eachServer(t, func(t *testing.T, behaviour string) {
 				c := playing("sentinel", behaviour)
-				sentinel := &exec.Cmd{Path: c.Name, Args: []string{c.Name, behaviour}, Env: c.Env, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
+				sentinel := &exec.Cmd{
+					Path: c.Name, Args: []string{c.Name, behaviour}, Env: c.Env, SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
+				}
 				output, _ := sentinel.StdoutPipe()
 				if err := sentinel.Start(); err != nil {
 					t.Fatal(err)
@@ -125,7 +129,9 @@ func TestNothingOutlivesSentinel(t *testing.T) {
 }
 
 func shell(script string) Command {
-	return Command{Name: "sh", Args: []string{"-c", script}, Dir: "/", Env: []string{"PATH=" + os.Getenv("PATH"), "GIVEN=yes"}}
+	return Command{
+		Name: "sh", Args: []string{"-c", script}, Dir: "/", Env: []string{"PATH=" + os.Getenv("PATH"), "GIVEN=yes"},
+	}
 }
 
 func TestOutput(t *testing.T) {
