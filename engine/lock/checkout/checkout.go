@@ -4,13 +4,16 @@
 // the working tree would run a stranger's command as soon as their branch was checked out. So this machine
 // keeps a record of what is in force for each project, and [Review] compares the working tree with it.
 //
-// A new launch, a new SECURITY finding or acceptance, and a looser setting are taken up only if they
+// A new launch, a new SECURITY finding or acceptance, and a looser setting take effect only if they
 //   - were approved or agreed to on this machine ([Approved], [Agree]),
 //   - are on the default branch of the repository's remote, or
 //   - are the user's own uncommitted edit of the settings.
 //
-// Any other such change waits, and the earlier launch or setting stays in force. Everything else is taken up.
-// On the first use of a project, and outside a git checkout, nothing waits.
+// Any other such change waits, and the earlier launch or setting stays in force. Every other kind of change
+// takes effect at once. On the first use of a project, and outside a git checkout, nothing waits.
+//
+// Start at review.run, which holds back the settings (settings.go), then the lock's entries (entries.go), and
+// then the servers whose launcher reads a changed file (launcher.go).
 package checkout
 
 import (
@@ -36,18 +39,19 @@ var ErrWaiting = hint.New("it came with a checkout and has not been reviewed her
 
 // Result is what is in force, and what waits.
 type Result struct {
-	// Terms are the working tree's without the changes that wait. The lock is nil if the project has none.
+	// Baseline is the working tree's project and lock, without the changes that wait.
+	// Its Lock is nil if the project has no lock.
 	baseline.Baseline
-	// Waiting has the findings that a person must see before those changes are taken up, worst first.
+	// Waiting has the findings that a person must see before those changes take effect, worst first.
 	Waiting []finding.Finding
 	// Triggers are files that change when something may have stopped waiting.
 	Triggers []string
 	// IndexLock is the file that exists while git changes the working tree. It is empty outside a checkout.
 	IndexLock string
-	// Unsaved is why the record could not be written, if it could not. The older record then still applies.
+	// Unsaved is the error, if any, from writing the record. The older record then still applies.
 	Unsaved error
 
-	gitErr error
+	gitErr error // why git could not say where the changes came from
 }
 
 // Review returns what is in force for a project and its lock, which is nil if it has none, and records that.
@@ -97,55 +101,47 @@ func LogNote(log *slog.Logger, note finding.Finding) {
 type review struct {
 	state    state.Dir
 	project  *project.Project
-	lock     *lockfile.Lock // nil if the project has none
-	agreed   []finding.Finding
-	approved []string
+	lock     *lockfile.Lock    // nil if the project has none
+	agreed   []finding.Finding // what a person has just agreed to
+	approved []string          // the servers that a person has just approved
 
 	repo   *repository // nil outside a checkout
 	record *record
 
-	waitingSettings []tree.Pointer // found so far
+	waitingSettings []tree.Pointer // set by holdSettings, for the next record
 }
 
+// run decides what is in force, and stores that as the record for the next review.
 func (r *review) run() Result {
 	r.repo = openRepository(r.project)
 	store := storeOf(r.state, r.project, r.repo)
 	unlock := store.lock()
 	defer unlock()
 
-	var used bool
-	r.record, used = store.read()
-	if r.repo != nil {
-		usedElsewhere := false
-		if r.record.Version == 0 {
-			var url string
-			r.record.Remote, url = r.repo.firstRemote()
-			usedElsewhere = store.noteClone(url) || store.hasOtherState()
+	usedBefore := r.loadRecord(store)
+	if r.repo == nil || !usedBefore {
+		result := Result{
+			Baseline:  baseline.Baseline{Project: r.project, Lock: r.lock},
+			IndexLock: r.repo.indexLock(),
 		}
-		r.repo.findDefaultBranch(r.record.Remote)
-		// Of a project that was used in another folder, or with an earlier release, only its default branch is known.
-		used = used || usedElsewhere && len(r.repo.tips) > 0
-	}
-	if r.repo == nil || !used {
-		result := Result{Baseline: baseline.Baseline{Project: r.project, Lock: r.lock}, IndexLock: r.repo.indexLock()}
-		next := r.nextRecord(r.project, r.entries(), true)
-		result.Unsaved = store.write(next)
-		// Without a record, each later review would be a first use too, and would take up anything.
+		result.Unsaved = store.write(r.nextRecord(r.project, r.entries(), true))
+		// If the record cannot be written, every later review would be a first use too, and would let anything
+		// take effect. So in a checkout, a first use that is not recorded is reviewed like any other.
 		if r.repo == nil || result.Unsaved == nil {
 			return result
 		}
 	}
 
-	inForce, loosenings := r.holdSettings()
-	lock, newEntries := r.holdEntries(inForce)
-	steered := r.holdLauncherFiles(inForce, lock)
+	inForce, waitingSettings := r.holdSettings()
+	lock, waitingEntries := r.holdEntries(inForce)
+	waitingFiles := r.holdLauncherFiles(inForce, lock)
 	result := Result{
 		Baseline:  baseline.Baseline{Project: inForce},
-		Waiting:   slices.Concat(loosenings, newEntries, steered),
+		Waiting:   slices.Concat(waitingSettings, waitingEntries, waitingFiles),
 		IndexLock: r.repo.indexLock(),
 		gitErr:    r.repo.err,
-		Unsaved:   store.write(r.nextRecord(inForce, lock, len(steered) == 0)),
 	}
+	result.Unsaved = store.write(r.nextRecord(inForce, lock, len(waitingFiles) == 0))
 	if r.lock != nil {
 		result.Lock = lock
 	}
@@ -156,23 +152,47 @@ func (r *review) run() Result {
 	return result
 }
 
+// loadRecord reads the project's record and finds the default branch. It reports whether the project has been
+// used on this machine before.
+func (r *review) loadRecord(store *store) (usedBefore bool) {
+	r.record, usedBefore = store.read()
+	if r.repo == nil {
+		return usedBefore
+	}
+	usedWithoutRecord := false
+	if r.record.Version == 0 {
+		name, url := r.repo.firstRemote()
+		r.record.Remote = name
+		clonedBefore := store.noteClone(url)
+		usedWithoutRecord = clonedBefore || store.hasOtherState()
+	}
+	r.repo.findDefaultBranch(r.record.Remote)
+	// A project that was used in another clone, or with an earlier release, has no record to compare with.
+	// Its default branch can still be trusted, if it has one.
+	return usedBefore || usedWithoutRecord && len(r.repo.tips) > 0
+}
+
 // isAgreed reports whether a person has agreed to all of these findings.
 func (r *review) isAgreed(found ...finding.Finding) bool {
 	return !slices.ContainsFunc(found, func(f finding.Finding) bool { return !slices.Contains(r.agreed, f) })
 }
 
-// movedOn reports whether the working tree has left the default branch at a later commit than at the last review.
-func (r *review) movedOn() bool {
+// forkHasAdvanced reports whether the working tree now forks from the default branch at a later commit than it
+// did at the last review, as it does after a pull.
+func (r *review) forkHasAdvanced() bool {
 	return r.repo != nil && r.repo.fork != "" && r.repo.fork != r.record.Fork && !r.repo.forkedBefore(r.record.Fork)
 }
 
-// trustedCommits returns those of the remote's default branch against which a change is no news: its tip,
-// and the commit at which the working tree left it. A branch cannot go back to a launch or a setting
-// that the default branch has since dropped by starting from an older commit than the user has had.
+// trustedCommits returns the commits whose launches and settings need no review: the tip of the remote's default
+// branch, and the commit at which the working tree forked from it.
+//
+// The fork is left out if it is older than the last review's. Otherwise a branch could start from an old commit
+// to bring back a launch or a setting that the default branch has since dropped.
 func (r *review) trustedCommits() []string {
 	commits := slices.Clone(r.repo.tips)
-	if len(commits) > 0 && r.repo.fork != "" && !slices.Contains(commits, r.repo.fork) && !r.repo.forkedBefore(r.record.Fork) {
-		commits = append(commits, r.repo.fork)
+	fork := r.repo.fork
+	if len(commits) == 0 || fork == "" || slices.Contains(commits, fork) || r.repo.forkedBefore(r.record.Fork) {
+		return commits
 	}
-	return commits
+	return append(commits, fork)
 }

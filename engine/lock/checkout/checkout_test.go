@@ -50,7 +50,8 @@ func (r repo) check(err error) {
 
 func (r repo) git(line string) {
 	r.Helper()
-	args := append([]string{"-C", r.dir, "-c", "user.name=Test", "-c", "user.email=test@example.com"}, strings.Fields(line)...)
+	args := []string{"-C", r.dir, "-c", "user.name=Test", "-c", "user.email=test@example.com"}
+	args = append(args, strings.Fields(line)...)
 	if out, err := exec.Command("git", args...).CombinedOutput(); err != nil {
 		r.Fatalf("git %s: %v\n%s", line, err, out)
 	}
@@ -70,7 +71,9 @@ func (r repo) lock(settings string) {
 	for _, s := range p.Servers {
 		entry := lockfile.Entry{Launch: s.Launch}
 		if len(s.Launch.Args) > 0 {
-			entry.Pin.Packages = []lockfile.Package{{Ecosystem: lockfile.NPM, Name: "notes", Version: "1.0.0", Integrity: "sha512-AAAA"}}
+			entry.Pin.Packages = []lockfile.Package{
+				{Ecosystem: lockfile.NPM, Name: "notes", Version: "1.0.0", Integrity: "sha512-AAAA"},
+			}
 		}
 		lock.Servers[s.Name] = entry
 	}
@@ -353,7 +356,8 @@ func TestLauncherFiles(t *testing.T) {
 	r.wantWaiting()
 	r.commit()
 	result := r.wantWaiting("a/pin")
-	if !errors.Is(result.Project.Server("a").Problem, checkout.ErrWaiting) || result.Project.Server("b").Problem != nil {
+	aWaits := errors.Is(result.Project.Server("a").Problem, checkout.ErrWaiting)
+	if !aWaits || result.Project.Server("b").Problem != nil {
 		t.Errorf("the problems are %v and %v", result.Project.Server("a").Problem, result.Project.Server("b").Problem)
 	}
 	r.wantWaiting("a/pin")

@@ -10,10 +10,12 @@ import (
 )
 
 // operationFiles exist while git puts the content of other commits into the working tree.
-var operationFiles = []string{indexLockFile, "MERGE_HEAD", "CHERRY_PICK_HEAD", "SQUASH_MSG", "rebase-merge", "rebase-apply"}
+var operationFiles = []string{
+	indexLockFile, "MERGE_HEAD", "CHERRY_PICK_HEAD", "SQUASH_MSG", "rebase-merge", "rebase-apply",
+}
 
-// editedByUser reports whether what a file of the project has beyond head is the user's own edit.
-// It is not if git put it there: in a checkout that is under way, in a merge, or from another branch.
+// editedByUser reports whether a file of the project differs from HEAD by the user's own edit. A difference is
+// not the user's if git made it: in a checkout that is under way, in a merge, or by copying from another branch.
 func (repo *repository) editedByUser(name string) bool {
 	if _, known := repo.edited[name]; !known {
 		repo.edited[name] = repo.gitDir != "" && !repo.inOperation() && repo.hasOwnContent(name)
@@ -21,8 +23,11 @@ func (repo *repository) editedByUser(name string) bool {
 	return repo.edited[name]
 }
 
+// inOperation reports whether git is in the middle of a checkout, a merge, a cherry-pick or a rebase.
 func (repo *repository) inOperation() bool {
-	return slices.ContainsFunc(operationFiles, func(name string) bool { return textfile.Exists(filepath.Join(repo.gitDir, name)) })
+	return slices.ContainsFunc(operationFiles, func(name string) bool {
+		return textfile.Exists(filepath.Join(repo.gitDir, name))
+	})
 }
 
 // hasOwnContent reports whether a file's content is in neither head nor a commit that git may have copied it from.
@@ -34,7 +39,7 @@ func (repo *repository) hasOwnContent(name string) bool {
 	if err != nil {
 		return false
 	}
-	// Under any name, since on some file systems a commit's Sentinel.lock overwrites sentinel.lock.
+	// The content may be committed under another name: on some file systems Sentinel.lock overwrites sentinel.lock.
 	committed, err := git.Line(repo.top, "ls-tree", "-r", repo.head)
 	if err != nil || blob != "" && strings.Contains(committed, blob) {
 		return false
@@ -45,16 +50,22 @@ func (repo *repository) hasOwnContent(name string) bool {
 	if staged == blob {
 		sources = append(sources, "FETCH_HEAD", "--branches", "--remotes")
 	}
-	log := slices.Concat([]string{"log", "--format=", "--raw", "--no-abbrev", "--no-renames", "-m", "--ignore-missing"},
-		sources, []string{"--not", repo.head, "--", name})
-	changes, err := git.Line(repo.root, log...)
+	args := []string{"log", "--format=", "--raw", "--no-abbrev", "--no-renames", "-m", "--ignore-missing"}
+	args = append(args, sources...)
+	args = append(args, "--not", repo.head, "--", name)
+	changes, err := git.Line(repo.root, args...)
 	if err != nil {
 		return false
 	}
 	for line := range strings.Lines(changes) {
 		// A line is ":MODE MODE OLD NEW STATUS\tPATH".
 		fields := strings.Fields(line)
-		if len(fields) > 4 && (fields[3] == blob || blob == "" && fields[4] == "D") {
+		if len(fields) < 5 {
+			continue
+		}
+		sameContent := fields[3] == blob
+		bothDeleted := blob == "" && fields[4] == "D"
+		if sameContent || bothDeleted {
 			return false
 		}
 	}

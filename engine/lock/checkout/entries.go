@@ -11,8 +11,8 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// entries returns the working tree's lock. Without one the proxy starts whatever
-// the project's configs declare, so their launches stand in for it.
+// entries returns the working tree's lock. If there is no lock, the proxy starts whatever the project's configs
+// declare, so entries returns a lock that is made of those launches.
 func (r *review) entries() *lockfile.Lock {
 	if r.lock != nil {
 		return r.lock
@@ -26,7 +26,7 @@ func (r *review) entries() *lockfile.Lock {
 	return declared
 }
 
-// entriesAt is entries for a commit. It returns nil if they cannot be read.
+// entriesAt is like entries, for a commit. It returns nil if the commit's lock or configs cannot be read.
 func (r *review) entriesAt(commit string) *lockfile.Lock {
 	if r.lock == nil {
 		return r.declaredAt(commit)
@@ -42,7 +42,7 @@ func (r *review) entriesAt(commit string) *lockfile.Lock {
 	return lock
 }
 
-// declaredAt returns those of the working tree's launches that a commit declares too.
+// declaredAt returns a lock of the working tree's launches that a commit's configs declare too.
 func (r *review) declaredAt(commit string) *lockfile.Lock {
 	declared := r.entries()
 	for name := range declared.Servers {
@@ -58,11 +58,14 @@ func (r *review) declaredAt(commit string) *lockfile.Lock {
 	return declared
 }
 
-// holdEntries returns the lock in which each entry that waits is the earlier one, and the findings on those.
-// It gives the servers of inForce their earlier launches.
+// holdEntries returns the lock that is in force, and the findings on the entries that wait. In that lock, each
+// entry that waits is replaced by its earlier version, or left out if it has none. holdEntries also gives the
+// servers of inForce the matching launches.
 func (r *review) holdEntries(inForce *project.Project) (*lockfile.Lock, []finding.Finding) {
 	current := r.entries()
-	unknown := slices.DeleteFunc(r.record.unknown(current), func(name string) bool { return slices.Contains(r.approved, name) })
+	unknown := slices.DeleteFunc(r.record.unknown(current), func(name string) bool {
+		return slices.Contains(r.approved, name)
+	})
 	if len(unknown) == 0 {
 		return current, nil
 	}
@@ -72,7 +75,7 @@ func (r *review) holdEntries(inForce *project.Project) (*lockfile.Lock, []findin
 			trusted = append(trusted, lock)
 		}
 	}
-	waiting := objections(inForce, current, unknown, trusted)
+	waiting := riskyEntries(inForce, current, unknown, trusted)
 	// A person edits a lock only through approve, so an entry that is merely uncommitted came from elsewhere.
 	if r.lock == nil {
 		r.dropOwnLaunches(waiting, inForce, trusted)
@@ -82,7 +85,8 @@ func (r *review) holdEntries(inForce *project.Project) (*lockfile.Lock, []findin
 		return current, nil
 	}
 
-	held, earlier := &lockfile.Lock{Servers: maps.Clone(current.Servers)}, r.earlierEntries()
+	held := &lockfile.Lock{Servers: maps.Clone(current.Servers)}
+	earlier := r.earlierEntries()
 	var found []finding.Finding
 	for _, name := range slices.Sorted(maps.Keys(waiting)) {
 		found = append(found, waiting[name]...)
@@ -97,32 +101,36 @@ func (r *review) holdEntries(inForce *project.Project) (*lockfile.Lock, []findin
 	return held, found
 }
 
-// objections returns all findings on each of the named entries that has a
-// SECURITY or IDENTITY finding against every trusted lock. They are those against the first.
-func objections(p *project.Project, lock *lockfile.Lock, names []string, trusted []*lockfile.Lock) map[string][]finding.Finding {
-	waiting := map[string][]finding.Finding{}
+// findingsByServer maps the name of a server to the findings on its entry.
+type findingsByServer map[string][]finding.Finding
+
+// riskyEntries returns the named entries of a lock that have a SECURITY or IDENTITY finding against every one of
+// the trusted locks. For each such entry it returns all the findings against the first trusted lock.
+func riskyEntries(p *project.Project, lock *lockfile.Lock, names []string, trusted []*lockfile.Lock) findingsByServer {
+	risky := findingsByServer{}
 	for _, name := range names {
-		waiting[name] = nil
+		risky[name] = nil
 	}
 	for _, base := range trusted {
-		if len(waiting) == 0 {
+		if len(risky) == 0 {
 			break
 		}
 		changes := baseline.Baseline{Project: p, Lock: base}.BranchChanges(lock)
-		for name, first := range waiting {
+		for name, earlier := range risky {
 			found := slices.DeleteFunc(slices.Clone(changes), func(f finding.Finding) bool { return f.Server != name })
 			if finding.Worst(found) < rules.Security {
-				delete(waiting, name)
-			} else if first == nil {
-				waiting[name] = found
+				delete(risky, name)
+			} else if earlier == nil {
+				risky[name] = found
 			}
 		}
 	}
-	return waiting
+	return risky
 }
 
-// dropOwnLaunches deletes from waiting the launches that the user has edited, unless the committed ones would wait too.
-func (r *review) dropOwnLaunches(waiting map[string][]finding.Finding, p *project.Project, trusted []*lockfile.Lock) {
+// dropOwnLaunches deletes from waiting the launches that the user has edited. A launch stays if its committed
+// version would wait too, since a small edit is no review of the rest.
+func (r *review) dropOwnLaunches(waiting findingsByServer, p *project.Project, trusted []*lockfile.Lock) {
 	edited := slices.DeleteFunc(slices.Collect(maps.Keys(waiting)), func(name string) bool {
 		return !r.repo.editedByUser(r.project.Server(name).Sources[0].File)
 	})
@@ -133,7 +141,7 @@ func (r *review) dropOwnLaunches(waiting map[string][]finding.Finding, p *projec
 	if committed == nil {
 		return
 	}
-	committedWaiting := objections(p, committed, r.record.unknown(committed), trusted)
+	committedWaiting := riskyEntries(p, committed, r.record.unknown(committed), trusted)
 	for _, name := range edited {
 		if committedWaiting[name] == nil {
 			delete(waiting, name)
@@ -141,11 +149,11 @@ func (r *review) dropOwnLaunches(waiting map[string][]finding.Finding, p *projec
 	}
 }
 
-// earlierEntries returns what stands in for an entry that waits: the one
-// that was last in force, or the default branch's if that has moved on since.
+// earlierEntries returns the entries to use in place of those that wait. They are the entries that were last in
+// force, updated from the default branch if the working tree has newer commits of it.
 func (r *review) earlierEntries() map[string]lockfile.Entry {
 	entries := maps.Clone(r.record.lastLock().Servers)
-	if len(r.repo.tips) == 0 || !r.movedOn() {
+	if len(r.repo.tips) == 0 || !r.forkHasAdvanced() {
 		return entries
 	}
 	if forked := r.entriesAt(r.repo.fork); forked != nil {

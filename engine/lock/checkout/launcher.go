@@ -12,11 +12,12 @@ import (
 	"github.com/sentinel/sentinel/engine/project"
 )
 
-// holdLauncherFiles keeps each server of inForce from starting whose launcher reads a file, such as .npmrc,
-// that unreviewed commits have changed. Such a file can run any code under an unchanged lock.
+// holdLauncherFiles keeps a server of inForce from starting if its launcher reads a file, such as .npmrc, that
+// unreviewed commits have changed. Such a file can run any code under an unchanged lock.
 func (r *review) holdLauncherFiles(inForce *project.Project, lock *lockfile.Lock) (found []finding.Finding) {
 	for _, name := range slices.Sorted(maps.Keys(lock.Servers)) {
-		s, entry := inForce.Server(name), lock.Servers[name]
+		s := inForce.Server(name)
+		entry := lock.Servers[name]
 		if s == nil || s.Disabled || entry.Pin.IsZero() {
 			continue
 		}
@@ -31,10 +32,12 @@ func (r *review) holdLauncherFiles(inForce *project.Project, lock *lockfile.Lock
 	return found
 }
 
-// unreviewedLauncherFiles returns those that differ between HEAD and every commit that is trusted.
+// unreviewedLauncherFiles returns the files that an entry's launcher reads, and that differ between HEAD and
+// every trusted commit.
 func (r *review) unreviewedLauncherFiles(entry lockfile.Entry) []string {
 	changed, _ := r.repo.changedSince(r.record.Commit)
-	files := slices.DeleteFunc(baseline.LauncherFiles(r.project, entry, changed), func(path string) bool { return forOtherLauncher(path, entry) })
+	files := baseline.LauncherFiles(r.project, entry, changed)
+	files = slices.DeleteFunc(files, func(path string) bool { return forOtherLauncher(path, entry) })
 	for _, commit := range append(r.trustedCommits(), r.record.branch(r.repo.branch).Commit) {
 		if len(files) == 0 {
 			break
@@ -46,7 +49,8 @@ func (r *review) unreviewedLauncherFiles(entry lockfile.Entry) []string {
 	return files
 }
 
-// forOtherLauncher spares a server that npx starts the frequent commits to a pnpm or Bun workspace.
+// forOtherLauncher reports whether a file is read only by pnpm or Bun, and the entry does not use that launcher.
+// Commits to such files are frequent, and should not stop a server that npx starts.
 func forOtherLauncher(path string, entry lockfile.Entry) bool {
 	file := strings.ToLower(filepath.Base(path))
 	line := strings.ToLower(entry.Launch.Command + " " + strings.Join(entry.Launch.Args, " "))

@@ -32,17 +32,17 @@ const (
 // record is what this machine has had in force for one project. The zero record knows nothing.
 type record struct {
 	Version int `json:"version"`
-	// Settings are those of the last review, as sentinel.yaml has them.
+	// Settings are the settings in force at the last review, in the format of sentinel.yaml.
 	Settings string `json:"settings"`
 	// Lock is the lock of the last review, which is parsed only if an entry is new.
 	Lock jsontext.Value `json:"lock,omitzero"`
 	// Entries are the digests of all entries of the lock that have been in force, oldest first.
 	Entries []string `json:"entries"`
-	// Commit is the last at which no launcher's file waited.
+	// Commit is the last HEAD at which no launcher's file waited for review.
 	Commit string `json:"commit,omitzero"`
-	// Fork is the latest commit at which the working tree has left the default branch.
+	// Fork is the latest commit at which the working tree has forked from the default branch.
 	Fork string `json:"fork,omitzero"`
-	// Remote is the first that the repository had at its first use: the one that it was cloned from.
+	// Remote names the remote that the repository was cloned from: its first remote, at its first use.
 	Remote string `json:"remote,omitzero"`
 	// Branches let a person go back to a branch of their own without a review. The latest is last.
 	Branches []branchRecord `json:"branches,omitempty"`
@@ -57,6 +57,7 @@ type branchRecord struct {
 	Waiting []tree.Pointer `json:"waiting,omitempty"`
 }
 
+// branch returns the record of a branch, which is empty if the branch has never been reviewed.
 func (rec *record) branch(name string) branchRecord {
 	if i := slices.IndexFunc(rec.Branches, func(b branchRecord) bool { return b.Name == name }); i >= 0 {
 		return rec.Branches[i]
@@ -64,7 +65,7 @@ func (rec *record) branch(name string) branchRecord {
 	return branchRecord{}
 }
 
-// lastLock returns the lock of the last review. One that cannot be read approves nothing.
+// lastLock returns the lock of the last review. If that lock cannot be read, the result is empty and approves nothing.
 func (rec *record) lastLock() *lockfile.Lock {
 	lock, err := lockfile.Parse(project.LockFile, rec.Lock)
 	if err != nil {
@@ -83,10 +84,11 @@ func (rec *record) unknown(lock *lockfile.Lock) (names []string) {
 	return names
 }
 
-// digestOf covers all of an entry that decides what is started and served.
+// digestOf hashes every part of an entry that decides what is started and served.
 func digestOf(name string, e lockfile.Entry) string {
 	parts := []string{
-		name, e.Launch.String(), e.Pin.String(), e.Surface.Root().String(), e.AtRuntime.Root().String(), fmt.Sprint(e.Resources),
+		name, e.Launch.String(), e.Pin.String(),
+		e.Surface.Root().String(), e.AtRuntime.Root().String(), fmt.Sprint(e.Resources),
 	}
 	var accepted []string
 	for _, a := range e.Accepted {
@@ -96,46 +98,58 @@ func digestOf(name string, e lockfile.Entry) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q", parts, accepted)))
 }
 
-// nextRecord returns the record of a review that has put the settings of inForce and this lock in force.
+// nextRecord returns the record to store, now that the settings of inForce and this lock are in force.
+// launchersReviewed says that no launcher's file waits.
 func (r *review) nextRecord(inForce *project.Project, lock *lockfile.Lock, launchersReviewed bool) *record {
 	next := *r.record
-	last := cmp.Or(r.under(r.record.Settings), inForce)
-	next.Version, next.Settings, next.Lock = recordVersion, string(inForce.SettingsKeeping(last.Settings)), lock.Text()
+	last := cmp.Or(r.withSettings(r.record.Settings), inForce)
+	next.Version = recordVersion
+	next.Settings = string(inForce.SettingsKeeping(last.Settings))
+	next.Lock = lock.Text()
 	var digests []string
 	for _, name := range slices.Sorted(maps.Keys(lock.Servers)) {
 		digests = append(digests, digestOf(name, lock.Servers[name]))
 	}
-	older := slices.DeleteFunc(slices.Clone(next.Entries), func(digest string) bool { return slices.Contains(digests, digest) })
+	older := slices.DeleteFunc(slices.Clone(next.Entries), func(digest string) bool {
+		return slices.Contains(digests, digest)
+	})
 	next.Entries = latest(append(older, digests...), maxEntries)
 	if r.repo == nil || r.repo.branch == "" {
 		return &next
 	}
 
-	if r.movedOn() {
+	if r.forkHasAdvanced() {
 		next.Fork = r.repo.fork
 	}
-	branch := branchRecord{Name: r.repo.branch, Settings: next.Settings, Commit: r.record.branch(r.repo.branch).Commit}
-	branch.Waiting = r.waitingSettings
-	if textfile.Exists(r.repo.indexLock()) { // an edit of the user's own may wait only for this moment
-		branch.Waiting = r.record.branch(r.repo.branch).Waiting
+	branch := r.record.branch(r.repo.branch)
+	branch.Name = r.repo.branch
+	branch.Settings = next.Settings
+	// While git holds its index lock, the user's own edit waits too. Recording that would keep the edit waiting.
+	if !textfile.Exists(r.repo.indexLock()) {
+		branch.Waiting = r.waitingSettings
 	}
 	if launchersReviewed {
-		next.Commit, branch.Commit = r.repo.head, r.repo.head
+		next.Commit = r.repo.head
+		branch.Commit = r.repo.head
 	}
-	others := slices.DeleteFunc(slices.Clone(next.Branches), func(b branchRecord) bool { return b.Name == branch.Name })
+	others := slices.DeleteFunc(slices.Clone(next.Branches), func(b branchRecord) bool {
+		return b.Name == branch.Name
+	})
 	next.Branches = latest(append(others, branch), maxBranches)
 	return &next
 }
 
+// latest returns the last n elements of a list.
 func latest[T any](list []T, n int) []T { return list[max(0, len(list)-n):] }
 
 // store is the place of a project's record in the state directory. The worktrees of a repository share one.
 type store struct {
-	state     state.Dir
-	root, top string // of the project and of its checkout, in the main worktree
-	dir       string
-	err       error  // why there is no dir
-	stored    []byte // as it was read
+	state  state.Dir
+	root   string // the project's directory, in the main worktree
+	top    string // the top directory of the main worktree
+	dir    string // the project's folder in the state directory
+	err    error  // why there is no such folder
+	stored []byte // the record's file as it was read
 }
 
 const recordFile = "in-force.json"
@@ -144,7 +158,8 @@ func storeOf(dir state.Dir, p *project.Project, repo *repository) *store {
 	s := &store{state: dir, root: p.Root, top: p.RepositoryRoot()}
 	if repo != nil && repo.mainWorktree != "" {
 		below, _ := filepath.Rel(s.top, s.root) // the root is in its checkout
-		s.root, s.top = filepath.Join(repo.mainWorktree, below), repo.mainWorktree
+		s.root = filepath.Join(repo.mainWorktree, below)
+		s.top = repo.mainWorktree
 	}
 	s.dir, s.err = dir.Project(s.root)
 	return s
@@ -152,7 +167,8 @@ func storeOf(dir state.Dir, p *project.Project, repo *repository) *store {
 
 func (s *store) recordPath() string { return filepath.Join(s.dir, recordFile) }
 
-// lock keeps out other reviews of the project. Where it cannot, the record cannot be written either.
+// lock takes a file lock that keeps out other reviews of the project. A failure is ignored: the record cannot be
+// written then either, and write reports that.
 func (s *store) lock() (unlock func()) {
 	if s.err != nil {
 		return func() {}
@@ -164,8 +180,8 @@ func (s *store) lock() (unlock func()) {
 	return unlock
 }
 
-// read returns the record, and reports whether the project has been used on this machine. That holds
-// too if its record is damaged or missing, or if only a project above it in the checkout has one.
+// read returns the record, and reports whether the project has been used on this machine. The project also counts
+// as used if its record is damaged, or if a project above it in the checkout has a record.
 func (s *store) read() (_ *record, used bool) {
 	if s.err != nil {
 		return new(record), false
@@ -176,7 +192,8 @@ func (s *store) read() (_ *record, used bool) {
 		return new(record), s.usedAbove()
 	}
 	rec := new(record)
-	if json.Unmarshal(s.stored, rec) != nil || rec.Version != recordVersion {
+	err = json.Unmarshal(s.stored, rec)
+	if err != nil || rec.Version != recordVersion {
 		return new(record), true
 	}
 	return rec, true
@@ -185,7 +202,9 @@ func (s *store) read() (_ *record, used bool) {
 // hasOtherState reports whether the proxy or approve has left anything about the project.
 func (s *store) hasOtherState() bool {
 	entries, _ := os.ReadDir(s.dir)
-	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), recordFile) })
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return !strings.HasPrefix(e.Name(), recordFile)
+	})
 }
 
 // noteClone records that a clone of the repository at this URL has been used, and reports whether one was before.
@@ -204,7 +223,8 @@ func (s *store) noteClone(url string) (before bool) {
 	return false
 }
 
-// usedAbove keeps a branch from making a first use by putting a project into the folder that the user works in.
+// usedAbove reports whether a project in a parent directory of the checkout has a record. Without this check, a
+// branch could add a new project in the folder that the user works in, and so get a first use.
 func (s *store) usedAbove() bool {
 	for dir := s.root; len(dir) > len(s.top); {
 		dir = filepath.Dir(dir)
@@ -216,6 +236,7 @@ func (s *store) usedAbove() bool {
 	return false
 }
 
+// write stores a record, unless it is the same as the stored one.
 func (s *store) write(rec *record) error {
 	if s.err != nil {
 		return s.err

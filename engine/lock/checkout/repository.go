@@ -11,25 +11,27 @@ import (
 	"github.com/sentinel/sentinel/engine/project"
 )
 
-// repository is what git says of a project's checkout. Where git fails, its members stay empty, so that
-// no commit is trusted and no edit counts as the user's own.
+// repository is what git says about a project's checkout. If git fails, the fields stay empty, so that no commit
+// is trusted and no edit counts as the user's own.
 type repository struct {
-	root, top         string // of the project and of the checkout
-	gitDir, commonDir string // of this worktree, and of all
-	mainWorktree      string // if this is another one
+	root         string // the project's directory
+	top          string // the top directory of the checkout
+	gitDir       string // this worktree's git directory
+	commonDir    string // the git directory that all worktrees share
+	mainWorktree string // empty unless the checkout is a linked worktree
 
 	head   string // empty before the first commit
-	branch string // or else head
-	// tips are those of the remote's default branch. A fork has two remotes.
+	branch string // the name of the branch, or head if HEAD is detached
+	// tips are the tips of the default branch. There may be two, since a forked repository has two remotes.
 	tips []string
-	// fork is the commit at which head left the default branch or, with no remote, the local one.
+	// fork is the commit at which head left the remote's default branch or, with no remote, the local one.
 	fork string
 
-	err error // why git says nothing
+	err error // why git gave no answer
 
-	older   map[string]bool     // the answers of forkedBefore
-	edited  map[string]bool     // of editedByUser
-	changed map[string][]string // of changedSince
+	older   map[string]bool     // caches forkedBefore
+	edited  map[string]bool     // caches editedByUser
+	changed map[string][]string // caches changedSince
 }
 
 // openRepository returns nil if the project is in no checkout.
@@ -38,21 +40,30 @@ func openRepository(p *project.Project) *repository {
 	if top == "" {
 		return nil
 	}
-	repo := &repository{root: p.Root, top: top, older: map[string]bool{}, edited: map[string]bool{}, changed: map[string][]string{}}
-	out, err := git.Line(top, "rev-parse", "--git-dir", "--git-common-dir", "--revs-only", "HEAD", "--symbolic-full-name", "HEAD")
+	repo := &repository{
+		root:    p.Root,
+		top:     top,
+		older:   map[string]bool{},
+		edited:  map[string]bool{},
+		changed: map[string][]string{},
+	}
+	out, err := git.Line(top,
+		"rev-parse", "--git-dir", "--git-common-dir", "--revs-only", "HEAD", "--symbolic-full-name", "HEAD")
 	lines := strings.Split(out, "\n")
 	if err != nil || len(lines) < 2 {
 		repo.err = err
 		return repo
 	}
-	repo.gitDir, repo.commonDir = absolute(top, lines[0]), absolute(top, lines[1])
+	repo.gitDir = absolute(top, lines[0])
+	repo.commonDir = absolute(top, lines[1])
 	if repo.gitDir != repo.commonDir {
 		repo.mainWorktree = strings.TrimSuffix(repo.commonDir, string(filepath.Separator)+".git")
 	}
-	if len(lines) < 4 {
+	if len(lines) < 4 { // there is no commit yet
 		return repo
 	}
-	repo.head, repo.branch = lines[2], lines[3]
+	repo.head = lines[2]
+	repo.branch = lines[3]
 	if repo.branch == "HEAD" { // detached
 		repo.branch = repo.head
 	}
@@ -68,20 +79,22 @@ func absolute(dir, path string) string {
 
 // firstRemote returns the name and the URL of the remote that was added first, or "" if there is none.
 func (repo *repository) firstRemote() (name, url string) {
-	out, _ := git.Line(repo.top, "config", "--local", "--get-regexp", `^remote\..*\.url$`) // it fails if there is none
+	// The command fails if there is no remote.
+	out, _ := git.Line(repo.top, "config", "--local", "--get-regexp", `^remote\..*\.url$`)
 	first, _, _ := strings.Cut(out, "\n")
 	key, url, _ := strings.Cut(first, " ")
 	return strings.TrimSuffix(strings.TrimPrefix(key, "remote."), ".url"), url
 }
 
-// findDefaultBranch sets tips and fork. It takes origin and upstream, or else the
-// remote that was cloned, and no other: people add a stranger's to review a branch.
+// findDefaultBranch sets tips and fork. It trusts the remotes origin and upstream, or else the remote that was
+// cloned. It trusts no other remote, because people add a stranger's remote in order to review a branch.
 func (repo *repository) findDefaultBranch(cloned string) {
 	if repo.head == "" {
 		return
 	}
 	out, _ := git.Line(repo.top, "for-each-ref", "--format=%(refname) %(objectname)",
-		"refs/heads/main", "refs/heads/master", "refs/remotes/*/HEAD", "refs/remotes/*/main", "refs/remotes/*/master")
+		"refs/heads/main", "refs/heads/master",
+		"refs/remotes/*/HEAD", "refs/remotes/*/main", "refs/remotes/*/master")
 	commits := map[string]string{}
 	for line := range strings.Lines(out) {
 		name, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -99,7 +112,8 @@ func (repo *repository) findDefaultBranch(cloned string) {
 	switch len(repo.tips) {
 	case 0:
 		repo.tips = tipsOf("refs/remotes/" + cloned)
-	case 2: // a fork's copy that has fallen behind still has what the project has since dropped
+	case 2:
+		// Keep only the newer tip: a remote that has fallen behind still has what the project has since dropped.
 		out, _ := git.Line(repo.top, "merge-base", "--independent", repo.tips[0], repo.tips[1])
 		repo.tips = strings.Fields(out)
 	}
@@ -111,7 +125,8 @@ func (repo *repository) findDefaultBranch(cloned string) {
 	if slices.Contains(from, repo.head) {
 		repo.fork = repo.head
 	} else if len(from) > 0 {
-		repo.fork, _ = git.Line(repo.top, append([]string{"merge-base", repo.head}, from...)...) // a shallow clone may have none
+		// The command fails in a shallow clone that lacks the common ancestor, and fork stays empty.
+		repo.fork, _ = git.Line(repo.top, append([]string{"merge-base", repo.head}, from...)...)
 	}
 }
 
@@ -127,7 +142,7 @@ func (repo *repository) forkedBefore(commit string) bool {
 	return repo.older[commit]
 }
 
-// file returns what a commit has for a file of the project, or nil if it has none. With no commit there is none.
+// file returns a commit's version of a file of the project. It returns nil if the commit is empty or lacks the file.
 func (repo *repository) file(commit, name string) ([]byte, error) {
 	if commit == "" {
 		return nil, nil
@@ -159,6 +174,7 @@ func (repo *repository) changedSince(commit string) (paths []string, known bool)
 
 const indexLockFile = "index.lock"
 
+// indexLock returns the path of the file that exists while git changes the working tree, or "" outside a checkout.
 func (repo *repository) indexLock() string {
 	if repo == nil || repo.gitDir == "" {
 		return ""

@@ -9,7 +9,8 @@ import (
 	"github.com/sentinel/sentinel/engine/project"
 )
 
-// holdSettings returns a copy of the project in which each loosening that waits is undone, and the findings on those.
+// holdSettings returns a copy of the project in which each loosening that waits is undone. It also returns a
+// finding for each of those loosenings.
 func (r *review) holdSettings() (*project.Project, []finding.Finding) {
 	last := r.lastSettings()
 	waiting := looserThanAll(r.project, last.Settings)
@@ -18,7 +19,9 @@ func (r *review) holdSettings() (*project.Project, []finding.Finding) {
 		waiting = looserThanAll(r.project, trusted...)
 		waiting = r.withoutOwnLoosenings(waiting, trusted)
 	}
-	waiting = slices.DeleteFunc(waiting, func(l policy.Loosening) bool { return r.isAgreed(baseline.LoosenedFinding(r.project, l)) })
+	waiting = slices.DeleteFunc(waiting, func(l policy.Loosening) bool {
+		return r.isAgreed(baseline.LoosenedFinding(r.project, l))
+	})
 	if len(waiting) == 0 {
 		return r.project.Clone(), nil
 	}
@@ -28,20 +31,21 @@ func (r *review) holdSettings() (*project.Project, []finding.Finding) {
 		r.waitingSettings = append(r.waitingSettings, l.Keys[0])
 	}
 	inForce, err := r.project.Revert(waiting, last.Settings)
-	if err != nil { // the two do not fit together, as when a value of "config" has changed its type
+	if err != nil {
+		// The old and new settings cannot be mixed, as when a value under "config" has changed its type.
 		return last.Clone(), found
 	}
 	return inForce, found
 }
 
-// lastSettings returns the project under the settings that were last in force. Where the default branch
-// has become stricter since, that counts too, or a branch could undo it before it had ever been in force here.
+// lastSettings returns the project with the settings that were last in force, made stricter wherever the default
+// branch has since become stricter. Otherwise a branch could undo such a change before it was ever in force here.
 func (r *review) lastSettings() *project.Project {
 	last := r.project
-	if recorded := r.under(r.record.Settings); recorded != nil {
+	if recorded := r.withSettings(r.record.Settings); recorded != nil {
 		last = recorded
 	}
-	if !r.movedOn() {
+	if !r.forkHasAdvanced() {
 		return last
 	}
 	forked := r.settingsAt(r.repo.fork)
@@ -55,9 +59,10 @@ func (r *review) lastSettings() *project.Project {
 	return tightened
 }
 
-// trustedSettings returns those of the default branch, and those that were last in force on the current branch.
+// trustedSettings returns the settings of the default branch, and the settings that were last in force on the
+// current branch.
 func (r *review) trustedSettings() (trusted []project.Settings) {
-	versions := []*project.Project{r.under(r.record.branch(r.repo.branch).Settings)}
+	versions := []*project.Project{r.withSettings(r.record.branch(r.repo.branch).Settings)}
 	for _, commit := range r.trustedCommits() {
 		versions = append(versions, r.settingsAt(commit))
 	}
@@ -69,7 +74,8 @@ func (r *review) trustedSettings() (trusted []project.Settings) {
 	return trusted
 }
 
-// withoutOwnLoosenings leaves those that are committed too, so that an edit beside one does not bring it in.
+// withoutOwnLoosenings removes from waiting the loosenings that are the user's own uncommitted edit. A loosening
+// that HEAD has too keeps waiting, so that an edit elsewhere in the file does not bring it into force.
 func (r *review) withoutOwnLoosenings(waiting []policy.Loosening, trusted []project.Settings) []policy.Loosening {
 	if len(waiting) == 0 || !r.repo.editedByUser(project.SettingsFile) {
 		return waiting
@@ -78,34 +84,33 @@ func (r *review) withoutOwnLoosenings(waiting []policy.Loosening, trusted []proj
 	if committed == nil {
 		return waiting
 	}
-	// What waited at the last review on this branch still does, if git has since left it uncommitted.
+	// A setting that waited at the last review of this branch keeps waiting, even if git has since uncommitted it.
 	waited := r.record.branch(r.repo.branch).Waiting
-	inCommit := ofSameSettings(slices.Clone(waiting), looserThanAll(committed, trusted...))
+	inCommit := looserThanAll(committed, trusted...)
 	return slices.DeleteFunc(waiting, func(l policy.Loosening) bool {
-		isCommitted := slices.ContainsFunc(inCommit, func(other policy.Loosening) bool { return other.Keys[0] == l.Keys[0] })
-		return !isCommitted && !slices.Contains(waited, l.Keys[0])
+		return !loosensSameSetting(inCommit, l) && !slices.Contains(waited, l.Keys[0])
 	})
 }
 
-// looserThanAll returns the loosenings against the first of some settings that are loosenings against the others too.
-func looserThanAll(p *project.Project, all ...project.Settings) []policy.Loosening {
-	found := slices.DeleteFunc(p.LooserThan(all[0]), func(l policy.Loosening) bool { return len(l.Keys) == 0 })
-	for _, other := range all[1:] {
-		found = ofSameSettings(found, p.LooserThan(other))
+// looserThanAll returns the settings in which a project is looser than every one of the given versions. Each
+// loosening describes the difference from the first version, and has at least one key.
+func looserThanAll(p *project.Project, versions ...project.Settings) []policy.Loosening {
+	found := slices.DeleteFunc(p.LooserThan(versions[0]), func(l policy.Loosening) bool { return len(l.Keys) == 0 })
+	for _, version := range versions[1:] {
+		others := p.LooserThan(version)
+		found = slices.DeleteFunc(found, func(l policy.Loosening) bool { return !loosensSameSetting(others, l) })
 	}
 	return found
 }
 
-// ofSameSettings keeps each of found that loosens a setting which one of others loosens too.
-func ofSameSettings(found, others []policy.Loosening) []policy.Loosening {
-	return slices.DeleteFunc(found, func(l policy.Loosening) bool {
-		return !slices.ContainsFunc(others, func(other policy.Loosening) bool {
-			return len(other.Keys) > 0 && other.Keys[0] == l.Keys[0]
-		})
+// loosensSameSetting reports whether one of others is about the same setting as l.
+func loosensSameSetting(others []policy.Loosening, l policy.Loosening) bool {
+	return slices.ContainsFunc(others, func(other policy.Loosening) bool {
+		return len(other.Keys) > 0 && other.Keys[0] == l.Keys[0]
 	})
 }
 
-// settingsAt returns the project under the sentinel.yaml of a commit, or nil if that cannot be read.
+// settingsAt returns the project with the sentinel.yaml of a commit, or nil if that file cannot be read.
 func (r *review) settingsAt(commit string) *project.Project {
 	text, err := r.repo.file(commit, project.SettingsFile)
 	if err != nil {
@@ -114,11 +119,11 @@ func (r *review) settingsAt(commit string) *project.Project {
 	if len(text) == 0 {
 		text = project.Settings{}.Text()
 	}
-	return r.under(string(text))
+	return r.withSettings(string(text))
 }
 
-// under returns the project under other settings, or nil if there are none or they cannot be read.
-func (r *review) under(settings string) *project.Project {
+// withSettings returns the project with another text of sentinel.yaml, or nil if the text is empty or invalid.
+func (r *review) withSettings(settings string) *project.Project {
 	if settings == "" {
 		return nil
 	}
