@@ -19,133 +19,137 @@ import (
 const UnchangedText = "the text has not changed since it was approved: " +
 	"a waiver has ended, or a newer rule or a newly approved server raises this"
 
-// Review is what the rules find in one server under a lock. What is accepted or waived is a note.
+// Review is what the rules find in one server under a lock. A finding that is accepted or waived has become a note.
 type Review struct {
-	Changes []finding.Finding // against the lock
-	Varying []finding.Finding // in the text that the mask hides
-	// Audit holds the findings of SECURITY rules that the changes do not show, because the lock has their evidence too.
+	// Changes is the drift from the lock.
+	Changes []finding.Finding
+	// Varying holds the findings in the text that is masked as varying.
+	Varying []finding.Finding
+	// Audit holds the findings of SECURITY rules that Changes does not show, because the lock has their evidence too.
 	Audit []finding.Finding
-	// Objections are the SECURITY findings of the audit that are neither accepted nor waived, those in Audit first.
-	// Verify fails on each, and the proxy refuses the server for any.
+	// Objections are the SECURITY findings of the whole audit and of Varying that are neither accepted nor waived. Those
+	// that are in Audit come first. Verify fails on each, and the proxy refuses the server for any.
 	Objections []finding.Finding
-	// InLock is the audit of the locked surface, if that may be served in place of a changed one.
+	// InLock is the audit of the locked surface, if that surface may be served in place of a changed one.
 	InLock []finding.Finding
 }
 
-// Review judges each of some servers beside the locked surfaces of the others, which is all that a proxy knows of them.
-func (t Baseline) Review(seen ...Observation) []Review {
-	asLocked := sync.OnceValue(func() *drift.Classifier { return drift.NewClassifier(SurfacesOf(t.Lock, nil)) })
-	reviews := make([]Review, len(seen))
+// Review returns a review of each observation, in order. Each server is judged beside the locked surfaces of the others,
+// and not beside their observations, because the lock is all that a proxy knows of them.
+func (b Baseline) Review(observed ...Observation) []Review {
+	// The servers that have not drifted share one classifier, which is costly to build.
+	lockClassifier := sync.OnceValue(func() *drift.Classifier { return drift.NewClassifier(SurfacesOf(b.Lock, nil)) })
+	reviews := make([]Review, len(observed))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, s := range seen {
+	for i, o := range observed {
 		group.Go(func() error {
-			reviews[i] = t.review(s, asLocked)
+			reviews[i] = b.review(o, lockClassifier)
 			return nil
 		})
 	}
-	_ = group.Wait() // none fails
+	_ = group.Wait() // no review fails
 	return reviews
 }
 
-func (t Baseline) review(s Observation, asLocked func() *drift.Classifier) Review {
-	entry, locked := t.Lock.Servers[s.Name]
-	// Absent tools stay in the picture, so that the rest are judged as they were on approval.
-	whole := s
-	whole.Surface = s.Surface.Overlay(entry.Surface)
+func (b Baseline) review(o Observation, lockClassifier func() *drift.Classifier) Review {
+	entry, locked := b.Lock.Servers[o.Name]
+	// Locked items that the server no longer lists are put back, so that the rest are judged as they were on approval.
+	whole := o
+	whole.Surface = o.Surface.Overlay(entry.Surface)
 	drifted := !locked || whole.Surface.Root() != entry.Surface.Root() ||
-		s.Surface.ServerVersion != entry.Surface.ServerVersion
-	var catalogue *drift.Classifier
+		o.Surface.ServerVersion != entry.Surface.ServerVersion
+	var classifier *drift.Classifier
 	if drifted {
-		catalogue = drift.NewClassifier(SurfacesOf(t.Lock, []Observation{whole}))
+		classifier = drift.NewClassifier(SurfacesOf(b.Lock, []Observation{whole}))
 	} else {
-		catalogue = asLocked()
+		classifier = lockClassifier()
 	}
-	r := Review{Changes: t.Excuse(catalogue.Compare(s.Name, entry.Surface)), Varying: t.Excuse(s.VaryingFindings())}
-	if drifted && t.Project.Settings.ServeApproved {
-		r.InLock = t.Excuse(asLocked().Audit(s.Name))
+	r := Review{
+		Changes: b.Excuse(classifier.Compare(o.Name, entry.Surface)),
+		Varying: b.Excuse(o.VaryingFindings()),
+	}
+	if drifted && b.Project.Settings.ServeApproved {
+		r.InLock = b.Excuse(lockClassifier().Audit(o.Name))
 	}
 
-	audit := slices.DeleteFunc(catalogue.Audit(s.Name), func(f finding.Finding) bool {
+	audit := slices.DeleteFunc(classifier.Audit(o.Name), func(f finding.Finding) bool {
 		path := tree.Pointer(f.Path)
-		absent := len(s.Surface.ItemsAt(path)) == 0 && len(entry.Surface.ItemsAt(path)) > 0
-		return f.Severity != rules.Security || absent
+		noLongerListed := len(o.Surface.ItemsAt(path)) == 0 && len(entry.Surface.ItemsAt(path)) > 0
+		return f.Severity != rules.Security || noLongerListed
 	})
-	var inChanges []finding.Finding
-	for _, f := range t.ExcuseAudit(append(audit, AuditAtRuntime(t.Lock, s)...), r.Changes) {
-		if ContainsFinding(r.Changes, f) && !holdsText(entry.AtRuntime, f) {
-			inChanges = append(inChanges, f)
+	audit = append(audit, AuditAtRuntime(b.Lock, o)...)
+	var alsoInChanges []finding.Finding
+	for _, f := range b.ExcuseAudit(audit, r.Changes) {
+		if ContainsFinding(r.Changes, f) && !hasTextOf(entry.AtRuntime, f) {
+			alsoInChanges = append(alsoInChanges, f)
 		} else {
 			r.Audit = append(r.Audit, ExplainAudit(entry, f))
 		}
 	}
-	r.Objections = slices.DeleteFunc(slices.Concat(r.Audit, inChanges, r.Varying), func(f finding.Finding) bool {
+	r.Objections = slices.DeleteFunc(slices.Concat(r.Audit, alsoInChanges, r.Varying), func(f finding.Finding) bool {
 		return f.Severity != rules.Security
 	})
 	return r
 }
 
-// AuditAtRuntime returns the SECURITY findings on the definitions that were approved as shown only to the proxy.
-// It leaves out those of an item that the server now declares in a new way, since they go with the old definition.
-func AuditAtRuntime(lock *lockfile.Lock, s Observation) []finding.Finding {
-	entry := lock.Servers[s.Name]
-	shown := FilterItems(entry.AtRuntime, func(it surface.Item) bool {
-		return !slices.ContainsFunc(s.Surface.Named(it.Kind, it.Name), func(now surface.Item) bool {
-			return !HasDefinition(entry.Surface, now)
-		})
-	})
-	if len(shown.Items()) == 0 {
-		return nil
-	}
-	surfaces := SurfacesOf(lock, nil)
-	surfaces[s.Name] = atRuntime(entry, shown)
-	return slices.DeleteFunc(drift.NewClassifier(surfaces).Audit(s.Name), func(f finding.Finding) bool {
-		return f.Severity != rules.Security || len(shown.ItemsAt(tree.Pointer(f.Path))) == 0
-	})
-}
-
-// ExcuseAudit is Excuse for the findings of an audit, given the server's changes against the lock.
-func (t Baseline) ExcuseAudit(audit, changes []finding.Finding) []finding.Finding {
+// ExcuseAudit is like [Baseline.Excuse], but also honours a [CarriedAcceptance]. changes is the servers' drift.
+func (b Baseline) ExcuseAudit(audit, changes []finding.Finding) []finding.Finding {
 	for i, f := range audit {
-		if reason, carried := CarriedAcceptance(t.Lock.Servers[f.Server], f, changes); carried {
-			audit[i] = accepted(f, reason)
+		if reason, carried := CarriedAcceptance(b.Lock.Servers[f.Server], f, changes); carried {
+			audit[i] = markAccepted(f, reason)
 		} else {
-			t.Excuse(audit[i : i+1])
+			audit[i] = b.excuse(f)
 		}
 	}
 	return audit
 }
 
-// CarriedAcceptance returns the reason for which a finding of the audit was accepted in the locked text. An acceptance
-// lasts across an edit beside its evidence, since the changes would have reported an edit of the evidence itself.
+// CarriedAcceptance returns the reason for which f, a finding of the audit, was accepted in the locked text. An
+// acceptance lasts across an edit beside its evidence: had the evidence itself been edited, changes would have f too.
 func CarriedAcceptance(entry lockfile.Entry, f finding.Finding, changes []finding.Finding) (reason string, ok bool) {
-	if f.Severity != rules.Security || ContainsFinding(changes, f) || holdsText(entry.AtRuntime, f) {
+	if f.Severity != rules.Security || ContainsFinding(changes, f) || hasTextOf(entry.AtRuntime, f) {
 		return "", false
 	}
 	return entry.Accepts(string(f.Rule), f.Path, entry.Surface.HashAt(tree.Pointer(f.Path)))
 }
 
-// ContainsFinding says whether found has a finding of the same rule on the same text as f.
+// ExplainAudit adds to a finding of the audit why it is raised although no drift brings it, and sets its Unchanged.
+func ExplainAudit(entry lockfile.Entry, f finding.Finding) finding.Finding {
+	f.Unchanged = hasTextOf(entry.Surface, f) || hasTextOf(entry.AtRuntime, f)
+	if f.Disposition != finding.Open {
+		return f
+	}
+	if f.Unchanged {
+		f.Message += " (" + UnchangedText + ")"
+	} else {
+		f.Message += " (the approved text had this too, and no acceptance or waiver covers the new text)"
+	}
+	return f
+}
+
+// hasTextOf reports whether s has the very text that f was found in.
+func hasTextOf(s surface.Surface, f finding.Finding) bool {
+	return s.HashAt(tree.Pointer(f.Path)) == f.Hash
+}
+
+// ContainsFinding reports whether found has a finding of the same rule on the same text as f.
 func ContainsFinding(found []finding.Finding, f finding.Finding) bool {
 	return slices.ContainsFunc(found, func(other finding.Finding) bool {
 		return other.Rule == f.Rule && other.Server == f.Server && other.Path == f.Path && other.Hash == f.Hash
 	})
 }
 
-// ExplainAudit says why an audit raises a finding that no change against the lock brings.
-func ExplainAudit(entry lockfile.Entry, f finding.Finding) finding.Finding {
-	f.Unchanged = holdsText(entry.Surface, f) || holdsText(entry.AtRuntime, f)
-	switch {
-	case f.Disposition != finding.Open:
-	case f.Unchanged:
-		f.Message += " (" + UnchangedText + ")"
-	default:
-		f.Message += " (the approved text had this too, and no acceptance or waiver covers the new text)"
+// WorstByItem returns the most severe finding on each item, by the item's path. Of equals, the first is kept.
+func WorstByItem(found []finding.Finding) map[tree.Pointer]finding.Finding {
+	worst := map[tree.Pointer]finding.Finding{}
+	for _, f := range found {
+		var kindAndName [2]string
+		copy(kindAndName[:], tree.Pointer(f.Path).Tokens())
+		path := surface.Item{Kind: surface.Kind(kindAndName[0]), Name: kindAndName[1]}.Path()
+		if previous, ok := worst[path]; !ok || f.Severity > previous.Severity {
+			worst[path] = f
+		}
 	}
-	return f
-}
-
-// holdsText reports whether a surface has the very text that a finding is on.
-func holdsText(s surface.Surface, f finding.Finding) bool {
-	return s.HashAt(tree.Pointer(f.Path)) == f.Hash
+	return worst
 }

@@ -16,94 +16,6 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// ServedTools returns the locked tools that the proxy would serve, in the order of their names.
-func (t Baseline) ServedTools() (tools []ServedTool) {
-	for _, name := range slices.Sorted(maps.Keys(t.Lock.Servers)) {
-		var exposure project.Exposure
-		if s := t.Project.Server(name); s != nil && s.Disabled {
-			continue
-		} else if s != nil {
-			exposure = s.Exposure
-		}
-		for _, it := range t.Lock.Servers[name].Surface.Overlay(t.Lock.Servers[name].AtRuntime).List(surface.Tools) {
-			if exposure.Serves(it.Name) {
-				tools = append(tools, ServedTool{Name: exposure.Prefix + it.Name, Server: name, Definition: it.Definition})
-			}
-		}
-	}
-	slices.SortStableFunc(tools, func(a, b ServedTool) int { return strings.Compare(a.Name, b.Name) })
-	return tools
-}
-
-// NameCollisions notes each pair of servers whose tools have the same names.
-func (t Baseline) NameCollisions() (notes []finding.Finding) {
-	type pair struct{ first, second string }
-	var pairs []pair
-	owners, shared := map[string]string{}, map[pair][]string{}
-	for _, tool := range t.ServedTools() {
-		if s := t.Project.Server(tool.Server); s == nil || s.Launch.Surface != "" {
-			continue
-		}
-		owners[tool.Name] = cmp.Or(owners[tool.Name], tool.Server)
-		if p := (pair{owners[tool.Name], tool.Server}); p.first != p.second {
-			if shared[p] = append(shared[p], tool.Name); len(shared[p]) == 1 {
-				pairs = append(pairs, p)
-			}
-		}
-	}
-	for _, p := range pairs {
-		tools := "the tool " + shared[p][0]
-		if more := len(shared[p]) - 1; more > 0 {
-			tools += fmt.Sprintf(" and %d more", more)
-		}
-		f := finding.New(rules.Withheld, p.second, "/tools", `%s and %s both have %s, so the proxy serves neither's: give one a "prefix" in %s`, p.first, p.second, tools, project.SettingsFile)
-		notes = append(notes, t.Project.AtConfig(t.Project.Server(p.second), f))
-	}
-	return notes
-}
-
-// PolicyGaps notes where the policy and the named servers' part of the lock do not fit.
-func (t Baseline) PolicyGaps(names []string) (notes []finding.Finding) {
-	p := t.Project.Settings.Policy
-	if p == nil {
-		return nil
-	}
-	note := func(server, tool string, line int, format string, args ...any) {
-		f := finding.New(rules.PolicyGap, server, string(surface.Item{Kind: surface.Tools, Name: tool}.Path()), format, args...)
-		f.Location = t.Project.Location(project.SettingsFile, line)
-		notes = append(notes, f)
-	}
-	for _, source := range t.Project.MonitorProxies {
-		notes = append(notes, MonitorModeFinding(t.Project, rules.Bypass, source))
-	}
-	var locked []string
-	for _, served := range t.ServedTools() {
-		locked = append(locked, served.Name)
-		switch tool := p.Tool(served.Name); {
-		case !slices.Contains(names, served.Server):
-		case tool == nil:
-			note(served.Server, served.Name, 1, "the policy does not name this tool, so the proxy denies it")
-		default:
-			for _, rule := range tool.Rules {
-				if err := served.Shape().Check(rule.If); err != nil {
-					note(served.Server, served.Name, rule.Line, "the rule %q denies every call: %v", rule.ID, err)
-				}
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
-		if !slices.Contains(locked, name) && len(names) >= len(t.Lock.Servers) {
-			note("", name, p.Tools[name].Line, "the policy names a tool that the lock does not have%s", suggest.Instead(name, locked))
-		}
-	}
-	return notes
-}
-
-// MonitorModeFinding returns the finding on an entry for the proxy that enforces no policy.
-func MonitorModeFinding(p *project.Project, rule rules.ID, at project.Source) finding.Finding {
-	return p.AtSource(at, finding.New(rule, "", "/tools", "%s starts the proxy with --monitor, so the policy is not enforced", at.File))
-}
-
 // ServedTool is a locked tool, under the name that the agent sees.
 type ServedTool struct {
 	Name, Server string
@@ -112,3 +24,121 @@ type ServedTool struct {
 
 // Shape returns the arguments that the tool declares.
 func (t ServedTool) Shape() *policy.Shape { return policy.ShapeOf(t.Definition.Get("inputSchema")) }
+
+// ServedTools returns the locked tools that the proxy would serve, in the order of their names.
+func (b Baseline) ServedTools() []ServedTool {
+	var tools []ServedTool
+	for _, name := range slices.Sorted(maps.Keys(b.Lock.Servers)) {
+		var exposure project.Exposure
+		if server := b.Project.Server(name); server != nil {
+			if server.Disabled {
+				continue
+			}
+			exposure = server.Exposure
+		}
+		entry := b.Lock.Servers[name]
+		for _, tool := range entry.Surface.Overlay(entry.AtRuntime).List(surface.Tools) {
+			if exposure.Serves(tool.Name) {
+				served := ServedTool{Name: exposure.Prefix + tool.Name, Server: name, Definition: tool.Definition}
+				tools = append(tools, served)
+			}
+		}
+	}
+	slices.SortStableFunc(tools, func(a, b ServedTool) int { return strings.Compare(a.Name, b.Name) })
+	return tools
+}
+
+// NameCollisions returns a note for each pair of servers that have tools of the same name. The proxy serves neither.
+func (b Baseline) NameCollisions() []finding.Finding {
+	type pair struct{ first, second string }
+	var pairs []pair
+	firstServer := map[string]string{} // by the name of a tool
+	sharedTools := map[pair][]string{}
+	for _, tool := range b.ServedTools() {
+		server := b.Project.Server(tool.Server)
+		if server == nil || server.Launch.Surface != "" {
+			continue // the proxy does not start this server
+		}
+		firstServer[tool.Name] = cmp.Or(firstServer[tool.Name], tool.Server)
+		p := pair{firstServer[tool.Name], tool.Server}
+		if p.first == p.second {
+			continue
+		}
+		if sharedTools[p] == nil {
+			pairs = append(pairs, p)
+		}
+		sharedTools[p] = append(sharedTools[p], tool.Name)
+	}
+
+	var notes []finding.Finding
+	for _, p := range pairs {
+		tools := "the tool " + sharedTools[p][0]
+		if more := len(sharedTools[p]) - 1; more > 0 {
+			tools += fmt.Sprintf(" and %d more", more)
+		}
+		note := finding.New(rules.Withheld, p.second, "/tools",
+			`%s and %s both have %s, so the proxy serves neither's: give one a "prefix" in %s`,
+			p.first, p.second, tools, project.SettingsFile)
+		notes = append(notes, b.Project.AtConfig(b.Project.Server(p.second), note))
+	}
+	return notes
+}
+
+// PolicyGaps returns a note for each place where the policy does not fit the locked tools of the named servers, or is
+// not enforced.
+func (b Baseline) PolicyGaps(servers []string) []finding.Finding {
+	p := b.Project.Settings.Policy
+	if p == nil {
+		return nil
+	}
+	var notes []finding.Finding
+	for _, source := range b.Project.MonitorProxies {
+		notes = append(notes, MonitorModeFinding(b.Project, rules.Bypass, source))
+	}
+	var lockedNames []string
+	for _, tool := range b.ServedTools() {
+		lockedNames = append(lockedNames, tool.Name)
+		if slices.Contains(servers, tool.Server) {
+			notes = append(notes, b.gapsOfTool(tool)...)
+		}
+	}
+	if len(servers) < len(b.Lock.Servers) {
+		return notes // the notes below belong to no server, so only a check of all servers gets them
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
+		if !slices.Contains(lockedNames, name) {
+			message := "the policy names a tool that the lock does not have" + suggest.Instead(name, lockedNames)
+			notes = append(notes, b.policyGap(ServedTool{Name: name}, p.Tools[name].Line, message))
+		}
+	}
+	return notes
+}
+
+// gapsOfTool returns a note for each reason why the policy denies every call of a tool by accident.
+func (b Baseline) gapsOfTool(tool ServedTool) []finding.Finding {
+	toolPolicy := b.Project.Settings.Policy.Tool(tool.Name)
+	if toolPolicy == nil {
+		return []finding.Finding{b.policyGap(tool, 1, "the policy does not name this tool, so the proxy denies it")}
+	}
+	var notes []finding.Finding
+	for _, rule := range toolPolicy.Rules {
+		if err := tool.Shape().Check(rule.If); err != nil {
+			message := fmt.Sprintf("the rule %q denies every call: %v", rule.ID, err)
+			notes = append(notes, b.policyGap(tool, rule.Line, message))
+		}
+	}
+	return notes
+}
+
+func (b Baseline) policyGap(tool ServedTool, line int, message string) finding.Finding {
+	path := surface.Item{Kind: surface.Tools, Name: tool.Name}.Path()
+	note := finding.New(rules.PolicyGap, tool.Server, string(path), "%s", message)
+	note.Location = b.settingsLine(line)
+	return note
+}
+
+// MonitorModeFinding returns the finding on a client's entry that starts the proxy without enforcing the policy.
+func MonitorModeFinding(p *project.Project, rule rules.ID, at project.Source) finding.Finding {
+	f := finding.New(rule, "", "/tools", "%s starts the proxy with --monitor, so the policy is not enforced", at.File)
+	return p.AtSource(at, f)
+}
