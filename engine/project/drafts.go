@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/textfile"
@@ -12,7 +11,7 @@ import (
 	"github.com/sentinel/sentinel/engine/project/document"
 )
 
-// Drafts are files as they would be after an edit.
+// Drafts are files that are being edited in memory.
 type Drafts []*document.Draft
 
 // Of returns the draft of a file, or nil.
@@ -21,19 +20,21 @@ func (ds Drafts) Of(path string) *document.Draft {
 		return nil
 	}
 	resolved, _ := filepath.EvalSymlinks(path)
-	if i := slices.IndexFunc(ds, func(d *document.Draft) bool { return d.Path == cmp.Or(resolved, path) }); i >= 0 {
-		return ds[i]
+	for _, d := range ds {
+		if d.Path == cmp.Or(resolved, path) {
+			return d
+		}
 	}
 	return nil
 }
 
-// Draft opens one of the project's configs, to be edited.
-func (p *Project) Draft(name string) (*document.Draft, error) {
+// OpenDraft opens one of the project's configs, to be edited.
+func (p *Project) OpenDraft(name string) (*document.Draft, error) {
 	return document.Open(p.Root, name, clients.ForFile(name).WantedKeys())
 }
 
-// After returns the project as it will be once the drafts are written.
-func (p *Project) After(ds Drafts) (*Project, error) {
+// WithDrafts returns the project as it will be once the drafts are written.
+func (p *Project) WithDrafts(ds Drafts) (*Project, error) {
 	next, err := load(p.Root, ds, nil)
 	if err != nil {
 		return nil, fmt.Errorf("the result could not be read, so nothing was written: %w", err)
@@ -43,19 +44,20 @@ func (p *Project) After(ds Drafts) (*Project, error) {
 
 // AppendSettings adds keys to sentinel.yaml, and keeps every byte that it has.
 func (p *Project) AppendSettings(yaml string) error {
-	d, err := p.Draft(SettingsFile)
+	d, err := p.OpenDraft(SettingsFile)
 	if err != nil {
 		return err
 	}
-	if d.UseBlockStyle(""); d.Text != "" {
+	d.UseBlockStyle("")
+	if d.Text != "" {
 		d.Text = strings.TrimSuffix(d.Text, "\n") + "\n\n"
 	}
 	d.Text += yaml
 	content, err := d.Content()
-	if err == nil {
-		_, err = p.After(Drafts{d})
-	}
 	if err != nil {
+		return err
+	}
+	if _, err := p.WithDrafts(Drafts{d}); err != nil {
 		return err
 	}
 	return textfile.Write(p.Root, filepath.Join(p.Root, SettingsFile), content)

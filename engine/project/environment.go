@@ -1,18 +1,22 @@
 package project
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/joho/godotenv"
+
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
-// allowlist is what a server inherits of Sentinel's environment, in any case:
+// inheritedVariables are all that a server inherits of Sentinel's environment, in upper or lower case:
 // enough to find programs and reach the network, and none of CI's secrets.
-var allowlist = strings.Fields(`
+var inheritedVariables = strings.Fields(`
 	HOME LOGNAME USER PATH SHELL TERM TMPDIR TZ LANG LC_ALL LC_CTYPE
 	XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_RUNTIME_DIR
 
@@ -23,27 +27,28 @@ var allowlist = strings.Fields(`
 	SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE PIP_CERT
 `)
 
-func inherited(name string) bool { return slices.Contains(allowlist, strings.ToUpper(name)) }
+func isInherited(name string) bool { return slices.Contains(inheritedVariables, strings.ToUpper(name)) }
 
-// environment returns the whole environment of the server's process.
+// environment returns the whole environment of the server's process: the inherited
+// variables, then the envFile, then "env", each overriding what came before.
 func (e *expander) environment() ([]string, error) {
 	env := map[string]string{}
 	set := func(name, value string) { env[foldName(name)] = value }
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
-		if value, ok := lookupEnv(name); ok && inherited(name) {
+		if value, ok := lookupEnv(name); ok && isInherited(name) {
 			set(name, value)
 			if strings.Contains(value, "://") { // a proxy's URL can hold a password
 				e.noteSecrets(name, value)
 			}
 		}
 	}
-	if e.server.Syntax == vars.Claude || e.server.wasClaudes {
+	if e.server.syntax == vars.Claude || e.server.wrappedFromClaude {
 		env["CLAUDE_PROJECT_DIR"] = e.server.root
 	}
 	launch := e.server.Declared
 	if launch.EnvFile != "" {
-		values, err := e.envFile()
+		values, err := e.readEnvFile()
 		if err != nil {
 			return nil, err
 		}
@@ -52,7 +57,8 @@ func (e *expander) environment() ([]string, error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(launch.Env)) {
-		if value, ok := e.expand(name, launch.Env[name]); ok {
+		value, ok := e.expand(name, launch.Env[name])
+		if ok {
 			set(name, value)
 		}
 	}
@@ -72,4 +78,40 @@ func foldName(name string) string {
 		return strings.ToUpper(name)
 	}
 	return name
+}
+
+// lookupEnv is like os.LookupEnv, but takes a variable for unset if it holds a
+// reference to itself. That is how Claude Code and Roo Code forward an unset variable.
+func lookupEnv(name string) (value string, set bool) {
+	value, set = os.LookupEnv(name)
+	if value == "${"+name+"}" || value == "${env:"+name+"}" {
+		return "", false
+	}
+	return value, set
+}
+
+// readEnvFile returns the variables in the server's envFile.
+func (e *expander) readEnvFile() (map[string]string, error) {
+	path := e.path(e.server.Declared.EnvFile)
+	if err := e.err(); err != nil {
+		return nil, err
+	}
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, fmt.Errorf("its envFile cannot be read: %s", WithoutRoot(e.server.root)(err.Error()))
+	}
+	// The library expands $NAME, which the editors do not, so it is shown a private character instead.
+	const dollar = "\ue000"
+	values, err := godotenv.Unmarshal(strings.ReplaceAll(string(text), "$", dollar))
+	if _, nameless := values[""]; err != nil || nameless {
+		// The library's error is left out, since it quotes the file.
+		return nil, fmt.Errorf("its envFile %s is not made of NAME=value lines", e.server.Launch.EnvFile)
+	}
+	for name, value := range values {
+		value = strings.ReplaceAll(value, dollar, "$")
+		values[name] = value
+		e.private.Add(value, "${"+name+"}")
+		e.noteSecrets(name, value)
+	}
+	return values, nil
 }

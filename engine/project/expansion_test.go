@@ -28,17 +28,20 @@ func TestVariablesAreExpandedAsTheClientDoes(t *testing.T) {
 		{".vscode/mcp.json", every, "$BOOK $${BOOK} ${BOOK} {env:BOOK}", "$BOOK ${BOOK} main {env:BOOK}"},
 		{"opencode.json", every, "$BOOK $${BOOK} $$${BOOK} ${BOOK}", "$BOOK ${BOOK} $main main"},
 		{".zed/settings.json", every, "$BOOK $${BOOK} $${env:BOOK} {env:BOOK}", every},
-		{"sentinel.yaml", every + " $${BOOK}", "$BOOK ${BOOK} ${BOOK} {env:BOOK} $${BOOK}", "$BOOK main main {env:BOOK} ${BOOK}"},
+		{"sentinel.yaml", every + " $${BOOK}", "$BOOK ${BOOK} ${BOOK} {env:BOOK} $${BOOK}",
+			"$BOOK main main {env:BOOK} ${BOOK}"},
 		{".mcp.json", "${NOTES_NONE:-a}${EMPTY:-b}${TRICK}", "${NOTES_NONE:-a}${EMPTY:-b}${TRICK}", "a${BOOK}"},
 		{".mcp.json", "${CLAUDE_PLUGIN_ROOT}", "${CLAUDE_PLUGIN_ROOT}", root},
 		{".mcp.json", "${NOTES_PWD:-.}", "${NOTES_PWD:-.}", "."},
-		{".cursor/mcp.json", "${workspaceFolder}${/}${workspaceFolderBasename}", "${workspaceFolder}${pathSeparator}${workspaceFolderBasename}", filepath.Join(root, "app")},
+		{".cursor/mcp.json", "${workspaceFolder}${/}${workspaceFolderBasename}",
+			"${workspaceFolder}${pathSeparator}${workspaceFolderBasename}", filepath.Join(root, "app")},
 		{".vscode/mcp.json", "~/notes", "${userHome}/notes", home + "/notes"},
 		{".vscode/mcp.json", "${localEnv:NOTES_NONE:a}", "${NOTES_NONE:-a}", "a"},
 		{"opencode.json", "{file:book.txt}", "${file:book.txt}", "drafts"},
 	} {
 		must(t, os.RemoveAll(root))
-		s := notesIn(t, declaring(c.file, `{"command": "x", "args": [`+quoted(c.written)+`]}`).with("book.txt", "drafts\n").writeTo(t, root))
+		config := declaring(c.file, `{"command": "x", "args": [`+quoted(c.written)+`]}`)
+		s := notesIn(t, config.with("book.txt", "drafts\n").writeTo(t, root))
 		equal(t, c.file+" stored", s.Launch.Args[0], c.stored)
 		equal(t, c.file+" expanded", target(t, s).Command.Args[0], c.value)
 	}
@@ -49,7 +52,8 @@ func TestTextWithoutVariablesReachesTheServerUnchanged(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		arg := rapid.StringMatching(`(\$|\{|\}|:-|A|key=| |\x00){0,10}`).Draw(t, "arg")
 		p := load(t, declaring(".zed/settings.json", `{"command": "x", "args": [`+quoted(arg)+`]}`).writeTo(t, dir))
-		for _, s := range []*project.Server{p.Servers[0], p.Unconfigured("typed", clients.Launch{Command: "x", Args: []string{arg}})} {
+		typed := p.Unconfigured("typed", clients.Launch{Command: "x", Args: []string{arg}})
+		for _, s := range []*project.Server{p.Servers[0], typed} {
 			if got := target(t, s).Command.Args[0]; got != arg {
 				t.Fatalf("%s got %q", s.Name, got)
 			}
@@ -59,9 +63,11 @@ func TestTextWithoutVariablesReachesTheServerUnchanged(t *testing.T) {
 
 func TestMissingVariablesAreNamed(t *testing.T) {
 	for want, f := range map[string]files{
-		"the variables NOTES_A, NOTES_B are not set":                            claude(`{"command": "x", "env": {"A": "${NOTES_A}"}, "args": ["${NOTES_B}${NOTES_A}"]}`),
-		"the variable NOTES_URL is not set":                                     claude(`{"url": "${NOTES_URL}"}`),
-		"the variable SENTINEL_INPUT_API_KEY (for ${input:api-key}) is not set": declaring(".vscode/mcp.json", `{"command": "${input:api-key}"}`),
+		"the variables NOTES_A, NOTES_B are not set": claude(
+			`{"command": "x", "env": {"A": "${NOTES_A}"}, "args": ["${NOTES_B}${NOTES_A}"]}`),
+		"the variable NOTES_URL is not set": claude(`{"url": "${NOTES_URL}"}`),
+		"the variable SENTINEL_INPUT_API_KEY (for ${input:api-key}) is not set": declaring(".vscode/mcp.json",
+			`{"command": "${input:api-key}"}`),
 	} {
 		_, err := f.notes(t).Expand()
 		if !strings.HasPrefix(hint.Of(err), "export ") || err.Error() != want {
@@ -90,17 +96,23 @@ func TestInputs(t *testing.T) {
 }
 
 func TestChildEnvironment(t *testing.T) {
-	for _, name := range []string{"PATH", "HTTPS_PROXY", "NODE_EXTRA_CA_CERTS", "LANG", "GITHUB_TOKEN", "NODE_OPTIONS", "PASSED"} {
+	for _, name := range []string{
+		"PATH", "HTTPS_PROXY", "NODE_EXTRA_CA_CERTS", "LANG", "GITHUB_TOKEN", "NODE_OPTIONS", "PASSED",
+	} {
 		t.Setenv(name, "outer")
 	}
-	wantEnv(t, target(t, files{".codex/config.toml": "[mcp_servers.notes]\ncommand = 'x'\nenv_vars = [{name = 'PASSED'}, 'NOTES_NONE']\nenv = {LANG = 'own'}"}.notes(t)),
+	wantEnv(t, target(t, files{".codex/config.toml": "[mcp_servers.notes]\ncommand = 'x'\n" +
+		"env_vars = [{name = 'PASSED'}, 'NOTES_NONE']\nenv = {LANG = 'own'}"}.notes(t)),
 		map[string]string{
 			"PATH": "outer", "HTTPS_PROXY": "outer", "NODE_EXTRA_CA_CERTS": "outer", "PASSED": "outer", "LANG": "own",
 			"GITHUB_TOKEN": unset, "NODE_OPTIONS": unset, "NOTES_NONE": unset, "CLAUDE_PROJECT_DIR": unset,
 		})
-	wantEnv(t, target(t, declaring(".vscode/mcp.json", `{"command": "x", "envFile": ".env", "env": {"PATH": "bin", "LANG": null, "A": 1}}`).
+	wantEnv(t, target(t, declaring(".vscode/mcp.json",
+		`{"command": "x", "envFile": ".env", "env": {"PATH": "bin", "LANG": null, "A": 1}}`).
 		with(".env", "\ufeffA=file\r\nexport B=\"$PATH x\" # remark\r\nC=\r\n").notes(t)),
-		map[string]string{"PATH": "outer" + string(os.PathListSeparator) + "bin", "LANG": unset, "A": "1", "B": "$PATH x", "C": ""})
+		map[string]string{
+			"PATH": "outer" + string(os.PathListSeparator) + "bin", "LANG": unset, "A": "1", "B": "$PATH x", "C": "",
+		})
 	started := target(t, claude(entry).notes(t))
 	wantEnv(t, started, map[string]string{"CLAUDE_PROJECT_DIR": started.Command.Dir})
 }

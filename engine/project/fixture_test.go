@@ -68,7 +68,12 @@ func names(p *project.Project) string {
 
 // declaring declares the server notes in a client's JSON file.
 func declaring(file, entry string) files {
-	key := map[string]string{".vscode/mcp.json": "servers", "opencode.json": "mcp", ".zed/settings.json": "context_servers", "sentinel.yaml": "servers"}[file]
+	key := map[string]string{
+		".vscode/mcp.json":   "servers",
+		"opencode.json":      "mcp",
+		".zed/settings.json": "context_servers",
+		"sentinel.yaml":      "servers",
+	}[file]
 	if key == "" {
 		key = "mcpServers"
 	}

@@ -1,46 +1,30 @@
 package project
 
 import (
-	"cmp"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/redact"
+	"github.com/sentinel/sentinel/engine/project/clients"
 	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
 // LiteralSecret is a secret that is written out in a config.
 type LiteralSecret struct {
-	Field    string // as in Launch.Fields
+	Field    string // as in [clients.Template]
 	Variable string // a name for the variable that should hold it
 }
 
-// placeholder returns the name of the variable that stands for a secret in a
-// lock. No config can refer to such a variable. Another token can take a
-// token's place, so rotating one changes nothing, but a word, a path or a
-// shell line cannot. Any other secret could be one of those, and stands for itself alone.
-func placeholder(secret string, class redact.Class) string {
-	switch class {
-	case redact.Token:
-		return "<token>"
-	case redact.Password:
-		return redact.PasswordHash.Placeholder(secret)
-	default:
-		return redact.Digest(secret)
-	}
-}
-
-// Identify derives the launch that a lock may hold from the one declared.
+// Identify sets Launch, which a lock may hold, from Declared. It also lists the Secrets that it finds.
 //
 // It masks the secrets that redact.Find reports, and then hashes the literals that remain. Some locks hold the result
 // of the first step alone, and get the second as they are read, so the first step must not change.
 func (s *Server) Identify() {
-	// The root goes first, since a part of it may look like a secret.
-	portable := WithoutRoot(s.root)
+	withoutRoot := WithoutRoot(s.root)
 	s.Launch = s.Declared.MapTemplates(func(field, name, template string) string {
-		return maskTemplate(s.ownerOf(field, name), portable(template), func(secret string, class redact.Class) string {
+		// The root goes first, since a part of it may look like a secret.
+		template = withoutRoot(template)
+		return maskTemplate(s.fieldLabel(field, name), template, func(secret string, class redact.Class) string {
 			if class != redact.Opaque {
 				s.addSecret(field, name)
 			}
@@ -48,7 +32,7 @@ func (s *Server) Identify() {
 		})
 	})
 	if s.Declared.EnvFile != "" {
-		s.identifyEnvFile(portable)
+		s.identifyEnvFile(withoutRoot)
 	}
 	s.Launch, s.literals = s.Launch.HashLiterals()
 	for _, literal := range s.literals {
@@ -58,110 +42,51 @@ func (s *Server) Identify() {
 	}
 }
 
-func (s *Server) addSecret(field, name string) {
-	if !slices.ContainsFunc(s.Secrets, func(known LiteralSecret) bool { return known.Field == field }) {
-		s.Secrets = append(s.Secrets, LiteralSecret{field, variableFor(s.Name, field, name)})
-	}
-}
-
-// identifyEnvFile pins the values of the envFile: NODE_OPTIONS there changes the code as surely as an argument does.
-// The file is often private, so none of it is copied.
-func (s *Server) identifyEnvFile(portable func(string) string) {
-	values, err := newExpander(s).envFile()
-	s.Problem = cmp.Or(s.Problem, err)
+// identifyEnvFile adds the values of the envFile to the identity: NODE_OPTIONS there changes
+// the code as surely as an argument does. The file is often private, so no value is copied.
+func (s *Server) identifyEnvFile(withoutRoot func(string) string) {
+	values, err := newExpander(s).readEnvFile()
+	s.addProblem(err)
 	s.Launch.EnvFileValues = map[string]string{}
 	for name, value := range values {
-		value = portable(value)
+		value = withoutRoot(value)
 		standIn := redact.Replace(name, value, placeholder)
-		if secrets := redact.Find(name, value); len(secrets) != 1 || secrets[0].End-secrets[0].Start < len(value) {
+		secrets := redact.Find(name, value)
+		isOneSecret := len(secrets) == 1 && secrets[0].End-secrets[0].Start >= len(value)
+		if !isOneSecret {
 			standIn = redact.Digest(standIn)
 		}
 		s.Launch.EnvFileValues[name] = "${" + standIn + "}"
 	}
 }
 
-// ownerOf returns the name by which the template of a field is judged secret or not.
-func (s *Server) ownerOf(field, name string) string {
+// Package redact judges a value partly by the name that it has. It takes any value with this name for a secret.
+const alwaysSecret = "secret"
+
+// fieldLabel returns the name under which redact judges the template of a field.
+func (s *Server) fieldLabel(field, name string) string {
 	if strings.HasPrefix(field, "inputs/") {
-		return s.nameOf(vars.InputPrefix + name)
+		return s.variableLabel(vars.InputPrefix + name)
 	}
 	return name
 }
 
-// nameOf returns the name by which the value of a variable is judged secret or not.
-func (s *Server) nameOf(variable string) string {
+// variableLabel returns the name under which redact judges the value of a variable.
+func (s *Server) variableLabel(variable string) string {
 	if slices.Contains(s.secretInputs, variable) {
-		return "secret"
+		return alwaysSecret
 	}
 	return variable
 }
 
-// maskTemplate replaces each literal secret in a template, defaults included,
-// by a reference to the variable that with names.
-func maskTemplate(name, template string, with func(secret string, class redact.Class) string) string {
-	const gap, open, shut = "\x00", "\x01", "\x02"
-	texts, refs := vars.Split(template)
-	// A default is not escaped, so one could spell the placeholder of the value that it replaces.
-	forged := slices.ContainsFunc(refs, func(ref vars.Reference) bool { return strings.Contains(ref.Preset, "${<") })
-	if forged || strings.ContainsAny(template, gap+open+shut) {
-		return "${" + redact.Digest(template) + "}"
-	}
-	mark := func(secret string, class redact.Class) string { return open + with(secret, class) + shut }
-	inSecret := map[int]bool{}
-	whole := strings.Join(texts, gap)
-	var marked strings.Builder
-	done := 0
-	for _, found := range redact.Find(name, whole) {
-		marked.WriteString(whole[done:found.Start])
-		done = found.End
-		pieces := strings.Split(whole[found.Start:found.End], gap)
-		if len(pieces) == 1 {
-			marked.WriteString(mark(pieces[0], found.Class))
-			continue
-		}
-		// A variable holds this secret; the text around it must earn a mask by itself.
-		first := strings.Count(whole[:found.Start], gap)
-		for i, piece := range pieces {
-			pieces[i], inSecret[first+i] = redact.Replace("", piece, mark), i < len(pieces)-1
-		}
-		marked.WriteString(strings.Join(pieces, gap))
-	}
-	marked.WriteString(whole[done:])
-	for i, ref := range refs {
-		owner := ref.Name
-		if inSecret[i] {
-			owner = "secret"
-		}
-		refs[i].Preset = redact.Replace(owner, ref.Preset, mark)
-	}
-	return strings.NewReplacer(open, "${", shut, "}").Replace(vars.Join(strings.Split(marked.String(), gap), refs))
-}
-
-// WithoutRoot returns the function that writes this checkout's path as
-// ${workspaceFolder}, also as a process sees it once links are followed.
-func WithoutRoot(root string) func(string) string {
-	resolved, _ := filepath.EvalSymlinks(root)
-	var spellings []string
-	for _, path := range []string{root, resolved, filepath.ToSlash(root)} {
-		// A path as short as /app is as likely to be an example, or inside a container.
-		if strings.Count(filepath.ToSlash(path), "/") > 1 {
-			spellings = append(spellings, regexp.QuoteMeta(strings.ToValidUTF8(path, "\ufffd")))
-		}
-	}
-	if spellings == nil {
-		return func(text string) string { return text }
-	}
-	pattern := regexp.MustCompile(`(^|[^\w./\\}-]|:-|file://)(?:` + strings.Join(spellings, "|") + `)($|[^\w.-]|\.(?:\s|$))`)
-	return func(text string) string {
-		// Twice, since two neighbours share the character between them.
-		for range 2 {
-			text = pattern.ReplaceAllString(text, "${1}$"+vars.WorkspaceFolder+"${2}")
-		}
-		return text
+func (s *Server) addSecret(field, name string) {
+	if !slices.ContainsFunc(s.Secrets, func(known LiteralSecret) bool { return known.Field == field }) {
+		s.Secrets = append(s.Secrets, LiteralSecret{Field: field, Variable: suggestVariable(s.Name, field, name)})
 	}
 }
 
-func variableFor(server, field, name string) string {
+// suggestVariable returns a name for the variable that should hold a literal secret, such as NOTES_API_KEY.
+func suggestVariable(server, field, name string) string {
 	if strings.HasPrefix(field, "env/") && vars.IsName(name) {
 		return name
 	}
@@ -176,17 +101,43 @@ func variableFor(server, field, name string) string {
 	return variable
 }
 
-// Reference returns how the server's first config file refers to a variable,
-// and "" if its client expands none.
-func (s *Server) Reference(variable string) string {
-	switch s.Syntax {
-	case vars.Plain:
-		return ""
-	case vars.Editor, vars.VSCode:
-		return "${env:" + variable + "}"
-	case vars.Opencode:
-		return "{env:" + variable + "}"
-	default:
-		return "${" + variable + "}"
+// DescribeForReview describes the launch as Launch.String does, but spells out the hashed values
+// of each line that is not in approved, which is the description of the approved launch.
+// Only recognised secrets stay masked, so the result is only for the terminal of the person who is asked.
+func (s *Server) DescribeForReview(approved string) string {
+	lines := strings.Split(s.Launch.String(), "\n")
+	readable := strings.Split(s.readableLaunch().String(), "\n")
+	if len(readable) != len(lines) { // the envFile has just changed
+		return strings.Join(readable, "\n")
 	}
+	approvedLines := strings.Split(approved, "\n")
+	for i, line := range lines {
+		if !slices.Contains(approvedLines, line) {
+			lines[i] = readable[i]
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// escapeReserved escapes the text for which maskTemplate would hash a whole template, and so hide it.
+var escapeReserved = strings.NewReplacer(variableGap, `\x00`, openMark, `\x01`, closeMark, `\x02`, "${<", `${\<`)
+
+// readableLaunch returns the launch with its recognised secrets masked, and nothing hashed.
+func (s *Server) readableLaunch() clients.Launch {
+	withoutRoot := WithoutRoot(s.root)
+	launch := s.Declared.MapTemplates(func(field, name, template string) string {
+		return maskTemplate(s.fieldLabel(field, name), escapeReserved.Replace(withoutRoot(template)), placeholder)
+	}).MaskCredentials()
+	if s.Declared.EnvFile == "" {
+		return launch
+	}
+	values, _ := newExpander(s).readEnvFile() // a file that cannot be read keeps the server from starting
+	launch.EnvFileValues = map[string]string{}
+	for name, value := range values {
+		credentials := redact.Known{}
+		credentials.AddCredentials(name, value)
+		masked := redact.Replace(name, withoutRoot(value), placeholder)
+		launch.EnvFileValues[name] = credentials.Replacer().Replace(masked)
+	}
+	return launch
 }

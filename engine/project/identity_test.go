@@ -37,8 +37,10 @@ var named = []place{
 	claudeAt(`{"url": "https://a.test/mcp?key=SECRET&team=docs"}`),
 	claudeAt(`{"url": "https://a.test", "headers": {"Authorization": "Bearer SECRET"}}`),
 	claudeAt(`{"url": "https://a.test", "headersHelper": "sign --secret SECRET"}`),
-	{".vscode/mcp.json", `{"inputs": [{"id": "a", "password": true, "default": "SECRET"}], "servers": {"notes": {"command": "x", "args": ["${input:a}"]}}}`},
-	{".vscode/mcp.json", `{"inputs": [{"id": "a", "default": "SECRET"}], "servers": {"notes": {"command": "x", "env": {"API_KEY": "${input:a}"}}}}`},
+	{".vscode/mcp.json", `{"inputs": [{"id": "a", "password": true, "default": "SECRET"}], ` +
+		`"servers": {"notes": {"command": "x", "args": ["${input:a}"]}}}`},
+	{".vscode/mcp.json", `{"inputs": [{"id": "a", "default": "SECRET"}], ` +
+		`"servers": {"notes": {"command": "x", "env": {"API_KEY": "${input:a}"}}}}`},
 }
 
 var (
@@ -67,7 +69,8 @@ func TestRotatingATokenChangesNothing(t *testing.T) {
 		p := rapid.SampledFrom(append(slices.Clone(named), positional, userinfo, urlPath)).Draw(t, "place")
 		secret := tokens.Draw(t, "token")
 		before, after := p.holding(t, dir, token), p.holding(t, dir, secret)
-		if !before.Launch.Equal(after.Launch) || !strings.Contains(after.Launch.String(), "${<token>}") || len(after.Secrets) != 1 {
+		isMasked := strings.Contains(after.Launch.String(), "${<token>}")
+		if !before.Launch.Equal(after.Launch) || !isMasked || len(after.Secrets) != 1 {
 			t.Fatalf("before:\n%s\nafter:\n%s\nsecrets: %v", before.Launch, after.Launch, after.Secrets)
 		}
 	})
@@ -92,7 +95,8 @@ func TestOnlyATokenMayTakeATokensPlace(t *testing.T) {
 	for _, p := range append(slices.Clone(named), positional, userinfo, urlPath) {
 		seen := map[string]string{}
 		for _, filling := range []string{
-			token, "oidc", "anonymous", "a", "b", "server_b@latest", token + "@127.0.0.2,x", "pa$$word", "/etc/passwd", "/tmp", "lib/other", "../other", "other.js", "@other/package", "--inspect", "-X", "80#",
+			token, "oidc", "anonymous", "a", "b", "server_b@latest", token + "@127.0.0.2,x", "pa$$word",
+			"/etc/passwd", "/tmp", "lib/other", "../other", "other.js", "@other/package", "--inspect", "-X", "80#",
 			"$(id)", "$(ls)", "`id`", token + "|id", token + "|ls", token + "; id", token + " --inspect", "${NOTES_OTHER}",
 		} {
 			launch := stored(t, p.holding(t, dir, filling))
@@ -135,7 +139,9 @@ func TestSecretsComeWithAVariableToHoldThem(t *testing.T) {
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	for file, want := range map[string]string{".mcp.json": "${A}", ".cursor/mcp.json": "${env:A}", "opencode.json": "{env:A}", ".zed/settings.json": ""} {
+	for file, want := range map[string]string{
+		".mcp.json": "${A}", ".cursor/mcp.json": "${env:A}", "opencode.json": "{env:A}", ".zed/settings.json": "",
+	} {
 		equal(t, file, declaring(file, entry).notes(t).Reference("A"), want)
 	}
 }
@@ -161,7 +167,8 @@ func TestCheckoutsGiveTheSameLaunch(t *testing.T) {
 	var first string
 	for _, name := range []string{"app", "my app (2)", "123e4567-e89b-12d3-a456-426614174000", token} {
 		root := filepath.Join(t.TempDir(), name)
-		entry := `{"command": "ROOT/serve", "args": ["--dirs=ROOT:ROOT", "file://ROOT/a", "${NOTES_NONE:-ROOT/b}"], "cwd": "ROOT/c", "envFile": "ROOT/.env"}`
+		entry := `{"command": "ROOT/serve", "args": ["--dirs=ROOT:ROOT", "file://ROOT/a", "${NOTES_NONE:-ROOT/b}"], ` +
+			`"cwd": "ROOT/c", "envFile": "ROOT/.env"}`
 		here := strings.NewReplacer("ROOT", filepath.ToSlash(root))
 		s := notesIn(t, claude(here.Replace(entry)).with(".env", here.Replace("DATA='ROOT/d'")).writeTo(t, root))
 		if first == "" {
@@ -196,7 +203,8 @@ func TestNamedSecretsReachNeitherLaunchNorSurface(t *testing.T) {
 		{"GITHUB_TOKEN_RO", "hunter2", "hunter2"},
 	} {
 		p := claudeAt(`{"command": "x", "env": {"` + c.name + `": "SECRET"}}`)
-		if launch := stored(t, p.holding(t, t.TempDir(), c.value)); strings.Contains(launch, c.secret) || !strings.Contains(launch, "password:") {
+		launch := stored(t, p.holding(t, t.TempDir(), c.value))
+		if strings.Contains(launch, c.secret) || !strings.Contains(launch, "password:") {
 			t.Errorf("%s is locked as %s", c.value, launch)
 		}
 		t.Setenv("NOTES_VALUE", c.value)
@@ -209,7 +217,8 @@ func TestValuesAreKeptOutOfLogsAndSurfaces(t *testing.T) {
 	t.Setenv("NOTES_KEY", "sesame-2026")
 	t.Setenv("NOTES_BOOK", "drafts")
 	t.Setenv("HTTPS_PROXY", "http://me:proxy-pw1@proxy.test")
-	started := target(t, claude(`{"command": "x", "args": ["${NOTES_BOOK}"], "env": {"KEY": "${NOTES_KEY}", "TOKEN": "changeme"}}`).notes(t))
+	started := target(t, claude(
+		`{"command": "x", "args": ["${NOTES_BOOK}"], "env": {"KEY": "${NOTES_KEY}", "TOKEN": "changeme"}}`).notes(t))
 	const text = "sesame-2026 drafts proxy-pw1 changeme"
 	equal(t, "log", started.Redact(text), "${NOTES_KEY} ${NOTES_BOOK} ${<secret>} ${<secret>}")
 	equal(t, "surface", started.Unexpand()(text), "${<secret>} drafts ${<secret>} changeme")

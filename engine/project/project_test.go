@@ -33,7 +33,10 @@ func TestRootIsFoundOnlyWithinACheckout(t *testing.T) {
 	files{".git": ""}.writeTo(t, top)
 	equal(t, "root", load(t, src).Root, filepath.Join(top, "app"))
 	equal(t, "repository", load(t, src).RepositoryRoot(), top)
-	files{".vscode/settings.json": `{"editor.tabSize": 2}`, ".mcp.json": `{"sentinel": {"command": "sentinel", "args": ["proxy"]}}`}.writeTo(t, src)
+	files{
+		".vscode/settings.json": `{"editor.tabSize": 2}`,
+		".mcp.json":             `{"sentinel": {"command": "sentinel", "args": ["proxy"]}}`,
+	}.writeTo(t, src)
 	equal(t, "root above a folder's own settings", load(t, src).Root, filepath.Join(top, "app"))
 	files{".cursor/mcp.json": standard}.writeTo(t, src)
 	equal(t, "root with servers of its own", load(t, src).Root, src)
@@ -61,7 +64,8 @@ func TestBadFilesAreErrorsWithALine(t *testing.T) {
 		{".mcp.json", "{\"a\": {\"command\": \"x\", \"env\": {\n\"A=B\": \"\"}}}", `line 2: "A=B" cannot be the name`},
 		{".vscode/settings.json", "{\"mcp\": {\"servers\": {},\n\"servers\": {}}}", `line 2: duplicate key "servers"`},
 		{".vscode/settings.json", "{\n\"mcp\": []}", `line 2: "mcp" must be a map`},
-		{".roo/mcp.json", "{\"mcpServers\": {\"a\": {\n\"disabled\": \"no\"}}}", `line 2: "mcpServers.a.disabled" must be true or false`},
+		{".roo/mcp.json", "{\"mcpServers\": {\"a\": {\n\"disabled\": \"no\"}}}",
+			`line 2: "mcpServers.a.disabled" must be true or false`},
 		{".codex/config.toml", "\n[mcp_servers.a", "line 2"},
 		{".codex/config.toml", "[mcp_servers.a]\n[mcp_servers.a]", "line 2"},
 		{".codex/config.toml", "\nmcp_servers = 1", `line 2: "mcp_servers" must be a map`},
@@ -75,22 +79,32 @@ func TestBadFilesAreErrorsWithALine(t *testing.T) {
 		{"sentinel.yaml", "\nserver: {}", `line 2, column 1: unknown key "server"; did you mean "servers"?`},
 		{"sentinel.yaml", "servers:\n  a:\n    args: [x]", `line 3: server "a" has "args" but no command`},
 		{"sentinel.yaml", "servers:\n  a:\n    url: x\n    args: [x]", `line 4: server "a" has "args" but no command`},
-		{"sentinel.yaml", "servers:\n  a:\n    url: x\n    env: {A: b}", `line 4: server "a" has "env" but no command or headersHelper`},
-		{"sentinel.yaml", "servers:\n  a:\n    command: x\n    headers: {A: b}", `line 4: server "a" has "headers" but no url`},
+		{"sentinel.yaml", "servers:\n  a:\n    url: x\n    env: {A: b}",
+			`line 4: server "a" has "env" but no command or headersHelper`},
+		{"sentinel.yaml", "servers:\n  a:\n    command: x\n    headers: {A: b}",
+			`line 4: server "a" has "headers" but no url`},
 		{"sentinel.yaml", "\ntimeout: 30", `line 2, column 10: "timeout" must be a duration`},
-		{"sentinel.yaml", "tools:\n  a: {trusted_outpt: true}", `line 2, column 7: unknown key "trusted_outpt"; did you mean "trusted_output"?`},
-		{"sentinel.yaml", "tools:\n  a: {declassify: {schema: iso_dat}}", `line 2, column 28: unknown schema "iso_dat"; did you mean "iso_date"?`},
-		{"sentinel.yaml", "tools:\n  a: {trusted_output: true, declassify: {schema: iso_date}}", `line 2, column 29: "declassify" would check nothing`},
-		{"sentinel.yaml", "servers: {a: {allow_tainted: [prompt]}}", `line 1, column 31: unknown channel "prompt"; did you mean "prompts"?`},
-		{"sentinel.yaml", "config: {url_host: a}", `line 1, column 10: config: "url_host" is a word of the policy language`},
+		{"sentinel.yaml", "tools:\n  a: {trusted_outpt: true}",
+			`line 2, column 7: unknown key "trusted_outpt"; did you mean "trusted_output"?`},
+		{"sentinel.yaml", "tools:\n  a: {declassify: {schema: iso_dat}}",
+			`line 2, column 28: unknown schema "iso_dat"; did you mean "iso_date"?`},
+		{"sentinel.yaml", "tools:\n  a: {trusted_output: true, declassify: {schema: iso_date}}",
+			`line 2, column 29: "declassify" would check nothing`},
+		{"sentinel.yaml", "servers: {a: {allow_tainted: [prompt]}}",
+			`line 1, column 31: unknown channel "prompt"; did you mean "prompts"?`},
+		{"sentinel.yaml", "config: {url_host: a}",
+			`line 1, column 10: config: "url_host" is a word of the policy language`},
 		{"sentinel.yaml", "config: {n: 0x10}", `line 1, column 13: write 0x10 as a plain decimal number`},
 		{"sentinel.yaml", "config: {n: [1, a]}", `line 1, column 10: config: "n" must be text`},
-		{"sentinel.yaml", rule + "deny_if: true}, {id: r, deny_if: true}]}}", `line 2, column 22: the tool has two rules`},
+		{"sentinel.yaml", rule + "deny_if: true}, {id: r, deny_if: true}]}}",
+			`line 2, column 22: the tool has two rules`},
 		{"sentinel.yaml", rule + "ask: true}]}}", `line 1: the rule "r" needs a "deny_if"`},
 		{"sentinel.yaml", rule + `deny_if: "args.a == \"é\" or tru"}]}}`, `line 2, column 30: unknown name "tru"`},
 		{"sentinel.yaml", rule + `deny_if: 'args.a >'}]}}`, `line 2, column 19: expected a value, not the end`},
-		{"sentinel.yaml", "tools:\r\n a:\r\n  rules:\r\n  - id: r\r\n    deny_if: >-\r\n      true or\r\n      true or no\r\n", `line 7, column 15: unknown name "no"`},
-		{"sentinel.yaml", "tools:\n a: &a {rules: [{id: r, deny_if: no}]}\n A: {<<: *a}", `line 2, column 34: unknown name "no"`},
+		{"sentinel.yaml", "tools:\r\n a:\r\n  rules:\r\n  - id: r\r\n    deny_if: >-\r\n      true or\r\n      true or no\r\n",
+			`line 7, column 15: unknown name "no"`},
+		{"sentinel.yaml", "tools:\n a: &a {rules: [{id: r, deny_if: no}]}\n A: {<<: *a}",
+			`line 2, column 34: unknown name "no"`},
 		{"sentinel.yaml", "\nfail_on: never", "line 2, column 10: fail_on"},
 	} {
 		_, err := project.Load(files{c.file: c.text}.writeTo(t, t.TempDir()))
@@ -100,7 +114,8 @@ func TestBadFilesAreErrorsWithALine(t *testing.T) {
 
 func TestAnyShapeLoadsOrIsRefusedByName(t *testing.T) {
 	dir := t.TempDir()
-	key := rapid.SampledFrom(strings.Fields("mcpServers servers mcp mcp.servers inputs command args env url headers type id default"))
+	key := rapid.SampledFrom(strings.Fields(
+		"mcpServers servers mcp mcp.servers inputs command args env url headers type id default"))
 	var value func(t *rapid.T, depth int) string
 	value = func(t *rapid.T, depth int) string {
 		switch shape := rapid.IntRange(0, depth).Draw(t, "shape"); shape {
@@ -113,9 +128,13 @@ func TestAnyShapeLoadsOrIsRefusedByName(t *testing.T) {
 		}
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		file := rapid.SampledFrom([]string{".mcp.json", ".vscode/mcp.json", ".vscode/settings.json", ".gemini/settings.json", "opencode.json", "sentinel.yaml"}).Draw(t, "file")
+		file := rapid.SampledFrom([]string{
+			".mcp.json", ".vscode/mcp.json", ".vscode/settings.json", ".gemini/settings.json",
+			"opencode.json", "sentinel.yaml",
+		}).Draw(t, "file")
 		must(t, os.RemoveAll(dir))
-		if _, err := project.Load(files{file: value(t, 5)}.writeTo(t, dir)); err != nil && !strings.HasPrefix(err.Error(), file+": line 1") {
+		_, err := project.Load(files{file: value(t, 5)}.writeTo(t, dir))
+		if err != nil && !strings.HasPrefix(err.Error(), file+": line 1") {
 			t.Fatalf("%v", err)
 		}
 	})
@@ -142,7 +161,10 @@ func TestAServerThatCannotStartHidesNoOther(t *testing.T) {
 		`{"command": "x", "envFile": "${workspaceFolder}/gone.env"}`: "envFile cannot be read",
 		`{"command": "x", "envFile": "bad.env"}`:                     "bad.env is not made of NAME=value lines",
 	} {
-		p := load(t, files{".vscode/mcp.json": `{"servers": {"bad": ` + bad + `, "notes": ` + entry + `}}`, "bad.env": "A='open"}.writeTo(t, t.TempDir()))
+		p := load(t, files{
+			".vscode/mcp.json": `{"servers": {"bad": ` + bad + `, "notes": ` + entry + `}}`,
+			"bad.env":          "A='open",
+		}.writeTo(t, t.TempDir()))
 		_, err := p.Server("bad").Expand()
 		wantError(t, err, want)
 		if err != nil && strings.Contains(err.Error(), p.Root) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,163 +15,169 @@ import (
 	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
-// Rewrite is a change to a server's arguments, in every config that declares it.
+// Rewrite is a change to a server's arguments, in every config that declares the server.
+// It is how approve writes the version of a package into a config.
 type Rewrite struct {
 	// Server is the server as its configs will declare it.
 	Server *Server
-	// ChangedArgs are the new arguments.
+	// ChangedArgs are the arguments that differ, as they will be.
 	ChangedArgs []string
 
-	from  *Server
-	steps []step
+	original *Server
+	changes  []argChange
 }
 
-// step is the change of one argument.
-type step struct {
+// argChange is the change of one argument.
+type argChange struct {
 	old, new string
-	result   clients.Launch // the identity after this step and those before it
+	result   clients.Launch // the identity after this change and those before it
 }
 
-// Rewrite prepares the change from the arguments of the server's Target to
-// others of the same number, and makes sure that every config can take it. It
-// writes nothing.
-func (s *Server) Rewrite(was, args []string) (*Rewrite, error) {
-	r := &Rewrite{Server: s, from: s}
-	for i := range args {
-		if args[i] == was[i] {
+// Rewrite prepares the change from the server's expanded arguments, old, to as many new ones.
+// It makes sure that every config can take the change, and writes nothing.
+func (s *Server) Rewrite(old, new []string) (*Rewrite, error) {
+	r := &Rewrite{Server: s, original: s}
+	for i := range new {
+		if new[i] == old[i] {
 			continue
 		}
 		// Counting from the end passes over "cmd /c", and a program that shares a string with its arguments.
-		next, ok := r.Server.withWord(len(args)-i, was[i], args[i])
+		next, ok := r.Server.withArg(len(new)-i, old[i], new[i])
 		if !ok {
 			return nil, errors.New("a variable spells its package")
 		}
-		r.Server, r.ChangedArgs, r.steps = next, append(r.ChangedArgs, args[i]), append(r.steps, step{was[i], args[i], next.Launch})
+		r.Server = next
+		r.ChangedArgs = append(r.ChangedArgs, new[i])
+		r.changes = append(r.changes, argChange{old: old[i], new: new[i], result: next.Launch})
 	}
-	_, err := r.files()
+	_, err := r.newContents()
 	return r, err
 }
 
-// withWord returns s with another nth word from the end of its command line, if that word is old.
-func (s *Server) withWord(nth int, old, new string) (_ *Server, ok bool) {
+// withArg returns a copy of s in which new is the nth word from the end of the command line.
+// It reports false unless the config spells that word as old.
+func (s *Server) withArg(nth int, old, new string) (*Server, bool) {
 	next := *s
-	if l := &next.Declared; len(l.Args) > 0 {
-		l.Args = slices.Clone(l.Args)
-		word := &l.Args[len(l.Args)-nth]
-		ok, *word = *word == vars.Escape(old), vars.Escape(new)
-	} else {
-		words := commandWord.FindAllStringIndex(l.Command, -1)
-		at := words[len(words)-nth]
-		ok, l.Command = l.Command[at[0]:at[1]] == vars.Escape(old), l.Command[:at[0]]+vars.Escape(new)+l.Command[at[1]:]
+	launch := &next.Declared
+	var spelled string
+	if len(launch.Args) > 0 {
+		i := len(launch.Args) - nth
+		spelled = launch.Args[i]
+		launch.Args = slices.Clone(launch.Args)
+		launch.Args[i] = vars.Escape(new)
+	} else { // the command is a whole command line
+		words := commandWord.FindAllStringIndex(launch.Command, -1)
+		word := words[len(words)-nth]
+		spelled = launch.Command[word[0]:word[1]]
+		launch.Command = launch.Command[:word[0]] + vars.Escape(new) + launch.Command[word[1]:]
+	}
+	if spelled != vars.Escape(old) {
+		return nil, false
 	}
 	next.Secrets = slices.Clone(s.Secrets)
 	next.Identify()
-	return &next, ok
+	return &next, true
 }
 
-// Apply changes the configs as they are now, and no other byte of them.
+// Apply reads the configs again, and changes the arguments and no other byte.
 func (r *Rewrite) Apply() error {
-	files, err := r.files()
+	contents, err := r.newContents()
 	if err != nil {
 		return err
 	}
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		if err := textfile.Write(r.from.root, path, files[path]); err != nil {
+	for _, path := range slices.Sorted(maps.Keys(contents)) {
+		if err := textfile.Write(r.original.root, path, contents[path]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// files returns the new content of each config that changes, by its real path.
-func (r *Rewrite) files() (map[string][]byte, error) {
-	files := map[string][]byte{}
-	for _, d := range r.from.declarations {
-		path, err := textfile.Destination(r.from.root, d.path(r.from.root)) // two configs may be one file
+// newContents returns the new content of each config, by its path with links resolved.
+func (r *Rewrite) newContents() (map[string][]byte, error) {
+	root := r.original.root
+	contents := map[string][]byte{}
+	for _, d := range r.original.declarations {
+		path, err := textfile.Destination(root, d.source.path(root)) // two configs may be one file
 		if err != nil {
 			return nil, err
 		}
-		content, edited := files[path]
+		content, edited := contents[path]
 		if !edited {
-			if content, err = os.ReadFile(path); err != nil {
+			content, err = os.ReadFile(path)
+			if err != nil {
 				return nil, err
 			}
 		}
-		if files[path], err = r.edit(d, content); err != nil {
-			return nil, fmt.Errorf("%s: %w", d.File, err)
+		contents[path], err = r.edit(d, content)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", d.source.File, err)
 		}
 	}
-	return files, nil
+	return contents, nil
 }
 
+// edit returns the content of a config with the arguments of one entry changed.
+//
+// The parsers do not all keep offsets, so it tries each occurrence of an argument in turn and parses
+// the result. That tells the right one from a comment, a key or another server's value in any format.
 func (r *Rewrite) edit(d declaration, content []byte) ([]byte, error) {
-	codec := textfile.Encoding(content)
-	text, err := codec.NewDecoder().String(string(content))
+	encoding := textfile.Encoding(content)
+	text, err := encoding.NewDecoder().String(string(content))
 	if err != nil {
 		return nil, err
 	}
-	want := d.launches(r.from.root, text)
-	switch {
-	case want[d.at].Equal(r.Server.Launch): // through a link to a file that is already changed
-		return content, nil
-	case !want[d.at].Equal(r.from.Launch):
+	want := d.launchesIn(r.original.root, text)
+	if want[d.at].Equal(r.Server.Launch) {
+		return content, nil // changed already, through a link
+	}
+	if !want[d.at].Equal(r.original.Launch) {
 		return nil, errors.New("it has changed since it was read")
 	}
-	for _, step := range r.steps {
-		want[d.at] = step.result
-		var ok bool
-		if text, ok = replaceWhere(text, step.old, step.new, func(edited string) bool {
-			return maps.EqualFunc(d.launches(r.from.root, edited), want, clients.Launch.Equal)
-		}); !ok {
+	isWanted := func(edited string) bool {
+		return maps.EqualFunc(d.launchesIn(r.original.root, edited), want, clients.Launch.Equal)
+	}
+	for _, change := range r.changes {
+		want[d.at] = change.result
+		edited, ok := replaceWhere(text, change.old, change.new, isWanted)
+		if !ok {
 			return nil, errors.New("its package is spelled with escapes, or shared with another server")
 		}
+		text = edited
 	}
-	return codec.NewEncoder().Bytes([]byte(text))
+	return encoding.NewEncoder().Bytes([]byte(text))
 }
 
-// replaceWhere replaces the first occurrence of old that gives an acceptable text.
-// Reading each result tells a value from a comment, a key or another server's
-// value in all three formats, whose parsers do not all keep offsets.
+// replaceWhere replaces the first occurrence of old whose replacement gives an acceptable text.
 func replaceWhere(text, old, new string, acceptable func(string) bool) (string, bool) {
 	for at := range len(text) {
-		if rest, found := strings.CutPrefix(text[at:], old); found && acceptable(text[:at]+new+rest) {
-			return text[:at] + new + rest, true
+		rest, found := strings.CutPrefix(text[at:], old)
+		if !found {
+			continue
+		}
+		if edited := text[:at] + new + rest; acceptable(edited) {
+			return edited, true
 		}
 	}
-	return text, false
+	return "", false
 }
 
-// declaration is what it takes to read a server's entry again.
-type declaration struct {
-	Source
-	client *clients.Client
-	at     tree.Pointer
-	off    bool // this client leaves the server unstarted
-}
-
-func (d declaration) path(root string) string {
-	if d.External {
-		return filepath.FromSlash(d.File)
-	}
-	return filepath.Join(root, d.File)
-}
-
-// launches returns the identity of each entry in a text of d's file, and none if it cannot be read.
-func (d declaration) launches(root, text string) map[tree.Pointer]clients.Launch {
-	top, err := document.Parse([]byte(text), d.File, d.client.WantedKeys())
+// launchesIn returns the identity of each entry in a version of d's file, or nil if that cannot be parsed.
+func (d declaration) launchesIn(projectRoot, text string) map[tree.Pointer]clients.Launch {
+	root, err := document.Parse([]byte(text), d.source.File, d.client.WantedKeys())
 	if err != nil {
 		return nil
 	}
-	entries := d.client.Entries(top, root)
+	entries := d.client.Entries(root, projectRoot)
 	if d.client == clients.Sentinel {
-		entries = clients.EntriesIn(top.Get("servers"))
+		entries = clients.EntriesIn(root.Get("servers"))
 	}
+	p := &Project{Root: projectRoot}
 	launches := map[tree.Pointer]clients.Launch{}
-	for _, n := range entries {
-		s := &Server{Name: n.Name, root: root, Syntax: d.client.Syntax}
-		s.Declared, s.secretInputs, s.Problem = d.client.ReadLaunch(n.Node)
+	for _, entry := range entries {
+		s := p.ReadEntry(d.client, d.source, entry)
 		s.Identify()
-		launches[n.Node.At] = s.Launch
+		launches[entry.Node.At] = s.Launch
 	}
 	return launches
 }

@@ -28,14 +28,19 @@ func TestRewriteChangesNoOtherByte(t *testing.T) {
 		file, text string
 		utf16      bool
 	}{
-		"comments": {file: ".vscode/mcp.json", text: "\ufeff// notes\r\n{\"servers\": {\r\n\t\"other\": {\"command\": \"npx\", \"args\": [\"notes\"]},\r\n" +
+		"comments": {file: ".vscode/mcp.json", text: "\ufeff// notes\r\n{\"servers\": {\r\n" +
+			"\t\"other\": {\"command\": \"npx\", \"args\": [\"notes\"]},\r\n" +
 			"\t\"notes\": {\"command\": \"npx\", \"args\": [ /* \"notes\" */ \"notes^\",  \"notes\", ],},\r\n}} // end"},
-		"UTF-16":     {file: ".mcp.json", text: `{"mcpServers": {"notes": {"command": "cmd", "args": ["/c", "npx", "notes^", "é"]}}}`, utf16: true},
+		"UTF-16": {file: ".mcp.json",
+			text: `{"mcpServers": {"notes": {"command": "cmd", "args": ["/c", "npx", "notes^", "é"]}}}`, utf16: true},
 		"one string": {file: ".mcp.json", text: `{"mcpServers": {"notes": {"command": "npx  -y notes^ notes"}}}`},
 		"one list":   {file: "opencode.json", text: `{"mcp": {"notes": {"type": "local", "command": ["npx", "notes^"]}}}`},
-		"TOML":       {file: ".codex/config.toml", text: "[mcp_servers.notes] # notes\ncommand = 'npx'\nargs = [\n  'notes^', # notes\n]\n"},
-		"YAML":       {file: "sentinel.yaml", text: "servers:\n  notes:   # notes\n    command: npx\n    args:\n    - -y\n    - notes^  # notes\n"},
-		"YAML list":  {file: ".continue/mcpServers/a.yaml", text: "mcpServers:\r\n- {name: notes, command: npx, args: [notes^]}\r\n"},
+		"TOML": {file: ".codex/config.toml",
+			text: "[mcp_servers.notes] # notes\ncommand = 'npx'\nargs = [\n  'notes^', # notes\n]\n"},
+		"YAML": {file: "sentinel.yaml",
+			text: "servers:\n  notes:   # notes\n    command: npx\n    args:\n    - -y\n    - notes^  # notes\n"},
+		"YAML list": {file: ".continue/mcpServers/a.yaml",
+			text: "mcpServers:\r\n- {name: notes, command: npx, args: [notes^]}\r\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			spelled := func(version string) string {
@@ -61,7 +66,8 @@ func TestRewriteRefuses(t *testing.T) {
 	for want, f := range map[string]files{
 		"a variable":   claude(`{"command": "npx", "args": ["${SENTINEL_UNSET:-notes}"]}`),
 		"with escapes": claude(`{"command": "npx", "args": ["n\u006ftes"]}`),
-		"shared with":  {"sentinel.yaml": "servers:\n  notes: {command: npx, args: &a [notes]}\n  other: {command: npx, args: *a}\n"},
+		"shared with": {"sentinel.yaml": "servers:\n  notes: {command: npx, args: &a [notes]}\n" +
+			"  other: {command: npx, args: *a}\n"},
 	} {
 		_, err := pinned(t, f.writeTo(t, t.TempDir()))
 		wantError(t, err, want)

@@ -2,47 +2,78 @@ package project
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/project/clients"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// FindRoot returns the nearest directory with a lock, settings or servers, from
-// dir up to the top of its git checkout, or else the nearest with a client's
-// file. Outside a checkout it does not climb, since it would reach the user's own configs.
+// FindRoot returns the root of the project that dir belongs to.
+//
+// It climbs from dir to the top of its git checkout, and stops at the first directory with a lock,
+// settings or servers. Failing that, the root is the nearest directory with a client's file, or else
+// dir. Outside a checkout it does not climb, since it would reach the user's own configs.
 func FindRoot(dir string) (string, error) {
-	dir, err := filepath.Abs(dir)
+	start, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err
 	}
-	if _, err := os.Stat(dir); err != nil {
+	if _, err := os.Stat(start); err != nil {
 		return "", err
 	}
-	top := cmp.Or(textfile.RepositoryRoot(dir), dir)
-	var nearest string
-	for d := dir; ; d = filepath.Dir(d) {
-		if err := CheckSettingsName(d); err != nil {
+	top := cmp.Or(textfile.RepositoryRoot(start), start)
+	var nearestWithConfig string
+	for dir := start; ; dir = filepath.Dir(dir) {
+		if err := CheckSettingsName(dir); err != nil {
 			return "", err
 		}
-		if textfile.Exists(filepath.Join(d, LockFile)) || textfile.Exists(filepath.Join(d, SettingsFile)) {
-			return d, nil
+		if textfile.Exists(filepath.Join(dir, LockFile)) || textfile.Exists(filepath.Join(dir, SettingsFile)) {
+			return dir, nil
 		}
-		if slices.ContainsFunc(clients.All, func(c *clients.Client) bool { return len(c.FilesIn(d)) > 0 }) {
-			if nearest = cmp.Or(nearest, d); nearest == top || mayHaveServers(d) {
-				return d, nil
+		if hasClientConfig(dir) {
+			nearestWithConfig = cmp.Or(nearestWithConfig, dir)
+			isOnlyCandidate := nearestWithConfig == top // so there is no need to load it
+			if isOnlyCandidate || mayHaveServers(dir) {
+				return dir, nil
 			}
 		}
-		if d == top {
-			return cmp.Or(nearest, dir), nil
+		if dir == top {
+			return cmp.Or(nearestWithConfig, start), nil
 		}
 	}
+}
+
+func hasClientConfig(dir string) bool {
+	return slices.ContainsFunc(clients.All, func(c *clients.Client) bool { return len(c.FilesIn(dir)) > 0 })
 }
 
 // mayHaveServers tells a project from a folder that only has editor settings of its own.
 func mayHaveServers(dir string) bool {
 	p, err := load(dir, nil, nil)
-	return err != nil || slices.ContainsFunc(p.Servers, func(s *Server) bool { return !s.NamesProxy() })
+	return err != nil || slices.ContainsFunc(p.Servers, func(s *Server) bool { return !s.IsProxyEntry() })
+}
+
+var nearSettingsFile = regexp.MustCompile(`(?i)^\.?sentinel\.ya?ml(?:\.txt)?$`)
+
+// CheckSettingsName refuses a directory that has its settings under a name that is not read,
+// where their restrictions would be void. It lists the directory because some file systems
+// would open Sentinel.yaml here, and then not in CI.
+func CheckSettingsName(dir string) error {
+	if filepath.Base(dir) == "workflows" { // .github/workflows/sentinel.yml is a workflow
+		return nil
+	}
+	entries, _ := os.ReadDir(dir) // reading the project's files reports what is wrong with dir
+	for _, entry := range entries {
+		name := entry.Name()
+		if name != SettingsFile && !entry.IsDir() && nearSettingsFile.MatchString(name) {
+			err := fmt.Errorf("%s is not read: the settings file must be named %s", filepath.Join(dir, name), SettingsFile)
+			return hint.With(err, "rename it, or move its content into "+SettingsFile+" and delete it")
+		}
+	}
+	return nil
 }

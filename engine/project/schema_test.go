@@ -74,7 +74,9 @@ func TestSchemaAgreesWithTheLoader(t *testing.T) {
 		object, _ := p.value.(map[string]any)
 		for _, key := range slices.Sorted(maps.Keys(object)) {
 			agree := func(change string) {
-				if bySchema, byLoader := schema.Validate(p.document), loadSettings(t, dir, p.document); (bySchema == nil) != (byLoader == nil) {
+				bySchema := schema.Validate(p.document)
+				byLoader := loadSettings(t, dir, p.document)
+				if (bySchema == nil) != (byLoader == nil) {
 					t.Errorf("%s/%s %s:\nthe loader says %v\nthe schema says %v", p.path, key, change, byLoader, bySchema)
 				}
 			}

@@ -38,8 +38,7 @@ func (pl *planner) checkMovable(e entry) {
 	default:
 		pl.checkVariables(e)
 		pl.checkSecrets(e)
-		alreadyInSettings := !project.IsClients(merged.Sources[0])
-		if e.server.Secrets == nil && !alreadyInSettings {
+		if e.server.Secrets == nil && !merged.InSettings() {
 			pl.checkPossibleSecrets(e)
 		}
 		pl.checkKeys(e)
@@ -48,7 +47,7 @@ func (pl *planner) checkMovable(e entry) {
 
 // checkVariables refuses the variables that only the client can supply.
 func (pl *planner) checkVariables(e entry) {
-	for _, ref := range slices.Compact(project.VariablesOf([]*project.Server{e.server})) {
+	for _, ref := range slices.Compact(e.server.EnvReferences()) {
 		if id, ok := strings.CutPrefix(ref.Name, vars.InputPrefix); ok {
 			variable := strings.ToUpper(strings.Join(redact.Words(id), "_"))
 			pl.refuse(e.server, fmt.Sprintf("it asks for ${%s}, and the proxy cannot prompt", ref.Name),

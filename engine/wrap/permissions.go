@@ -23,7 +23,7 @@ func (pl *planner) checkNewlyReached(host *document.Draft, entries []entry, hadP
 	client := clients.ForFile(host.Name)
 	proxyName := proxyNameAmong(entries)
 	for _, s := range pl.served {
-		if hadProxy && !project.IsClients(s.Sources[0]) {
+		if hadProxy && s.InSettings() {
 			continue // the client reaches it already
 		}
 		own := find(entries, func(e entry) bool { return e.name == s.Name })

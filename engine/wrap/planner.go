@@ -27,7 +27,7 @@ type planner struct {
 }
 
 func newPlanner(p *project.Project) (*planner, error) {
-	settings, err := p.Draft(project.SettingsFile)
+	settings, err := p.OpenDraft(project.SettingsFile)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func newPlanner(p *project.Project) (*planner, error) {
 			if pl.configs.Of(path) != nil {
 				continue // a link to another client's file
 			}
-			d, err := p.Draft(p.Source(path).File)
+			d, err := p.OpenDraft(p.Source(path).File)
 			if err != nil {
 				return nil, err
 			}
@@ -58,10 +58,10 @@ type entry struct {
 }
 
 // isProxy reports whether the entry is enabled, and starts this project's proxy.
-func (e entry) isProxy() bool { return !e.server.Disabled && e.server.NamesProxy() }
+func (e entry) isProxy() bool { return !e.server.Disabled && e.server.IsProxyEntry() }
 
 // isServer reports whether the entry is enabled, and starts anything else.
-func (e entry) isServer() bool { return !e.server.Disabled && !e.server.NamesProxy() }
+func (e entry) isServer() bool { return !e.server.Disabled && !e.server.IsProxyEntry() }
 
 // entries returns the entries that a draft has now, in the order of its text.
 func (pl *planner) entries(d *document.Draft) []entry {
@@ -69,7 +69,7 @@ func (pl *planner) entries(d *document.Draft) []entry {
 	var entries []entry
 	offsets := map[tree.Pointer]int{}
 	for _, e := range client.Entries(d.Root(), pl.project.Root) {
-		server := pl.project.Declared(client, project.Source{File: d.Name}, e)
+		server := pl.project.ReadEntry(client, project.Source{File: d.Name}, e)
 		server.Identify()
 		at := e.Node.At.Parent().Child(e.Name)
 		entries = append(entries, entry{name: e.Name, server: server, client: client, file: d, node: e.Node, at: at})
@@ -109,7 +109,7 @@ func (pl *planner) finish(drafts project.Drafts) (*Plan, error) {
 			pl.plan.Changes = append(pl.plan.Changes, Change{File: d.Name, Old: d.Original, New: content, path: path})
 		}
 	}
-	result, err := pl.project.After(drafts)
+	result, err := pl.project.WithDrafts(drafts)
 	if err != nil {
 		return nil, err
 	}

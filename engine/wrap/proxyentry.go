@@ -97,9 +97,12 @@ func forwardedEnv(c *clients.Client, servers []*project.Server) map[string]strin
 	if c.Proxy.InheritsEnv || !canForward {
 		return env
 	}
-	refs := project.VariablesOf(servers)
+	var refs []vars.Reference
+	for _, s := range servers {
+		refs = append(refs, s.EnvReferences()...)
+	}
 	for _, ref := range refs {
-		name := project.VariableOf(ref.Name)
+		name := project.EnvVariable(ref.Name)
 		if name == "PATH" || name == "HOME" || name == "CLAUDE_PROJECT_DIR" {
 			continue
 		}
@@ -111,7 +114,7 @@ func forwardedEnv(c *clients.Client, servers []*project.Server) map[string]strin
 			continue // the variable may be unset, and the client might forward it as empty
 		}
 		defaultsDiffer := env[name] != "" && env[name] != ref.String()
-		if defaultsDiffer || project.SteersProxy(name) {
+		if defaultsDiffer || project.AffectsProxy(name) {
 			env[name] = "${" + name + "}" // each server applies its own default
 		} else {
 			env[name] = ref.String()

@@ -45,7 +45,7 @@ func PlanWrap(dir string) (*Plan, error) {
 func (pl *planner) wrap() (*Plan, error) {
 	pl.edits = slices.Clone(pl.project.Settings.Wrapped)
 	for _, s := range pl.project.Servers {
-		if !s.Disabled && !s.NamesProxy() && s.Declared.Surface == "" {
+		if !s.Disabled && !s.IsProxyEntry() && s.Declared.Surface == "" {
 			pl.served = append(pl.served, s)
 		}
 	}
@@ -92,7 +92,7 @@ func (pl *planner) movableEntries() map[string][]entry {
 // addToSettings declares a server in sentinel.yaml, with the tool filter that its clients' entries have.
 func (pl *planner) addToSettings(s *project.Server, entries []entry) {
 	at := serverAt(s.Name)
-	isNew := project.IsClients(s.Sources[0])
+	isNew := !s.InSettings()
 	if isNew {
 		withoutRoot := project.WithoutRoot(pl.project.Root)
 		launch := entries[0].server.Declared.MapTemplates(func(_, _, template string) string {

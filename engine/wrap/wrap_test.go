@@ -24,15 +24,20 @@ func TestUnwrapRestoresAnyLayout(t *testing.T) {
 			return rapid.SampledFrom([]string{"", " ", "\n", "\n\n\t", " // a, b\n  ", "/* } */", "\n  "}).Draw(t, "gap")
 		}
 		var members []string
-		for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a", "b/c", "sentinel", "true", "é #"}), 1, 4, rapid.ID).Draw(t, "names") {
-			members = append(members, fmt.Sprintf(`%s%q:%s{"command": ["x"],%s"enabled": %t}%s`, gap(), name, gap(), gap(), rapid.Bool().Draw(t, "enabled"), gap()))
+		names := rapid.SampledFrom([]string{"a", "b/c", "sentinel", "true", "é #"})
+		for _, name := range rapid.SliceOfNDistinct(names, 1, 4, rapid.ID).Draw(t, "names") {
+			members = append(members, fmt.Sprintf(`%s%q:%s{"command": ["x"],%s"enabled": %t}%s`,
+				gap(), name, gap(), gap(), rapid.Bool().Draw(t, "enabled"), gap()))
 		}
-		text := `{"mcp": {` + strings.Join(members, ",") + rapid.SampledFrom([]string{"", ","}).Draw(t, "comma") + gap() + "}}" + gap()
+		lastComma := rapid.SampledFrom([]string{"", ","}).Draw(t, "comma")
+		text := `{"mcp": {` + strings.Join(members, ",") + lastComma + gap() + "}}" + gap()
 		if rapid.Bool().Draw(t, "crlf") {
 			text = strings.ReplaceAll(text, "\n", "\r\n")
 		}
 		text = rapid.SampledFrom([]string{"", "// mixed line ends\n"}).Draw(t, "head") + text
-		codec := rapid.SampledFrom([]encoding.Encoding{encoding.Nop, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)}).Draw(t, "encoding")
+		codec := rapid.SampledFrom([]encoding.Encoding{
+			encoding.Nop, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		}).Draw(t, "encoding")
 		original, _ := codec.NewEncoder().Bytes([]byte(text))
 		_ = os.Remove(filepath.Join(root, project.SettingsFile))
 		if err := os.WriteFile(path, original, 0o600); err != nil {
@@ -43,7 +48,8 @@ func TestUnwrapRestoresAnyLayout(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if got, _ := os.ReadFile(path); !bytes.Equal(got, original) || textfile.Exists(filepath.Join(root, project.SettingsFile)) {
+		got, _ := os.ReadFile(path)
+		if !bytes.Equal(got, original) || textfile.Exists(filepath.Join(root, project.SettingsFile)) {
 			t.Fatalf("got  %q\nwant %q", got, original)
 		}
 	})
@@ -55,11 +61,13 @@ func TestApplyTakesBackWhatItWrote(t *testing.T) {
 		t.Fatal(err)
 	}
 	plan := planned(t, root, PlanWrap)
-	plan.Changes = append(plan.Changes, Change{File: "last", New: []byte("x"), path: filepath.Join(root, project.SettingsFile, "last")})
+	insideAFile := filepath.Join(root, project.SettingsFile, "last")
+	plan.Changes = append(plan.Changes, Change{File: "last", New: []byte("x"), path: insideAFile})
 	if err := plan.Apply(); err == nil {
 		t.Fatal("a file was written into no directory")
 	}
-	if got, _ := os.ReadFile(filepath.Join(root, ".mcp.json")); !bytes.Equal(got, plan.Changes[1].Old) || textfile.Exists(filepath.Join(root, project.SettingsFile)) {
+	got, _ := os.ReadFile(filepath.Join(root, ".mcp.json"))
+	if !bytes.Equal(got, plan.Changes[1].Old) || textfile.Exists(filepath.Join(root, project.SettingsFile)) {
 		t.Errorf("the project was left half wrapped: %s", got)
 	}
 }

@@ -143,7 +143,7 @@ func (r replacer) template(name, template string) string {
 		if whole == redact.Gap && name != "" { // the template is this one variable
 			owner = name
 		}
-		refs[i].Preset = r.text(owner, ref.Preset, inDefault)
+		refs[i].Default = r.text(owner, ref.Default, inDefault)
 	}
 	texts = strings.Split(r.text(name, whole, r.assignments), redact.Gap)
 	return unmark.Replace(vars.Join(texts, refs))

@@ -84,7 +84,7 @@ func (s Syntax) normalize(ref Reference) (Reference, bool) {
 	case kind == "env" || kind == "localEnv" || kind == "containerEnv":
 		ref.Name = rest
 		if !ref.HasDefault { // a dev container writes a default after a plain colon
-			ref.Name, ref.Preset, ref.HasDefault = strings.Cut(rest, ":")
+			ref.Name, ref.Default, ref.HasDefault = strings.Cut(rest, ":")
 		}
 		return ref, true
 	case kind == "/":

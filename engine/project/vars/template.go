@@ -46,21 +46,21 @@ func IsBuiltIn(name string) bool {
 // Reference is one variable in a template.
 type Reference struct {
 	Name       string
-	Preset     string
+	Default    string
 	HasDefault bool
 }
 
 // parseReference reads what is between the braces of a variable.
 func parseReference(inside string) Reference {
 	var ref Reference
-	ref.Name, ref.Preset, ref.HasDefault = strings.Cut(inside, ":-")
+	ref.Name, ref.Default, ref.HasDefault = strings.Cut(inside, ":-")
 	return ref
 }
 
 // String returns the reference as a template has it.
 func (r Reference) String() string {
 	if r.HasDefault {
-		return "${" + r.Name + ":-" + r.Preset + "}"
+		return "${" + r.Name + ":-" + r.Default + "}"
 	}
 	return "${" + r.Name + "}"
 }
@@ -108,4 +108,13 @@ func Escape(text string) string {
 func References(template string) []Reference {
 	_, refs := Split(template)
 	return refs
+}
+
+// SoleReference returns the variable of a template that is one variable and nothing else.
+func SoleReference(template string) (Reference, bool) {
+	refs := References(template)
+	if len(refs) != 1 || refs[0].String() != template {
+		return Reference{}, false
+	}
+	return refs[0], true
 }

@@ -6,7 +6,9 @@ import (
 )
 
 func FuzzTemplate(f *testing.F) {
-	for _, seed := range []string{"a${B:-c}$${d}$$${E}", "$${env:A}{env:B}$C${input:d}${/}${", "${localEnv:A:b}{file:~/x}"} {
+	for _, seed := range []string{
+		"a${B:-c}$${d}$$${E}", "$${env:A}{env:B}$C${input:d}${/}${", "${localEnv:A:b}{file:~/x}",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -12,57 +12,66 @@ import (
 	"github.com/sentinel/sentinel/engine/project/document"
 )
 
-// PolicyIn reads the policy among the keys of a sentinel.yaml. It returns nil if there is no "tools" key. One with nothing under it denies every tool.
-func PolicyIn(top document.Node) *policy.Policy {
+// PolicyIn reads the policy among the keys of a sentinel.yaml. It returns nil if
+// there is no "tools" key. A "tools" key with nothing under it denies every tool.
+func PolicyIn(root document.Node) *policy.Policy {
 	constants := policy.Config{}
-	for name, value := range top.Get("config").Members() {
+	for name, value := range root.Get("config").Members() {
 		if err := constants.Define(name, value.Typed()); err != nil {
 			value.FailAtKey("config: %v", err)
 		}
 	}
 	p := &policy.Policy{Tools: map[string]*policy.Tool{}, AllowTainted: map[string][]policy.Channel{}}
-	for name, entry := range top.Get("tools").Members() {
+	for name, entry := range root.Get("tools").Members() {
 		p.Tools[name] = readTool(entry, constants)
 	}
-	var open []tree.Member
-	for name, entry := range top.Get("servers").Members() {
+	var allowTainted []tree.Member
+	for name, entry := range root.Get("servers").Members() {
 		if channels := entry.Get("allow_tainted").Value; channels != nil {
-			open = append(open, tree.Member{Name: name, Value: tree.NewObject().With("allow_tainted", channels)})
+			options := tree.NewObject().With("allow_tainted", channels)
+			allowTainted = append(allowTainted, tree.Member{Name: name, Value: options})
 		}
 		for _, item := range entry.Get("allow_tainted").Items() {
 			p.AllowTainted[name] = append(p.AllowTainted[name], document.OneOf(item, "channel", policy.Channels))
 		}
 	}
-	if top.Get("tools").Value.Kind() == tree.Absent {
+	if root.Get("tools").Value.Kind() == tree.Absent {
 		return nil
 	}
-	p.Source = tree.NewObject().With("config", top.Get("config").Typed()).With("tools", top.Get("tools").Value).With("servers", tree.NewObject(open...))
+	p.Source = tree.NewObject().
+		With("config", root.Get("config").Typed()).
+		With("tools", root.Get("tools").Value).
+		With("servers", tree.NewObject(allowTainted...))
 	return p
 }
 
 // ParsePolicy returns the policy in the text of a sentinel.yaml, which is nil if it has none.
 func ParsePolicy(text []byte) (*policy.Policy, error) { return parsePolicy(text, SettingsFile) }
 
-// ReadPolicy is ParsePolicy for a file of any name, which must have one.
+// ReadPolicy is like [ParsePolicy], for a file of any name. A file without a policy is an error.
 func ReadPolicy(path string) (*policy.Policy, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
 	p, err := parsePolicy(text, path)
-	if p == nil && err == nil {
-		err = fmt.Errorf(`%s has no "tools", and so no policy`, path)
+	if err != nil {
+		return nil, err
 	}
-	return p, err
+	if p == nil {
+		return nil, fmt.Errorf(`%s has no "tools", and so no policy`, path)
+	}
+	return p, nil
 }
 
+// parsePolicy reads all of the settings, so that a file which Load would refuse has no policy either.
 func parsePolicy(text []byte, name string) (*policy.Policy, error) {
-	top, err := document.ParseYAML(text, name)
+	root, err := document.ParseYAML(text, name)
 	if err != nil {
 		return nil, err
 	}
 	p := new(Project)
-	err = p.takeSettings(top)
+	err = p.readSettings(root)
 	return p.Settings.Policy, err
 }
 
@@ -71,7 +80,8 @@ func readTool(entry document.Node, constants policy.Config) *policy.Tool {
 	t := &policy.Tool{Trusted: entry.Get("trusted_output").Bool(false), Line: entry.Line()}
 	if declassify := entry.Get("declassify"); declassify.Value.Kind() != tree.Absent {
 		if declassify.Value.Kind() == tree.String {
-			declassify.Failf("write declassify: {schema: %s}", document.OneOf(declassify, "schema", policy.Declassifiers()))
+			schema := document.OneOf(declassify, "schema", policy.Declassifiers())
+			declassify.Failf("write declassify: {schema: %s}", schema)
 		}
 		declassify.Only("schema")
 		t.Declassify = document.OneOf(declassify.Get("schema"), "schema", policy.Declassifiers())

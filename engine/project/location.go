@@ -6,7 +6,8 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 )
 
-// FileLocation names a file from the top of the repository, as code scanning wants it.
+// FileLocation returns the location of a line in any file. A file in the
+// repository is named from the top of the repository, as code scanning wants it.
 func (p *Project) FileLocation(path string, line int) finding.Location {
 	if abs, err := filepath.Abs(path); err == nil {
 		if rel, err := filepath.Rel(p.RepositoryRoot(), abs); err == nil && filepath.IsLocal(rel) {
@@ -16,14 +17,14 @@ func (p *Project) FileLocation(path string, line int) finding.Location {
 	return finding.Location{File: filepath.ToSlash(path), Line: line}
 }
 
-// Location is InFile for a path from the root of the project.
+// Location is like [Project.FileLocation], for a path relative to the root of the project.
 func (p *Project) Location(file string, line int) finding.Location {
 	return p.FileLocation(filepath.Join(p.Root, file), line)
 }
 
-// ServerLocation returns where the project declares a server. For a server from
-// another config, the lock is the only file that a repository has to show.
-// One that the user typed out is in no file.
+// ServerLocation returns where the project declares a server. For a server from a user-level
+// file it returns the lock, the only file that the repository has to show. A server that
+// the user typed on the command line has no location.
 func (p *Project) ServerLocation(s *Server) finding.Location {
 	if len(s.Sources) == 0 {
 		return finding.Location{}

@@ -14,8 +14,8 @@ import (
 // Exposure says which of a server's tools the proxy serves, and under what names.
 type Exposure struct {
 	Prefix           string   // put before the name of each tool and prompt
-	Include, Exclude []string // names or globs, with or without the prefix
-	DropLogs         bool     // its log messages, which would taint a session, go no further
+	Include, Exclude []string // names or globs, with or without the prefix; a nil Include includes all
+	DropLogs         bool     // the server's log messages, which would taint a conversation, go no further
 }
 
 // Serves reports whether the filters let a tool through. The name is the server's own, without the prefix.
@@ -34,7 +34,8 @@ func (e Exposure) Matches(entry, tool string) bool {
 var hideSlashes = strings.NewReplacer("/", "\x00")
 
 func matchGlob(pattern, name string) bool {
-	matched, _ := path.Match(hideSlashes.Replace(pattern), hideSlashes.Replace(name)) // a malformed glob is a plain name
+	// The error is ignored, since a malformed glob is a plain name.
+	matched, _ := path.Match(hideSlashes.Replace(pattern), hideSlashes.Replace(name))
 	return matched || pattern == name
 }
 
@@ -54,8 +55,10 @@ func (e Exposure) WiderThan(old Exposure) bool {
 		keepsInclude := old.Include == nil || containsAll(old.Include, e.Include)
 		return e.Prefix != old.Prefix || !keepsInclude || !containsAll(e.Exclude, old.Exclude)
 	}
+	// Without globs, the two can differ only about a tool that an entry names, with or without a prefix.
 	for _, entry := range entries {
-		for _, tool := range []string{entry, strings.TrimPrefix(entry, e.Prefix), strings.TrimPrefix(entry, old.Prefix)} {
+		tools := []string{entry, strings.TrimPrefix(entry, e.Prefix), strings.TrimPrefix(entry, old.Prefix)}
+		for _, tool := range tools {
 			if e.Serves(tool) && !old.Serves(tool) {
 				return true
 			}
@@ -71,8 +74,12 @@ func containsAll(list, items []string) bool {
 var prefixShape = regexp.MustCompile(`^[\w.-]*$`)
 
 func readExposure(entry document.Node) Exposure {
-	e := Exposure{Prefix: entry.Get("prefix").Text(), Include: entry.Get("include_tools").Texts(), Exclude: entry.Get("exclude_tools").Texts()}
-	e.DropLogs = entry.Get("drop_logs").Bool(false)
+	e := Exposure{
+		Prefix:   entry.Get("prefix").Text(),
+		Include:  entry.Get("include_tools").Texts(),
+		Exclude:  entry.Get("exclude_tools").Texts(),
+		DropLogs: entry.Get("drop_logs").Bool(false),
+	}
 	if !prefixShape.MatchString(e.Prefix) {
 		entry.Get("prefix").Failf(`a "prefix" may hold only letters, digits and _.-`)
 	}
@@ -87,5 +94,8 @@ func (e Exposure) HasFilter() bool { return e.Include != nil || e.Exclude != nil
 
 // Keys returns the filters as sentinel.yaml has them.
 func (e Exposure) Keys() []tree.Member {
-	return tree.NewObject().With("include_tools", clients.TextList(e.Include)).With("exclude_tools", clients.TextList(e.Exclude)).Members()
+	return tree.NewObject().
+		With("include_tools", clients.TextList(e.Include)).
+		With("exclude_tools", clients.TextList(e.Exclude)).
+		Members()
 }

@@ -1,7 +1,6 @@
 package project
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/tree"
@@ -10,53 +9,60 @@ import (
 	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
-// WrappedKey holds the edits that unwrap undoes, last first. They are in
-// sentinel.yaml so that every clone has them.
+// WrappedKey is the key of the edits that unwrap undoes. They are in sentinel.yaml so that every clone has them.
 const WrappedKey = "wrapped"
 
 // Edit is one member that wrap added to a file, or cut from it.
 type Edit struct {
-	File string
-	At   tree.Pointer
-	// Cut is the text that was taken out, and after the member that it followed.
-	Cut, After string
+	File  string
+	At    tree.Pointer
+	Cut   string // the text that was taken out
+	After string // the name of the member that the text followed
 }
 
 // Added reports whether the member was added, and not cut.
 func (e Edit) Added() bool { return e.Cut == "" }
 
+// readWrapped reads the edits. The servers of sentinel.yaml must have been read already.
 func (p *Project) readWrapped(list document.Node) {
 	for _, n := range list.Items() {
 		n.Only("file", "at", "after", "cut")
-		e := Edit{n.Get("file").Text(), tree.Pointer(n.Get("at").Text()), n.Get("cut").Text(), n.Get("after").Text()}
+		e := Edit{
+			File:  n.Get("file").Text(),
+			At:    tree.Pointer(n.Get("at").Text()),
+			Cut:   n.Get("cut").Text(),
+			After: n.Get("after").Text(),
+		}
 		if e.File == "" || !strings.HasPrefix(string(e.At), "/") {
 			n.Failf(`an item of %q needs a "file", and an "at" such as /mcpServers/notes`, WrappedKey)
 			continue
 		}
 		p.Settings.Wrapped = append(p.Settings.Wrapped, e)
 		if s := p.Server(e.At.Last()); s != nil && !e.Added() && clients.ForFile(e.File).Syntax == vars.Claude {
-			s.wasClaudes = true
+			s.wrappedFromClaude = true
 		}
 	}
 }
 
-// WriteWrapped puts the edits into sentinel.yaml, in place of those that it has.
+// WriteWrapped puts the edits into a draft of sentinel.yaml, in place of those that it has.
 func WriteWrapped(settings *document.Draft, edits []Edit) {
-	var items []*tree.Value
-	for _, e := range edits {
-		item := tree.NewObject()
-		for pair := range slices.Chunk([]string{"file", e.File, "at", string(e.At), "after", e.After, "cut", e.Cut}, 2) {
-			if pair[1] != "" {
-				item = item.With(pair[0], tree.NewString(pair[1]))
-			}
-		}
-		items = append(items, item)
-	}
 	const at = "/" + WrappedKey
-	if items == nil {
+	if len(edits) == 0 {
 		settings.Set(at, nil)
 		return
 	}
+	var items []*tree.Value
+	for _, e := range edits {
+		item := tree.NewObject().With("file", tree.NewString(e.File)).With("at", tree.NewString(string(e.At)))
+		if e.After != "" {
+			item = item.With("after", tree.NewString(e.After))
+		}
+		if e.Cut != "" {
+			item = item.With("cut", tree.NewString(e.Cut))
+		}
+		items = append(items, item)
+	}
 	settings.Set(at, tree.NewArray(items...))
-	settings.Text = strings.Replace(settings.Text, "\n"+WrappedKey+":\n", "\n"+WrappedKey+`: # what "sentinel unwrap" undoes`+"\n", 1)
+	const key = "\n" + WrappedKey + ":"
+	settings.Text = strings.Replace(settings.Text, key+"\n", key+` # what "sentinel unwrap" undoes`+"\n", 1)
 }

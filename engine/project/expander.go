@@ -9,58 +9,68 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/joho/godotenv"
-
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/project/vars"
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// expander fills in one server's templates, and remembers what went into them.
+// expander fills in one server's templates. It remembers the values that went into them,
+// so that they can be kept out of logs and locks. Its methods return no error: check err last.
 type expander struct {
-	server  *Server
-	missing []string
-	unread  error // of the first ${file:path} that could not be read
-	// private is every value that did not come from the config; secrets are
-	// those of them, and the literals, that are known to be secret.
-	private, secrets redact.Known
+	server   *Server
+	missing  []string // the variables that are not set
+	firstErr error
+
+	private redact.Known // every value that did not come from the config, or that the lock hashes
+	secrets redact.Known // the private values that are known to be secret
 }
 
 func newExpander(s *Server) *expander {
 	return &expander{server: s, private: redact.Known{}, secrets: redact.Known{}}
 }
 
-// expand returns the value of a template that belongs to name. It is not ok
-// if an optional variable is unset, which leaves the whole entry out.
-func (e *expander) expand(name, template string) (value string, ok bool) {
+// expand returns the value of a template, where name is the variable, header or flag that it belongs to.
+// It reports false if an optional variable is unset, and the caller then leaves that variable or header out.
+func (e *expander) expand(name, template string) (string, bool) {
 	texts, refs := vars.Split(template)
-	value, ok = texts[0], true
+	value := texts[0]
+	complete := true
 	for i, ref := range refs {
-		part, set := e.lookup(ref.Name)
-		switch {
-		case set:
-		case ref.HasDefault:
-			part = ref.Preset
-			e.noteSecrets(ref.Name, part)
-		case strings.HasPrefix(ref.Name, vars.FilePrefix):
-			e.unread = cmp.Or(e.unread, fmt.Errorf("the file for %s cannot be read", ref))
-		case strings.HasPrefix(ref.Name, vars.OptionalPrefix):
-			ok = false
-		case !slices.Contains(e.missing, sourceOf(ref.Name)):
-			e.missing = append(e.missing, sourceOf(ref.Name))
-		}
+		part, ok := e.resolve(ref)
 		value += part + texts[i+1]
+		complete = complete && ok
 	}
 	e.noteSecrets(name, value)
-	return value, ok
+	return value, complete
 }
 
+// resolve returns the value of a variable, or its default. It reports false for an optional variable that is unset.
+func (e *expander) resolve(ref vars.Reference) (string, bool) {
+	value, set := e.lookup(ref.Name)
+	switch {
+	case set:
+		return value, true
+	case ref.HasDefault:
+		e.noteSecrets(ref.Name, ref.Default)
+		return ref.Default, true
+	case strings.HasPrefix(ref.Name, vars.OptionalPrefix):
+		return value, false
+	case strings.HasPrefix(ref.Name, vars.FilePrefix):
+		e.fail(fmt.Errorf("the file for %s cannot be read", ref))
+	default:
+		e.addMissing(ref.Name)
+	}
+	return value, true
+}
+
+// text expands a template that belongs to no name.
 func (e *expander) text(template string) string {
 	value, _ := e.expand("", template)
 	return value
 }
 
+// path expands a path, which is relative to the root of the project.
 func (e *expander) path(template string) string {
 	path := e.text(template)
 	if filepath.IsAbs(path) {
@@ -80,6 +90,7 @@ func (e *expander) noteLiterals() {
 	}
 }
 
+// noteSecrets remembers the secrets in the value of name, in each form in which a server may repeat them.
 func (e *expander) noteSecrets(name, value string) {
 	credentials := redact.Known{}
 	credentials.AddCredentials(name, value)
@@ -102,6 +113,8 @@ func (e *expander) noteSecrets(name, value string) {
 	}
 }
 
+// noteSecret keeps a secret out of logs. Only a distinctive one is also taken out of what the
+// server declares, where an ordinary word would match by chance.
 func (e *expander) noteSecret(secret string) {
 	if _, known := e.private[secret]; !known {
 		e.private.Add(secret, redact.SecretStandIn)
@@ -111,6 +124,7 @@ func (e *expander) noteSecret(secret string) {
 	}
 }
 
+// lookup returns the value of a variable of any kind, and remembers it if it is private.
 func (e *expander) lookup(name string) (value string, set bool) {
 	root := e.server.root
 	switch name {
@@ -127,45 +141,67 @@ func (e *expander) lookup(name string) (value string, set bool) {
 		return string(os.PathListSeparator), true
 	}
 	if file, ok := strings.CutPrefix(name, vars.FilePrefix); ok {
-		if rest, ok := strings.CutPrefix(file, "~/"); ok {
-			file = "${userHome}/" + rest
-		}
-		text, err := textfile.Read(e.path(file))
-		value, set = strings.TrimSpace(string(text)), err == nil
+		value, set = e.readFile(file)
 	} else {
-		value, set = lookupEnv(VariableOf(name))
+		value, set = lookupEnv(EnvVariable(name))
 	}
 	if set {
-		if !inherited(name) {
+		if !isInherited(name) {
 			e.private.Add(value, "${"+name+"}")
 		}
-		e.noteSecrets(e.server.nameOf(name), value)
+		e.noteSecrets(e.server.variableLabel(name), value)
 		return value, true
 	}
 	if name == "CLAUDE_PLUGIN_ROOT" { // the repository is the plugin
 		return root, true
 	}
-	id, isInput := strings.CutPrefix(name, vars.InputPrefix)
-	if preset, ok := e.server.Declared.Inputs[id]; isInput && ok && !strings.Contains(preset, "${"+vars.InputPrefix) {
-		return e.expand(e.server.nameOf(name), preset)
+	if id, ok := strings.CutPrefix(name, vars.InputPrefix); ok {
+		return e.inputDefault(id)
 	}
 	return "", false
 }
 
-// VariableOf returns the environment variable behind a reference. CI cannot
+// readFile returns the value of ${file:path}.
+func (e *expander) readFile(path string) (string, bool) {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		path = "${userHome}/" + rest
+	}
+	text, err := textfile.Read(e.path(path))
+	return strings.TrimSpace(string(text)), err == nil
+}
+
+// inputDefault expands the default of a VS Code input. One that refers to an input is not used, since it could loop.
+func (e *expander) inputDefault(id string) (string, bool) {
+	template, ok := e.server.Declared.Inputs[id]
+	if !ok || strings.Contains(template, "${"+vars.InputPrefix) {
+		return "", false
+	}
+	return e.expand(e.server.variableLabel(vars.InputPrefix+id), template)
+}
+
+// EnvVariable returns the environment variable behind a reference. CI cannot
 // prompt for an input, so ${input:api-key} reads SENTINEL_INPUT_API_KEY.
-func VariableOf(name string) string {
+func EnvVariable(name string) string {
 	if id, ok := strings.CutPrefix(name, vars.InputPrefix); ok {
 		return "SENTINEL_INPUT_" + strings.ToUpper(strings.Join(redact.Words(id), "_"))
 	}
 	return strings.TrimPrefix(name, vars.OptionalPrefix)
 }
 
-func sourceOf(name string) string {
-	if variable := VariableOf(name); variable != name {
-		return fmt.Sprintf("%s (for ${%s})", variable, name)
+// addMissing records an unset variable, under the name that the user must export.
+func (e *expander) addMissing(name string) {
+	if variable := EnvVariable(name); variable != name {
+		name = fmt.Sprintf("%s (for ${%s})", variable, name)
 	}
-	return name
+	if !slices.Contains(e.missing, name) {
+		e.missing = append(e.missing, name)
+	}
+}
+
+func (e *expander) fail(err error) {
+	if e.firstErr == nil {
+		e.firstErr = err
+	}
 }
 
 // Missing returns the error of a server that needs variables which are not set.
@@ -177,34 +213,10 @@ func Missing(variables ...string) error {
 	return hint.New(problem, "export "+strings.Join(variables, " and ")+", then run this again")
 }
 
+// err returns why a template could not be expanded. Missing variables come first, and are all named.
 func (e *expander) err() error {
 	if len(e.missing) == 0 {
-		return e.unread
+		return e.firstErr
 	}
 	return Missing(e.missing...)
-}
-
-func (e *expander) envFile() (map[string]string, error) {
-	name := e.server.Declared.EnvFile
-	path := e.path(name)
-	if err := e.err(); err != nil {
-		return nil, err
-	}
-	text, err := textfile.Read(path)
-	if err != nil {
-		return nil, fmt.Errorf("its envFile cannot be read: %s", WithoutRoot(e.server.root)(err.Error()))
-	}
-	// The library expands $NAME, which the editors do not.
-	const dollar = "\ue000"
-	values, err := godotenv.Unmarshal(strings.ReplaceAll(string(text), "$", dollar))
-	if _, nameless := values[""]; err != nil || nameless {
-		// The library's error quotes the file.
-		return nil, fmt.Errorf("its envFile %s is not made of NAME=value lines", e.server.Launch.EnvFile)
-	}
-	for name, value := range values {
-		values[name] = strings.ReplaceAll(value, dollar, "$")
-		e.private.Add(values[name], "${"+name+"}")
-		e.noteSecrets(name, values[name])
-	}
-	return values, nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// LooserThan lists what the project's settings let pass that older ones did not.
+// LooserThan lists the settings of the project that let pass what the old settings did not.
 func (p *Project) LooserThan(old Settings) []policy.Loosening {
 	s := p.Settings
 	found := slices.Concat(s.looserOverall(old), s.looserPolicy(old), s.looserWaivers(old))
@@ -30,9 +30,12 @@ func (p *Project) LooserThan(old Settings) []policy.Loosening {
 	return found
 }
 
-func (s Settings) looserOverall(old Settings) (found []policy.Loosening) {
+func (s Settings) looserOverall(old Settings) []policy.Loosening {
+	var found []policy.Loosening
 	add := func(key tree.Pointer, what, detail string) {
-		found = append(found, policy.Loosening{Path: string(key), What: what, Detail: detail, Line: s.lines[key], Keys: []tree.Pointer{key}})
+		found = append(found, policy.Loosening{
+			Path: string(key), What: what, Detail: detail, Line: s.lines[key], Keys: []tree.Pointer{key},
+		})
 	}
 	if was, is := cmp.Or(old.FailOn, rules.Security), cmp.Or(s.FailOn, rules.Security); is > was {
 		add("/fail_on", "fewer findings fail the gate", fmt.Sprintf("from %s up → from %s up", was, is))
@@ -43,23 +46,28 @@ func (s Settings) looserOverall(old Settings) (found []policy.Loosening) {
 	if s.ServeApproved && !old.ServeApproved {
 		add("/on_safe_drift", "the proxy goes on calling a tool whose drift is SAFE", "")
 	}
-	was, is := cmp.Or(old.QuarantineThreshold, trust.DefaultThreshold), cmp.Or(s.QuarantineThreshold, trust.DefaultThreshold)
-	if is < was {
+	if was, is := old.quarantineThreshold(), s.quarantineThreshold(); is < was {
 		add("/quarantine_threshold", "an agent is quarantined later", fmt.Sprintf("below %d → below %d", was, is))
 	}
 	if s.Record == RecordFull && old.Record != RecordFull {
 		add("/record", "journals keep the arguments and results of every call", "")
 	}
-	if lowerBound(s.Retention.MaxAge, old.Retention.MaxAge) || lowerBound(s.Retention.MaxSize, old.Retention.MaxSize) {
+	if isLower(s.Retention.MaxAge, old.Retention.MaxAge) || isLower(s.Retention.MaxSize, old.Retention.MaxSize) {
 		add("/retention", "journals are deleted sooner", s.source.Get("retention").String())
 	}
 	return found
 }
 
-// lowerBound compares two bounds, of which zero stands for none.
-func lowerBound[T ~int64](is, was T) bool { return is != 0 && (was == 0 || is < was) }
+func (s Settings) quarantineThreshold() int {
+	return cmp.Or(s.QuarantineThreshold, trust.DefaultThreshold)
+}
 
-func (s Settings) looserPolicy(old Settings) (found []policy.Loosening) {
+// isLower reports whether a bound is lower than it was. Zero stands for no bound.
+func isLower[T ~int64](is, was T) bool { return is != 0 && (was == 0 || is < was) }
+
+// looserPolicy adds to each loosening of the policy where sentinel.yaml has it.
+func (s Settings) looserPolicy(old Settings) []policy.Loosening {
+	var found []policy.Loosening
 	for _, loosening := range s.Policy.LooserThan(old.Policy) {
 		switch {
 		case loosening.Tool != "":
@@ -67,9 +75,11 @@ func (s Settings) looserPolicy(old Settings) (found []policy.Loosening) {
 			loosening.Path = string(loosening.Keys[0])
 		case loosening.Server != "":
 			loosening.Keys = []tree.Pointer{optionKey(loosening.Server, "allow_tainted")}
-			loosening.Path, loosening.Line = "/allow_tainted", s.options[loosening.Server].line
-		default:
-			loosening.Path, loosening.Keys = "/tools", []tree.Pointer{"/tools", "/config"}
+			loosening.Path = "/allow_tainted"
+			loosening.Line = s.options[loosening.Server].line
+		default: // the whole policy is removed
+			loosening.Path = "/tools"
+			loosening.Keys = []tree.Pointer{"/tools", "/config"}
 			for name := range s.options { // without a policy, allow_tainted was compared with nothing
 				loosening.Keys = append(loosening.Keys, optionKey(name, "allow_tainted"))
 			}
@@ -92,9 +102,10 @@ func optionKey(server, option string) tree.Pointer {
 	return tree.Pointer("/servers").Child(server).Child(option)
 }
 
-func (s Settings) looserWaivers(old Settings) (found []policy.Loosening) {
+func (s Settings) looserWaivers(old Settings) []policy.Loosening {
+	var found []policy.Loosening
 	for _, w := range s.Waivers {
-		if slices.ContainsFunc(old.Waivers, w.within) {
+		if slices.ContainsFunc(old.Waivers, w.isCoveredBy) {
 			continue
 		}
 		until := "for good"
@@ -102,20 +113,27 @@ func (s Settings) looserWaivers(old Settings) (found []policy.Loosening) {
 			until = "until " + w.Expires.Format(time.DateOnly)
 		}
 		found = append(found, policy.Loosening{
-			Server: w.Server, Path: w.Path, What: fmt.Sprintf("%s (%s) is waived %s", w.Rule, w.Rule.Rule().Title, until),
-			Detail: w.Reason, Line: w.Line, Keys: []tree.Pointer{"/waivers"},
+			Server: w.Server,
+			Path:   w.Path,
+			What:   fmt.Sprintf("%s (%s) is waived %s", w.Rule, w.Rule.Rule().Title, until),
+			Detail: w.Reason,
+			Line:   w.Line,
+			Keys:   []tree.Pointer{"/waivers"},
 		})
 	}
 	return found
 }
 
-// within reports whether other waives the same thing, for at least as long.
-func (w Waiver) within(other Waiver) bool {
-	return w.Rule == other.Rule && w.Server == other.Server && w.Path == other.Path && w.Hash == other.Hash &&
-		(other.Expires.IsZero() || !w.Expires.IsZero() && !w.Expires.After(other.Expires))
+// isCoveredBy reports whether other waives the same thing, for at least as long.
+func (w Waiver) isCoveredBy(other Waiver) bool {
+	sameFinding := w.Rule == other.Rule && w.Server == other.Server && w.Path == other.Path && w.Hash == other.Hash
+	endsNoLater := other.Expires.IsZero() || !w.Expires.IsZero() && !w.Expires.After(other.Expires)
+	return sameFinding && endsNoLater
 }
 
-func (s Settings) looserOptions(old Settings, name string) (found []policy.Loosening) {
+// looserOptions compares the options of one server.
+func (s Settings) looserOptions(old Settings, name string) []policy.Loosening {
+	var found []policy.Loosening
 	was, is := old.options[name], s.options[name]
 	add := func(path, what, detail string, options ...string) {
 		l := policy.Loosening{Server: name, Path: path, What: what, Detail: detail, Line: is.line}
@@ -127,13 +145,13 @@ func (s Settings) looserOptions(old Settings, name string) (found []policy.Loose
 	if is.SkipWithout != "" && is.SkipWithout != was.SkipWithout {
 		add("/skip_without", "the server is skipped while a variable is empty", is.SkipWithout, "skip_without")
 	}
-	if _, known := old.options[name]; known && is.disabled && !was.disabled {
+	if _, known := old.options[name]; known && is.disabledInSettings && !was.disabledInSettings {
 		add("/disabled", "the server is disabled, and so no longer checked", "")
 	}
 	if is.Exposure.WiderThan(was.Exposure) {
 		add("/tools", "the proxy serves tools that a filter kept out", "", "exclude_tools", "include_tools", "prefix")
 	}
-	if movesRules(was.Exposure.Prefix, is.Exposure.Prefix, old.Policy) {
+	if prefixMovesRules(was.Exposure.Prefix, is.Exposure.Prefix, old.Policy) {
 		detail := fmt.Sprintf("%q → %q", was.Exposure.Prefix, is.Exposure.Prefix)
 		add("/prefix", "another prefix may put the server's tools under the rules of other tools", detail, "prefix")
 	}
@@ -145,9 +163,9 @@ func (s Settings) looserOptions(old Settings, name string) (found []policy.Loose
 	return found
 }
 
-// movesRules reports whether a new prefix could give a tool a name that the old policy has for another.
+// prefixMovesRules reports whether a new prefix could give a tool a name that the old policy has for another.
 // Names that are new to the policy are loosenings by themselves.
-func movesRules(was, is string, old *policy.Policy) bool {
+func prefixMovesRules(was, is string, old *policy.Policy) bool {
 	if was == is || old == nil {
 		return false
 	}

@@ -2,6 +2,7 @@ package project
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/tree"
@@ -22,7 +23,8 @@ func (p varyingPart) equal(other varyingPart) bool {
 	return p.path == other.path && p.pattern.String() == other.pattern.String()
 }
 
-func readVarying(list document.Node) (parts Varying) {
+func readVarying(list document.Node) Varying {
+	var parts Varying
 	for _, n := range list.Items() {
 		n.Only("path", "pattern")
 		path := n.Get("path").Text()
@@ -48,7 +50,8 @@ func (v Varying) Mask(s surface.Surface) surface.Surface {
 		for i, it := range s.Items() {
 			if at := it.Path(); at.Contains(part.path) || part.path.Contains(at) {
 				inside := part.path[min(len(at), len(part.path)):]
-				it = it.Redefine(it.Definition.Put(inside, it.Definition.At(inside).MapStrings(part.mask)))
+				masked := it.Definition.At(inside).MapStrings(part.mask)
+				it = it.Redefine(it.Definition.Put(inside, masked))
 			}
 			items[i] = it
 		}
@@ -57,15 +60,19 @@ func (v Varying) Mask(s surface.Surface) surface.Surface {
 	return s
 }
 
-// mask leaves a part in sight if it is too long for a host name or the like,
-// so that a loose pattern cannot unpin a paragraph.
+// mask replaces what the groups of the pattern match. It leaves a match in sight if that is too
+// long for a host name or the like, so that a loose pattern cannot take a paragraph out of the lock.
 func (p varyingPart) mask(text string) string {
 	const mark, longest = "${<varying>}", 100
 	var masked strings.Builder
 	done := 0
 	for _, match := range p.pattern.FindAllStringSubmatchIndex(text, -1) {
-		for groups := match[2:]; len(groups) > 0; groups = groups[2:] {
-			if from, to := groups[0], groups[1]; from >= done && to-from <= longest && !strings.Contains(text[from:to], "\n") {
+		for group := range slices.Chunk(match[2:], 2) {
+			from, to := group[0], group[1]
+			if from < done { // the group did not take part, or is inside one that is masked
+				continue
+			}
+			if to-from <= longest && !strings.Contains(text[from:to], "\n") {
 				masked.WriteString(text[done:from] + mark)
 				done = to
 			}

@@ -27,7 +27,12 @@ type Retention struct {
 func (r Retention) IsZero() bool { return r == Retention{} }
 
 var (
-	ageUnits  = map[string]int64{"s": int64(time.Second), "m": int64(time.Minute), "h": int64(time.Hour), "d": int64(24 * time.Hour)}
+	ageUnits = map[string]int64{
+		"s": int64(time.Second),
+		"m": int64(time.Minute),
+		"h": int64(time.Hour),
+		"d": int64(24 * time.Hour),
+	}
 	sizeUnits = map[string]int64{"KB": 1e3, "MB": 1e6, "GB": 1e9}
 
 	// Five digits of the largest unit still fit an int64.

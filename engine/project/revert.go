@@ -16,12 +16,12 @@ import (
 // WithSettings returns the project's servers under the settings and options of
 // another sentinel.yaml, whose own servers are left out.
 func (p *Project) WithSettings(settings []byte) (*Project, error) {
-	top, err := document.Parse(settings, SettingsFile, nil)
+	root, err := document.Parse(settings, SettingsFile, nil)
 	if err != nil {
 		return nil, err
 	}
 	other := &Project{Root: p.Root, Proxies: p.Proxies, MonitorProxies: p.MonitorProxies}
-	if err := other.takeSettings(top); err != nil {
+	if err := other.readSettings(root); err != nil {
 		return nil, err
 	}
 	other.Servers = p.Clone().Servers
@@ -29,17 +29,8 @@ func (p *Project) WithSettings(settings []byte) (*Project, error) {
 	return other, nil
 }
 
-// Clone returns a copy of the project whose servers can be changed.
-func (p *Project) Clone() *Project {
-	clone := *p
-	clone.Servers = nil
-	for _, s := range p.Servers {
-		clone.Servers = append(clone.Servers, new(*s))
-	}
-	return &clone
-}
-
-// Text returns the settings as a sentinel.yaml that Under reads. It has no launch, so it holds none of their secrets.
+// Text returns the settings as a sentinel.yaml that [Project.WithSettings] reads.
+// The text has no launch, so it holds none of their secrets.
 func (s Settings) Text() []byte {
 	if s.source == nil {
 		return []byte("{}")
@@ -59,10 +50,11 @@ func (p *Project) SettingsKeeping(old Settings) []byte {
 	return Settings{source: source}.Text()
 }
 
-// sourceOfSettings returns what Settings.Text writes.
-func sourceOfSettings(top document.Node) *tree.Value {
+// withoutLaunches returns a sentinel.yaml without what may hold a secret: the
+// launches, the text that wrap has cut, and any secret in the reason for a waiver.
+func withoutLaunches(root document.Node) *tree.Value {
 	var servers []tree.Member
-	for name, entry := range top.Get("servers").Members() {
+	for name, entry := range root.Get("servers").Members() {
 		options := slices.DeleteFunc(slices.Clone(entry.Value.Members()), func(m tree.Member) bool {
 			return m.Name == "oauth" || slices.Contains(LaunchKeys, m.Name)
 		})
@@ -71,19 +63,19 @@ func sourceOfSettings(top document.Node) *tree.Value {
 		}
 	}
 	var waivers []*tree.Value
-	for _, w := range top.Get("waivers").Items() {
+	for _, w := range root.Get("waivers").Items() {
 		reason := redact.Known{}.Text(w.Get("reason").Text())
 		waivers = append(waivers, w.Value.With("reason", tree.NewString(reason)))
 	}
-	return tree.NewObject(top.Value.Members()...).
+	return tree.NewObject(root.Value.Members()...).
 		With(WrappedKey, nil).
 		With("servers", tree.NewObject(servers...)).
 		With("waivers", tree.NewArray(waivers...)).
-		With("config", top.Get("config").Typed()).
-		With("quarantine_threshold", top.Get("quarantine_threshold").Typed())
+		With("config", root.Get("config").Typed()).
+		With("quarantine_threshold", root.Get("quarantine_threshold").Typed())
 }
 
-// Revert returns the project with each of these loosenings set back to what old has.
+// Revert returns the project with each of these loosened settings set back to its value in old.
 func (p *Project) Revert(loosenings []policy.Loosening, old Settings) (*Project, error) {
 	source := p.Settings.source
 	for _, l := range loosenings {
@@ -108,15 +100,19 @@ func withMember(object *tree.Value, keys []string, value *tree.Value) *tree.Valu
 // WithLaunch returns the server as it was when a lock held this launch. It returns nil
 // if that cannot be told: a lock has placeholders for secrets, which only a config can fill.
 func (s *Server) WithLaunch(locked clients.Launch) *Server {
-	identity, declared := templatesOf(s.Launch), templatesOf(s.Declared)
+	identity := templatesByField(s.Launch)
+	declared := templatesByField(s.Declared)
 	complete := true
 	earlier := *s
-	earlier.Problem, earlier.Secrets = nil, nil
+	earlier.Problem = nil
+	earlier.Secrets = nil
 	earlier.Declared = locked.MapTemplates(func(field, _, template string) string {
-		if identity[field] == template {
+		if identity[field] == template { // unchanged, so the config has what its placeholders stand for
 			return declared[field]
 		}
-		complete = complete && !strings.Contains(template, "${<")
+		if strings.Contains(template, "${<") {
+			complete = false
+		}
 		return template
 	})
 	earlier.Identify()
@@ -126,17 +122,16 @@ func (s *Server) WithLaunch(locked clients.Launch) *Server {
 	return &earlier
 }
 
-func templatesOf(l clients.Launch) map[string]string {
+func templatesByField(l clients.Launch) map[string]string {
 	templates := map[string]string{}
-	l.MapTemplates(func(field, _, template string) string {
-		templates[field] = template
-		return template
-	})
+	for _, t := range l.Templates() {
+		templates[t.Field] = t.Text
+	}
 	return templates
 }
 
 // DeclaredIn reports whether a text of the server's first config file declares the same launch.
 func (s *Server) DeclaredIn(text []byte) bool {
 	first := s.declarations[0]
-	return first.launches(s.root, string(text))[first.at].Equal(s.Launch.WithoutOAuth())
+	return first.launchesIn(s.root, string(text))[first.at].Equal(s.Launch.WithoutOAuth())
 }
