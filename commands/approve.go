@@ -11,6 +11,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/report"
 	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/internal/hint"
@@ -66,7 +67,7 @@ func runApprove(in *invocation) error {
 func acceptStep(in *invocation, r *finding.Report) report.Step {
 	targets := in.names()
 	if len(targets) == 0 {
-		targets = slices.DeleteFunc(slices.Clone(r.Refused), func(name string) bool { return name == gate.SettingsFile })
+		targets = slices.DeleteFunc(slices.Clone(r.Refused), func(name string) bool { return name == project.SettingsFile })
 	}
 	flags := []string{"--reason", "why it is safe"}
 	for _, flag := range []string{"yes", "pin", "update"} {

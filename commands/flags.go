@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/mcp/probe"
 )
 
 // choiceFlag is a flag that takes one of a few words, which its help lists and completion offers.
@@ -76,7 +76,7 @@ func gateFlags() []cli.Flag {
 func probeFlags() []cli.Flag {
 	return []cli.Flag{
 		configFlag(),
-		timeoutFlag("give each server this `DURATION` to answer", gate.DefaultTimeout),
+		timeoutFlag("give each server this `DURATION` to answer", probe.DefaultTimeout),
 		&cli.BoolFlag{Name: "resources", Usage: "list concrete resources too", DefaultText: "as locked"},
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/launch/oauth"
 	"github.com/sentinel/sentinel/engine/report"
 	"github.com/sentinel/sentinel/engine/report/terminal"
 )
@@ -98,7 +99,7 @@ func (in *invocation) openProjectForServer() (*gate.Gate, string, error) {
 }
 
 // promptSignIn sends the user to the issuer's page, and returns the address that they paste, if they paste one.
-func (in *invocation) promptSignIn(ctx context.Context, p gate.Prompt) string {
+func (in *invocation) promptSignIn(ctx context.Context, p oauth.Prompt) string {
 	scopes := cmp.Or(strings.Join(p.Scopes, " "), "the issuer's default")
 	fmt.Fprintf(os.Stderr, "Signing in to %s\n  issuer: %s\n  scopes: %s\n  page:   %s\n",
 		terminal.Escape(p.Server), terminal.Escape(p.Issuer), terminal.Escape(scopes), terminal.Escape(p.Page))

@@ -9,8 +9,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/enforce/authoring"
-	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/operator"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/report/terminal"
 	"github.com/sentinel/sentinel/internal/hint"
 )
@@ -67,7 +67,7 @@ func runPolicyInit(in *invocation) error {
 		return err
 	}
 	fmt.Printf("Wrote a policy to %s. Read it: a running proxy already enforces it.\n"+
-		"To try it without enforcing it, add --monitor to the client's entry for the proxy.\n", gate.SettingsFile)
+		"To try it without enforcing it, add --monitor to the client's entry for the proxy.\n", project.SettingsFile)
 	return nil
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/mcp/probe"
 	"github.com/sentinel/sentinel/engine/proxy"
 )
 
@@ -32,7 +32,7 @@ func proxyCommand() command {
 			switchFlag("monitor", "record the policy's decisions without enforcing them"),
 			&cli.StringFlag{Name: "agent", Usage: "keep the trust score of an agent without a token under this `NAME`"},
 			configFlag(),
-			timeoutFlag("give each server this `DURATION` to start and list", gate.DefaultTimeout),
+			timeoutFlag("give each server this `DURATION` to start and list", probe.DefaultTimeout),
 		),
 		run: runProxy,
 	}

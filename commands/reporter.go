@@ -10,6 +10,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/report"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -41,7 +42,7 @@ func (in *invocation) openGate() (*gate.Gate, *reporter, error) {
 	if in.IsSet("resources") {
 		opts.Resources = new(in.Bool("resources"))
 	}
-	if name := filepath.Base(in.String("sarif")); name == gate.LockFile || name == gate.SettingsFile {
+	if name := filepath.Base(in.String("sarif")); name == project.LockFile || name == project.SettingsFile {
 		return nil, nil, fmt.Errorf("--sarif would overwrite %s", name)
 	}
 	format, err := in.format()

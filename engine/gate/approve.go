@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/classify/drift"
-	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/redact"
-	"github.com/sentinel/sentinel/engine/launch/oauth"
+	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/guard"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
@@ -20,61 +19,36 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// Reviewer is the person who approves.
-type Reviewer struct {
-	// Launch is asked before a new or changed launch, or other code, is started.
-	Launch func(finding.Finding) (bool, error)
-	// Changes is asked before one server's entry in the lock is changed.
-	Changes func(server string, found []finding.Finding) (Decision, error)
-	// Login, if set, signs in to each remote server once its launch is agreed to.
-	Login oauth.PromptFunc
-
-	// Pin has the exact version of each package written into its config.
-	Pin bool
-	// Update moves each package to its newest release, in a config that names a version too.
-	Update bool
-	// Offer, if set, is asked whether to write these arguments into the config of an approved server whose version floats.
-	Offer func(server string, args []string) (bool, error)
-}
-
-// AgreeToAll returns a reviewer who starts every launch and approves every change.
-// Without a reason, SECURITY findings are still refused.
-func AgreeToAll(reason string) Reviewer {
-	return Reviewer{
-		Launch: func(finding.Finding) (bool, error) { return true, nil },
-		Changes: func(string, []finding.Finding) (Decision, error) {
-			return Decision{Approve: true, Reason: reason}, nil
-		},
-	}
-}
-
-// Decision is a reviewer's answer. An approval of SECURITY findings counts only with a reason.
-type Decision struct {
-	Approve bool
-	Reason  string
-}
-
 // Approve reviews servers and writes those that the reviewer approves to the
 // lock. A target is SERVER or SERVER/TOOL; with none, all are reviewed.
+//
+// The reviewer is asked in stages, each before the step that it allows: about what came with a checkout, about each
+// launch, about the code that the launch resolves to, and last about the surface that the probe has read.
 func (g *Gate) Approve(ctx context.Context, targets []string, reviewer Reviewer) (*finding.Report, error) {
 	lock, err := g.lock()
 	if err != nil {
 		return nil, err
 	}
-	a := approval{
-		Gate: g, reviewer: reviewer, before: cmp.Or(lock, lockfile.New()),
-		report: new(finding.Report), entries: map[string]*lockfile.Entry{}, rewrites: map[string]*project.Rewrite{},
+	a := &approval{
+		run:      g.newRun(),
+		reviewer: reviewer,
+		before:   cmp.Or(lock, lockfile.New()),
+		named:    len(targets) > 0,
+		entries:  map[string]*lockfile.Entry{},
+		rewrites: map[string]*project.Rewrite{},
 	}
-	names, err := a.chooseTargets(targets)
+	var names []string
+	names, a.tools, err = parseTargets(baselineOf(g.project, a.before), targets)
 	if err != nil {
 		return nil, err
 	}
 	if lock != nil {
-		if names, err = a.reviewCheckout(names, len(targets) > 0); err != nil {
+		names, err = a.reviewCheckout(names)
+		if err != nil {
 			return nil, err
 		}
 	}
-	admitted, err := a.reviewLaunches(names, len(targets) > 0)
+	admitted, err := a.reviewLaunches(names)
 	if err != nil {
 		return nil, err
 	}
@@ -82,68 +56,57 @@ func (g *Gate) Approve(ctx context.Context, targets []string, reviewer Reviewer)
 	if err != nil {
 		return nil, err
 	}
-	seen := g.startAll(ctx, a.report, agreed)
+	observed := a.run.probeAll(ctx, agreed)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	surfaces := baseline.SurfacesOf(a.before, seen)
-	catalogue, memory := drift.NewClassifier(surfaces), guard.LocalStateOf(g.opts.State, g.project.Root)
-	for i := range seen {
-		seen[i].Withheld = memory.Withheld(seen[i].Name)
-		if err := a.reviewSurface(catalogue, seen[i]); err != nil {
-			return nil, err
-		}
-		if err := a.reviewWithheld(surfaces, seen[i]); err != nil {
-			return nil, err
-		}
-		if err := a.offerPin(&seen[i]); err != nil {
-			return nil, err
-		}
+	local := guard.LocalStateOf(g.opts.State, g.project.Root)
+	for i := range observed {
+		observed[i].Withheld = local.Withheld(observed[i].Name)
 	}
-	g.noteUnpinned(a.report, seen)
-	if len(a.entries) > 0 {
-		a.report.Add(g.under(a.before).Excuse(catalogue.AcrossServers())...)
+	if err := a.reviewSurfaces(observed); err != nil {
+		return nil, err
 	}
-	a.report.Add(g.idleSettings(surfaces, seen)...)
-	after, err := a.write()
+	after, err := a.writeLock()
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range a.reviewed {
-		memory.ForgetWithheld(name)
+	if lock != nil || len(a.entries) > 0 {
+		g.setLock(after)
+	}
+	for _, name := range a.withheldDecided {
+		local.ForgetWithheld(name)
 	}
 	if len(a.entries) > 0 {
 		a.rememberApprovals(after)
-		memory.MarkLocked()
+		local.MarkLocked()
 	}
-	g.locate(a.report.Findings, after)
-	g.locate(a.report.Notes, after)
-	g.conclude(a.report)
-	a.recordReview(seen, after)
-	return a.report, nil
+	locate(g.project, after, a.run.report.Findings)
+	locate(g.project, after, a.run.report.Notes)
+	report := a.run.finish()
+	record(ctx, g.opts, a.ledgerEntries(after, observed))
+	return report, nil
 }
 
-// approval is one run of Approve.
+// approval is one run of Approve. It collects the reviewer's decisions, and writeLock carries them out.
 type approval struct {
-	*Gate
+	run      *run
 	reviewer Reviewer
-	before   *lockfile.Lock
-	tools    map[string][]string // of the servers that are approved in part
+	before   *lockfile.Lock      // empty if the project had none
+	named    bool                // the user has named the servers to review
+	tools    map[string][]string // by server, for the servers of which only some tools are reviewed
 
-	report   *finding.Report
-	entries  map[string]*lockfile.Entry  // to write; nil to drop
-	rewrites map[string]*project.Rewrite // to apply, of the servers that get an entry
-	reviewed []string                    // the servers of which all that the proxy withheld has been decided
-
-	agreements []evidence.Payload // to what came with a checkout
+	entries         map[string]*lockfile.Entry  // to write, by server; nil to drop the server
+	rewrites        map[string]*project.Rewrite // to apply to the configs of the servers that get an entry
+	withheldDecided []string                    // the servers of which all that the proxy withheld has been decided
+	agreements      []evidence.Payload          // to what came with a checkout
 }
 
-// chooseTargets splits each target after the longest server name that starts
-// it, since the names of servers and tools may both hold a slash.
-func (a *approval) chooseTargets(targets []string) ([]string, error) {
-	known := a.under(a.before).ServerNames()
-	a.tools = map[string][]string{}
-	var names []string
+// parseTargets returns the servers to review and, for those that are named only as SERVER/TOOL, the tools. It splits
+// a target after the longest server name that starts it, since the names of servers and tools may both hold a slash.
+func parseTargets(b baseline.Baseline, targets []string) (names []string, tools map[string][]string, err error) {
+	known := b.ServerNames()
+	tools = map[string][]string{}
 	for _, target := range targets {
 		server := target
 		for !slices.Contains(known, server) && strings.Contains(server, "/") {
@@ -153,67 +116,147 @@ func (a *approval) chooseTargets(targets []string) ([]string, error) {
 			server = target // for the error, which quotes what was typed
 		}
 		names = append(names, server)
-		if server != target && !slices.Contains(targets, server) {
-			if a.project.Server(server) == nil {
-				return nil, fmt.Errorf("no config declares the server %q, so its tools cannot be read", server)
-			}
-			a.tools[server] = append(a.tools[server], target[len(server)+1:])
+		if slices.Contains(targets, server) {
+			continue // the whole server is named
 		}
+		if b.Project.Server(server) == nil {
+			return nil, nil, fmt.Errorf("no config declares the server %q, so its tools cannot be read", server)
+		}
+		tools[server] = append(tools[server], strings.TrimPrefix(target, server+"/"))
 	}
-	return choose(names, known)
+	names, err = chooseServers(names, known)
+	return names, tools, err
 }
 
-func (a *approval) reviewLaunches(names []string, named bool) (admitted []*project.Server, err error) {
+// reviewLaunches returns the named servers whose launch is locked or agreed to, and offers to drop those that are gone.
+func (a *approval) reviewLaunches(names []string) ([]*project.Server, error) {
+	var admitted []*project.Server
 	for _, name := range names {
-		s := a.project.Server(name)
+		s := a.run.project.Server(name)
 		if s == nil {
-			// A user-level server is out of sight, not gone, unless the user says so.
-			if named || a.before.Servers[name].Config == "" {
-				if _, err := a.decide(name, []finding.Finding{baseline.RemovedFinding(name, finding.Location{})}, nil); err != nil {
-					return nil, err
-				}
-			}
-			continue
-		}
-		if !a.usable(a.report, s) {
-			continue
-		}
-		if stranger := baseline.LaunchMismatch(a.before, name, s.Launch); stranger != nil && s.Launch.Surface == "" {
-			start, err := a.reviewer.Launch(a.spelledOut(a.project.AtConfig(s, *stranger))[0])
-			if err != nil {
+			if err := a.reviewRemoval(name); err != nil {
 				return nil, err
 			}
-			if !start {
-				a.refuse(name, a.project.AtConfig(s, *stranger))
-				continue
-			}
+			continue
 		}
-		admitted = append(admitted, s)
+		a.run.reportConfig(s)
+		if !isUsable(s) {
+			continue
+		}
+		mismatch := baseline.LaunchMismatch(a.before, name, s.Launch)
+		if s.Launch.Surface != "" {
+			mismatch = nil // a recorded surface starts nothing
+		}
+		start, err := a.askToStart(s, mismatch)
+		if err != nil {
+			return nil, err
+		}
+		if start {
+			admitted = append(admitted, s)
+		}
 	}
 	return admitted, nil
 }
 
-func (a *approval) reviewSurface(catalogue *drift.Classifier, s baseline.Observation) error {
-	p, err := propose(catalogue, s, a.before, a.tools[s.Name])
+// askToStart asks whether to start a server in spite of a mismatch with the lock, and reports a refusal.
+// With no mismatch there is nothing to ask.
+func (a *approval) askToStart(s *project.Server, mismatch *finding.Finding) (bool, error) {
+	if mismatch == nil {
+		return true, nil
+	}
+	f := a.run.project.AtConfig(s, *mismatch)
+	start, err := a.reviewer.Launch(withLaunchValues(a.run.project, f)[0])
 	if err != nil {
-		return err
+		return false, err
 	}
-	found := a.under(&lockfile.Lock{Servers: map[string]lockfile.Entry{s.Name: p.entry}}).Excuse(p.found)
-	if stranger := baseline.LaunchMismatch(a.before, s.Name, s.Launch); stranger != nil {
-		found = append(found, a.project.AtConfig(s.Server, baseline.WithPin(*stranger, s.Pin)))
+	if !start {
+		a.refuse(s.Name, f)
 	}
-	if stranger := baseline.PinMismatch(a.before, s.Name, s.Pin); stranger != nil {
-		found = append(found, a.project.AtConfig(s.Server, *stranger))
+	return start, nil
+}
+
+// reviewRemoval offers to drop a locked server that no config declares.
+func (a *approval) reviewRemoval(name string) error {
+	if !a.named && a.before.Servers[name].Config != "" {
+		return nil // a user-level server is out of sight, not gone, unless the user says so
 	}
-	if finding.Worst(found) == rules.Note && p.changesNothing(a.before.Servers[s.Name]) {
-		return nil
-	}
-	_, err = a.decide(s.Name, found, &p.entry, s.Target.Secrets()...)
+	_, err := a.decide(name, []finding.Finding{baseline.RemovedFinding(name, finding.Location{})}, nil)
 	return err
 }
 
-// decide puts the findings on one server to the reviewer, and records the outcome.
-func (a *approval) decide(name string, found []finding.Finding, entry *lockfile.Entry, secrets ...string) (Decision, error) {
+// signIn signs in to the remote servers, if the reviewer offers to. It returns all but those at which that fails.
+func (a *approval) signIn(ctx context.Context, admitted []*project.Server) []*project.Server {
+	if a.reviewer.Login == nil {
+		return admitted
+	}
+	login := func(t *launch.Target) error { return t.Login(ctx, a.reviewer.Login) }
+	var ready []*project.Server
+	for _, s := range admitted {
+		if s.Launch.URL != "" {
+			if err := a.run.withTarget(s, launch.ByReviewer(lockfile.Pin{}), login); err != nil {
+				a.run.addUnchecked(s, err)
+				continue
+			}
+		}
+		ready = append(ready, s)
+	}
+	return ready
+}
+
+// reviewSurfaces puts what each server declares to the reviewer, and then notes what concerns the whole project.
+func (a *approval) reviewSurfaces(observed []baseline.Observation) error {
+	surfaces := baseline.SurfacesOf(a.before, observed)
+	classifier := drift.NewClassifier(surfaces)
+	for i := range observed {
+		if err := a.reviewSurface(classifier, observed[i]); err != nil {
+			return err
+		}
+		if err := a.reviewWithheld(surfaces, observed[i]); err != nil {
+			return err
+		}
+		if err := a.offerPin(&observed[i]); err != nil {
+			return err
+		}
+	}
+	a.run.noteUnpinned(observed)
+	if len(a.entries) > 0 {
+		a.run.report.Add(baselineOf(a.run.project, a.before).Excuse(classifier.AcrossServers())...)
+	}
+	a.run.report.Add(idleSettings(a.run.project, surfaces, observed)...)
+	return nil
+}
+
+// reviewSurface asks about one server's new entry, unless it would change nothing.
+func (a *approval) reviewSurface(classifier *drift.Classifier, o baseline.Observation) error {
+	p, err := propose(classifier, o, a.before, a.tools[o.Name])
+	if err != nil {
+		return err
+	}
+	found := a.excuse(o.Name, p.entry, p.found)
+	if mismatch := baseline.LaunchMismatch(a.before, o.Name, o.Launch); mismatch != nil {
+		found = append(found, a.run.project.AtConfig(o.Server, baseline.WithPin(*mismatch, o.Pin)))
+	}
+	if mismatch := baseline.PinMismatch(a.before, o.Name, o.Pin); mismatch != nil {
+		found = append(found, a.run.project.AtConfig(o.Server, *mismatch))
+	}
+	if finding.Worst(found) == rules.Note && p.changesNothing(a.before.Servers[o.Name]) {
+		return nil
+	}
+	_, err = a.decide(o.Name, found, &p.entry, o.Target.Secrets()...)
+	return err
+}
+
+// excuse applies the project's waivers, and the acceptances of a server's proposed entry, to found.
+func (a *approval) excuse(name string, entry lockfile.Entry, found []finding.Finding) []finding.Finding {
+	proposed := &lockfile.Lock{Servers: map[string]lockfile.Entry{name: entry}}
+	return baselineOf(a.run.project, proposed).Excuse(found)
+}
+
+// decide puts the findings on one server to the reviewer. If they are approved, entry is to be written, with an
+// acceptance for each SECURITY finding; a nil entry drops the server. The secrets are kept out of the stored reason.
+func (a *approval) decide(
+	name string, found []finding.Finding, entry *lockfile.Entry, secrets ...string,
+) (Decision, error) {
 	slices.SortStableFunc(found, finding.Compare)
 	if slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Rule == rules.Oversize }) {
 		a.refuse(name, found...) // no answer could approve it
@@ -223,51 +266,43 @@ func (a *approval) decide(name string, found []finding.Finding, entry *lockfile.
 	if err != nil {
 		return decision, err
 	}
-	known := redact.Known{}
-	for _, secret := range secrets {
-		known.Add(secret, policy.Redacted)
-	}
-	reason := known.Text(strings.TrimSpace(decision.Reason))
-	if !decision.Approve || reason == "" && NeedReason(found) {
+	if !decision.approves(found) {
 		a.refuse(name, found...)
 		return decision, nil
 	}
+	reason := decision.redactedReason(secrets...)
 	for _, f := range found {
 		switch f.Severity {
 		case rules.Identity:
-			f = f.Excused(finding.Approved, "approved")
+			a.run.report.Add(f.Excused(finding.Approved, "approved"))
 		case rules.Security:
 			acceptance := lockfile.Acceptance{Rule: string(f.Rule), Path: f.Path, Hash: f.Hash, Reason: reason}
 			if !slices.Contains(entry.Accepted, acceptance) {
 				entry.Accepted = append(entry.Accepted, acceptance)
 			}
-			f = f.Excused(finding.Accepted, "accepted: "+reason)
+			a.run.report.Add(f.Excused(finding.Accepted, "accepted: "+reason))
 		default:
+			a.run.report.Add(f)
 		}
-		a.report.Add(f)
 	}
 	a.entries[name] = entry
 	return decision, nil
 }
 
-// NeedReason reports whether approving these findings takes a reason. A looser setting needs none.
-func NeedReason(found []finding.Finding) bool {
-	return slices.ContainsFunc(found, func(f finding.Finding) bool {
-		return f.Severity == rules.Security && f.Rule != rules.GateLoosened && f.Rule != rules.Oversize
-	})
-}
-
 func (a *approval) refuse(name string, found ...finding.Finding) {
-	a.report.Add(found...)
-	a.report.Refused = append(a.report.Refused, name)
+	a.run.report.Add(found...)
+	a.run.report.Refused = append(a.run.report.Refused, name)
 }
 
-// write reads the lock again first: a review takes minutes, in which another may have ended.
-func (a *approval) write() (*lockfile.Lock, error) {
+func (a *approval) isRefused(name string) bool { return slices.Contains(a.run.report.Refused, name) }
+
+// writeLock carries out the decisions, and returns the lock as it then is.
+// It reads the lock again first: a review takes minutes, in which another may have ended.
+func (a *approval) writeLock() (*lockfile.Lock, error) {
 	if len(a.entries) == 0 && len(a.before.Exposed) == 0 {
 		return a.before, nil
 	}
-	lock, err := baseline.ReadLock(a.project)
+	lock, err := baseline.ReadLock(a.run.project)
 	if err != nil {
 		return nil, err
 	}
@@ -276,13 +311,15 @@ func (a *approval) write() (*lockfile.Lock, error) {
 	if len(a.entries) == 0 && len(lock.Exposed) == 0 {
 		return lock, nil
 	}
-	a.report.Add(a.hashedLiterals(lock)...)
+	const rehashed = "the lock was rewritten with a slow hash for %s; commit it"
+	a.run.report.Add(literalNotes(a.run.project, lock, slices.Collect(maps.Keys(lock.Exposed)), rehashed)...)
 	for name, entry := range a.entries {
-		if delete(lock.Servers, name); entry != nil {
+		if entry == nil {
+			delete(lock.Servers, name)
+		} else {
 			lock.Servers[name] = *entry
 		}
-		a.report.Approved = append(a.report.Approved, name)
+		a.run.report.Approved = append(a.run.report.Approved, name)
 	}
-	a.lock = func() (*lockfile.Lock, error) { return lock, nil }
-	return lock, lock.Write(a.project.LockPath())
+	return lock, lock.Write(a.run.project.LockPath())
 }

@@ -13,22 +13,25 @@ import (
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
 
-// crossCheck probes the live servers again as others would, and reports what they say differently.
-func (g *Gate) crossCheck(ctx context.Context, r *finding.Report, seen []baseline.Observation) (found []finding.Finding) {
+// crossCheck probes the live servers again as other clients would, and returns what they then say differently.
+// It catches a server that is honest only with Sentinel.
+func (r *run) crossCheck(ctx context.Context, observed []baseline.Observation) []finding.Finding {
 	var (
-		mu     sync.Mutex
+		mu     sync.Mutex // guards found and the report
+		found  []finding.Finding
 		probes sync.WaitGroup
 	)
-	for _, s := range seen {
-		if s.Target.IsRecorded() {
+	for _, o := range observed {
+		if o.Target.IsRecorded() {
 			continue
 		}
 		probes.Go(func() {
-			differences, err := g.otherFaces(ctx, s)
+			differences, err := probeAsOtherClients(ctx, o)
 			mu.Lock()
 			defer mu.Unlock()
-			if found = append(found, differences...); err != nil {
-				g.unchecked(r, s.Server, err)
+			found = append(found, differences...)
+			if err != nil {
+				r.addUnchecked(o.Server, err)
 			}
 		})
 	}
@@ -36,26 +39,33 @@ func (g *Gate) crossCheck(ctx context.Context, r *finding.Report, seen []baselin
 	return found
 }
 
-// otherFaces probes one at a time, since two copies of a server may want the same port or file.
-func (g *Gate) otherFaces(ctx context.Context, s baseline.Observation) (found []finding.Finding, err error) {
-	opts := s.Probe
-	opts.Disguised = true
-	observers := []string{"under a common client's name"}
-	if s.Raw.Era() == surface.Modern {
-		observers = append(observers, "in the initialize era")
+// probeAsOtherClients cross-checks one server. Its probes take turns, since two copies of a server may want the same
+// port or file. On an error it still returns the differences that were found before.
+func probeAsOtherClients(ctx context.Context, first baseline.Observation) ([]finding.Finding, error) {
+	type disguise struct {
+		description string
+		legacy      bool
 	}
-	for i, observer := range observers {
-		opts.Legacy = i > 0
-		face, err := s.Target.Probe(ctx, opts)
+	disguises := []disguise{{description: "under a common client's name"}}
+	if first.Raw.Era() == surface.Modern {
+		disguises = append(disguises, disguise{description: "in the initialize era", legacy: true})
+	}
+	var found []finding.Finding
+	for _, d := range disguises {
+		opts := first.Probe
+		opts.Disguised = true
+		opts.Legacy = d.legacy
+		raw, err := first.Target.Probe(ctx, opts)
 		if errors.Is(err, probe.ErrNoLegacy) {
 			continue
-		} else if err != nil {
-			return found, fmt.Errorf("the cross-check %s failed: %w", observer, err)
 		}
-		other := baseline.Observation{Server: s.Server, Raw: face, Surface: s.Varying.Mask(face)}
-		differences := append(drift.CrossCheck(s.Name, s.Surface, other.Surface), other.VaryingFindings()...)
-		for _, f := range differences {
-			f.Message += " (seen " + observer + ")"
+		if err != nil {
+			return found, fmt.Errorf("the cross-check %s failed: %w", d.description, err)
+		}
+		second := baseline.Observation{Server: first.Server, Raw: raw, Surface: first.Varying.Mask(raw)}
+		differences := drift.CrossCheck(first.Name, first.Surface, second.Surface)
+		for _, f := range append(differences, second.VaryingFindings()...) {
+			f.Message += " (seen " + d.description + ")"
 			found = append(found, f)
 		}
 	}

@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"cmp"
+	"errors"
 	"maps"
 	"slices"
 
@@ -12,37 +14,78 @@ import (
 
 // Diff classifies the change between two surface files or locks. It starts nothing.
 func (g *Gate) Diff(oldPath, newPath string) (*finding.Report, error) {
-	old, err := g.readStored(oldPath)
+	old, err := readSurfaceFile(g.project, oldPath)
 	if err != nil {
 		return nil, err
 	}
-	new, err := g.readStored(newPath)
+	new, err := readSurfaceFile(g.project, newPath)
 	if err != nil {
 		return nil, err
 	}
-	r := &finding.Report{Incomplete: append(old.unfinished(), new.unfinished()...)}
+	report := &finding.Report{Incomplete: append(old.partialLists(), new.partialLists()...)}
 	if !old.isLock || !new.isLock {
-		if err := pair(old, new); err != nil {
+		if err := pairOnlyServers(old, new); err != nil {
 			return nil, err
 		}
 	}
-	r.Add(new.locate(g.under(new.Lock).Excuse(baseline.CompareLocks(old.Lock, new.Lock)))...)
-	r.Checked = slices.Collect(maps.Keys(new.Servers))
-	r.Sort()
-	return r, nil
+	found := baselineOf(g.project, new.lock).Excuse(baseline.CompareLocks(old.lock, new.lock))
+	new.locate(found)
+	report.Add(found...)
+	report.Checked = slices.Collect(maps.Keys(new.lock.Servers))
+	report.Sort()
+	return report, nil
 }
 
-// pair gives the only server of each side one name, launch and pin, since a
+// pairOnlyServers gives the only server of each side one name, launch and pin, since a
 // surface file has none of them.
-func pair(old, new stored) error {
-	if len(old.Servers) != 1 || len(new.Servers) != 1 {
-		return hint.New("a surface file can be compared only with a lock of one server", `use "sentinel verify", or compare two locks`)
+func pairOnlyServers(old, new surfaceFile) error {
+	if len(old.lock.Servers) != 1 || len(new.lock.Servers) != 1 {
+		return hint.New("a surface file can be compared only with a lock of one server",
+			`use "sentinel verify", or compare two locks`)
 	}
-	oldName, newName := slices.Collect(maps.Keys(old.Servers))[0], slices.Collect(maps.Keys(new.Servers))[0]
-	was, is := old.Servers[oldName], new.Servers[newName]
-	if was.Launch, was.Pin = is.Launch, is.Pin; old.isLock {
-		newName = oldName
+	oldName, oldEntry := onlyServer(old.lock)
+	name, newEntry := onlyServer(new.lock)
+	if old.isLock {
+		name = oldName
 	}
-	old.Servers, new.Servers = map[string]lockfile.Entry{newName: was}, map[string]lockfile.Entry{newName: is}
+	oldEntry.Launch = newEntry.Launch
+	oldEntry.Pin = newEntry.Pin
+	old.lock.Servers = map[string]lockfile.Entry{name: oldEntry}
+	new.lock.Servers = map[string]lockfile.Entry{name: newEntry}
 	return nil
+}
+
+func onlyServer(lock *lockfile.Lock) (string, lockfile.Entry) {
+	name := slices.Collect(maps.Keys(lock.Servers))[0]
+	return name, lock.Servers[name]
+}
+
+// DiffBase classifies what the working tree's branch changes in the lock and
+// loosens in sentinel.yaml, since it left Options.Base. It starts nothing.
+func (g *Gate) DiffBase() (*finding.Report, error) {
+	if g.base == nil {
+		return nil, errors.New("no base revision was given")
+	}
+	lock, err := g.lock()
+	if err != nil {
+		return nil, err
+	}
+	fork, err := g.base.forkPoint()
+	if err != nil {
+		return nil, err
+	}
+	if lock == nil && len(fork.lock.Servers) == 0 {
+		return nil, baseline.ErrNoLock
+	}
+	lock = cmp.Or(lock, lockfile.New())
+	launcherChanges, err := g.base.launcherChanges()
+	if err != nil {
+		return nil, err
+	}
+	report := &finding.Report{Checked: slices.Collect(maps.Keys(lock.Servers))}
+	report.Add(fork.lockChanges(g.project, lock)...)
+	report.Add(fork.looserSettings(g.project)...)
+	report.Add(slices.Collect(maps.Values(launcherChanges))...)
+	report.Sort()
+	return report, nil
 }

@@ -1,8 +1,3 @@
-// Package gate approves, verifies and audits the servers of a project: it
-// takes each from its config through a probe to findings.
-//
-// Once a project has a lock, the only way to start a configured server whose
-// launch is not in it is Approve, after its reviewer has agreed.
 package gate
 
 import (
@@ -16,22 +11,13 @@ import (
 
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/checkout"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
-	"github.com/sentinel/sentinel/engine/mcp/probe"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/suggest"
 	"github.com/sentinel/sentinel/rules"
 )
-
-// The files that Sentinel keeps at the root of a project.
-const (
-	LockFile     = project.LockFile
-	SettingsFile = project.SettingsFile
-)
-
-// DefaultTimeout is how long a server has to answer, unless Options or sentinel.yaml say otherwise.
-const DefaultTimeout = probe.DefaultTimeout
 
 // Options adjust a gate.
 type Options struct {
@@ -65,8 +51,8 @@ type Gate struct {
 	project *project.Project
 	opts    Options
 	base    *revision // nil without Options.Base
-	// lock is read on first use, so that a damaged one stops only what needs it.
-	// It is nil if there is none.
+	// lock returns nil if the project has none. It reads the file on first use,
+	// so that a damaged lock stops only what needs it.
 	lock func() (*lockfile.Lock, error)
 	// waiting has the notes on what Options.HoldCheckout has left out.
 	waiting []finding.Finding
@@ -84,7 +70,8 @@ func Open(dir string, opts Options) (*Gate, error) {
 	g := &Gate{project: p, opts: opts}
 	g.lock = sync.OnceValues(func() (*lockfile.Lock, error) { return baseline.ReadLock(p) })
 	if opts.Base != "" {
-		if g.base, err = readRevision(p, opts.Base); err != nil {
+		g.base, err = readRevision(p, opts.Base)
+		if err != nil {
 			return nil, err
 		}
 		g.project = g.base.project
@@ -95,17 +82,21 @@ func Open(dir string, opts Options) (*Gate, error) {
 	return g, nil
 }
 
-// Root returns the project's directory.
-func (g *Gate) Root() string { return g.project.Root }
+// holdCheckout puts what is in force on this machine in the place of the working tree's lock and settings.
+func (g *Gate) holdCheckout() error {
+	lock, err := g.lock()
+	if err != nil {
+		return err
+	}
+	result := checkout.Review(g.opts.State, g.project, lock)
+	g.project = result.Project
+	g.waiting = result.Notes()
+	g.setLock(result.Lock)
+	return nil
+}
 
-// Threshold returns the lowest severity that fails this project.
-func (g *Gate) Threshold() rules.Severity { return cmp.Or(g.project.Settings.FailOn, rules.Security) }
-
-// Retention returns the bounds on the project's journals.
-func (g *Gate) Retention() project.Retention { return g.project.Settings.Retention }
-
-func (g *Gate) under(lock *lockfile.Lock) baseline.Baseline {
-	return baseline.Baseline{Project: g.project, Lock: lock}
+func (g *Gate) setLock(lock *lockfile.Lock) {
+	g.lock = func() (*lockfile.Lock, error) { return lock, nil }
 }
 
 func (g *Gate) requireLock() (*lockfile.Lock, error) {
@@ -116,8 +107,32 @@ func (g *Gate) requireLock() (*lockfile.Lock, error) {
 	return lock, err
 }
 
+// lockFor returns the lock that the servers are held to, or nil. A server that the user typed out is held to none.
+func (g *Gate) lockFor(servers ...*project.Server) (*lockfile.Lock, error) {
+	if !slices.ContainsFunc(servers, isConfigured) {
+		return nil, nil //nolint:nilnil // as for a project that has no lock
+	}
+	return g.lock()
+}
+
+// isConfigured reports whether a server comes from a config, and not from the command line.
+func isConfigured(s *project.Server) bool { return len(s.Sources) > 0 }
+
+// Root returns the project's directory.
+func (g *Gate) Root() string { return g.project.Root }
+
+// Threshold returns the lowest severity that fails this project.
+func (g *Gate) Threshold() rules.Severity { return cmp.Or(g.project.Settings.FailOn, rules.Security) }
+
+// Retention returns the bounds on the project's journals.
+func (g *Gate) Retention() project.Retention { return g.project.Settings.Retention }
+
+// Waiting returns the notes on what Options.HoldCheckout has left out.
+func (g *Gate) Waiting() []finding.Finding { return g.waiting }
+
 // Configured names the servers that the configs declare.
-func (g *Gate) Configured() (names []string) {
+func (g *Gate) Configured() []string {
+	var names []string
 	for _, s := range g.project.Servers {
 		names = append(names, s.Name)
 	}
@@ -130,14 +145,15 @@ func (g *Gate) Servers(names []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return choose(names, slices.DeleteFunc(g.under(lock).ServerNames(), func(name string) bool {
+	enabled := slices.DeleteFunc(baselineOf(g.project, lock).ServerNames(), func(name string) bool {
 		s := g.project.Server(name)
 		return s != nil && s.Disabled
-	}))
+	})
+	return chooseServers(names, enabled)
 }
 
-// choose returns the named servers, or all that are known if none is named.
-func choose(names, known []string) ([]string, error) {
+// chooseServers returns the named servers, or all that are known if none is named.
+func chooseServers(names, known []string) ([]string, error) {
 	if len(names) == 0 {
 		return known, nil
 	}
@@ -149,18 +165,6 @@ func choose(names, known []string) ([]string, error) {
 	return slices.Compact(slices.Sorted(slices.Values(names))), nil
 }
 
-// conclude makes sure that a run which checked nothing does not pass.
-func (g *Gate) conclude(r *finding.Report) *finding.Report {
-	if len(r.Checked)+len(r.Incomplete)+len(r.Approved)+len(r.Agreed)+len(r.Refused) == 0 && finding.Worst(r.Findings) < rules.Identity {
-		nothing := finding.Incomplete{Reason: "no server was left to check", Location: g.project.Location(project.LockFile, 1)}
-		if len(r.Skipped) > 0 {
-			nothing.Reason = "every server was skipped, so nothing was checked"
-		} else if len(g.project.Servers) == 0 {
-			nothing.Reason = baseline.ErrNoServers.Error()
-			nothing.Hint = `add one to .mcp.json or sentinel.yaml, or name a user-level file with --config`
-		}
-		r.Incomplete = append(r.Incomplete, nothing)
-	}
-	r.Sort()
-	return r
+func baselineOf(p *project.Project, lock *lockfile.Lock) baseline.Baseline {
+	return baseline.Baseline{Project: p, Lock: lock}
 }

@@ -15,38 +15,39 @@ import (
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/rules"
 )
 
-// observe probes servers that were admitted, but none whose code is not what
-// lock pins. lock is nil if there is none. It returns those that answered, and adds the rest to r.
-func (g *Gate) observe(ctx context.Context, r *finding.Report, lock *lockfile.Lock, servers []*project.Server) []baseline.Observation {
-	pending := g.unseen(cmp.Or(lock, lockfile.New()), servers)
-	resolved := g.each(r, pending, func(s *baseline.Observation) {
-		s.Approval = approvalOf(lock, s.Server)
+// observe probes admitted servers, but none whose code is not what lock pins. lock is nil if the project has none.
+// It returns the observations of those that answered, and reports the rest.
+func (r *run) observe(ctx context.Context, lock *lockfile.Lock, admitted []*project.Server) []baseline.Observation {
+	pending := r.newObservations(cmp.Or(lock, lockfile.New()), admitted)
+	resolved := r.inParallel(pending, func(o *baseline.Observation) {
+		o.Approval = approvalOf(lock, o.Server)
 		// What the user typed out is not the locked server, even under its name.
-		if lock != nil && len(s.Sources) > 0 {
-			s.Resolve(ctx, pin.AsWritten)
+		if lock != nil && isConfigured(o.Server) {
+			o.Resolve(ctx, pin.AsWritten)
 		}
 	})
-	g.noteUnpinned(r, resolved)
-	return g.startAll(ctx, r, slices.DeleteFunc(resolved, func(s baseline.Observation) bool {
-		if s.Code == nil {
-			return false
+	r.noteUnpinned(resolved)
+	var asPinned []baseline.Observation
+	for _, o := range resolved {
+		if o.Code != nil {
+			if mismatch := baseline.PinMismatch(lock, o.Name, o.Pin); mismatch != nil {
+				mismatch.Message += notStarted
+				r.addAtConfig(o.Server, *mismatch)
+				continue
+			}
 		}
-		stranger := baseline.PinMismatch(lock, s.Name, s.Pin)
-		if stranger == nil {
-			return false
-		}
-		stranger.Message += ", so it was not started"
-		r.Add(g.project.AtConfig(s.Server, *stranger))
-		return true
-	}))
+		asPinned = append(asPinned, o)
+	}
+	return r.probeAll(ctx, asPinned)
 }
 
 // approvalOf returns the grounds on which a server is started outside a review. lock is nil if the project has none.
 func approvalOf(lock *lockfile.Lock, s *project.Server) launch.Approval {
 	switch {
-	case len(s.Sources) == 0:
+	case !isConfigured(s):
 		return launch.ByCommandLine()
 	case lock == nil:
 		return launch.WithoutLock()
@@ -55,67 +56,92 @@ func approvalOf(lock *lockfile.Lock, s *project.Server) launch.Approval {
 	}
 }
 
-func (g *Gate) unseen(lock *lockfile.Lock, servers []*project.Server) []baseline.Observation {
+// newObservations returns an empty observation for each server, with the options for its probe.
+func (r *run) newObservations(lock *lockfile.Lock, servers []*project.Server) []baseline.Observation {
 	all := make([]baseline.Observation, len(servers))
 	for i, s := range servers {
-		all[i] = g.under(lock).NewObservation(s, g.opts.Timeout)
-		all[i].Probe.Transport = g.opts.Transport
+		all[i] = baselineOf(r.project, lock).NewObservation(s, r.opts.Timeout)
+		all[i].Probe.Transport = r.opts.Transport
 		if s.Launch.URL != "" {
-			all[i].Probe.Timeout += time.Duration(len(servers)) * g.opts.Queueing
+			all[i].Probe.Timeout += time.Duration(len(servers)) * r.opts.Queueing
 		}
-		if g.opts.Resources != nil {
-			all[i].Probe.Resources = *g.opts.Resources
+		if r.opts.Resources != nil {
+			all[i].Probe.Resources = *r.opts.Resources
 		}
 	}
 	return all
 }
 
-func (g *Gate) startAll(ctx context.Context, r *finding.Report, agreed []baseline.Observation) []baseline.Observation {
-	done := g.startProgress(agreed)
-	seen := g.each(r, agreed, func(s *baseline.Observation) {
-		defer done(s.Name)
-		s.Start(ctx, launch.Options{State: g.opts.State})
+// probeAll starts and probes the servers. It returns the observations of those that answered, and reports the rest.
+func (r *run) probeAll(ctx context.Context, pending []baseline.Observation) []baseline.Observation {
+	done := startProgress(r.opts.Progress, pending)
+	observed := r.inParallel(pending, func(o *baseline.Observation) {
+		defer done(o.Name)
+		o.Start(ctx, launch.Options{State: r.opts.State})
 	})
-	for _, s := range seen {
-		r.Checked = append(r.Checked, s.Name)
+	for _, o := range observed {
+		r.report.Checked = append(r.report.Checked, o.Name)
 	}
-	return seen
+	return observed
 }
 
-// each takes one step for all sightings at once. It returns those that it did not fail for, and adds the rest to r.
-func (g *Gate) each(r *finding.Report, all []baseline.Observation, step func(*baseline.Observation)) []baseline.Observation {
+// inParallel takes one step for all observations at once. It returns those whose Err the step has not set,
+// and reports the rest as unchecked.
+func (r *run) inParallel(all []baseline.Observation, step func(*baseline.Observation)) []baseline.Observation {
+	const maxParallel = 32 // most of a step is waiting
 	var steps errgroup.Group
-	const atOnce = 32 // most of a step is waiting
-	steps.SetLimit(atOnce)
+	steps.SetLimit(maxParallel)
 	for i := range all {
 		steps.Go(func() error {
 			step(&all[i])
 			return nil
 		})
 	}
-	_ = steps.Wait() // each failure is in its sighting, and hides no other result
-	return slices.DeleteFunc(all, func(s baseline.Observation) bool {
-		if s.Err != nil {
-			g.unchecked(r, s.Server, s.Err)
+	_ = steps.Wait() // each failure is in its observation, and hides no other result
+	var succeeded []baseline.Observation
+	for _, o := range all {
+		if o.Err != nil {
+			r.addUnchecked(o.Server, o.Err)
+		} else {
+			succeeded = append(succeeded, o)
 		}
-		return s.Err != nil
-	})
+	}
+	return succeeded
 }
 
-func (g *Gate) startProgress(servers []baseline.Observation) (done func(name string)) {
-	if g.opts.Progress == nil || len(servers) == 0 {
+// startProgress tells show, if it is set, of the probes that begin. It returns the function to call as each ends.
+func startProgress(show func(total int, waiting []string), pending []baseline.Observation) (done func(name string)) {
+	if show == nil || len(pending) == 0 {
 		return func(string) {}
 	}
 	var waiting []string
-	for _, s := range servers {
-		waiting = append(waiting, s.Name)
+	for _, o := range pending {
+		waiting = append(waiting, o.Name)
 	}
-	g.opts.Progress(len(servers), waiting)
+	show(len(pending), waiting)
 	var mu sync.Mutex
 	return func(name string) {
 		mu.Lock()
 		defer mu.Unlock()
-		waiting = slices.DeleteFunc(waiting, func(w string) bool { return w == name })
-		g.opts.Progress(len(servers), waiting)
+		waiting = slices.DeleteFunc(waiting, func(other string) bool { return other == name })
+		show(len(pending), waiting)
 	}
+}
+
+// noteUnpinned notes the servers that can change their code under an unchanged config.
+func (r *run) noteUnpinned(resolved []baseline.Observation) {
+	for _, o := range resolved {
+		if o.Code == nil {
+			continue
+		}
+		if part := o.Code.Unpinned(); part != "" {
+			r.addUnpinned(o.Server, "code that it runs has no pin: "+part)
+		} else if o.Code.Floats() {
+			r.addUnpinned(o.Server, "its version floats, so clients run each new release before it is approved")
+		}
+	}
+}
+
+func (r *run) addUnpinned(s *project.Server, message string) {
+	r.addAtConfig(s, finding.New(rules.Unpinned, s.Name, baseline.PinPath, "%s", message))
 }

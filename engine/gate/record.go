@@ -2,148 +2,105 @@ package gate
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/buildid"
 	"github.com/sentinel/sentinel/engine/internal/redact"
-	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/rules"
 )
 
-// record adds a command's probes and findings to the ledger.
-func (g *Gate) record(command evidence.Command, r *finding.Report, seen []baseline.Observation) {
-	g.store(g.evidenceOf(command, r, seen))
-}
-
-// store adds entries to the ledger. No verdict depends on that.
-func (g *Gate) store(entries []evidence.Payload) {
-	l, err := evidence.Open(g.opts.State)
+// record adds entries to the ledger, even after an interrupt. No verdict depends on that, so a failure is only logged.
+func record(ctx context.Context, opts Options, entries []evidence.Payload) {
+	store, err := evidence.Open(opts.State)
 	if err == nil {
-		err = l.Append(context.Background(), entries...)
+		err = store.Append(context.WithoutCancel(ctx), entries...)
 	}
 	if err != nil {
-		g.opts.Log.Warn("warning: this run is not in the ledger", "error", err)
+		opts.Log.Warn("warning: this run is not in the ledger", "error", err)
 	}
 }
 
-// evidenceOf returns what the ledger keeps of a command: each server's probe, and then the findings.
-func (g *Gate) evidenceOf(command evidence.Command, r *finding.Report, seen []baseline.Observation) (entries []evidence.Payload) {
-	probe := func(name string) evidence.Probe {
-		p := evidence.Probe{Project: g.Root(), Command: command, Server: name}
-		if s := g.project.Server(name); s != nil {
-			p.URL = s.Launch.URL
-		}
-		return p
-	}
-	probed := map[string]bool{"": true}
-	for _, s := range seen {
-		p := probe(s.Name).WithSurface(s.Raw)
-		p.URL, p.Pin, p.Rules = s.Launch.URL, s.Pin, buildid.Get()
-		p.Drift, p.Audit = command == evidence.VerifyCommand, command == evidence.CheckCommand
-		if command == evidence.VerifyCommand || command == evidence.ApproveCommand {
-			p.Accepted = len(g.lockEntry(s.Name).Accepted)
-		}
-		probed[s.Name] = true
-		entries = append(entries, evidence.Surface{Root: p.Root, Surface: s.Raw}, p)
-	}
-	for i, failed := range slices.Concat(r.Incomplete, r.Skipped) {
-		if p := probe(failed.Server); !probed[p.Server] {
-			p.Error, p.Withheld, probed[p.Server] = failed.Reason, i >= len(r.Incomplete) || g.waits(p.Server), true
+// ledgerEntries returns what the ledger keeps of a run: one probe for each server, the findings, and the waivers that
+// were used. If lock is not nil, each probe counts its server's acceptances there.
+func (r *run) ledgerEntries(
+	command evidence.Command, lock *lockfile.Lock, observed []baseline.Observation,
+) []evidence.Payload {
+	var entries []evidence.Payload
+	hasProbe := map[string]bool{"": true} // what concerns the whole project needs none
+	add := func(p evidence.Probe) {
+		if !hasProbe[p.Server] {
+			hasProbe[p.Server] = true
 			entries = append(entries, p)
 		}
 	}
-	for _, f := range r.Findings {
+	for _, o := range observed {
+		p := r.newProbe(command, o.Name).WithSurface(o.Raw)
+		p.URL = o.Launch.URL
+		p.Pin = o.Pin
+		p.Rules = buildid.Get()
+		p.Drift = command == evidence.VerifyCommand
+		p.Audit = command == evidence.CheckCommand
+		if lock != nil {
+			p.Accepted = len(lock.Servers[o.Name].Accepted)
+		}
+		hasProbe[o.Name] = true
+		entries = append(entries, evidence.Surface{Root: p.Root, Surface: o.Raw}, p)
+	}
+	// Withheld marks a server that was left alone on purpose, which is no failure of the server.
+	for _, failed := range r.report.Incomplete {
+		p := r.newProbe(command, failed.Server)
+		p.Error = failed.Reason
+		p.Withheld = awaitsReview(r.project.Server(failed.Server))
+		add(p)
+	}
+	for _, skipped := range r.report.Skipped {
+		p := r.newProbe(command, skipped.Server)
+		p.Error = skipped.Reason
+		p.Withheld = true
+		add(p)
+	}
+	for _, f := range r.report.Findings {
 		// A shared name is also reported on a server that the command has left alone.
-		if p := probe(f.Server); !probed[p.Server] && f.Rule != rules.SharedName {
-			p.Error, p.Withheld, p.Drift, probed[p.Server] = "it was not started", true, true, true
-			entries = append(entries, p)
+		if f.Rule != rules.SharedName {
+			p := r.newProbe(command, f.Server)
+			p.Error = "it was not started"
+			p.Withheld = true
+			p.Drift = true
+			add(p)
 		}
 		audit := command == evidence.CheckCommand || f.Unchanged
-		entries = append(entries, evidence.Finding{Project: g.Root(), Command: command, Audit: audit, Finding: f})
+		entries = append(entries, evidence.Finding{Project: r.project.Root, Command: command, Audit: audit, Finding: f})
 	}
-	for _, f := range r.Notes {
-		if w, waived := g.project.Settings.WaiverOf(f); waived && f.Disposition == finding.Waived {
-			entry := evidence.Waiver{Finding: evidence.Finding{Project: g.Root(), Command: command, Finding: f}, Reason: redact.Known{}.Text(w.Reason)}
-			if !w.Expires.IsZero() {
-				entry.Expires = w.Expires.Format(time.DateOnly)
-			}
-			entries = append(entries, entry)
-		}
-	}
-	return entries
+	return append(entries, r.waiverEntries(command)...)
 }
 
-// lockEntry returns a server's entry in a lock that has been read, or the zero entry.
-func (g *Gate) lockEntry(name string) lockfile.Entry {
-	lock, _ := g.lock()
-	if lock == nil {
-		return lockfile.Entry{}
+func (r *run) newProbe(command evidence.Command, server string) evidence.Probe {
+	p := evidence.Probe{Project: r.project.Root, Command: command, Server: server}
+	if s := r.project.Server(server); s != nil {
+		p.URL = s.Launch.URL
 	}
-	return lock.Servers[name]
+	return p
 }
 
-// recordReview adds a review to the ledger, given the lock that it has left.
-func (a *approval) recordReview(seen []baseline.Observation, lock *lockfile.Lock) {
-	entries := a.evidenceOf(evidence.ApproveCommand, a.report, seen)
-	for i, entry := range entries {
-		p, isProbe := entry.(evidence.Probe)
-		if !isProbe {
+func (r *run) waiverEntries(command evidence.Command) []evidence.Payload {
+	var entries []evidence.Payload
+	for _, f := range r.report.Notes {
+		waiver, ok := r.project.Settings.WaiverOf(f)
+		if f.Disposition != finding.Waived || !ok {
 			continue
 		}
-		if j := slices.IndexFunc(seen, func(s baseline.Observation) bool { return s.Name == p.Server }); j >= 0 {
-			p.Drift, p.Audit = a.settled(seen[j], lock)
+		entry := evidence.Waiver{
+			Finding: evidence.Finding{Project: r.project.Root, Command: command, Finding: f},
+			Reason:  redact.Known{}.Text(waiver.Reason),
 		}
-		p.Trial = a.refusedUpdate(p.Server)
-		entries[i] = p
-	}
-	a.store(slices.Concat(entries, a.agreements, a.approvals(lock)))
-}
-
-// settled reports whether a review has left no change unjudged, and no audit finding. One of a single tool
-// says nothing of the others, and one that finds nothing to approve has audited nothing.
-func (a *approval) settled(s baseline.Observation, lock *lockfile.Lock) (drift, audit bool) {
-	entry, locked := lock.Servers[s.Name]
-	whole := !locked || entry.Surface.Root() == s.Surface.Root()
-	return whole, !locked || whole && a.tools[s.Name] == nil && slices.Contains(a.report.Approved, s.Name)
-}
-
-// refusedUpdate reports whether the review refused a newer release
-// of a server whose config still runs the approved one.
-func (a *approval) refusedUpdate(name string) bool {
-	s := a.project.Server(name)
-	refused := slices.ContainsFunc(a.report.Findings, func(f finding.Finding) bool {
-		return f.Server == name && f.Rule == rules.CodeChanged
-	})
-	if !a.reviewer.Update || !refused || s == nil || baseline.LaunchMismatch(a.before, name, s.Launch) != nil {
-		return false
-	}
-	code, err := launch.ReadCode(s)
-	return err == nil && !code.Floats()
-}
-
-// approvals returns an entry for each server that a review has changed in the lock.
-func (a *approval) approvals(lock *lockfile.Lock) (entries []evidence.Payload) {
-	if len(a.report.Approved) == 0 {
-		return nil
-	}
-	by, hash := evidence.CurrentPerson(), lock.Hash()
-	for _, name := range a.report.Approved {
-		approved := evidence.Approval{Project: a.Root(), Server: name, By: by, Lock: hash, Tools: a.tools[name]}
-		if entry, kept := lock.Servers[name]; kept {
-			approved.Root, approved.Launch, approved.Pin = entry.Surface.Root(), entry.Launch, entry.Pin
-			entries = append(entries, evidence.Surface{Root: approved.Root, Surface: entry.Surface})
+		if !waiver.Expires.IsZero() {
+			entry.Expires = waiver.Expires.Format(time.DateOnly)
 		}
-		for _, f := range a.report.Notes {
-			if f.Server == name && (f.Disposition == finding.Accepted || f.Disposition == finding.Approved) {
-				approved.Accepted = append(approved.Accepted, f)
-			}
-		}
-		entries = append(entries, approved)
+		entries = append(entries, entry)
 	}
 	return entries
 }

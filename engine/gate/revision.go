@@ -3,39 +3,48 @@ package gate
 import (
 	"bytes"
 	"fmt"
+	"maps"
 
+	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/git"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/internal/hint"
+	"github.com/sentinel/sentinel/rules"
 )
 
-// revision is the lock and the settings that a commit holds. One that has neither approves nothing.
+// revision is the lock and the settings that a git commit holds, against which the working tree's branch is judged.
+// A commit that has neither approves nothing.
 type revision struct {
 	commit  string
 	lock    *lockfile.Lock
 	project *project.Project // the working tree's servers, under the commit's settings
-	branch  *project.Project // the working tree's own
+	branch  *project.Project // the working tree's servers, under its own settings
 }
 
 func readRevision(p *project.Project, name string) (*revision, error) {
 	commit, err := git.Run(p.Root, "rev-parse", "--verify", "--end-of-options", name+"^{commit}")
 	if err != nil {
-		return nil, hint.With(fmt.Errorf("cannot read the revision %q: %w", name, err), "in CI, fetch it first; actions/checkout does with fetch-depth: 0")
+		return nil, hint.With(fmt.Errorf("cannot read the revision %q: %w", name, err),
+			"in CI, fetch it first; actions/checkout does with fetch-depth: 0")
 	}
 	r := &revision{commit: string(bytes.TrimSpace(commit)), lock: lockfile.New(), branch: p}
-	text, err := r.file(project.LockFile)
+	lockText, err := r.file(project.LockFile)
 	if err != nil {
 		return nil, err
 	}
-	if text != nil {
-		if r.lock, err = lockfile.Parse(project.LockFile+" in "+name, text); err != nil {
+	if lockText != nil {
+		r.lock, err = lockfile.Parse(project.LockFile+" in "+name, lockText)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if text, err = r.file(project.SettingsFile); err == nil {
-		r.project, err = p.WithSettings(text)
+	settingsText, err := r.file(project.SettingsFile)
+	if err != nil {
+		return nil, fmt.Errorf("in %s: %w", name, err)
 	}
+	r.project, err = p.WithSettings(settingsText)
 	if err != nil {
 		return nil, fmt.Errorf("in %s: %w", name, err)
 	}
@@ -45,23 +54,72 @@ func readRevision(p *project.Project, name string) (*revision, error) {
 // file returns a file at the root of the project, or nil if the commit has none.
 func (r *revision) file(name string) ([]byte, error) { return git.File(r.branch.Root, r.commit, name) }
 
-// changed returns the paths of the files that the branch's commits change. What
-// is not committed is the user's or the job's own, such as a token added to .npmrc.
-func (r *revision) changed() ([]string, error) {
-	top := r.branch.RepositoryRoot()
-	paths, err := git.Paths(top, "diff", "--name-only", "-z", "--no-renames", r.commit+"...HEAD", "--")
-	if err != nil { // as in forkPoint
-		return git.Paths(top, "diff", "--name-only", "-z", "--no-renames", r.commit, "HEAD", "--")
-	}
-	return paths, nil
-}
-
-// forkPoint returns the commit at which the working tree's branch left r. A
-// shallow clone may not reach it; there r itself is all that is known.
+// forkPoint returns the commit at which the working tree's branch left r.
 func (r *revision) forkPoint() (*revision, error) {
 	commit, err := git.Run(r.branch.Root, "merge-base", r.commit, "HEAD")
 	if err != nil {
-		return r, nil //nolint:nilerr // as above
+		return r, nil //nolint:nilerr // a shallow clone may not reach the fork, and then r is all that is known
 	}
 	return readRevision(r.branch, string(bytes.TrimSpace(commit)))
+}
+
+// lockForVerifying returns the revision's lock, with resources listed wherever either it or the branch's lock has
+// them: a branch may ask for more checking, though not for less.
+func (r *revision) lockForVerifying(branchLock *lockfile.Lock) *lockfile.Lock {
+	lock := &lockfile.Lock{Servers: maps.Clone(r.lock.Servers)}
+	for name, entry := range lock.Servers {
+		entry.Resources = entry.Resources || branchLock.Servers[name].Resources
+		lock.Servers[name] = entry
+	}
+	return lock
+}
+
+// lockChanges classifies what the branch's lock changes, under the settings of p.
+func (r *revision) lockChanges(p *project.Project, branchLock *lockfile.Lock) []finding.Finding {
+	found := baselineOf(p, r.lock).BranchChanges(branchLock)
+	locate(p, branchLock, found)
+	return found
+}
+
+// looserSettings returns a finding, located in p, for each way in which the branch weakens the gate or the proxy.
+func (r *revision) looserSettings(p *project.Project) []finding.Finding {
+	var found []finding.Finding
+	for _, loosening := range r.branch.LooserThan(r.project.Settings) {
+		found = append(found, baseline.LoosenedFinding(p, loosening))
+	}
+	for _, source := range r.branch.MonitorProxies {
+		oldConfig, _ := r.file(source.File) // a file that cannot be read counts as having had no --monitor
+		if !source.External && !bytes.Contains(oldConfig, []byte("--monitor")) {
+			found = append(found, baseline.MonitorModeFinding(p, rules.GateLoosened, source))
+		}
+	}
+	return found
+}
+
+// launcherChanges returns a finding, by server, for each pinned server whose launcher reads a file that the branch's
+// commits change. Such a file, like .npmrc, can run other code under an unchanged pin.
+func (r *revision) launcherChanges() (map[string]finding.Finding, error) {
+	changed, err := r.changedFiles()
+	if err != nil {
+		return nil, err
+	}
+	found := map[string]finding.Finding{}
+	for name, entry := range r.lock.Servers {
+		files := baseline.LauncherFiles(r.project, entry, changed)
+		if len(files) > 0 && r.project.Server(name) != nil {
+			found[name] = baseline.LauncherFileFinding(r.project, name, files[0])
+		}
+	}
+	return found, nil
+}
+
+// changedFiles returns the paths of the files that the branch's commits change. What
+// is not committed is the user's or the job's own, such as a token added to .npmrc.
+func (r *revision) changedFiles() ([]string, error) {
+	top := r.branch.RepositoryRoot()
+	paths, err := git.Paths(top, "diff", "--name-only", "-z", "--no-renames", r.commit+"...HEAD", "--")
+	if err != nil { // a shallow clone may not reach the fork
+		return git.Paths(top, "diff", "--name-only", "-z", "--no-renames", r.commit, "HEAD", "--")
+	}
+	return paths, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/lock/checkout"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/internal/hint"
 	"github.com/sentinel/sentinel/rules"
 )
@@ -101,7 +102,7 @@ func (w *watcher) logWaiting(notes []finding.Finding) {
 }
 
 func (w *watcher) lockText() []byte {
-	text, _ := os.ReadFile(filepath.Join(w.project, gate.LockFile)) // the gate says why it cannot be read
+	text, _ := os.ReadFile(filepath.Join(w.project, project.LockFile)) // the gate says why it cannot be read
 	return text
 }
 

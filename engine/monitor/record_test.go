@@ -13,6 +13,7 @@ import (
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/ecosystem"
 	"github.com/sentinel/sentinel/internal/logtext"
@@ -22,7 +23,7 @@ import (
 func (f *field) watchedProject(t *testing.T) {
 	f.opts.Project = t.TempDir()
 	settings := `servers: {com.example/s0: {url: "https://h0.example.com/s0"}}`
-	check(t, os.WriteFile(filepath.Join(f.opts.Project, gate.SettingsFile), []byte(settings), 0o600))
+	check(t, os.WriteFile(filepath.Join(f.opts.Project, project.SettingsFile), []byte(settings), 0o600))
 	g, err := gate.Open(f.opts.Project, gate.Options{State: state.Open(), Transport: &field{}})
 	check(t, err)
 	_, err = g.Approve(t.Context(), nil, gate.Reviewer{

@@ -23,6 +23,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/monitor"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/proxy"
 	"github.com/sentinel/sentinel/engine/serve"
 	"github.com/sentinel/sentinel/engine/state"
@@ -132,7 +133,7 @@ func (w *world) writeSettings() {
 	}
 	text, err := json.Marshal(object{"servers": servers, "waivers": waivers})
 	w.check(err)
-	path := filepath.Join(w.project, gate.SettingsFile)
+	path := filepath.Join(w.project, project.SettingsFile)
 	w.check(os.WriteFile(path+".new", text, 0o600))
 	w.check(os.Rename(path+".new", path))
 }
