@@ -45,7 +45,7 @@ func runDemo(in *invocation) error {
 	// A closed terminal or pipe would otherwise end the process before it has cleaned up.
 	ctx, stop := signal.NotifyContext(in.ctx, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
-	n := demo.Narrate(os.Stdout, s, useColour(os.Stdout))
+	n := demo.NewNarrator(os.Stdout, s, useColour(os.Stdout))
 	err = s.Play(ctx, n.Tell)
 	if ctx.Err() != nil && in.ctx.Err() == nil {
 		return errUnchecked // the terminal or pipe is closed, so nobody is left to tell

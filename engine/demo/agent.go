@@ -17,15 +17,20 @@ import (
 )
 
 // proxy makes a step's calls in one run, as an agent that does whatever it is told.
-func (p player) proxy(ctx context.Context, s step) error {
-	// What it logs is in its journal too, for "runs show".
-	px, err := proxy.New(p.project, proxy.Options{State: p.state, Version: "demo", Recheck: time.Hour, Log: slog.New(slog.DiscardHandler)})
+func (p *player) proxy(ctx context.Context, s step) error {
+	// What the proxy logs is in its journal too, for "runs show".
+	server, err := proxy.New(p.sandbox.project, proxy.Options{
+		State:   p.sandbox.state,
+		Version: "demo",
+		Recheck: time.Hour,
+		Log:     slog.New(slog.DiscardHandler),
+	})
 	if err != nil {
 		return err
 	}
-	p.lastRun = px.Run()
-	a := connect(px, s.prompt)
-	defer a.leave()
+	p.lastRun = server.Run()
+	a := connect(server, s.prompt)
+	defer a.disconnect()
 	if s.prompt != "" {
 		p.yield(Prompted{s.prompt})
 	}
@@ -40,22 +45,24 @@ func (p player) proxy(ctx context.Context, s step) error {
 	return nil
 }
 
-// call takes the servers' word, not the proxy's, for whether a call got through.
-func (p player) call(a *agent, c call) error {
-	for _, s := range p.servers {
-		s.cue(c.result)
+// call makes one call and checks its outcome. It takes the servers' word, not the proxy's, for whether it got through.
+func (p *player) call(a *agent, c call) error {
+	for _, s := range p.sandbox.servers {
+		s.expectCall(c.result)
 	}
 	answer, err := a.call(c)
 	if err != nil {
 		return err
 	}
-	outcome, refusal := denied, by(ruleOf(answer))
-	for _, s := range p.servers {
+	outcome := denied
+	refusal := refusalBy(ruleOf(answer))
+	for _, s := range p.sandbox.servers {
 		if s.called() {
-			outcome, refusal = allowed, "no refusal"
+			outcome = allowed
+			refusal = "no refusal"
 		}
 	}
-	p.yield(Called{c.tool, c.args.String(), answer, outcome == allowed})
+	p.yield(Called{Tool: c.tool, Arguments: c.args.String(), Answer: answer, Reached: outcome == allowed})
 	p.check(c.expect, outcome)
 	p.check(c.rule, refusal)
 	return nil
@@ -66,7 +73,7 @@ func ruleOf(refusal string) string {
 	return rule
 }
 
-func by(rule string) string { return "a refusal by " + rule }
+func refusalBy(rule string) string { return "a refusal by " + rule }
 
 // agent is the client of a proxy on stdio.
 type agent struct {
@@ -77,28 +84,30 @@ type agent struct {
 	lastID   int
 }
 
-// connect gives the proxy no context to end by. It ends when the agent leaves,
-// between calls, so that none is still at work when the state directory goes.
-func connect(px *proxy.Proxy, prompt string) *agent {
+// connect starts the proxy, with no context to end by. The proxy ends when the agent disconnects,
+// between calls, so that no call is still at work when the state directory goes.
+func connect(server *proxy.Proxy, prompt string) *agent {
 	in, requests := io.Pipe()
 	answers, out := io.Pipe()
 	go func() {
 		defer out.Close()
-		px.ServeStdio(context.Background(), in, out)
+		server.ServeStdio(context.Background(), in, out)
 	}()
 	return &agent{requests: requests, answers: answers, lines: wire.NewLineReader(answers), prompt: prompt}
 }
 
-// leave returns once the proxy has closed its journal.
-func (a *agent) leave() {
+// disconnect returns once the proxy has closed its journal.
+func (a *agent) disconnect() {
 	a.requests.Close()
 	_, _ = io.Copy(io.Discard, a.answers) // a pipe that is closed plainly has no error
 }
 
-func (a *agent) call(c call) (answer string, _ error) {
+// call calls a tool, and returns the text of the result or the error.
+func (a *agent) call(c call) (string, error) {
 	meta := object{wire.MetaVersion: wire.ModernVersion, wire.MetaCapabilities: object{}}
 	if a.prompt != "" {
-		meta["sentinel/userPrompt"], a.prompt = a.prompt, ""
+		meta["sentinel/userPrompt"] = a.prompt
+		a.prompt = ""
 	}
 	a.lastID++
 	request := wire.Message{
@@ -113,7 +122,8 @@ func (a *agent) call(c call) (answer string, _ error) {
 		if err != nil {
 			return "", fmt.Errorf("the proxy gave no answer: %w", err)
 		}
-		switch m, err := wire.Decode(line); {
+		m, err := wire.Decode(line)
+		switch {
 		case err != nil:
 			return "", err
 		case m.Error != nil:

@@ -12,60 +12,56 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// command is one of Sentinel's that a step can run.
+// command is a command of Sentinel's that a step can run.
 type command struct {
-	name     string
 	keys     []string // that only its steps take
 	outcomes []string // that they can expect
-	do       func(player, context.Context, step) error
+	do       func(*player, context.Context, step) error
 }
 
+// The outcomes of a call, and of verifying the ledger.
 const (
-	allowed, denied = "allow", "deny"
-	intact, broken  = "intact", "broken"
+	allowed = "allow"
+	denied  = "deny"
+	intact  = "intact"
+	broken  = "broken"
 )
 
 var verdicts = []string{finding.Passed.String(), finding.Failed.String(), finding.Unchecked.String()}
 
-var commands = byName(
-	command{"approve", []string{"expect", "findings"}, verdicts, player.approve},
-	command{"verify", []string{"expect", "findings"}, verdicts, player.verify},
-	command{"proxy", []string{"prompt", "calls"}, nil, player.proxy},
-	command{"runs show", nil, nil, player.showRun},
-	command{"ledger verify", []string{"expect", "seq"}, []string{intact, broken}, player.verifyLedger},
-)
-
-func byName(all ...command) map[string]command {
-	named := map[string]command{}
-	for _, c := range all {
-		named[c.name] = c
-	}
-	return named
+// commands has each command by the name that a step gives it.
+var commands = map[string]command{
+	"approve":       {keys: []string{"expect", "findings"}, outcomes: verdicts, do: (*player).approve},
+	"verify":        {keys: []string{"expect", "findings"}, outcomes: verdicts, do: (*player).verify},
+	"proxy":         {keys: []string{"prompt", "calls"}, do: (*player).proxy},
+	"runs show":     {do: (*player).showRun},
+	"ledger verify": {keys: []string{"expect", "seq"}, outcomes: []string{intact, broken}, do: (*player).verifyLedger},
 }
 
 // approve gives no reason, so a SECURITY finding is refused.
-func (p player) approve(ctx context.Context, s step) error {
-	return p.judge(s, rules.Identity, func(g *gate.Gate) (*finding.Report, error) {
-		return g.Approve(ctx, nil, gate.Reviewer{
-			Launch:  func(finding.Finding) (bool, error) { return true, nil },
-			Changes: func(string, []finding.Finding) (gate.Decision, error) { return gate.Decision{Approve: true}, nil },
-		})
+func (p *player) approve(ctx context.Context, s step) error {
+	return p.runGate(s, rules.Identity, func(g *gate.Gate) (*finding.Report, error) {
+		return g.Approve(ctx, nil, gate.AgreeToAll(""))
 	})
 }
 
-func (p player) verify(ctx context.Context, s step) error {
-	return p.judge(s, rules.Security, func(g *gate.Gate) (*finding.Report, error) { return g.Verify(ctx, nil) })
+func (p *player) verify(ctx context.Context, s step) error {
+	return p.runGate(s, rules.Security, func(g *gate.Gate) (*finding.Report, error) {
+		return g.Verify(ctx, nil)
+	})
 }
 
-func (p player) judge(s step, threshold rules.Severity, run func(*gate.Gate) (*finding.Report, error)) error {
-	var unrecorded error
-	log := logtext.New(func(text, advice string) { unrecorded = hint.New(text, advice) })
-	g, err := gate.Open(p.project, gate.Options{State: p.state, Log: log})
+// runGate runs a command of the gate, and checks its verdict and findings. Anything that the gate logs is an error,
+// since later steps rely on the ledger.
+func (p *player) runGate(s step, threshold rules.Severity, run func(*gate.Gate) (*finding.Report, error)) error {
+	var logged error
+	log := logtext.New(func(text, advice string) { logged = hint.New(text, advice) })
+	g, err := gate.Open(p.sandbox.project, gate.Options{State: p.sandbox.state, Log: log})
 	if err != nil {
 		return err
 	}
 	r, err := run(g)
-	if err := errors.Join(err, unrecorded); err != nil {
+	if err := errors.Join(err, logged); err != nil {
 		return err
 	}
 	var findings []string
@@ -75,40 +71,43 @@ func (p player) judge(s step, threshold rules.Severity, run func(*gate.Gate) (*f
 	verdict := r.Verdict(threshold)
 	p.yield(Reported{r, verdict})
 	p.check(s.expect, verdict.String())
-	p.check(s.findings, listing(findings))
+	p.check(s.findings, findingsText(findings))
 	return nil
 }
 
-func (p player) showRun(context.Context, step) error {
+func (p *player) showRun(ctx context.Context, _ step) error {
 	if p.lastRun == "" {
 		return errors.New("no earlier step has run the proxy")
 	}
-	run, err := p.ledger.Find(context.Background(), p.lastRun)
+	run, err := p.sandbox.ledger.Find(ctx, p.lastRun)
 	if err != nil {
 		return err
 	}
-	spans, err := run.Events(context.Background())
-	if err == nil {
-		p.yield(Traced{run, spans})
+	spans, err := run.Events(ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	p.yield(RunShown{Run: run, Spans: spans})
+	return nil
 }
 
-func (p player) verifyLedger(_ context.Context, s step) error {
-	v, err := p.ledger.Verify(context.Background())
+func (p *player) verifyLedger(ctx context.Context, s step) error {
+	v, err := p.sandbox.ledger.Verify(ctx)
 	if err != nil {
 		return err
 	}
-	outcome, place := intact, "no broken entry"
+	outcome := intact
+	place := "no broken entry"
 	if len(v.Broken) > 0 {
-		outcome, place = broken, at(v.Broken[0].Seq)
+		outcome = broken
+		place = breakAt(v.Broken[0].Seq)
 	} else if len(v.Incomplete) > 0 {
 		outcome = finding.Unchecked.String()
 	}
-	p.yield(Audited{v})
+	p.yield(LedgerVerified{v})
 	p.check(s.expect, outcome)
 	p.check(s.seq, place)
 	return nil
 }
 
-func at(seq uint64) string { return fmt.Sprint("a break at seq=", seq) }
+func breakAt(seq uint64) string { return fmt.Sprint("a break at seq=", seq) }

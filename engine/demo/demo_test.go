@@ -49,7 +49,8 @@ func play(t *testing.T, text []byte) (misses []string, _ error) {
 	checked := false
 	err = s.Play(t.Context(), func(e Event) {
 		c, ok := e.(Checked)
-		if checked = checked || ok; ok && !c.Held() {
+		checked = checked || ok
+		if ok && !c.Held() {
 			misses = append(misses, c.Got)
 		}
 	})
@@ -89,10 +90,10 @@ func TestWrongExpectationsMiss(t *testing.T) {
 		"verdict":          {"rug_pull", "expect: failed", "expect: passed", []string{"failed"}},
 		"too few findings": {"rug_pull", ", SECURITY INJ-007", "", []string{"SECURITY INJ-004, SECURITY INJ-007"}},
 		"severity":         {"schema_widening", "SECURITY SEC", "SAFE SEC", []string{"SECURITY SEC-021"}},
-		"seq":              {"rug_pull", "seq: 8", "seq: 4", []string{at(8)}},
+		"seq":              {"rug_pull", "seq: 8", "seq: 4", []string{breakAt(8)}},
 		"no tampering":     {"rug_pull", "tamper:", "#", []string{intact, "no broken entry"}},
 		"rule": {
-			"injected_email", "rule: untrusted-recipient", "rule: other", []string{by("untrusted-recipient")},
+			"injected_email", "rule: untrusted-recipient", "rule: other", []string{refusalBy("untrusted-recipient")},
 		},
 		"no prompt": {"injected_email", "prompt:", "#", []string{denied}},
 		"loose policy": {

@@ -9,14 +9,14 @@ import (
 // Event is one thing that happens in a play. Its strings may hold hostile text.
 type Event interface{ event() }
 
-// Cast opens a play with the tools that its servers declare at first.
-type Cast []Tool
+// Tools is the first event: the tools that the servers declare at the start.
+type Tools []Tool
 
-// Tool is one of a cast.
+// Tool is a tool of a scripted server.
 type Tool struct{ Server, Name, Description string }
 
-// Scene begins a step.
-type Scene struct {
+// StepStarted begins a step.
+type StepStarted struct {
 	Number int
 	Say    string
 }
@@ -28,8 +28,8 @@ type Tampered struct {
 	Old, New string
 }
 
-// Ran names the command whose work the next events show.
-type Ran struct{ Command string }
+// CommandStarted names the command whose work the next events show.
+type CommandStarted struct{ Command string }
 
 // Reported is the outcome of approve or verify.
 type Reported struct {
@@ -46,14 +46,14 @@ type Called struct {
 	Reached                 bool // a server received it
 }
 
-// Traced is the last run of the proxy, read back from its journal.
-type Traced struct {
+// RunShown is the last run of the proxy, read back from its journal.
+type RunShown struct {
 	Run   *ledger.Run
 	Spans []ledger.Event
 }
 
-// Audited is the outcome of verifying the ledger.
-type Audited struct{ Verification *ledger.Verification }
+// LedgerVerified is the outcome of verifying the ledger.
+type LedgerVerified struct{ Verification *ledger.Verification }
 
 // Checked is an expectation, beside what happened.
 type Checked struct {
@@ -61,16 +61,16 @@ type Checked struct {
 	Want, Got string
 }
 
-// Held reports whether the two agree.
+// Held reports whether what happened is what was expected.
 func (c Checked) Held() bool { return c.Want == c.Got }
 
-func (Cast) event()     {}
-func (Scene) event()    {}
-func (Tampered) event() {}
-func (Ran) event()      {}
-func (Reported) event() {}
-func (Prompted) event() {}
-func (Called) event()   {}
-func (Traced) event()   {}
-func (Audited) event()  {}
-func (Checked) event()  {}
+func (Tools) event()          {}
+func (StepStarted) event()    {}
+func (Tampered) event()       {}
+func (CommandStarted) event() {}
+func (Reported) event()       {}
+func (Prompted) event()       {}
+func (Called) event()         {}
+func (RunShown) event()       {}
+func (LedgerVerified) event() {}
+func (Checked) event()        {}

@@ -15,6 +15,7 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
+// parse reads a scenario. Its helpers leave their errors on the nodes of the document, which reports them at the end.
 func parse(text []byte, name string) (*Scenario, error) {
 	top, err := document.ParseYAML(text, name)
 	if err != nil {
@@ -22,33 +23,38 @@ func parse(text []byte, name string) (*Scenario, error) {
 	}
 	top.Only("title", "servers", "policy", "steps")
 	s := &Scenario{Title: required(top.Get("title")).Text(), policy: readPolicy(top.Get("policy"))}
-	servers, steps := required(top.Get("servers")), required(top.Get("steps"))
+	servers := required(top.Get("servers"))
+	steps := required(top.Get("steps"))
 	names := serverNames(servers)
 	s.servers = readServers(servers)
 	for _, item := range steps.Items() {
 		s.steps = append(s.steps, readStep(item, names))
 	}
-	if !slices.ContainsFunc(s.steps, step.expects) {
+	if !slices.ContainsFunc(s.steps, step.hasExpectation) {
 		steps.Failf(`no step or call has an "expect", so the scenario could not fail`)
 	}
 	return s, top.Err()
 }
 
-func (s step) expects() bool {
-	return cmp.Or(s.expect, s.findings) != expectation{} || slices.ContainsFunc(s.calls, func(c call) bool { return c.expect != expectation{} })
+// hasExpectation reports whether the step, or one of its calls, can turn out other than expected.
+func (s step) hasExpectation() bool {
+	return s.expect.isSet() || s.findings.isSet() ||
+		slices.ContainsFunc(s.calls, func(c call) bool { return c.expect.isSet() })
 }
 
 var serverName = regexp.MustCompile(`^\w[\w-]{0,39}$`)
 
-func serverNames(servers document.Node) (names []string) {
+func serverNames(servers document.Node) []string {
+	var names []string
 	for name, server := range servers.Members() {
-		if names = append(names, name); !serverName.MatchString(name) {
+		names = append(names, name)
+		if !serverName.MatchString(name) {
 			server.FailAtKey("a server's name is up to 40 letters, digits, _ and -")
 		}
 	}
-	const most = 16 // each takes a port
-	if len(names) == 0 || len(names) > most {
-		servers.Failf("a scenario has 1 to %d servers", most)
+	const maxServers = 16 // each takes a port
+	if len(names) == 0 || len(names) > maxServers {
+		servers.Failf("a scenario has 1 to %d servers", maxServers)
 	}
 	return names
 }
@@ -57,7 +63,8 @@ func readServers(servers document.Node) *tree.Value {
 	for _, server := range servers.Members() {
 		server.Only("instructions", "tools")
 		for _, tool := range server.Get("tools").Members() {
-			if tool.Expect(tree.Object, "a map of names to values"); tool.Get("name").IsSet() {
+			tool.Expect(tree.Object, "a map of names to values")
+			if tool.Get("name").IsSet() {
 				tool.Get("name").FailAtKey(`a tool is named by its key, and has no "name"`)
 			}
 		}
@@ -77,26 +84,30 @@ func readPolicy(n document.Node) *tree.Value {
 
 func readStep(n document.Node, servers []string) step {
 	s := step{line: n.Line()}
-	var known bool
-	if s.run, known = commands[document.OneOf(required(n.Get("run")), "command", slices.Sorted(maps.Keys(commands)))]; known {
-		n.Only(append([]string{"say", "release", "tamper", "run"}, s.run.keys...)...)
+	s.command = document.OneOf(required(n.Get("run")), "command", slices.Sorted(maps.Keys(commands)))
+	cmd, known := commands[s.command]
+	if known {
+		n.Only(append([]string{"say", "release", "tamper", "run"}, cmd.keys...)...)
 	}
-	s.say, s.prompt = required(n.Get("say")).Text(), n.Get("prompt").Text()
+	s.say = required(n.Get("say")).Text()
+	s.prompt = n.Get("prompt").Text()
 	n.Get("release").Only(servers...)
-	s.release, s.tamper = readServers(n.Get("release")), readForgery(n.Get("tamper"))
-	s.expect = expectingOne(n.Get("expect"), s.run.outcomes...)
+	s.release = readServers(n.Get("release"))
+	s.tamper = readTampering(n.Get("tamper"))
+	s.expect = expectingOneOf(n.Get("expect"), cmd.outcomes...)
 	s.findings = expecting(n.Get("findings"), readFindings(n.Get("findings")))
 	if seq := n.Get("seq"); seq.IsSet() {
 		number, err := strconv.ParseUint(seq.Text(), 10, 64)
-		if s.seq = expecting(seq, at(number)); err != nil || s.expect.want != broken {
+		s.seq = expecting(seq, breakAt(number))
+		if err != nil || s.expect.want != broken {
 			seq.Failf(`"seq" is the number of an entry, and needs "expect: %s"`, broken)
 		}
 	}
 	for _, item := range n.Get("calls").Items() {
 		s.calls = append(s.calls, readCall(item))
 	}
-	if slices.Contains(s.run.keys, "calls") && s.calls == nil {
-		n.Failf(`"run: %s" needs "calls"`, s.run.name)
+	if slices.Contains(cmd.keys, "calls") && s.calls == nil {
+		n.Failf(`"run: %s" needs "calls"`, s.command)
 	}
 	return s
 }
@@ -113,32 +124,40 @@ func readFindings(n document.Node) string {
 	for _, item := range n.Items() {
 		severity, id, _ := strings.Cut(item.Text(), " ")
 		rule, known := rules.Find(id)
-		if !known || new(rules.Severity).UnmarshalText([]byte(severity)) != nil {
+		err := new(rules.Severity).UnmarshalText([]byte(severity))
+		if !known || err != nil {
 			item.Failf(`%q is not a severity and a rule, such as "SECURITY INJ-004"`, item.Text())
 		}
 		findings = append(findings, severity+" "+string(rule.ID))
 	}
-	return listing(findings)
+	return findingsText(findings)
 }
 
-func readForgery(n document.Node) *forgery {
+func readTampering(n document.Node) *tampering {
 	if !n.IsSet() {
 		return nil
 	}
 	n.Only("kind", "replace", "with")
-	f := &forgery{chain.Kind(required(n.Get("kind")).Text()), required(n.Get("replace")).Text(), required(n.Get("with")).Text()}
-	if f.old == "" || f.old == f.new {
+	t := &tampering{
+		kind: chain.Kind(required(n.Get("kind")).Text()),
+		old:  required(n.Get("replace")).Text(),
+		new:  required(n.Get("with")).Text(),
+	}
+	if t.old == "" || t.old == t.new {
 		n.Failf(`"replace" must be some text, and differ from "with"`)
 	}
-	return f
+	return t
 }
 
 func readCall(n document.Node) call {
 	n.Only("tool", "args", "result", "expect", "rule")
 	expect, rule := n.Get("expect"), n.Get("rule")
 	c := call{
-		tool: required(n.Get("tool")).Text(), args: cmp.Or(objectIn(n.Get("args")), tree.NewObject()), result: n.Get("result").Text(),
-		expect: expectingOne(expect, allowed, denied), rule: expecting(rule, by(rule.Text())),
+		tool:   required(n.Get("tool")).Text(),
+		args:   cmp.Or(objectIn(n.Get("args")), tree.NewObject()),
+		result: n.Get("result").Text(),
+		expect: expectingOneOf(expect, allowed, denied),
+		rule:   expecting(rule, refusalBy(rule.Text())),
 	}
 	if rule.IsSet() && c.expect.want != denied {
 		rule.Failf(`a "rule" needs "expect: %s"`, denied)
@@ -146,7 +165,7 @@ func readCall(n document.Node) call {
 	return c
 }
 
-func expectingOne(n document.Node, outcomes ...string) expectation {
+func expectingOneOf(n document.Node, outcomes ...string) expectation {
 	if n.Value == nil {
 		return expectation{}
 	}
@@ -160,9 +179,10 @@ func required(n document.Node) document.Node {
 	return n
 }
 
-// objectIn returns nil if n is not set.
+// objectIn returns the map at n, or nil if n is not set.
 func objectIn(n document.Node) *tree.Value {
-	if n.Expect(tree.Object, "a map of names to values"); !n.IsSet() {
+	n.Expect(tree.Object, "a map of names to values")
+	if !n.IsSet() {
 		return nil
 	}
 	return n.Typed()

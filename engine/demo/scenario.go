@@ -1,8 +1,12 @@
-// Package demo plays a scenario through the real engine, in a project and a
-// state directory that last as long as the play.
+// Package demo plays a scenario through the real engine, in a project and a state directory that last only as long
+// as the play.
 //
-// A scenario may come from a stranger. It has no way to name a command, an
-// address or a file: the play writes each server's launch itself.
+// [Load] reads a [Scenario]: some scripted servers, and steps that each run one of Sentinel's commands and say what
+// to expect of it. [Scenario.Play] runs the steps and yields an [Event] for all that happens, and a [Narrator] prints
+// the events.
+//
+// A scenario may come from anyone. It has no way to name a command, an address or a file: the sandbox writes each
+// server's launch itself.
 package demo
 
 import (
@@ -34,8 +38,8 @@ type step struct {
 	line    int
 	say     string
 	release *tree.Value // a merge patch for the servers
-	tamper  *forgery
-	run     command
+	tamper  *tampering
+	command string // a key of commands
 
 	prompt string
 	calls  []call
@@ -43,8 +47,8 @@ type step struct {
 	expect, findings, seq expectation
 }
 
-// forgery replaces a text in the ledger's entries of one kind.
-type forgery struct {
+// tampering replaces a text in the ledger's entries of one kind.
+type tampering struct {
 	kind     chain.Kind
 	old, new string
 }
@@ -64,8 +68,10 @@ type expectation struct {
 	want string
 }
 
-// listing spells findings so that their order does not count.
-func listing(findings []string) string {
+func (e expectation) isSet() bool { return e != expectation{} }
+
+// findingsText spells findings so that their order does not count.
+func findingsText(findings []string) string {
 	if len(findings) == 0 {
 		return "no findings"
 	}
@@ -74,8 +80,9 @@ func listing(findings []string) string {
 
 const extension = ".yaml"
 
-// Names returns those of the built-in scenarios.
-func Names() (names []string) {
+// Names returns the names of the built-in scenarios.
+func Names() []string {
+	var names []string
 	files, _ := scenarios.Files.ReadDir(".") // it is embedded
 	for _, f := range files {
 		names = append(names, strings.TrimSuffix(f.Name(), extension))
@@ -91,7 +98,8 @@ func Load(name string) (*Scenario, error) {
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("no scenario or file is named %q%s", name, suggest.Instead(name, Names()))
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	s, err := parse(text, name)

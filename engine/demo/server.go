@@ -16,6 +16,7 @@ type server struct {
 	reached  bool
 }
 
+// release changes what the server declares by a merge patch, as a new version would.
 func (s *server) release(patch *tree.Value) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -38,14 +39,15 @@ func merge(target, patch *tree.Value) *tree.Value {
 	}
 }
 
-// cue sets the result of the next call.
-func (s *server) cue(result string) {
+// expectCall sets the result of the next call.
+func (s *server) expectCall(result string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.result, s.reached = result, false
+	s.result = result
+	s.reached = false
 }
 
-// called reports whether a call has come since the last cue.
+// called reports whether a call has come since the last expectCall.
 func (s *server) called() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -14,38 +14,48 @@ import (
 	"github.com/sentinel/sentinel/engine/state"
 )
 
-// apply goes behind the ledger's back, as an attacker would: it knows only what docs/ledger.md says of the database.
-func (f *forgery) apply(dir state.Dir) (forged []Tampered, _ error) {
-	l, err := evidence.Open(dir)
+// apply edits the ledger's database directly, as an attacker would. It knows only what docs/ledger.md says of it.
+func (t *tampering) apply(dir state.Dir) ([]Tampered, error) {
+	store, err := evidence.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	db, err := bbolt.Open(l.Path(), 0o600, &bbolt.Options{Timeout: time.Second})
+	db, err := bbolt.Open(store.Path(), 0o600, &bbolt.Options{Timeout: time.Second})
 	if err != nil {
 		return nil, err
 	}
 	defer db.Close()
+	var edits []Tampered
 	err = db.Update(func(tx *bbolt.Tx) error {
 		entries, err := tx.CreateBucketIfNotExists([]byte("entries/1"))
-		for seq := uint64(1); err == nil && seq <= entries.Sequence(); seq++ {
-			key := binary.BigEndian.AppendUint64(nil, seq)
-			if line, ok := f.rewrite(entries.Get(key)); ok {
-				forged, err = append(forged, Tampered{seq, f.kind, f.old, f.new}), entries.Put(key, line)
-			}
+		if err != nil {
+			return err
 		}
-		return err
+		for seq := uint64(1); seq <= entries.Sequence(); seq++ {
+			key := binary.BigEndian.AppendUint64(nil, seq)
+			line, changed := t.rewrite(entries.Get(key))
+			if !changed {
+				continue
+			}
+			if err := entries.Put(key, line); err != nil {
+				return err
+			}
+			edits = append(edits, Tampered{Seq: seq, Kind: t.kind, Old: t.old, New: t.new})
+		}
+		return nil
 	})
-	if err == nil && forged == nil {
-		err = fmt.Errorf("no %q entry of the ledger holds %q", f.kind, f.old)
+	if err == nil && edits == nil {
+		return nil, fmt.Errorf("no %q entry of the ledger holds %q", t.kind, t.old)
 	}
-	return forged, err
+	return edits, err
 }
 
 // rewrite changes the first occurrence in the payload, and leaves the hashes.
-func (f *forgery) rewrite(line []byte) (_ []byte, changed bool) {
+func (t *tampering) rewrite(line []byte) (edited []byte, changed bool) {
 	var e chain.Entry
-	if json.Unmarshal(line, &e) != nil || e.Kind != f.kind || !bytes.Contains(e.Payload, []byte(f.old)) {
+	err := json.Unmarshal(line, &e)
+	if err != nil || e.Kind != t.kind || !bytes.Contains(e.Payload, []byte(t.old)) {
 		return nil, false
 	}
-	return bytes.Replace(line, e.Payload, bytes.Replace(e.Payload, []byte(f.old), []byte(f.new), 1), 1), true
+	return bytes.Replace(line, e.Payload, bytes.Replace(e.Payload, []byte(t.old), []byte(t.new), 1), 1), true
 }
