@@ -12,8 +12,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/mcp/probe"
 	"github.com/sentinel/sentinel/engine/proxy"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
 const (
@@ -39,6 +41,10 @@ func proxyCommand() command {
 }
 
 func runProxy(in *invocation) error {
+	if os.Getenv(launch.BehindProxy) != "" {
+		return hint.New("this proxy was started by a proxy",
+			`name it in a client's config as "sentinel proxy", not among its own servers`)
+	}
 	config, err := in.listenConfig()
 	if err != nil {
 		return err

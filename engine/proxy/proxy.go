@@ -14,19 +14,16 @@ import (
 	"io"
 	"log/slog"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/enforce/trust"
 	"github.com/sentinel/sentinel/engine/evidence"
-	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/lock/guard"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/state"
-	"github.com/sentinel/sentinel/internal/hint"
 )
 
 // Options adjust a proxy.
@@ -76,9 +73,6 @@ func New(dir string, opts Options) (*Proxy, error) {
 	root, err := project.FindRoot(dir)
 	if err != nil {
 		return nil, err
-	}
-	if os.Getenv(launch.BehindProxy) != "" {
-		return nil, hint.New("this proxy was started by a proxy", `name it in a client's config as "sentinel proxy", not among its own servers`)
 	}
 	const usualAnchor = 30 * time.Second
 	opts.patience, opts.anchor = cmp.Or(opts.patience, patience), cmp.Or(opts.anchor, usualAnchor)
