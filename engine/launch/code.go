@@ -9,8 +9,8 @@ import (
 	"github.com/sentinel/sentinel/engine/project"
 )
 
-// Code is what a server's command line says about the packages that it fetches. It is the part of [pin.CommandLine] that
-// runs nothing, and so needs no approval.
+// Code is what a server's command line says about the packages that it fetches. It is the part of [pin.CommandLine]
+// that runs nothing, and so needs no approval.
 type Code interface {
 	// Unpinned says why some or all of the code cannot be pinned, or is "".
 	Unpinned() string

@@ -71,8 +71,8 @@ func PinMismatch(lock *lockfile.Lock, name string, resolved lockfile.Pin) *findi
 	return &f
 }
 
-// WithPin adds the pin to the finding on a new server, which has no [PinMismatch] to show its code. Any other finding is
-// returned as it is.
+// WithPin adds the pin to the finding on a new server, which has no [PinMismatch] to show its code. Any other finding
+// is returned as it is.
 func WithPin(f finding.Finding, p lockfile.Pin) finding.Finding {
 	if f.Rule == rules.NotLocked && !p.IsZero() {
 		f.New += "\n" + p.String()

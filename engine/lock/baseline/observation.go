@@ -79,8 +79,8 @@ func (o *Observation) Start(ctx context.Context, opts launch.Options) {
 	o.Surface = o.Varying.Mask(o.Raw)
 }
 
-// VaryingFindings returns the SECURITY findings in the text that is masked as varying. The lock does not hold that text,
-// so a server could otherwise say anything there.
+// VaryingFindings returns the SECURITY findings in the text that is masked as varying. The lock does not hold that
+// text, so a server could otherwise say anything there.
 func (o Observation) VaryingFindings() []finding.Finding {
 	if len(o.Varying) == 0 {
 		return nil

@@ -34,8 +34,8 @@ type Review struct {
 	InLock []finding.Finding
 }
 
-// Review returns a review of each observation, in order. Each server is judged beside the locked surfaces of the others,
-// and not beside their observations, because the lock is all that a proxy knows of them.
+// Review returns a review of each observation, in order. Each server is judged beside the locked surfaces of the
+// others, and not beside their observations, because the lock is all that a proxy knows of them.
 func (b Baseline) Review(observed ...Observation) []Review {
 	// The servers that have not drifted share one classifier, which is costly to build.
 	lockClassifier := sync.OnceValue(func() *drift.Classifier { return drift.NewClassifier(SurfacesOf(b.Lock, nil)) })

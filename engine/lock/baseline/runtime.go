@@ -42,7 +42,8 @@ func RuntimeFindings(
 }
 
 // AuditAtRuntime returns the SECURITY findings on the definitions that were approved as shown only to the proxy. It
-// leaves out an item that the server now declares in a new way, since the approved variant goes with the old definition.
+// leaves out an item that the server now declares in a new way, since the approved variant goes with the old
+// definition.
 func AuditAtRuntime(lock *lockfile.Lock, o Observation) []finding.Finding {
 	entry := lock.Servers[o.Name]
 	isNew := func(item surface.Item) bool { return !HasDefinition(entry.Surface, item) }

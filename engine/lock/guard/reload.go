@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,129 +20,132 @@ const (
 	settleTime = 20 * time.Millisecond
 	// maxSettleTime bounds that wait, which holds up calls.
 	maxSettleTime = 2 * time.Second
-	// retryAfter is how soon a reading is checked again, for the causes that no stamp shows.
-	retryAfter = 5 * time.Second
-	day        = 24 * time.Hour
+	// recheckInterval is how soon a snapshot is checked again for the changes that no stamp shows.
+	recheckInterval = 5 * time.Second
+	// maxAgeForStart is how old a snapshot may be when a server is started from it.
+	maxAgeForStart = time.Second
 )
 
-// reading is the view in force, and what tells when to read the files again.
-type reading struct {
+// snapshot is the view in force, with what is needed to tell cheaply whether the files must be loaded again.
+type snapshot struct {
 	view      *View
 	files     stamps // of the lock and sentinel.yaml
-	triggers  stamps // see checkout.Result
-	indexLock string
-	time      time.Time
+	triggers  stamps // of the files whose change may end a wait for review; see [checkout.Result]
+	indexLock string // the file that exists while git changes the working tree
+	loaded    time.Time
 	expires   time.Time
-	problem   string // why view is older than the files, if it is
+	loadErr   string // why view is older than the files, if it is
 }
 
-func (r *reading) current() bool {
-	return r.files.current() && r.triggers.current() && time.Now().Before(r.expires)
+// isCurrent reports whether the snapshot can be used without another look at the files' content.
+func (s *snapshot) isCurrent() bool {
+	return s.files.unchanged() && s.triggers.unchanged() && time.Now().Before(s.expires)
 }
 
-// settled reports whether nothing but an edit can outdate the reading: nothing is broken or waits, and no day has ended.
-func (r *reading) settled() bool {
-	return r.problem == "" && len(r.view.waiting) == 0 && sameDay(r.time, time.Now())
+// isStable reports whether only an edit can outdate the snapshot: no file is broken, no change waits for review, and no
+// day has ended, with which a waiver might.
+func (s *snapshot) isStable() bool {
+	return s.loadErr == "" && len(s.view.pending) == 0 && sameDay(s.loaded, time.Now())
 }
 
-// stamps are some files as they were at one time.
-type stamps []stamp
-
-type stamp struct {
-	path string
-	info fs.FileInfo // nil if there was no such file
+func sameDay(a, b time.Time) bool {
+	const day = 24 * time.Hour
+	return a.Truncate(day).Equal(b.Truncate(day))
 }
 
-func stampsOf(paths ...string) (all stamps) {
-	for _, path := range paths {
-		info, _ := os.Stat(path)
-		all = append(all, stamp{path, info})
-	}
-	return all
-}
-
-// current reports whether no file has changed.
-func (all stamps) current() bool {
-	return !slices.ContainsFunc(all, func(s stamp) bool {
-		info, _ := os.Stat(s.path)
-		if s.info == nil || info == nil {
-			return s.info != info
-		}
-		return !os.SameFile(s.info, info) || s.info.Size() != info.Size() || !s.info.ModTime().Equal(info.ModTime())
-	})
-}
-
-func (gd *Guard) stampFiles() stamps {
-	return stampsOf(filepath.Join(gd.root, project.LockFile), filepath.Join(gd.root, project.SettingsFile))
-}
-
-// View returns the lock and the settings in force. It returns the same view until either changes, or a
-// day ends, as waivers do. The two change as one: while either is broken, both stay as they were.
-func (gd *Guard) View() *View {
-	if last := gd.reading.Load(); last.current() {
+// View returns the lock and the settings in force. It returns the same view until either changes, or until a day ends,
+// as waivers do. The two change as one: while either is broken, both stay as they were.
+func (g *Guard) View() *View {
+	if last := g.snapshot.Load(); last.isCurrent() {
 		return last.view
 	}
-	return gd.reloadUnless((*reading).current)
+	return g.reloadUnless((*snapshot).isCurrent)
 }
 
-// viewForStart is View for the start of a server, which also depends on the commit that is checked out.
-func (gd *Guard) viewForStart() *View {
-	return gd.reloadUnless(func(r *reading) bool { return r.current() && time.Since(r.time) < time.Second })
+// viewForStart is like View, but also loads an older snapshot again. The start of a server also depends on
+// the clients' configs and on the commit that is checked out.
+func (g *Guard) viewForStart() *View {
+	return g.reloadUnless(func(s *snapshot) bool { return s.isCurrent() && time.Since(s.loaded) < maxAgeForStart })
 }
 
-func (gd *Guard) reloadUnless(fresh func(*reading) bool) *View {
-	gd.reloading.Lock()
-	defer gd.reloading.Unlock()
-	last := gd.reading.Load()
+// reloadUnless returns the view in force, after loading the files again if the snapshot is not fresh.
+func (g *Guard) reloadUnless(fresh func(*snapshot) bool) *View {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	last := g.snapshot.Load()
 	if fresh(last) {
 		return last.view
 	}
-	files, edited := last.files, !last.files.current()
-	// Most readings expire only to look for a misnamed settings file, which no stamp shows.
-	if last.settled() && !edited && !time.Now().Before(last.expires) && project.CheckSettingsName(gd.root) == nil {
-		next := *last
-		next.expires = time.Now().Add(retryAfter)
-		gd.reading.Store(&next)
-		if fresh(&next) {
-			return next.view
+	edited := !last.files.unchanged()
+	if !edited && g.canRenew(last) {
+		renewed := *last
+		renewed.expires = time.Now().Add(recheckInterval)
+		g.snapshot.Store(&renewed)
+		if fresh(&renewed) {
+			return renewed.view
 		}
 	}
-	if edited {
-		files = gd.settle(last.indexLock)
-	}
-	next, err := gd.read(files, last.view)
-	switch {
-	case err != nil:
-		next = &reading{view: last.view, files: files, indexLock: last.indexLock, time: time.Now(), problem: err.Error()}
-		next.expires = next.time.Add(retryAfter)
-		if edited || next.problem != last.problem {
-			gd.opts.Log.Warn("the last good lock stays in force, with its settings", "error", err)
-		}
-	case !edited && last.problem == "" && sameDay(last.time, next.time) && slices.Equal(last.view.waiting, next.view.waiting):
-		next.view = last.view // a new view would have every server's lists read again
-	}
-	gd.reading.Store(next)
+	next := g.reload(last, edited)
+	g.snapshot.Store(next)
 	return next.view
 }
 
-func sameDay(a, b time.Time) bool { return a.Truncate(day).Equal(b.Truncate(day)) }
+// canRenew reports whether a snapshot has expired but is still good. Most expire only so that the guard looks for a
+// misnamed settings file, which no stamp shows.
+func (g *Guard) canRenew(s *snapshot) bool {
+	expired := !time.Now().Before(s.expires)
+	return expired && s.isStable() && project.CheckSettingsName(g.root) == nil
+}
 
-// settle returns the stamps of the files once they rest, and git is not changing the working tree.
-func (gd *Guard) settle(indexLock string) stamps {
+// reload returns the snapshot that follows last. If the files cannot be loaded, that snapshot keeps the last view.
+// edited says whether the lock or sentinel.yaml has changed since last.
+func (g *Guard) reload(last *snapshot, edited bool) *snapshot {
+	files := last.files
+	if edited {
+		files = g.waitUntilSettled(last.indexLock)
+	}
+	next, err := g.load(files, last.view)
+	if err != nil {
+		if edited || err.Error() != last.loadErr {
+			g.opts.Log.Warn("the last good lock stays in force, with its settings", "error", err)
+		}
+		now := time.Now()
+		return &snapshot{
+			view:      last.view,
+			files:     files,
+			indexLock: last.indexLock,
+			loaded:    now,
+			expires:   now.Add(recheckInterval),
+			loadErr:   err.Error(),
+		}
+	}
+	sameInputs := !edited && last.loadErr == "" && sameDay(last.loaded, next.loaded)
+	if sameInputs && slices.Equal(last.view.pending, next.view.pending) {
+		next.view = last.view // a new view would have every server's lists read again
+	}
+	return next
+}
+
+// waitUntilSettled returns the stamps of the files once they rest, and git is not changing the working tree.
+func (g *Guard) waitUntilSettled(indexLock string) stamps {
 	deadline := time.Now().Add(maxSettleTime)
 	for {
-		files := gd.stampFiles()
+		files := g.stampFiles()
 		time.Sleep(settleTime)
-		busy := indexLock != "" && textfile.Exists(indexLock)
-		if files.current() && !busy || time.Now().After(deadline) {
+		gitBusy := indexLock != "" && textfile.Exists(indexLock)
+		settled := files.unchanged() && !gitBusy
+		if settled || time.Now().After(deadline) {
 			return files
 		}
 	}
 }
 
-// read loads the project, whose files had these stamps just before. last is nil at the start.
-func (gd *Guard) read(files stamps, last *View) (*reading, error) {
-	p, err := project.LoadRoot(gd.root, gd.opts.Configs...)
+var errLockGone = hint.New("this project had a "+project.LockFile+", and it is gone",
+	`restore it from git, or run "sentinel approve"`)
+
+// load reads the project and its lock, whose stamps were files just before. last is the view so far, or nil.
+func (g *Guard) load(files stamps, last *View) (*snapshot, error) {
+	p, err := project.LoadRoot(g.root, g.opts.Configs...)
 	if err != nil {
 		return nil, err
 	}
@@ -151,40 +153,75 @@ func (gd *Guard) read(files stamps, last *View) (*reading, error) {
 	if err != nil {
 		return nil, err
 	}
-	if lock == nil && (last != nil && !last.provisional || gd.memory.hadLock()) {
-		err := errors.New("this project had a " + project.LockFile + ", and it is gone")
-		return nil, hint.With(err, `restore it from git, or run "sentinel approve"`)
+	// Deleting the lock must not be a way to have every server trusted at first sight.
+	wasLocked := last != nil && !last.provisional
+	if lock == nil && (wasLocked || g.local.hadLock()) {
+		return nil, errLockGone
 	}
 
-	result := checkout.Review(gd.opts.State, p, lock)
-	view := &View{Baseline: result.Baseline, provisional: lock == nil, waiting: result.Notes()}
+	inForce := checkout.Review(g.opts.State, p, lock)
+	view := &View{Baseline: inForce.Baseline, provisional: lock == nil, pending: inForce.Notes()}
 	if view.provisional {
-		view.Lock, err = gd.memory.firstSights()
+		view.Lock, err = g.local.firstSights()
 		if err != nil {
 			return nil, err
 		}
-	} else if len(view.waiting) == 0 {
-		gd.memory.MarkLocked()
+	} else if len(view.pending) == 0 {
+		g.local.MarkLocked()
 	}
-	gd.logWaiting(view, last)
+	g.logPending(view, last)
 
-	next := &reading{view: view, files: files, triggers: stampsOf(result.Triggers...), indexLock: result.IndexLock, time: time.Now()}
-	next.expires = next.time.Add(retryAfter)
-	return next, nil
+	now := time.Now()
+	return &snapshot{
+		view:      view,
+		files:     files,
+		triggers:  stampsOf(inForce.Triggers...),
+		indexLock: inForce.IndexLock,
+		loaded:    now,
+		expires:   now.Add(recheckInterval),
+	}, nil
 }
 
-// logWaiting tells of the changes that wait in view, and did not in last.
-func (gd *Guard) logWaiting(view, last *View) {
-	var told []finding.Finding
+// logPending logs the changes that wait for review in view, and did not in last.
+func (g *Guard) logPending(view, last *View) {
+	var logged []finding.Finding
 	if last != nil {
-		told = last.waiting
+		logged = last.pending
 	}
-	for _, note := range view.waiting {
-		if !slices.Contains(told, note) {
-			checkout.LogNote(gd.opts.Log, note)
+	for _, note := range view.pending {
+		if !slices.Contains(logged, note) {
+			checkout.LogNote(g.opts.Log, note)
 		}
 	}
 }
 
-// HasPendingChanges reports whether a change that came with a checkout is not in force.
-func (w *View) HasPendingChanges() bool { return len(w.waiting) > 0 }
+// stamp is the identity, size and modification time that a file had at one time.
+type stamp struct {
+	path string
+	info fs.FileInfo // nil if there was no such file
+}
+
+func (s stamp) changed() bool {
+	info, _ := os.Stat(s.path)
+	if s.info == nil || info == nil {
+		return s.info != info
+	}
+	return !os.SameFile(s.info, info) || s.info.Size() != info.Size() || !s.info.ModTime().Equal(info.ModTime())
+}
+
+type stamps []stamp
+
+func stampsOf(paths ...string) stamps {
+	var all stamps
+	for _, path := range paths {
+		info, _ := os.Stat(path)
+		all = append(all, stamp{path, info})
+	}
+	return all
+}
+
+func (all stamps) unchanged() bool { return !slices.ContainsFunc(all, stamp.changed) }
+
+func (g *Guard) stampFiles() stamps {
+	return stampsOf(filepath.Join(g.root, project.LockFile), filepath.Join(g.root, project.SettingsFile))
+}

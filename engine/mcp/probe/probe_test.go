@@ -133,7 +133,8 @@ func TestStatusThatSaysNothingOfTheEraEndsTheProbe(t *testing.T) {
 			requests.Add(1)
 			w.WriteHeader(status)
 		}))
-		if wantError(t, clients.Launch{URL: url}, probe.Options{}, http.StatusText(status)); requests.Load() != 1 {
+		wantError(t, clients.Launch{URL: url}, probe.Options{}, http.StatusText(status))
+		if requests.Load() != 1 {
 			t.Errorf("HTTP %d: got %d requests, want 1", status, requests.Load())
 		}
 	}
