@@ -25,7 +25,7 @@ func parseCommandLine(root command, args []string) (commandLine, error) {
 	if err != nil {
 		return commandLine{}, err
 	}
-	if len(words) > 0 && (words[0] == "help" || words[0] == "version") {
+	for len(words) > 0 && (words[0] == "help" || words[0] == "version") {
 		flags = []string{"--" + words[0]}
 		words = words[1:]
 	}

@@ -48,7 +48,8 @@ func (w workspace) killUnderLoad(life, answers int, moment time.Duration) error 
 	sent := 0
 	call := func() {
 		tool := "add"
-		if sent++; sent%8 == 0 {
+		sent++
+		if sent%8 == 0 {
 			tool = "absent" // so that every call moves the agent's score, down or back up
 		}
 		fmt.Fprintf(in, `{"jsonrpc":"2.0","id":%d,"method":"tools/call",`+
@@ -62,7 +63,8 @@ func (w workspace) killUnderLoad(life, answers int, moment time.Duration) error 
 		kill()
 	}
 	for lines := bufio.NewScanner(out); lines.Scan(); call() {
-		if answers--; answers == 0 {
+		answers--
+		if answers == 0 {
 			kill()
 		}
 	}

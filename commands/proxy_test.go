@@ -97,7 +97,8 @@ func startProxy(ts *testscript.TestScript, args []string) {
 func readUntil(ts *testscript.TestScript, r *bufio.Reader, text string) string {
 	for {
 		line, err := r.ReadString('\n')
-		if ts.Check(err); strings.Contains(line, text) {
+		ts.Check(err)
+		if strings.Contains(line, text) {
 			return line
 		}
 		ts.Logf("%s", line)

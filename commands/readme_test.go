@@ -13,12 +13,14 @@ func TestReadmeQuotesTheDemo(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, excerpt, found := strings.Cut(strings.ReplaceAll(string(readme), "\r", ""), "```text\n")
-	if excerpt, _, _ = strings.Cut(excerpt, "```"); !found {
+	excerpt, _, _ = strings.Cut(excerpt, "```")
+	if !found {
 		t.Fatal("the README has no excerpt")
 	}
 	rest := stdoutOf(t, "demo")
 	for part := range strings.SplitSeq(excerpt, "…\n") {
-		if _, rest, found = strings.Cut(rest, part); !found {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
 			t.Fatalf("the demo does not print this, or not in this order:\n%s", part)
 		}
 	}

@@ -152,11 +152,13 @@ func TestInterruptionAtEveryEvent(t *testing.T) {
 		ctx, interrupt := context.WithCancel(t.Context())
 		events := 0
 		err := s.Play(ctx, func(Event) {
-			if events++; events == last {
+			events++
+			if events == last {
 				interrupt()
 			}
 		})
-		if interrupt(); err == nil && events < last {
+		interrupt()
+		if err == nil && events < last {
 			return
 		}
 		if !errors.Is(err, context.Canceled) || events != last {
