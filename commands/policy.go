@@ -29,7 +29,7 @@ func policyCommand() command {
 			name:     "test",
 			summary:  "run sequences of calls against the policy, with no server",
 			operands: "[FILE...]",
-			details: "Without a file, reads " + authoring.TrialFile + ".\n" +
+			details: "Without a file, reads " + authoring.DefaultTestFile + ".\n" +
 				"Exits 1 if a decision is not the expected one.",
 			examples: []string{"sentinel policy test"},
 			flags:    []cli.Flag{formatFlag(), configFlag()},
@@ -51,11 +51,11 @@ func policyCommand() command {
 }
 
 func runPolicyInit(in *invocation) error {
-	p, err := authoring.Open(".", in.StringSlice("config")...)
+	p, err := project.Load(".", in.StringSlice("config")...)
 	if err != nil {
 		return err
 	}
-	draft, err := p.Draft()
+	draft, err := authoring.Draft(p)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func runPolicyInit(in *invocation) error {
 		_, err := fmt.Print(draft)
 		return err
 	}
-	if err := p.Add(draft); err != nil {
+	if err := authoring.Save(p, draft); err != nil {
 		return err
 	}
 	fmt.Printf("Wrote a policy to %s. Read it: a running proxy already enforces it.\n"+
@@ -76,30 +76,30 @@ func runPolicyTest(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	p, err := authoring.Open(".", in.StringSlice("config")...)
+	p, err := project.Load(".", in.StringSlice("config")...)
 	if err != nil {
 		return err
 	}
-	results, err := p.Try(in.names()...)
+	results, err := authoring.Test(p, in.names()...)
 	if err != nil {
 		return err
 	}
 	var text strings.Builder
 	failed := 0
 	for _, t := range results {
-		if len(t.Misses) == 0 {
+		if len(t.Failures) == 0 {
 			fmt.Fprintf(&text, "ok    %s\n", terminal.Escape(t.Name))
 			continue
 		}
 		failed++
 		fmt.Fprintf(&text, "FAIL  %s\n", terminal.Escape(t.Name))
-		for _, m := range t.Misses {
+		for _, m := range t.Failures {
 			miss := fmt.Sprintf("%s:%d: %s: %s", t.File, m.Line, m.Tool, m.Problem)
 			fmt.Fprintf(&text, "      %s\n", terminal.Escape(miss))
 		}
 	}
 	fmt.Fprintf(&text, "\n%d passed, %d failed\n", len(results)-failed, failed)
-	if err := printResult(asJSON, map[string][]authoring.Tried{"tests": results}, text.String()); err != nil {
+	if err := printResult(asJSON, map[string][]authoring.TestResult{"tests": results}, text.String()); err != nil {
 		return err
 	}
 	if failed > 0 {

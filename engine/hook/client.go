@@ -19,14 +19,14 @@ type Client struct {
 }
 
 var (
-	shell       = regexp.MustCompile(`^(?:sh|bash|dash|ash|ksh|zsh|fish|cmd|powershell|pwsh)(?:\.exe)?$`)
+	shellName   = regexp.MustCompile(`^(?:sh|bash|dash|ash|ksh|zsh|fish|cmd|powershell|pwsh)(?:\.exe)?$`)
 	commandFlag = regexp.MustCompile(`^(?:-[a-z]{0,2}c|/c|-command|-encodedcommand)$`)
 )
 
-// FindClient returns the nearest ancestor that is not a shell given one command to run.
+// FindClient returns the nearest ancestor of this process that is not a shell given one command to run.
 func FindClient() (Client, error) {
 	p := &process.Process{Pid: int32(os.Getppid())} //nolint:gosec // a pid has 32 bits
-	for passesOn(p) {
+	for isCommandShell(p) {
 		parent, err := p.Ppid()
 		if err != nil {
 			break
@@ -35,14 +35,15 @@ func FindClient() (Client, error) {
 	}
 	started, err := p.CreateTime()
 	if err != nil {
-		return Client{}, fmt.Errorf("the client's process cannot be told: %w", err)
+		return Client{}, fmt.Errorf("failed to identify the client's process: %w", err)
 	}
-	return Client{p.Pid, time.UnixMilli(started)}, nil
+	return Client{PID: p.Pid, started: time.UnixMilli(started)}, nil
 }
 
-func passesOn(p *process.Process) bool {
+// isCommandShell reports whether a process is a shell that was given one command to run, as by "sh -c".
+func isCommandShell(p *process.Process) bool {
 	name, _ := p.Name()         // what cannot be read is taken for the client
 	args, _ := p.CmdlineSlice() // likewise
-	return shell.MatchString(strings.ToLower(name)) &&
+	return shellName.MatchString(strings.ToLower(name)) &&
 		slices.ContainsFunc(args, func(arg string) bool { return commandFlag.MatchString(strings.ToLower(arg)) })
 }

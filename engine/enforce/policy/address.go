@@ -14,9 +14,9 @@ var (
 	errRecipients = errors.New("a recipient is not a plain email address")
 )
 
-// addresses returns every address in a list of recipients. One inside a display
+// parseAddresses returns every address in a list of recipients. One inside a display
 // name or a comment counts too, since a server that splits on commas would send to it.
-func addresses(text string) (found []string, _ error) {
+func parseAddresses(text string) ([]string, error) {
 	if strings.ContainsFunc(text, unicode.IsControl) {
 		return nil, errRecipients
 	}
@@ -32,19 +32,29 @@ func addresses(text string) (found []string, _ error) {
 		spellings = append(spellings, a.Address, a.Name) // as decoded
 	}
 	text = strings.Join(spellings, " ")
+	var found []string
 	for _, a := range plainAddress.FindAllString(text, -1) {
 		found = append(found, strings.ToLower(a))
 	}
-	if len(found) != strings.Count(text, "@") {
+	if len(found) != strings.Count(text, "@") { // some @ is no part of a plain address
 		return nil, errRecipients
 	}
 	return found, nil
 }
 
-func domains(text string) ([]string, error) {
-	found, err := addresses(text)
-	for i, a := range found {
-		_, found[i], _ = strings.Cut(a, "@")
+// parseDomains returns the domain of every address in a list of recipients.
+func parseDomains(text string) ([]string, error) {
+	addresses, err := parseAddresses(text)
+	if err != nil {
+		return nil, err
 	}
-	return found, err
+	return domainsOf(addresses), nil
+}
+
+func domainsOf(addresses []string) []string {
+	domains := make([]string, len(addresses))
+	for i, address := range addresses {
+		_, domains[i], _ = strings.Cut(address, "@")
+	}
+	return domains
 }

@@ -11,163 +11,236 @@ import (
 
 // Condition is a compiled deny_if.
 type Condition struct {
-	text  string
-	root  test
-	named []argument
-	uses  Config            // the values that are compiled into it
-	asked provenance.Labels // that it looks for in the provenance of an argument
+	text           string
+	root           test
+	arguments      []argument        // every argument that the text names
+	usedConfig     Config            // the config values that are compiled in
+	argumentLabels provenance.Labels // the labels that it looks for in the provenance of an argument
 }
 
+// String returns the text of the condition, on one line.
 func (c Condition) String() string { return c.text }
 
-func (c Condition) holds(s scene, declared *Shape) (bool, error) {
-	if err := declared.Check(c); err != nil {
+// eval reports whether the condition holds. One that names an argument which the tool does not declare fails.
+func (c Condition) eval(e env) (bool, error) {
+	if err := e.call.Declared.Check(c); err != nil {
 		return false, err
 	}
-	return c.root.holds(s)
+	return c.root.eval(e)
 }
 
-// scene is all that a condition can see.
-type scene struct {
-	args *tree.Value
-	from Origins
-	call *Call
+// env is everything that a condition is evaluated against.
+type env struct {
+	call    *Call
+	args    *tree.Value // the call's arguments, parsed
+	origins Origins
 }
 
-// find returns an argument without reading its content. It returns nil for one that is absent.
-func (s scene) find(a argument) (*tree.Value, error) {
-	s.call.Reads.addLookup(a)
-	if s.call.Outline && a.passesOmittedKey(s.args) {
-		if _, kept := s.call.Facts[a.String()]; !kept {
-			return nil, errLost
+// lookup returns an argument, or nil if it is absent, without counting its content as read.
+func (e env) lookup(a argument) (*tree.Value, error) {
+	e.call.Reads.addLookup(a)
+	if e.call.Outline && a.passesOmittedKey(e.args) {
+		// The omitted key may be the one that is wanted, unless the record says that this path was kept.
+		if _, kept := e.call.Facts[a.String()]; !kept {
+			return nil, errIncomplete
 		}
 	}
-	return a.find(s.args)
+	return a.find(e.args)
 }
 
-// test is a node of a condition. The tree has no node for "not": the parser
-// moves each down to the leaves, and a leaf about several values holds if it
-// does for any. So no way of spelling a rule lets one good recipient hide a bad one.
-type test interface{ holds(scene) (bool, error) }
-
-// junction is "or" if it is settled by a true term, and "and" if by a false one.
-type junction struct {
-	terms     []test
-	settledBy bool
+// test is a node of a condition's tree.
+//
+// There is no node for "not": the parser moves each negation down to the leaves, as their field want. A leaf about
+// several values holds if it holds for any one of them. So `not (recipient in allowed)` means the same as
+// `recipient not in allowed`, and no way of spelling a rule lets one good recipient hide a bad one.
+type test interface {
+	eval(env) (bool, error)
 }
 
-func (j junction) holds(s scene) (bool, error) {
-	for _, term := range j.terms {
-		if holds, err := term.holds(s); err != nil || holds == j.settledBy {
-			return holds, err
-		}
+// logicalTest is "and" or "or". It stops at the first term that decides it, so has(args.x) can guard a later term.
+type logicalTest struct {
+	terms []test
+	isOr  bool
+}
+
+func newLogicalTest(terms []test, isOr bool) test {
+	if len(terms) == 1 {
+		return terms[0]
 	}
-	return !j.settledBy, nil
+	return logicalTest{terms: terms, isOr: isOr}
 }
 
-// presence is has(args.x).
-type presence struct {
-	of   argument
-	want bool
-}
-
-func (p presence) holds(s scene) (bool, error) {
-	v, err := s.find(p.of)
-	return (v.Kind() > tree.Null) == p.want, err
-}
-
-// labelling is a label in effective_provenance, or in provenance(args.x).
-type labelling struct {
-	label provenance.Labels
-	of    argument // nil for the call as a whole
-	want  bool
-}
-
-func (l labelling) holds(s scene) (bool, error) {
-	has := func(labels provenance.Labels) bool { return (labels&l.label != 0) == l.want }
-	if l.of == nil {
-		return has(s.from.Provenance()), nil
-	}
-	v, err := s.find(l.of)
-	return has(s.from.Of(v)), err
-}
-
-// comparison is ==, <, and their like.
-type comparison struct {
-	left, right operand
-	ordered     bool
-	accepts     [3]bool // when left is less, equal and greater
-}
-
-func (c comparison) holds(s scene) (bool, error) {
-	left, right, err := both(s, c.left, c.right)
-	switch {
-	case err != nil:
-		return false, err
-	case left.Kind() == tree.Number && right.Kind() == tree.Number:
-		return c.accepts[left.Rat().Cmp(right.Rat())+1], nil
-	case c.ordered || left.Kind() != right.Kind():
-		return false, fmt.Errorf("%s is compared with %s", kindNames[left.Kind()], kindNames[right.Kind()])
-	case left.Equal(right):
-		return c.accepts[1], nil
-	default:
-		return c.accepts[0], nil
-	}
-}
-
-// membership relates each value on its left to a list.
-type membership struct {
-	values, list operand
-	within       func(value *tree.Value, list []*tree.Value) (bool, error)
-	want         bool
-	single       bool // one value may stand for a list of it
-}
-
-func (m membership) holds(s scene) (bool, error) {
-	values, list, err := both(s, m.values, m.list)
-	if err != nil {
-		return false, err
-	}
-	if list.Kind() != tree.Array && !m.single {
-		return false, fmt.Errorf("%s stands where a list is needed", kindNames[list.Kind()])
-	}
-	found := false
-	for _, v := range each(values) { // to the end, so that a match that a person may overrule hides no fault
-		within, err := m.within(v, each(list))
+func (t logicalTest) eval(e env) (bool, error) {
+	for _, term := range t.terms {
+		holds, err := term.eval(e)
 		if err != nil {
 			return false, err
 		}
-		found = found || within == m.want
+		if holds == t.isOr { // a true term decides "or", and a false one "and"
+			return holds, nil
+		}
 	}
-	return found, nil
+	return !t.isOr, nil
 }
 
-func each(v *tree.Value) []*tree.Value {
+// hasTest is has(args.x).
+type hasTest struct {
+	argument argument
+	want     bool
+}
+
+func (t hasTest) eval(e env) (bool, error) {
+	v, err := e.lookup(t.argument)
+	if err != nil {
+		return false, err
+	}
+	return isPresent(v) == t.want, nil
+}
+
+// labelTest is "LABEL in effective_provenance", or "LABEL in provenance(args.x)".
+type labelTest struct {
+	label    provenance.Labels
+	argument argument // nil for the call as a whole
+	want     bool
+}
+
+func (t labelTest) eval(e env) (bool, error) {
+	if t.argument == nil {
+		return t.holdsFor(e.origins.Provenance()), nil
+	}
+	v, err := e.lookup(t.argument)
+	if err != nil {
+		return false, err
+	}
+	return t.holdsFor(e.origins.Of(v)), nil
+}
+
+func (t labelTest) holdsFor(labels provenance.Labels) bool { return (labels&t.label != 0) == t.want }
+
+// orderings is a comparison operator, as the results of comparing left with right for which it holds.
+type orderings struct{ less, equal, greater bool }
+
+var comparisonOperators = map[string]orderings{
+	"<":  {less: true},
+	"<=": {less: true, equal: true},
+	"==": {equal: true},
+	"!=": {less: true, greater: true},
+	">=": {equal: true, greater: true},
+	">":  {greater: true},
+}
+
+func (o orderings) negated() orderings {
+	return orderings{less: !o.less, equal: !o.equal, greater: !o.greater}
+}
+
+// needsOrder reports whether the operator is other than == and !=, and so applies only to numbers.
+func (o orderings) needsOrder() bool { return o.less != o.greater }
+
+// comparisonTest is ==, < and their like.
+type comparisonTest struct {
+	left, right operand
+	accepts     orderings
+}
+
+func (t comparisonTest) eval(e env) (bool, error) {
+	left, right, err := evalBoth(e, t.left, t.right)
+	if err != nil {
+		return false, err
+	}
+	if left.Kind() == tree.Number && right.Kind() == tree.Number {
+		switch left.Rat().Cmp(right.Rat()) {
+		case -1:
+			return t.accepts.less, nil
+		case 0:
+			return t.accepts.equal, nil
+		default:
+			return t.accepts.greater, nil
+		}
+	}
+	if t.accepts.needsOrder() || left.Kind() != right.Kind() {
+		return false, kindMismatch(left.Kind(), right.Kind())
+	}
+	return left.Equal(right) == t.accepts.equal, nil
+}
+
+// membershipTest is "in" or "not in". It holds if it holds for any one of the values on its left.
+type membershipTest struct {
+	values, list operand
+	want         bool
+	allowsScalar bool // one value on the right stands for a list of that value
+}
+
+func (t membershipTest) eval(e env) (bool, error) {
+	values, list, err := evalBoth(e, t.values, t.list)
+	if err != nil {
+		return false, err
+	}
+	if list.Kind() != tree.Array && !t.allowsScalar {
+		return false, fmt.Errorf("%s stands where a list is needed", kindNames[list.Kind()])
+	}
+	contains := containsValue
+	if isFact(t.values) {
+		contains = containsFactValue
+	}
+	// The loop does not stop at the first match. A person may overrule a match but not an error,
+	// so an early match must not hide an error in a later value.
+	holds := false
+	for _, v := range asList(values) {
+		isMember, err := contains(asList(list), v)
+		if err != nil {
+			return false, err
+		}
+		if isMember == t.want {
+			holds = true
+		}
+	}
+	return holds, nil
+}
+
+// containsValue reports whether v is in a list, whose items must all be of v's kind.
+func containsValue(list []*tree.Value, v *tree.Value) (bool, error) {
+	for _, item := range list {
+		if item.Kind() != v.Kind() {
+			return false, kindMismatch(v.Kind(), item.Kind())
+		}
+	}
+	return slices.ContainsFunc(list, v.Equal), nil
+}
+
+// evalBoth evaluates the second operand even if the first fails, so that the call's record holds what both read.
+func evalBoth(e env, a, b operand) (left, right *tree.Value, err error) {
+	left, leftErr := a.eval(e)
+	right, rightErr := b.eval(e)
+	if leftErr != nil {
+		return nil, nil, leftErr
+	}
+	return left, right, rightErr
+}
+
+// asList returns the items of a list, or any other value as a list of one.
+func asList(v *tree.Value) []*tree.Value {
 	if v.Kind() == tree.Array {
 		return v.Items()
 	}
 	return []*tree.Value{v}
 }
 
-func among(v *tree.Value, list []*tree.Value) (bool, error) {
-	if i := slices.IndexFunc(list, func(item *tree.Value) bool { return item.Kind() != v.Kind() }); i >= 0 {
-		return false, fmt.Errorf("%s is compared with %s", kindNames[v.Kind()], kindNames[list[i].Kind()])
-	}
-	return slices.ContainsFunc(list, v.Equal), nil
-}
+// isPresent reports whether a value is neither absent nor null.
+func isPresent(v *tree.Value) bool { return v.Kind() != tree.Absent && v.Kind() != tree.Null }
 
-func both(s scene, a, b operand) (left, right *tree.Value, err error) {
-	left, errLeft := a.value(s)
-	right, errRight := b.value(s)
-	if errLeft != nil {
-		return nil, nil, errLeft
-	}
-	return left, right, errRight
-}
-
+// kindNames holds what messages call each kind of value.
 var kindNames = map[tree.Kind]string{
-	tree.Absent: "nothing", tree.Null: "null", tree.Bool: "true or false", tree.Number: "a number",
-	tree.String: "text", tree.Array: "a list", tree.Object: "an object",
+	tree.Absent: "nothing",
+	tree.Null:   "null",
+	tree.Bool:   "true or false",
+	tree.Number: "a number",
+	tree.String: "text",
+	tree.Array:  "a list",
+	tree.Object: "an object",
+}
+
+func kindMismatch(left, right tree.Kind) error {
+	return fmt.Errorf("%s is compared with %s", kindNames[left], kindNames[right])
 }
 
 var errNotText = errors.New("a value is not text")

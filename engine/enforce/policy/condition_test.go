@@ -123,7 +123,7 @@ func TestRecipients(t *testing.T) {
 
 func TestManyRecipientsAreQuick(t *testing.T) {
 	began := time.Now()
-	found, err := addresses(strings.Repeat("a@example.com, ", 200_000) + "b@evil.test")
+	found, err := parseAddresses(strings.Repeat("a@example.com, ", 200_000) + "b@evil.test")
 	if took := time.Since(began); err != nil || !slices.Contains(found, "b@evil.test") || took > 30*time.Second {
 		t.Errorf("got %d addresses (%v) in %v", len(found), err, took)
 	}

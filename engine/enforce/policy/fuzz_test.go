@@ -38,11 +38,11 @@ func FuzzDestination(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		if u, err := url.Parse(text); err == nil && u.Host != "" && urlStart.MatchString(text) {
 			want := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
-			if got, err := urlHost(text); err == nil && !slices.Equal(got, []string{want}) {
+			if got, err := parseURLHost(text); err == nil && !slices.Equal(got, []string{want}) {
 				t.Fatalf("got the host %q, want %q", got, want)
 			}
 		}
-		if inside, _ := under(tree.NewString(text), dirs); inside && !strings.HasPrefix(path.Clean(text)+"/", "/srv/data/") {
+		if inside, _ := isUnder(tree.NewString(text), dirs); inside && !strings.HasPrefix(path.Clean(text)+"/", "/srv/data/") {
 			t.Fatal("it is not under the directory")
 		}
 	})

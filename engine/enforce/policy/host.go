@@ -16,126 +16,176 @@ import (
 const webScheme = `(?:https?|wss?|ftps?)`
 
 var (
-	// This is narrower than any URL parser, so that all of them agree on what it accepts.
+	// plainAuthority matches user@host:port, and captures the host. It is narrower than any URL parser, so that all
+	// of them agree on what it accepts.
 	plainAuthority = regexp.MustCompile(`^(?:[\w.~%:-]*@)?([\w-]+(?:\.[\w-]+)*|\[[0-9A-Fa-f:.]+\])\.?(?::\d{1,5})?$`)
 	urlStart       = regexp.MustCompile(`(?i)^` + webScheme + `://`)
-	errURL         = errors.New("a URL is not a plain web address")
 )
 
-func hostOf(authority string) (string, error) {
-	m := plainAuthority.FindStringSubmatch(authority)
-	if m == nil {
-		return "", errURL
+// parseURLHost returns the host of a URL, whose scheme may be left out.
+func parseURLHost(text string) ([]string, error) {
+	scheme := urlStart.FindString(text)
+	authority := beforeAny(text[len(scheme):], "/?#")
+	hasOtherScheme := scheme == "" && strings.Contains(authority, "@") // mailto:, say
+	host, isPlain := hostOf(authority)
+	if !isPlain || hasOtherScheme || strings.ContainsAny(text, "\r\n\t\x00") {
+		return nil, errors.New("a URL is not a plain web address")
 	}
-	return strings.ToLower(strings.Trim(m[1], "[]")), nil
+	return []string{host}, nil
 }
 
-func upTo(text, ends string) string {
-	if i := strings.IndexAny(text, ends); i >= 0 {
+// hostOf returns the host in the authority of a URL, if every parser would find the same one.
+func hostOf(authority string) (host string, ok bool) {
+	m := plainAuthority.FindStringSubmatch(authority)
+	if m == nil {
+		return "", false
+	}
+	return strings.ToLower(strings.Trim(m[1], "[]")), true
+}
+
+// beforeAny returns text up to the first of some characters.
+func beforeAny(text, chars string) string {
+	if i := strings.IndexAny(text, chars); i >= 0 {
 		return text[:i]
 	}
 	return text
 }
 
-// urlHost returns the host of a URL, whose scheme may be left out.
-func urlHost(text string) ([]string, error) {
-	scheme := urlStart.FindString(text)
-	authority := upTo(text[len(scheme):], "/?#")
-	if strings.ContainsAny(text, "\r\n\t\x00") || scheme == "" && strings.Contains(authority, "@") { // mailto:, say
-		return nil, errURL
-	}
-	host, err := hostOf(authority)
-	return []string{host}, err
-}
-
 var (
 	// Browsers take any number of slashes, leaning either way, after a web scheme.
-	linkStart = regexp.MustCompile(`(?i)(?:https?|ftps?|\bwss?):[/\\]*|[a-z]://|(?:\]\(|\]:|=|url\()\s*["'<]?[/\\]{2,}`)
+	linkStart = regexp.MustCompile(`(?i)(?:https?|ftps?|\bwss?):[/\\]*|[a-z]://` +
+		`|(?:\]\(|\]:|=|url\()\s*["'<]?[/\\]{2,}`) // no scheme, in Markdown, HTML or CSS
 	// Where the end of a link is marked, browsers drop the line breaks in it and escape the spaces.
 	enclosedLink   = regexp.MustCompile(`(?i)(?:href|src|action|background|poster)\s*=\s*(?:"[^"]*|'[^']*)|\]\(<[^>]*`)
-	unspaced       = strings.NewReplacer("\t", "", "\r", "", "\n", "", " ", "%20")
+	linkWhitespace = strings.NewReplacer("\t", "", "\r", "", "\n", "", " ", "%20")
 	markdownEscape = regexp.MustCompile(`\\([.:/-])`)
 	bareHost       = regexp.MustCompile(`(?:[\pL\pN_-]+\.)+(?:\pL[\pL\d-]+|\d{1,3})`)
-	goesOn         = regexp.MustCompile(`^[/?:]\S`)
+	urlContinues   = regexp.MustCompile(`^[/?:]\S`)
 	urlPath        = regexp.MustCompile(`^[\w/.~%+=&?#-]*`)
-	mailbox        = regexp.MustCompile(`\w@$`)
+	afterLocalPart = regexp.MustCompile(`\w@$`)
 	mailto         = regexp.MustCompile(`(?i)mailto:[^\s"<>]*`)
 	mailHost       = regexp.MustCompile(`(?:@|%40)([\pL\pN_-]+(?:\.[\pL\pN_-]+)*)`)
-	// A name in ASCII ends where a sentence without spaces goes on.
-	asciiEnding = regexp.MustCompile(`^[a-z][a-z\d-]*[a-z\d]`)
-	ipv4        = regexp.MustCompile(`^\d+(?:\.\d+){3}$`)
+	// A top-level domain in ASCII ends where a sentence without spaces goes on.
+	asciiTLD = regexp.MustCompile(`^[a-z][a-z\d-]*[a-z\d]`)
+	ipv4     = regexp.MustCompile(`^\d+(?:\.\d+){3}$`)
 
 	reservedDomains = []string{"test", "example", "invalid", "localhost", "local", "internal"}
-	// These top-level domains are more often the endings of file names.
-	fileEndings = []string{"md", "py", "sh", "rs", "pl", "cc", "so", "ps", "tf", "zip", "mov", "java"}
+	// These top-level domains are more often the extensions of files.
+	fileExtensions = []string{"md", "py", "sh", "rs", "pl", "cc", "so", "ps", "tf", "zip", "mov", "java"}
 )
 
-// linkHosts returns the hosts of what a mail reader, a chat or a browser might turn into a link.
-func linkHosts(text string) (hosts []string, _ error) {
-	readings := []string{html.UnescapeString(text)}
-	if markdownEscape.MatchString(readings[0]) {
-		readings = append(readings, markdownEscape.ReplaceAllString(readings[0], "$1"))
-	}
-	for _, link := range enclosedLink.FindAllString(text, -1) {
-		target := html.UnescapeString(link[strings.IndexAny(link, `"'<`)+1:])
-		readings = append(readings, "="+unspaced.Replace(strings.TrimSpace(target)))
-	}
-	for _, reading := range readings {
-		found, err := hostsIn(reading)
+// parseLinkHosts returns the hosts of what a mail reader, a chat or a browser might turn into a link.
+func parseLinkHosts(text string) ([]string, error) {
+	var hosts []string
+	for _, rendered := range renderings(text) {
+		found, err := urlHostsIn(rendered)
 		if err != nil {
 			return nil, err
 		}
 		hosts = append(hosts, found...)
+		hosts = append(hosts, mailtoHostsIn(rendered)...)
+		hosts = append(hosts, bareHostsIn(rendered)...)
 	}
 	return hosts, nil
 }
 
-func hostsIn(text string) (hosts []string, _ error) {
-	const longest = 512
-	for _, at := range linkStart.FindAllStringIndex(text, -1) {
-		authority := upTo(text[at[1]:min(at[1]+longest, len(text))], "/?# \t\r\n")
+// renderings returns a text with the escapes of HTML undone, then with those of Markdown too, and then the target of
+// each enclosed link as a browser reads it.
+func renderings(text string) []string {
+	unescaped := html.UnescapeString(text)
+	all := []string{unescaped}
+	if markdownEscape.MatchString(unescaped) {
+		all = append(all, markdownEscape.ReplaceAllString(unescaped, "$1"))
+	}
+	for _, link := range enclosedLink.FindAllString(text, -1) {
+		target := html.UnescapeString(link[strings.IndexAny(link, `"'<`)+1:])
+		// After "=", linkStart also matches a target that starts with //.
+		all = append(all, "="+linkWhitespace.Replace(strings.TrimSpace(target)))
+	}
+	return all
+}
+
+// urlHostsIn returns the hosts of the links that start with a scheme or with two slashes.
+func urlHostsIn(text string) ([]string, error) {
+	const (
+		maxAuthority        = 512
+		closingMarks        = "<>\"'`)]|”’»—…，、；！）」\u00a0"
+		trailingPunctuation = ".,;:!*_~。"
+	)
+	var hosts []string
+	for _, match := range linkStart.FindAllStringIndex(text, -1) {
+		rest := text[match[1]:]
+		authority := beforeAny(rest[:min(maxAuthority, len(rest))], "/?# \t\r\n")
+		// Before an @, such marks may be part of a user name, and cutting there would give the wrong host.
 		if !strings.Contains(authority, "@") && !strings.HasPrefix(authority, "[") {
-			authority = strings.TrimRight(upTo(authority, "<>\"'`)]|”’»—…，、；！）」\u00a0"), ".,;:!*_~。")
+			authority = strings.TrimRight(beforeAny(authority, closingMarks), trailingPunctuation)
 		}
 		if authority == "" {
 			continue
 		}
-		host, err := hostOf(authority)
-		if err != nil {
+		host, isPlain := hostOf(authority)
+		if !isPlain {
 			return nil, errors.New("a link is not a plain web address")
 		}
 		hosts = append(hosts, host)
 	}
+	return hosts, nil
+}
+
+func mailtoHostsIn(text string) []string {
+	var hosts []string
 	for _, link := range mailto.FindAllString(text, -1) {
 		for _, m := range mailHost.FindAllStringSubmatch(link, -1) {
 			hosts = append(hosts, strings.ToLower(m[1]))
 		}
 	}
-	return append(hosts, bareHosts(text)...), nil
+	return hosts
 }
 
-// bareHosts returns the names that are linked even without a scheme.
-func bareHosts(text string) (hosts []string) {
-	pathEnd := 0
-	for _, at := range bareHost.FindAllStringIndex(text, -1) {
-		host, rest := strings.ToLower(text[at[0]:at[1]]), text[at[1]:]
-		dot := strings.LastIndexByte(host, '.') + 1
-		ending, more := cmp.Or(asciiEnding.FindString(host[dot:]), host[dot:]), goesOn.MatchString(rest)
-		host = host[:dot] + ending
-		_, public := publicsuffix.PublicSuffix("x." + ending)
-		if ending[0] >= utf8.RuneSelf {
-			encoded, _ := idna.Punycode.ToASCII(ending[:min(len(ending), 255)]) // what cannot be encoded is no domain
-			_, public = publicsuffix.PublicSuffix("x." + encoded)
+// bareHostsIn returns the names that are linked even without a scheme, such as example.com.
+func bareHostsIn(text string) []string {
+	var hosts []string
+	pathEnd := 0 // where the path of the last link ends
+	for _, match := range bareHost.FindAllStringIndex(text, -1) {
+		start, end := match[0], match[1]
+		if start < pathEnd {
+			continue
 		}
-		switch {
-		case at[0] < pathEnd:
-		case !more && mailbox.MatchString(text[max(0, at[0]-2):at[0]]):
-		case !more && slices.Contains(fileEndings, ending) && strings.Count(host, ".") == 1:
-		case public, slices.Contains(reservedDomains, ending), strings.HasPrefix(host, "www."), more && ipv4.MatchString(host):
-			if hosts = append(hosts, host); strings.HasPrefix(rest, "/") {
-				pathEnd = at[1] + len(urlPath.FindString(rest))
-			}
+		host, tld := trimToTLD(strings.ToLower(text[start:end]))
+		rest := text[end:]
+		continues := urlContinues.MatchString(rest)
+		isEmailDomain := afterLocalPart.MatchString(text[max(0, start-2):start])
+		isFileName := slices.Contains(fileExtensions, tld) && strings.Count(host, ".") == 1
+		if !continues && (isEmailDomain || isFileName) {
+			continue
+		}
+		isLinked := isKnownTLD(tld) || strings.HasPrefix(host, "www.") || (continues && ipv4.MatchString(host))
+		if !isLinked {
+			continue
+		}
+		hosts = append(hosts, host)
+		if strings.HasPrefix(rest, "/") {
+			pathEnd = end + len(urlPath.FindString(rest))
 		}
 	}
 	return hosts
+}
+
+// trimToTLD returns a dotted name without whatever follows its top-level domain, and that domain.
+func trimToTLD(name string) (host, tld string) {
+	start := strings.LastIndexByte(name, '.') + 1
+	tld = cmp.Or(asciiTLD.FindString(name[start:]), name[start:])
+	return name[:start] + tld, tld
+}
+
+// isKnownTLD reports whether a top-level domain is public or reserved.
+func isKnownTLD(tld string) bool {
+	if slices.Contains(reservedDomains, tld) {
+		return true
+	}
+	if first, _ := utf8.DecodeRuneInString(tld); first >= utf8.RuneSelf {
+		tld, _ = idna.Punycode.ToASCII(tld[:min(len(tld), 255)]) // what cannot be encoded is no domain
+	}
+	_, isPublic := publicsuffix.PublicSuffix("x." + tld)
+	return isPublic
 }

@@ -22,70 +22,72 @@ type Loosening struct {
 	Keys []tree.Pointer
 }
 
-// LooserThan lists the changes that are not plainly stricter.
-func (p *Policy) LooserThan(old *Policy) (found []Loosening) {
-	switch {
-	case old == nil:
+// LooserThan lists the changes from an old policy that are not plainly stricter.
+func (p *Policy) LooserThan(old *Policy) []Loosening {
+	if old == nil {
 		return nil
-	case p == nil:
+	}
+	if p == nil {
 		return []Loosening{{What: "the policy is removed, so the proxy allows every approved call"}}
 	}
+	var found []Loosening
 	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
-		found = append(found, p.Tools[name].looserThan(name, old.Tools[name])...)
+		for _, loosening := range p.Tools[name].looserThan(old.Tools[name]) {
+			loosening.Tool = name
+			found = append(found, loosening)
+		}
 	}
 	for _, server := range slices.Sorted(maps.Keys(p.AllowTainted)) {
 		for _, channel := range p.AllowTainted[server] {
 			if !slices.Contains(old.AllowTainted[server], channel) {
-				found = append(found, Loosening{Server: server, What: "a tainted session may send the server " + carries[channel]})
+				what := "a tainted session may send the server " + channelContents[channel]
+				found = append(found, Loosening{Server: server, What: what})
 			}
 		}
 	}
 	return found
 }
 
-func (t *Tool) looserThan(name string, old *Tool) (found []Loosening) {
-	add := func(line int, detail, format string, args ...any) {
-		found = append(found, Loosening{Tool: name, What: fmt.Sprintf(format, args...), Detail: detail, Line: line})
-	}
+// looserThan compares two versions of a tool. old is nil if the old policy did not name the tool.
+func (t *Tool) looserThan(old *Tool) []Loosening {
+	var found []Loosening
+	add := func(what, detail string) { found = append(found, Loosening{What: what, Detail: detail, Line: t.Line}) }
 	if old == nil {
 		old = new(Tool)
-		add(t.Line, "", "the policy allows a tool that it did not name, under %d rules", len(t.Rules))
+		add(fmt.Sprintf("the policy allows a tool that it did not name, under %d rules", len(t.Rules)), "")
 	}
 	if t.Trusted && !old.Trusted {
-		add(t.Line, "", "the tool's output is trusted")
+		add("the tool's output is trusted", "")
 	}
 	if t.Declassify != "" && t.Declassify != old.Declassify && !old.Trusted {
-		add(t.Line, string(t.Declassify), "the tool's output may be declassified")
+		add("the tool's output may be declassified", string(t.Declassify))
 	}
-	for _, was := range old.Rules {
-		i := slices.IndexFunc(t.Rules, func(r Rule) bool { return r.ID == was.ID })
+	for _, oldRule := range old.Rules {
+		i := slices.IndexFunc(t.Rules, func(r Rule) bool { return r.ID == oldRule.ID })
 		if i < 0 {
-			add(t.Line, was.If.text, "the rule %q is removed", was.ID)
+			add(fmt.Sprintf("the rule %q is removed", oldRule.ID), oldRule.If.text)
 			continue
 		}
-		is := t.Rules[i]
-		if is.Ask && !was.Ask {
-			add(is.Line, "", "a person may overrule the rule %q", is.ID)
-		}
-		if is.If.text != was.If.text {
-			add(is.Line, was.If.text+" → "+is.If.text, "the rule %q has another condition", is.ID)
-		}
-		for _, value := range slices.Sorted(maps.Keys(is.If.uses)) {
-			if before, now := was.If.uses[value], is.If.uses[value]; before != nil && !before.Equal(now) {
-				add(is.Line, fmt.Sprintf("%s → %s", before, now), "the rule %q has another value for %s", is.ID, value)
-			}
-		}
+		found = append(found, t.Rules[i].looserThan(oldRule)...)
 	}
 	return found
 }
 
-// ConfigNames returns the names of the values from "config" that the tool's rules use. A nil Tool uses none.
-func (t *Tool) ConfigNames() (names []string) {
-	if t == nil {
-		return nil
+// looserThan compares two versions of a rule. It does not try to prove a new condition stricter: any change counts.
+func (r Rule) looserThan(old Rule) []Loosening {
+	var found []Loosening
+	add := func(what, detail string) { found = append(found, Loosening{What: what, Detail: detail, Line: r.Line}) }
+	if r.Ask && !old.Ask {
+		add(fmt.Sprintf("a person may overrule the rule %q", r.ID), "")
 	}
-	for _, rule := range t.Rules {
-		names = slices.AppendSeq(names, maps.Keys(rule.If.uses))
+	if r.If.text != old.If.text {
+		add(fmt.Sprintf("the rule %q has another condition", r.ID), old.If.text+" → "+r.If.text)
 	}
-	return names
+	for _, name := range slices.Sorted(maps.Keys(r.If.usedConfig)) {
+		before, after := old.If.usedConfig[name], r.If.usedConfig[name]
+		if before != nil && !before.Equal(after) {
+			add(fmt.Sprintf("the rule %q has another value for %s", r.ID, name), fmt.Sprintf("%s → %s", before, after))
+		}
+	}
+	return found
 }

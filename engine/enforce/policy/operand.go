@@ -3,7 +3,6 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,23 +11,24 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/visible"
 )
 
-// operand is what a test is about.
+// operand is what a test is about: a constant, an argument or a fact.
 type operand interface {
-	value(scene) (*tree.Value, error)
-	// kind is that of the value, or tree.Absent if only a call can tell.
+	eval(env) (*tree.Value, error)
+	// kind returns the kind of the value, or tree.Absent if only a call can tell.
 	kind() tree.Kind
 }
 
 // constant is a literal, or a value from the config.
-type constant struct{ *tree.Value }
+type constant struct{ value *tree.Value }
 
-func (c constant) value(scene) (*tree.Value, error) { return c.Value, nil }
-func (c constant) kind() tree.Kind                  { return c.Kind() }
+func (c constant) eval(env) (*tree.Value, error) { return c.value, nil }
+func (c constant) kind() tree.Kind               { return c.value.Kind() }
 
-// argument is the names that follow "args".
+// argument is the path to an argument: the names that follow "args".
 type argument []string
 
-var plainName = regexp.MustCompile(`^` + namePattern + `$`)
+// ArgumentName returns how a condition spells the argument at a path of names, such as args.message.to.
+func ArgumentName(path []string) string { return argument(path).String() }
 
 func (a argument) String() string {
 	var b strings.Builder
@@ -45,116 +45,142 @@ func (a argument) String() string {
 
 func (a argument) kind() tree.Kind { return tree.Absent }
 
-func (a argument) value(s scene) (*tree.Value, error) {
-	v, err := s.find(a)
-	if err == nil && v.Kind() <= tree.Null {
-		err = fmt.Errorf("%s is missing", a)
+// eval returns the argument's value, and counts it as read. An absent or null argument is an error.
+func (a argument) eval(e env) (*tree.Value, error) {
+	v, err := e.lookup(a)
+	e.call.Reads.addValue(v)
+	switch {
+	case err != nil:
+		return nil, err
+	case !isPresent(v):
+		return nil, fmt.Errorf("%s is missing", a)
+	case e.isIncomplete(v):
+		return nil, errIncomplete
+	default:
+		return v, nil
 	}
-	if s.lacks(v) {
-		err = errLost
-	}
-	s.call.Reads.addValue(v)
-	return v, err
 }
 
-// find returns nil for an argument that is absent. Through a list, it finds a list.
-func (a argument) find(v *tree.Value) (*tree.Value, error) { return a.findFrom(0, v) }
+// find returns the argument in args, or nil if it is absent. A path that leads through a list finds a list, of
+// what it finds in each item.
+func (a argument) find(args *tree.Value) (*tree.Value, error) { return a.findFrom(0, args) }
 
+// findFrom follows the rest of the path from v, which is what the first depth names led to.
 func (a argument) findFrom(depth int, v *tree.Value) (*tree.Value, error) {
-	switch {
-	case depth == len(a), v.Kind() <= tree.Null:
+	if depth == len(a) || !isPresent(v) {
 		return v, nil
-	case v.Kind() == tree.Object:
-		name := a[depth]
-		if v.Get(name) == nil && slices.ContainsFunc(v.Members(), func(m tree.Member) bool { return tree.FoldName(m.Name) == tree.FoldName(name) }) ||
-			depth > 0 && slices.ContainsFunc(v.Members(), func(m tree.Member) bool { return m.Name != name && tree.FoldName(m.Name) == tree.FoldName(name) }) {
+	}
+	switch v.Kind() {
+	case tree.Object:
+		member := v.Get(a[depth])
+		// At the top level, the proxy lets two spellings through only if the schema declares both.
+		mayBeAmbiguous := member == nil || depth > 0
+		if mayBeAmbiguous && hasOtherSpelling(v, a[depth]) {
 			return nil, fmt.Errorf("%s is spelled in another case, which a server may take for it", a[:depth+1])
 		}
-		return a.findFrom(depth+1, v.Get(name))
-	case v.Kind() != tree.Array:
+		return a.findFrom(depth+1, member)
+	case tree.Array:
+		return a.findInItems(depth, v.Items())
+	default:
 		return nil, fmt.Errorf("%s is not an object", a[:depth])
 	}
+}
+
+// findInItems follows the rest of the path from each item of a list. The argument is absent if no item has it.
+func (a argument) findInItems(depth int, items []*tree.Value) (*tree.Value, error) {
 	var found []*tree.Value
-	for _, item := range v.Items() {
+	for _, item := range items {
 		inner, err := a.findFrom(depth, item)
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, each(inner)...)
+		found = append(found, asList(inner)...)
 	}
-	if len(found) > 0 && !slices.ContainsFunc(found, func(v *tree.Value) bool { return v.Kind() > tree.Null }) {
+	if len(found) > 0 && !slices.ContainsFunc(found, isPresent) {
 		return nil, nil //nolint:nilnil // an absent value
 	}
 	return tree.NewArray(found...), nil
 }
 
-// derived is a fact, taken from the arguments that are named, or else from all that it applies to.
-type derived struct {
-	*fact
-	name string
-	from []argument
+// hasOtherSpelling reports whether an object has another member that a lenient server would take for the named one.
+func hasOtherSpelling(object *tree.Value, name string) bool {
+	return slices.ContainsFunc(object.Members(), func(m tree.Member) bool {
+		return m.Name != name && tree.FoldName(m.Name) == tree.FoldName(name)
+	})
 }
 
-func (d derived) String() string {
-	if d.from == nil {
-		return d.name
+// factOperand is a use of a fact, such as url_host or link_host(args.body). Its value is a list of texts.
+type factOperand struct {
+	name      string
+	extractor *extractor
+	arguments []argument // to derive it from; nil for all the arguments that it applies to
+}
+
+func isFact(o operand) bool {
+	_, ok := o.(factOperand)
+	return ok
+}
+
+// String returns the operand as a condition spells it, which is also its key in [Facts].
+func (f factOperand) String() string {
+	if f.arguments == nil {
+		return f.name
 	}
-	names := make([]string, len(d.from))
-	for i, a := range d.from {
+	names := make([]string, len(f.arguments))
+	for i, a := range f.arguments {
 		names[i] = a.String()
 	}
-	return d.name + "(" + strings.Join(names, ", ") + ")"
+	return f.name + "(" + strings.Join(names, ", ") + ")"
 }
 
-func (d derived) kind() tree.Kind { return tree.Array }
+func (f factOperand) kind() tree.Kind { return tree.Array }
 
-func (d derived) value(s scene) (*tree.Value, error) {
-	names, err := d.recorded(s.call)
+// isDestination reports whether the operand stands for all the recipients or URLs of a call.
+func (f factOperand) isDestination() bool { return f.arguments == nil && !f.extractor.readsAllText() }
+
+func (f factOperand) eval(e env) (*tree.Value, error) {
+	texts, err := f.fromRecord(e.call)
 	if errors.Is(err, errNotRecorded) {
-		names, err = d.derive(s)
+		texts, err = f.derive(e)
 	}
-	if err == nil && len(names) == 0 && d.from == nil && d.needs != "" {
-		err = fmt.Errorf("the call has no %s", d.needs)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		s.call.Reads.addFact(d.String(), names)
+	if len(texts) == 0 && f.isDestination() { // the destination may be in an argument that is not recognised
+		return nil, fmt.Errorf("the call has no %s", f.extractor.noun)
 	}
-	values := make([]*tree.Value, len(names))
-	for i, name := range names {
-		values[i] = tree.NewString(name)
+	e.call.Reads.addFact(f.String(), texts)
+	values := make([]*tree.Value, len(texts))
+	for i, text := range texts {
+		values[i] = tree.NewString(text)
 	}
-	return tree.NewArray(values...), err
+	return tree.NewArray(values...), nil
 }
 
-func (d derived) derive(s scene) ([]string, error) {
-	switch {
-	case d.lost(s):
-		return nil, errLost
-	case d.from == nil:
-		return d.gather(s.args, false)
-	default:
-		return d.fromNamed(s)
+// derive extracts the fact from the call's arguments. Of those that the operand names, one must be present.
+func (f factOperand) derive(e env) ([]string, error) {
+	if f.needsRemovedText(e) {
+		return nil, errIncomplete
 	}
-}
-
-func (d derived) fromNamed(s scene) (names []string, _ error) {
-	missing := true
-	for _, arg := range d.from {
-		v, err := s.find(arg)
+	if f.arguments == nil {
+		return f.extractor.extract(e.args, false)
+	}
+	var texts []string
+	anyPresent := false
+	for _, arg := range f.arguments {
+		v, err := e.lookup(arg)
 		if err != nil {
 			return nil, err
 		}
-		found, err := d.gather(v, true)
+		found, err := f.extractor.extract(v, true)
 		if err != nil {
 			return nil, err
 		}
-		names, missing = append(names, found...), missing && v.Kind() <= tree.Null
+		texts = append(texts, found...)
+		anyPresent = anyPresent || isPresent(v)
 	}
-	if missing {
-		return nil, fmt.Errorf("%s is missing", d.from[0])
+	if !anyPresent {
+		return nil, fmt.Errorf("%s is missing", f.arguments[0])
 	}
-	return names, nil
+	return texts, nil
 }
-
-// ArgumentName returns how a condition spells the argument at a path of names, such as args.message.to.
-func ArgumentName(path []string) string { return argument(path).String() }

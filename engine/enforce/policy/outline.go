@@ -48,13 +48,15 @@ func (r *ReadSet) Outline(args *tree.Value, declared *Shape, replace LeafReplace
 // LeafReplacer returns what an outline holds in place of a leaf. key is the nearest one above the leaf.
 type LeafReplacer func(key string, leaf *tree.Value, read bool) *tree.Value
 
+// outliner builds one outline.
 type outliner struct {
-	read        []*tree.Value
+	read        []*tree.Value // the values that a rule read
 	replace     LeafReplacer
-	omittedKeys bool
+	omittedKeys bool // some key has been replaced
 }
 
-// value outlines v. lookups holds the remaining names of the lookups that lead to v.
+// value outlines v, which lies below key. lookups holds the remaining names of the lookups that lead to v, and read
+// says whether a rule read a value that holds v.
 func (o *outliner) value(key string, v *tree.Value, declared *Shape, lookups []argument, read bool) *tree.Value {
 	read = read || slices.Contains(o.read, v)
 	switch v.Kind() {
@@ -73,11 +75,12 @@ func (o *outliner) value(key string, v *tree.Value, declared *Shape, lookups []a
 	}
 }
 
+// object outlines an object. Its parameters are as for value.
 func (o *outliner) object(v *tree.Value, declared *Shape, lookups []argument, read bool) *tree.Value {
 	members := make([]tree.Member, len(v.Members()))
 	for i, m := range v.Members() {
 		var inner *Shape
-		if !declared.free() {
+		if !declared.allowsAnyMember() {
 			inner = declared.member(m.Name)
 		}
 		var below []argument
@@ -88,7 +91,9 @@ func (o *outliner) object(v *tree.Value, declared *Shape, lookups []argument, re
 		}
 		name := m.Name
 		isDeclared := inner != nil && !declared.Keyed
-		if !isDeclared && below == nil || isOmittedKey(m) {
+		isLookedUp := below != nil
+		// A real key that looks like a placeholder is replaced too, so that a replay can trust the placeholders.
+		if (!isDeclared && !isLookedUp) || isOmittedKey(m) {
 			name = omittedKey + strconv.Itoa(i+1) + "]"
 			o.omittedKeys = true
 		}

@@ -1,24 +1,23 @@
-// Package policy decides whether an agent may make a call, given where what it
-// has read came from. Rules only deny. The package does no I/O, so the proxy,
-// tests of a policy and replays cannot disagree.
 package policy
 
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/enforce/provenance"
 	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/internal/visible"
 )
 
 // Policy is the tools that may be called, by the names that the agent sees.
 // The nil Policy allows everything.
 type Policy struct {
 	Tools map[string]*Tool
-	// AllowTainted gives the channels of each server that a tainted session may use.
+	// AllowTainted gives the channels of each server that a tainted conversation may use.
 	AllowTainted map[string][]Channel
-	// Source is the parts of sentinel.yaml that it was compiled from.
+	// Source is the parts of sentinel.yaml that the policy was compiled from.
 	Source *tree.Value
 }
 
@@ -27,13 +26,28 @@ type Tool struct {
 	Trusted    bool         // no outsider can write to its output
 	Declassify Declassifier // empty if there is none
 	Rules      []Rule
-	Line       int
+	Line       int // in sentinel.yaml
 }
 
 // AsksOnlyForTaint reports whether no rule looks for another label than
 // RETRIEVED_CONTENT in the provenance of an argument. The tool may be nil.
 func (t *Tool) AsksOnlyForTaint() bool {
-	return t == nil || !slices.ContainsFunc(t.Rules, func(r Rule) bool { return r.If.asked&^provenance.Retrieved != 0 })
+	if t == nil {
+		return true
+	}
+	return !slices.ContainsFunc(t.Rules, func(r Rule) bool { return r.If.argumentLabels&^provenance.Retrieved != 0 })
+}
+
+// ConfigNames returns the names of the values from "config" that the tool's rules use. A nil Tool uses none.
+func (t *Tool) ConfigNames() []string {
+	if t == nil {
+		return nil
+	}
+	var names []string
+	for _, rule := range t.Rules {
+		names = slices.AppendSeq(names, maps.Keys(rule.If.usedConfig))
+	}
+	return names
 }
 
 // Rule denies a call that meets its condition.
@@ -41,10 +55,10 @@ type Rule struct {
 	ID   string
 	If   Condition
 	Ask  bool // a person may approve one call in spite of it
-	Line int
+	Line int  // in sentinel.yaml
 }
 
-// Tool returns nil for a tool that the policy does not name.
+// Tool returns what the policy says of a tool, or nil if the policy does not name the tool.
 func (p *Policy) Tool(name string) *Tool {
 	if p == nil {
 		return nil
@@ -58,23 +72,27 @@ type Call struct {
 	Arguments []byte // a JSON object, or nil
 	Declared  *Shape // nil if the tool's schema is not known
 
-	// Parsed is Arguments, if the caller has parsed them. Origins and Reading are given its very values.
+	// Parsed is Arguments, if the caller has parsed them. Origins and Reads are then given values from this very
+	// tree, so the caller can recognise them by their addresses.
 	Parsed *tree.Value
-	// Local is set if the server sees this machine's files. Resolve then follows links, except in a replay.
-	Local   bool
+	// Local is set if the server sees this machine's files, so that under() must allow for symbolic links.
+	Local bool
+	// Resolve follows those links. It is nil in a replay.
 	Resolve Resolver
-	// Reading, if set, collects what the rules read.
+	// Reads, if set, collects what the rules read.
 	Reads *ReadSet
 
-	// These describe a call that comes from a record.
-	Partial bool // its arguments are not whole
-	Outline bool // its arguments are an outline
-	Facts   Facts
+	// These describe a call that is replayed from a record.
+	Partial bool  // something was taken out of the arguments
+	Outline bool  // the arguments are an outline
+	Facts   Facts // what was derived from the real arguments
 }
 
-// Origins says where a call and its arguments came from.
+// Origins says where a call and its arguments came from. A [provenance.Trace] is one.
 type Origins interface {
+	// Provenance returns the labels of the call as a whole.
 	Provenance() provenance.Labels
+	// Of returns the labels of one argument.
 	Of(argument *tree.Value) provenance.Labels
 }
 
@@ -95,14 +113,14 @@ type Match struct {
 	Ask   bool   `json:"ask,omitzero"`
 	// Unknown is set if a record lacks what the rule needs.
 	Unknown bool `json:"-"`
-	// Unresolved is set if what it lacks is where symbolic links led.
+	// Unresolved is set if what the record lacks is where symbolic links led.
 	Unresolved bool `json:"-"`
 }
 
 // Decision is every rule that objects to a call, in the policy's order.
 type Decision []Match
 
-// Outcome is Ask only if a person may overrule every match.
+// Outcome returns Allow if no rule matched, Ask if a person may overrule every match, and otherwise Deny.
 func (d Decision) Outcome() Outcome {
 	switch {
 	case len(d) == 0:
@@ -114,9 +132,14 @@ func (d Decision) Outcome() Outcome {
 	}
 }
 
-// Decisive returns the first match that nobody can overrule, or else the first.
+// Decisive returns the first match that nobody can overrule, or else the first. d must not be empty.
 func (d Decision) Decisive() Match {
-	return d[max(0, slices.IndexFunc(d, func(m Match) bool { return !m.Ask }))]
+	for _, m := range d {
+		if !m.Ask {
+			return m
+		}
+	}
+	return d[0]
 }
 
 // The rules that every policy has.
@@ -126,36 +149,61 @@ const (
 	TaintedChannel     = "tainted-channel"
 )
 
-// Decide applies the policy to a call.
-func (p *Policy) Decide(call Call, from Origins) (d Decision) {
-	tool := p.Tool(call.Tool)
-	switch {
-	case p == nil:
+// Decide applies the policy to a call. It evaluates every rule, and does not stop at the first match: a rule that
+// a person may overrule must not hide a later one that nobody may.
+func (p *Policy) Decide(call Call, origins Origins) Decision {
+	if p == nil {
 		return nil
-	case tool == nil:
+	}
+	tool := p.Tools[call.Tool]
+	if tool == nil {
 		return Decision{{Rule: UnnamedTool, Cause: "the policy does not name this tool"}}
-	case len(tool.Rules) == 0:
+	}
+	if len(tool.Rules) == 0 {
 		return nil
 	}
-	args, err := call.Declared.read(call.Arguments, call.Parsed)
-	if call.Partial && args.Kind() == tree.String {
-		return Decision{{Rule: UndeclaredArgument, Cause: errLost.Error(), Unknown: true}}
-	}
+	args, err := call.checkedArguments()
 	if err != nil {
-		return Decision{{Rule: UndeclaredArgument, Cause: err.Error()}}
+		return Decision{{Rule: UndeclaredArgument, Cause: err.Error(), Unknown: errors.Is(err, errIncomplete)}}
 	}
+	var decision Decision
 	for _, rule := range tool.Rules {
-		switch holds, err := rule.If.holds(scene{args, from, &call}, call.Declared); {
-		case err != nil:
-			d = append(d, Match{
-				Rule: rule.ID, Cause: fmt.Sprintf("`%s` cannot be evaluated: %v", rule.If, err),
-				Unknown: errors.Is(err, errLost), Unresolved: errors.Is(err, errUnresolved),
+		holds, err := rule.If.eval(env{call: &call, args: args, origins: origins})
+		if err != nil { // fail closed, and without Ask
+			decision = append(decision, Match{
+				Rule:       rule.ID,
+				Cause:      fmt.Sprintf("`%s` cannot be evaluated: %v", rule.If, err),
+				Unknown:    errors.Is(err, errIncomplete),
+				Unresolved: errors.Is(err, errUnresolved),
 			})
-		case holds:
-			d = append(d, Match{Rule: rule.ID, Cause: fmt.Sprintf("`%s` holds", rule.If), Ask: rule.Ask})
+		} else if holds {
+			decision = append(decision, Match{Rule: rule.ID, Cause: fmt.Sprintf("`%s` holds", rule.If), Ask: rule.Ask})
 		}
 	}
-	return d
+	return decision
+}
+
+// checkedArguments returns the parsed arguments. It refuses one that the tool's schema does not declare: a server
+// might act on that, and no rule's author knew of it.
+func (c *Call) checkedArguments() (*tree.Value, error) {
+	if c.Arguments == nil {
+		return nil, nil //nolint:nilnil // an absent value
+	}
+	args := c.Parsed
+	if args == nil {
+		var err error
+		args, err = tree.Parse(c.Arguments)
+		if err != nil {
+			return nil, errors.New("the arguments are ambiguous JSON, or nested too deeply")
+		}
+	}
+	if c.Partial && args.Kind() == tree.String { // a placeholder for all of the arguments
+		return nil, errIncomplete
+	}
+	if path := c.Declared.findUndeclared(args); path != nil {
+		return nil, fmt.Errorf("the tool's locked schema does not declare %s", visible.Clip(path.String(), 80))
+	}
+	return args, nil
 }
 
 // Channel is a way besides a tool call by which the agent's words reach a server.
@@ -169,18 +217,24 @@ const (
 	Sampling    Channel = "sampling"
 )
 
-// Channels are all of them.
+// Channels lists every Channel.
 var Channels = []Channel{Resources, Prompts, Completions, Sampling}
 
-var carries = map[Channel]string{
-	Resources: "a resource URI that it has not listed", Prompts: "the arguments of a prompt",
-	Completions: "text to complete", Sampling: "a reply from the model",
+// channelContents says, for messages, what each channel carries to a server.
+var channelContents = map[Channel]string{
+	Resources:   "a resource URI that it has not listed",
+	Prompts:     "the arguments of a prompt",
+	Completions: "text to complete",
+	Sampling:    "a reply from the model",
 }
 
-// DecideChannel applies the policy to the use of a server's channel.
-func (p *Policy) DecideChannel(server string, channel Channel, from provenance.Labels) Decision {
-	if p == nil || !from.Tainted() || slices.Contains(p.AllowTainted[server], channel) {
+// DecideChannel applies the policy to the use of a server's channel by a conversation with some labels.
+// A tainted conversation may use only the channels in AllowTainted.
+func (p *Policy) DecideChannel(server string, channel Channel, labels provenance.Labels) Decision {
+	if p == nil || !labels.Tainted() || slices.Contains(p.AllowTainted[server], channel) {
 		return nil
 	}
-	return Decision{{Rule: TaintedChannel, Cause: fmt.Sprintf(`a tainted session may not send a server %s, unless its "allow_tainted" has %s`, carries[channel], channel)}}
+	cause := fmt.Sprintf(`a tainted session may not send a server %s, unless its "allow_tainted" has %s`,
+		channelContents[channel], channel)
+	return Decision{{Rule: TaintedChannel, Cause: cause}}
 }

@@ -1,10 +1,14 @@
-// Package trust keeps a score for each agent, and the quarantine that a low one brings.
+// Package trust keeps a score for each agent, and the quarantine that a low score brings.
 //
-// Scores that honest work drains are never enforced. So each allowed call
-// mends the score, and what is merely unusual cannot take it near the threshold.
+// [Open] returns an agent's [Account], and [Account.Adjust] moves its score for a [Cause], such as a denied call.
+// An agent whose score falls below the threshold stays quarantined until an operator clears it, which takes the
+// operator's token (see [Authorize]).
+//
+// Nobody would enforce a score that honest work drains. So each allowed call raises the score, and behaviour that is
+// merely unusual (see [Habits]) cannot take it near the default threshold.
 package trust
 
-// The scale.
+// The scale of scores, which starts at zero.
 const (
 	Full             = 100
 	DefaultThreshold = 40
@@ -13,38 +17,50 @@ const (
 // Cause is what moves a score.
 type Cause struct {
 	points int
-	floor  int // below which it takes no score
+	floor  int // the cause takes no score below this
 }
 
 // The causes. Three denials in a row cross the default threshold from any score.
 var (
-	Denial  = Cause{points: -25}
-	Flag    = Cause{points: -10}
-	Unusual = Cause{points: -5, floor: 70}
-	Allowed = Cause{points: 2}
+	Denial  = Cause{points: -25}           // the policy denied a call
+	Flag    = Cause{points: -10}           // the shield flagged a result
+	Unusual = Cause{points: -5, floor: 70} // a call broke the agent's habits
+	Allowed = Cause{points: 2}             // the policy allowed a call
+	// NoChange moves no score. It only applies the current [Settings] to it.
+	NoChange = Cause{}
 )
 
-func (c Cause) move(score int) int { return min(Full, max(score+c.points, min(score, c.floor))) }
-
-// Habits are which tool an agent has called after which, in one run.
-type Habits struct {
-	calls int
-	last  string
-	seen  map[[2]string]bool
+// apply returns the score that follows from the cause.
+func (c Cause) apply(score int) int {
+	lowest := min(score, c.floor) // a score that is below the floor already is not raised to it
+	return min(Full, max(score+c.points, lowest))
 }
 
-// Record notes a call, and returns the tool before it if the agent has settled down and never made that step.
-func (h *Habits) Record(tool string) (after string) {
-	const settled, most = 50, 1 << 14
-	step := [2]string{h.last, tool}
-	if h.calls, h.last = h.calls+1, tool; h.seen[step] || len(h.seen) >= most {
+// Habits holds which tool an agent has called after which, in one run. The zero Habits is ready to use.
+type Habits struct {
+	calls    int
+	lastTool string
+	seen     map[transition]bool
+}
+
+type transition struct{ from, to string }
+
+// Record adds a call of a tool. If the agent has made enough calls to have habits, and has never called this tool
+// right after the previous one, Record returns the previous tool. Otherwise it returns "".
+func (h *Habits) Record(tool string) (unusualAfter string) {
+	const warmUpCalls, maxTransitions = 50, 1 << 14
+	step := transition{from: h.lastTool, to: tool}
+	h.calls++
+	h.lastTool = tool
+	if h.seen[step] || len(h.seen) >= maxTransitions {
 		return ""
 	}
 	if h.seen == nil {
-		h.seen = map[[2]string]bool{}
+		h.seen = map[transition]bool{}
 	}
-	if h.seen[step] = true; h.calls <= settled || step[0] == tool {
+	h.seen[step] = true
+	if h.calls <= warmUpCalls || step.from == step.to {
 		return ""
 	}
-	return step[0]
+	return step.from
 }

@@ -20,16 +20,17 @@ var (
 
 const tokenFile = "operator.sha256"
 
-// The token is random, so a fast hash is enough.
+// hashOf returns the content of the token's file. The token is random, so a fast hash is enough.
 func hashOf(token string) string { return fmt.Sprintf("%x\n", sha256.Sum256([]byte(token))) }
 
-// Authorize checks the operator's token.
+// Authorize returns nil only if token is the operator's token.
 func Authorize(dir state.Dir, token string) error {
 	path, err := dir.Path(tokenFile)
 	if err != nil {
 		return err
 	}
-	switch hash, err := os.ReadFile(path); {
+	hash, err := os.ReadFile(path)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return ErrNoToken
 	case err != nil:
@@ -44,17 +45,18 @@ func Authorize(dir state.Dir, token string) error {
 // HasToken reports whether an operator has made a token.
 func HasToken(dir state.Dir) bool { return !errors.Is(Authorize(dir, ""), ErrNoToken) }
 
-// NewToken makes the operator's token, once record has succeeded. To replace one takes that one.
+// NewToken makes the operator's token, once record has succeeded. If there is a token already, old must be
+// that token. Only a hash is stored.
 func NewToken(dir state.Dir, old string, record func() error) (string, error) {
 	path, err := dir.Path(tokenFile)
 	if err != nil {
 		return "", err
 	}
-	end, err := state.Lock(path)
+	unlock, err := state.Lock(path)
 	if err != nil {
 		return "", err
 	}
-	defer end()
+	defer unlock()
 	if err := Authorize(dir, old); err != nil && !errors.Is(err, ErrNoToken) {
 		return "", err
 	}
@@ -62,5 +64,8 @@ func NewToken(dir state.Dir, old string, record func() error) (string, error) {
 		return "", err
 	}
 	token := "sentinel_op_" + rand.Text() + rand.Text()
-	return token, state.WriteFile(path, []byte(hashOf(token)))
+	if err := state.WriteFile(path, []byte(hashOf(token))); err != nil {
+		return "", err
+	}
+	return token, nil
 }

@@ -1,5 +1,5 @@
-// Package database opens a bbolt file for one transaction at a time, because
-// its lock excludes every other process.
+// Package database opens a bbolt file for one transaction at a time, because bbolt's file lock excludes every
+// other process for as long as the file is open. Start with [File.Transact].
 package database
 
 import (
@@ -23,26 +23,30 @@ import (
 // ErrDamaged reports a database that cannot be read.
 var ErrDamaged = errors.New("the database is damaged")
 
-// DefaultTimeout is how long to wait for the lock when the work cannot be left undone.
+// DefaultTimeout is how long to wait for the file lock when the work cannot be left undone.
 const DefaultTimeout = 10 * time.Second
 
 // File is a database that is not open.
 type File struct {
 	Path       string
-	Timeout    time.Duration
-	RepairHint string // what to do if it is damaged
+	Timeout    time.Duration // how long to wait for the file lock
+	RepairHint string        // what to do if it is damaged
 }
 
 // IsEmpty reports whether nothing was ever written. Only a writer can open such a file.
 func (f File) IsEmpty() bool {
 	info, err := os.Stat(f.Path)
-	return errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0
+	return errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0)
 }
 
-// Create makes a blank database whole or not at all, so that a kill or a full disk leaves no half of one.
+// Create makes an empty database, unless there is a database already. It does so atomically, so that a kill or a
+// full disk leaves no half of one.
 func (f File) Create() error {
-	if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil || !f.IsEmpty() {
+	if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil {
 		return err
+	}
+	if !f.IsEmpty() {
+		return nil
 	}
 	dir, err := scratch.New(filepath.Dir(f.Path))
 	if err != nil {
@@ -55,11 +59,14 @@ func (f File) Create() error {
 		err = db.Close()
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("%s: %w", f.Path, pathErr.Err)
-	} else if err == nil {
-		_ = os.Link(draft, f.Path) // another process was first, or there are no links here and bbolt makes it in place
+		return fmt.Errorf("%s: %w", f.Path, pathErr.Err) // the draft's name would only confuse
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	// If this fails, another process was first, or there are no hard links here and bbolt makes the file in place.
+	_ = os.Link(draft, f.Path)
+	return nil
 }
 
 // Transact opens the file, does the work in one transaction and closes the file. Its errors name the file.

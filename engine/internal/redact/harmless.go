@@ -68,7 +68,8 @@ var (
 // Locks depend on this list: a value that it gains no longer matches the hash that a lock holds for it.
 func Harmless(name, value string) bool {
 	// The path of a webhook is its secret, however plain its words.
-	if len(Credentials(name, value)) > 0 || strings.Contains(value, "://") && strings.Contains(value, "hook") {
+	isWebhook := strings.Contains(value, "://") && strings.Contains(value, "hook")
+	if isWebhook || len(Credentials(name, value)) > 0 {
 		return false
 	}
 	if strings.HasPrefix(value, "-") && harmlessOptions(value) {

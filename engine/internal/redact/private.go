@@ -86,8 +86,8 @@ func ReplacePrivate(text string, with func(secret string) string) string {
 
 // replaceCredentials replaces recovery phrases, and the password of each user/password@db.
 func replaceCredentials(text string, with func(secret string) string) string {
-	const shortestPhrase = 12*len("abc ") - 1
-	if len(text) < shortestPhrase && !strings.Contains(text, "@") {
+	const minPhraseLength = 12*len("abc ") - 1
+	if len(text) < minPhraseLength && !strings.Contains(text, "@") {
 		return text
 	}
 	for _, secret := range slices.Backward(Credentials("", text)) {

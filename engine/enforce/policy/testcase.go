@@ -4,18 +4,18 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// TestCase is a session whose decisions are known beforehand.
+// TestCase is a test of a policy: a prompt, and a sequence of calls whose outcomes are known beforehand.
 type TestCase struct {
 	Name, Prompt string
 	Steps        []TestStep
 }
 
-// TestStep is one call of a trial.
+// TestStep is one call of a TestCase.
 type TestStep struct {
 	Call
 	Result *tree.Value // the text that the tool returns, or a value that it returns as JSON
 	Expect Outcome
-	Rule   string // that must be among those that match, if not empty
+	Rule   string // the id of a rule that must match, if not empty
 	Line   int
 }
 
