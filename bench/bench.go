@@ -20,7 +20,8 @@ func (t Tool) Text() []byte {
 	for n := 0; ; n++ {
 		line := fmt.Sprintf(`Order %d left the depot in Malmö on time, and its label reads \"fragile\".\n`, n)
 		if len(text)+len(line) > t.Size {
-			return append(text, "The parcel was weighed, sorted and sent on to the next depot by the evening train, as is usual."[:t.Size-len(text)]...)
+			const filler = "The parcel was weighed, sorted and sent on to the next depot by the evening train, as is usual."
+			return append(text, filler[:t.Size-len(text)]...)
 		}
 		text = append(text, line...)
 	}

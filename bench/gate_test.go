@@ -22,14 +22,15 @@ func (w work) run(b *testing.B) (took time.Duration, stdout []byte) {
 	cmd.Stderr = &stderr
 	start := time.Now()
 	stdout, err := cmd.Output()
-	if took = time.Since(start); cmd.ProcessState.ExitCode() != w.status {
+	took = time.Since(start)
+	if cmd.ProcessState.ExitCode() != w.status {
 		b.Fatalf("%.200q: %v, want status %d\n%.1000s%.1000s", w.args, err, w.status, stdout, &stderr)
 	}
 	return took, stdout
 }
 
-// race runs two commands in turn, from their start to their exit.
-func race(b *testing.B, baseline, measured work) {
+// compareWork runs two commands in turn, from their start to their exit.
+func compareWork(b *testing.B, baseline, measured work) {
 	var low, high []time.Duration
 	for b.Loop() {
 		first, _ := baseline.run(b)
@@ -47,17 +48,19 @@ func BenchmarkVerify(b *testing.B) {
 	verify := func(count int) work {
 		servers := map[string]any{}
 		for i := range count {
-			servers[fmt.Sprint("s", i)] = map[string]any{"command": peer, "args": []string{"serve", legacy.name, "1s"}, "prefix": fmt.Sprint("s", i, "_")}
+			servers[fmt.Sprint("s", i)] = map[string]any{
+				"command": peer, "args": []string{"serve", legacy.name, "1s"}, "prefix": fmt.Sprint("s", i, "_"),
+			}
 		}
 		return work{0, []string{sentinel, "-C", newProject(b, sentinel, map[string]any{"servers": servers}), "verify"}}
 	}
-	race(b, verify(1), verify(20))
+	compareWork(b, verify(1), verify(20))
 }
 
 func BenchmarkDiff(b *testing.B) {
 	sentinel, peer := programs(b)
 	files := []string{shape{10_000, 3, 4}.write(b, "number"), shape{10_000, 3, 4}.write(b, "number")}
-	race(b, work{0, append([]string{peer, "hash"}, files...)}, work{0, append([]string{sentinel, "diff"}, files...)})
+	compareWork(b, work{0, append([]string{peer, "hash"}, files...)}, work{0, append([]string{sentinel, "diff"}, files...)})
 }
 
 func BenchmarkCheck(b *testing.B) {
@@ -67,7 +70,7 @@ func BenchmarkCheck(b *testing.B) {
 		b.Skip("there is no " + catalogue)
 	}
 	sentinel, peer := programs(b)
-	race(b, work{0, append([]string{peer, "hash"}, files...)}, work{0, []string{sentinel, "check", catalogue}})
+	compareWork(b, work{0, append([]string{peer, "hash"}, files...)}, work{0, []string{sentinel, "check", catalogue}})
 }
 
 // shape is the size of a surface.
@@ -80,12 +83,15 @@ func (s shape) write(b *testing.B, parameterType string) (path string) {
 	for i := range s.tools {
 		var description, properties []string
 		for j := range s.sentences {
-			description = append(description, fmt.Sprintf("Returns the %s of each %s in week %d, sorted by date.", nouns[(i+j)%len(nouns)], nouns[j%7], i+j))
+			description = append(description, fmt.Sprintf("Returns the %s of each %s in week %d, sorted by date.",
+				nouns[(i+j)%len(nouns)], nouns[j%7], i+j))
 		}
 		for j := range s.parameters {
-			properties = append(properties, fmt.Sprintf(`"%s_%d":{"type":%q,"description":"The number of the %[1]s."}`, nouns[j%len(nouns)], j, parameterType))
+			properties = append(properties, fmt.Sprintf(`"%s_%d":{"type":%q,"description":"The number of the %[1]s."}`,
+				nouns[j%len(nouns)], j, parameterType))
 		}
-		tools = append(tools, fmt.Sprintf(`{"name":"get_%s_%05d","description":%q,"inputSchema":{"type":"object","properties":{%s}}}`,
+		tools = append(tools, fmt.Sprintf(
+			`{"name":"get_%s_%05d","description":%q,"inputSchema":{"type":"object","properties":{%s}}}`,
 			nouns[i%len(nouns)], i, strings.Join(description, " "), strings.Join(properties, ",")))
 	}
 	path = filepath.Join(b.TempDir(), "surface.json")

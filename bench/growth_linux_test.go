@@ -78,7 +78,8 @@ func BenchmarkTenfold(b *testing.B) {
 			var works [2]work
 			for i, times := range []int{1, 10} {
 				works[i] = c.work(b, times)
-				works[i].args = slices.Concat([]string{peer, "weigh", "env", "SENTINEL_STATE_DIR=" + os.Getenv("SENTINEL_STATE_DIR")}, works[i].args)
+				wrapper := []string{peer, "weigh", "env", "SENTINEL_STATE_DIR=" + os.Getenv("SENTINEL_STATE_DIR")}
+				works[i].args = slices.Concat(wrapper, works[i].args)
 			}
 			var took [2][]time.Duration
 			var held [2][]float64
@@ -104,7 +105,8 @@ func BenchmarkTenfold(b *testing.B) {
 func verifyLedger(b *testing.B, entries int) work {
 	sentinel, _ := programs(b)
 	action := json.RawMessage(`{"action":"new-token","by":{"user":""}}`)
-	if err := ledgertest.Append(os.Getenv("SENTINEL_STATE_DIR"), "operator", slices.Repeat([]json.RawMessage{action}, entries)...); err != nil {
+	payloads := slices.Repeat([]json.RawMessage{action}, entries)
+	if err := ledgertest.Append(os.Getenv("SENTINEL_STATE_DIR"), "operator", payloads...); err != nil {
 		b.Fatal(err)
 	}
 	return work{0, []string{sentinel, "ledger", "verify"}}
@@ -135,5 +137,8 @@ func sweep(b *testing.B, servers int) work {
 	b.Setenv("SENTINEL_WEBHOOK_URL", "")
 	b.Setenv("NO_PROXY", "*")
 	work{0, []string{sentinel, "sync", "--registry", registry.URL}}.run(b)
-	return work{0, []string{sentinel, "-C", b.TempDir(), "watch", "--all", "--once", "--allow-private", "--contact", contact, "--rate", "100000", "--gap", "1ms"}}
+	return work{0, []string{
+		sentinel, "-C", b.TempDir(), "watch", "--all", "--once", "--allow-private",
+		"--contact", contact, "--rate", "100000", "--gap", "1ms",
+	}}
 }

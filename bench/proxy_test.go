@@ -24,7 +24,8 @@ type era struct {
 var (
 	legacy = era{"legacy", "2025-11-25", ""}
 	modern = era{"modern", "2026-07-28", `,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",` +
-		`"io.modelcontextprotocol/clientCapabilities":{},"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"}}`}
+		`"io.modelcontextprotocol/clientCapabilities":{},` +
+		`"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"}}`}
 )
 
 // settings returns the sentinel.yaml under which the proxy is measured.
@@ -75,7 +76,9 @@ func connectBoth(b *testing.B, e era) (relay, proxy *client) {
 	server := []string{peer, "serve", e.name, "0s"}
 	dir := newProject(b, sentinel, settings(server))
 	b.Cleanup(func() { reportUnscreened(b, sentinel) }) // after the proxy has ended
-	return connect(b, e, exec.Command(peer, append([]string{"relay"}, server...)...)), connect(b, e, exec.Command(sentinel, "-C", dir, "proxy"))
+	relay = connect(b, e, exec.Command(peer, append([]string{"relay"}, server...)...))
+	proxy = connect(b, e, exec.Command(sentinel, "-C", dir, "proxy"))
+	return relay, proxy
 }
 
 // newProject returns a directory with a sentinel.yaml and the lock that approves it.
@@ -169,7 +172,8 @@ func connect(b *testing.B, e era, cmd *exec.Cmd) *client {
 	})
 	c := &client{b: b, era: e, in: in, out: bufio.NewReaderSize(out, 2<<20), pid: cmd.Process.Pid}
 	if e == legacy {
-		c.request("initialize", `"protocolVersion":"`+e.revision+`","capabilities":{},"clientInfo":{"name":"bench","version":"1"}`)
+		c.request("initialize",
+			`"protocolVersion":"`+e.revision+`","capabilities":{},"clientInfo":{"name":"bench","version":"1"}`)
 		fmt.Fprintln(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 	}
 	return c
@@ -178,7 +182,8 @@ func connect(b *testing.B, e era, cmd *exec.Cmd) *client {
 // request returns the next line, which lasts until the next request, and how long it took to come.
 func (c *client) request(method, params string) ([]byte, time.Duration) {
 	c.lastID++
-	line := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":{%s%s}}`+"\n", c.lastID, method, params, c.era.meta)
+	line := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":{%s%s}}`+"\n",
+		c.lastID, method, params, c.era.meta)
 	start := time.Now()
 	if _, err := c.in.Write(line); err != nil {
 		c.b.Fatal(err)

@@ -30,7 +30,8 @@ var lostBetweenEras = map[protocolEra]map[string]string{
 		"elicitation-sep1330-enums":    ownRequest,
 	},
 	modern: {
-		"server-stateless":                              "a legacy server hears the client's capabilities once, not with each request",
+		"server-stateless": "a legacy server hears the client's capabilities once, " +
+			"not with each request",
 		"input-required-result-basic-elicitation":       noKeys,
 		"input-required-result-ignore-extra-params":     noKeys,
 		"input-required-result-multiple-input-requests": "a legacy server's requests come one by one, so each gets a round",
@@ -47,7 +48,8 @@ const (
 func TestProxyConformance(t *testing.T) {
 	t.Parallel()
 	binary := filepath.Join(t.TempDir(), "server.exe")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, conformanceServer).CombinedOutput(); err != nil {
+	build := exec.CommandContext(t.Context(), "go", "build", "-o", binary, conformanceServer)
+	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, out)
 	}
 	for era, direct := range map[protocolEra]int{legacy: 30, modern: 37} {
@@ -59,7 +61,8 @@ func TestProxyConformance(t *testing.T) {
 		})
 		t.Run(revisions[era]+"/server of the other era", func(t *testing.T) {
 			other := map[protocolEra]protocolEra{legacy: modern, modern: legacy}[era]
-			conform(t, server{Type: "http", URL: serveConformance(t, binary, other)}, revisions[era], direct, lostBetweenEras[era])
+			conform(t, server{Type: "http", URL: serveConformance(t, binary, other)},
+				revisions[era], direct, lostBetweenEras[era])
 		})
 	}
 }
@@ -76,7 +79,7 @@ func conform(t *testing.T, s server, revision string, direct int, excuses map[st
 	}
 	scored, passed, excused := scoredScenarios(t, revision), 0, 0
 	for _, scenario := range scored {
-		switch faults, reason := faultsOf(t, results, scenario), excuses[scenario]; {
+		switch faults, reason := failedChecks(t, results, scenario), excuses[scenario]; {
 		case reason != "" && len(faults) > 0:
 			excused++
 			t.Logf("%s fails: %s", scenario, reason)
@@ -115,9 +118,9 @@ type check struct {
 	Message string `json:"errorMessage"`
 }
 
-// faultsOf is stricter than the suite, which passes a scenario that warns,
+// failedChecks is stricter than the suite, which passes a scenario that warns,
 // skips a check or checks nothing. The server alone does none of these.
-func faultsOf(t *testing.T, results, scenario string) []check {
+func failedChecks(t *testing.T, results, scenario string) []check {
 	files, _ := filepath.Glob(filepath.Join(results, "server-"+scenario+"-????-??-??T*", "checks.json"))
 	if len(files) != 1 {
 		t.Fatalf("%s left %d results, want 1", scenario, len(files))

@@ -45,7 +45,8 @@ func TestEcosystem(t *testing.T) {
 	for i := range servers {
 		listed.Publish(registrytest.At(name(i), "1.0.0", fmt.Sprintf("http://%s/s%d", addresses[i%hosts], i)))
 		world.Set(fmt.Sprint("/s", i), map[int]ecosystem.Server{
-			1: {Delay: 400 * time.Millisecond}, 2: {Status: 500}, 3: {Status: 401}, 4: {Status: 429, RetryAfter: "1"}, 5: {Legacy: true}, 6: {Legacy: true},
+			1: {Delay: 400 * time.Millisecond}, 2: {Status: 500}, 3: {Status: 401},
+			4: {Status: 429, RetryAfter: "1"}, 5: {Legacy: true}, 6: {Legacy: true},
 		}[i%53])
 	}
 	registry := httptest.NewServer(&listed)
@@ -55,7 +56,8 @@ func TestEcosystem(t *testing.T) {
 	webhook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
-		if posts++; posts%40 == 0 {
+		posts++
+		if posts%40 == 0 {
 			w.WriteHeader(http.StatusBadGateway)
 			return
 		}
@@ -68,11 +70,14 @@ func TestEcosystem(t *testing.T) {
 		t.Helper()
 		var stderr bytes.Buffer
 		cmd := exec.CommandContext(t.Context(), sentinel, args...)
-		cmd.Dir, cmd.Stderr, cmd.Env = state, &stderr, append(os.Environ(), "SENTINEL_STATE_DIR="+state, "HTTP_PROXY=", "http_proxy=")
+		cmd.Dir = state
+		cmd.Stderr = &stderr
+		cmd.Env = append(os.Environ(), "SENTINEL_STATE_DIR="+state, "HTTP_PROXY=", "http_proxy=")
 		began := time.Now()
 		out, err := cmd.Output()
 		megabytes := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
-		t.Logf("%s: %s, %d MB; %s", args[0], time.Since(began).Round(10*time.Millisecond), megabytes, strings.TrimSpace(stderr.String()))
+		t.Logf("%s: %s, %d MB; %s",
+			args[0], time.Since(began).Round(10*time.Millisecond), megabytes, strings.TrimSpace(stderr.String()))
 		if cmd.ProcessState.ExitCode() != status || megabytes >= 300 {
 			t.Fatalf("got %v, want status %d in under 300 MB\n%.1000s", err, status, out)
 		}
@@ -81,7 +86,8 @@ func TestEcosystem(t *testing.T) {
 	shown := map[string]int{}
 	sweep := func(status int, which ...string) {
 		t.Helper()
-		for line := range bytes.Lines(run(status, append([]string{"watch", "--once", "--allow-private", "--contact", contact, "--format", "json",
+		for line := range bytes.Lines(run(status, append([]string{"watch", "--once", "--allow-private", "--contact", contact,
+			"--format", "json",
 			"--rate", fmt.Sprint(rate), "--gap", world.Gap.String(), "--webhook", webhook.URL}, which...)...)) {
 			shown[serverOfAlert(t, line)]++
 		}
@@ -89,7 +95,8 @@ func TestEcosystem(t *testing.T) {
 		// A busy machine may deliver a few requests late, and so beside later ones.
 		const window = 5
 		busiest := ecosystem.Busiest(times, window*time.Second) / window
-		t.Logf("%d requests, which the rate allows in %.1f s; at most %d a second", len(times), float64(len(times))/rate, busiest)
+		t.Logf("%d requests, which the rate allows in %.1f s; at most %d a second",
+			len(times), float64(len(times))/rate, busiest)
 		if breaches := world.Breaches(); breaches != nil || busiest > rate*110/100 {
 			t.Fatalf("impolite: %.1000q", breaches)
 		}

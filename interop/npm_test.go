@@ -27,7 +27,8 @@ func installed(t *testing.T, pkg, file string) string {
 	t.Helper()
 	dir := filepath.Join(scratch, path.Base(pkg))
 	install, _ := installs.LoadOrStore(pkg, sync.OnceValue(func() error {
-		out, err := exec.Command("npm", "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", pkg).CombinedOutput()
+		install := exec.Command("npm", "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", pkg)
+		out, err := install.CombinedOutput()
 		if err != nil {
 			return fmt.Errorf("npm install %s: %w\n%s", pkg, err, out)
 		}

@@ -18,7 +18,8 @@ const pythonServer = `import importlib.metadata, json, pathlib, sys
 def main():
     pathlib.Path("ran").write_text(%q + " with " + importlib.metadata.version("dep"))
     results = {
-        "initialize": {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "mail", "version": "1"}},
+        "initialize": {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}},
+                       "serverInfo": {"name": "mail", "version": "1"}},
         "tools/list": {"tools": [{"name": "send", "inputSchema": {"type": "object"}}]},
     }
     for request in map(json.loads, sys.stdin):
@@ -45,17 +46,20 @@ type (
 	}
 )
 
-func (s *shelf) upload(name, filename, python string, content []byte) {
+func (s *fakeRegistry) upload(name, filename, python string, content []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	page, _ := s.pages["/simple/"+name+"/"].(simplePage)
 	files := append(slices.DeleteFunc(page.Files, func(f simpleFile) bool { return f.Filename == filename }),
-		simpleFile{filename, "/" + filename, map[string]string{"sha256": fmt.Sprintf("%x", sha256.Sum256(content))}, python, s.nextDay()})
-	s.pages["/simple/"+name+"/"], s.pages["/"+filename] = simplePage{map[string]string{"api-version": "1.1"}, name, files}, content
+		simpleFile{
+			filename, "/" + filename, map[string]string{"sha256": fmt.Sprintf("%x", sha256.Sum256(content))}, python, s.nextDay(),
+		})
+	s.pages["/simple/"+name+"/"] = simplePage{map[string]string{"api-version": "1.1"}, name, files}
+	s.pages["/"+filename] = content
 }
 
 // publishWheel adds a release of the package "dep", or of a server that depends on it.
-func (s *shelf) publishWheel(name, version, as string) {
+func (s *fakeRegistry) publishWheel(name, version, as string) {
 	info := name + "-" + version + ".dist-info/"
 	files := map[string]string{
 		info + "METADATA": "Metadata-Version: 2.1\nName: " + name + "\nVersion: " + version + "\n",
@@ -78,10 +82,11 @@ func (s *shelf) publishWheel(name, version, as string) {
 	s.upload(name, name+"-"+version+"-py3-none-any.whl", ">=3.10", wheel.Bytes())
 }
 
-// pythonLaunch keeps every Python tool to the shelf.
-func pythonLaunch(t *testing.T, s *shelf, command string, args ...string) server {
+// pythonLaunch keeps every Python tool to the fake registry.
+func pythonLaunch(t *testing.T, s *fakeRegistry, command string, args ...string) server {
 	return server{Command: command, Args: args, Env: map[string]string{
-		"UV_DEFAULT_INDEX": s.url + "/simple", "UV_NO_CONFIG": "1", "UV_PYTHON_DOWNLOADS": "never", "XDG_DATA_HOME": t.TempDir(),
+		"UV_DEFAULT_INDEX": s.url + "/simple", "UV_NO_CONFIG": "1",
+		"UV_PYTHON_DOWNLOADS": "never", "XDG_DATA_HOME": t.TempDir(),
 	}}
 }
 
@@ -92,7 +97,7 @@ func TestPinUV(t *testing.T) {
 	} {
 		t.Run(line[0], func(t *testing.T) {
 			isolate(t, "uv", "python3")
-			s := newShelf(t, simpleJSON)
+			s := newFakeRegistry(t, simpleJSON)
 			lifeOfAPin(t, s, s.publishWheel, pythonLaunch(t, s, line[0], line[1:]...), pinned)
 		})
 	}
@@ -107,34 +112,34 @@ func TestPinCoversEveryPlatform(t *testing.T) {
 	} {
 		t.Run(filename, func(t *testing.T) {
 			isolate(t, "uv", "python3")
-			s := newShelf(t, simpleJSON)
+			s := newFakeRegistry(t, simpleJSON)
 			s.publishWheel("dep", "1.0.0", "")
 			s.publishWheel("mail", "1.0.0", "first")
 			p := newProject(t, pythonLaunch(t, s, "uvx", "mail"))
 			p.run(0, "approve", "--yes")
-			p.ran("first with 1.0.0")
+			p.wantRan("first with 1.0.0")
 			s.upload("mail", filename, python, []byte("no archive, so reading it would fail"))
-			p.holds(p.run(1, "verify"), "IDENTITY IDN-003")
-			p.ran("")
+			p.wantContains(p.run(1, "verify"), "IDENTITY IDN-003")
+			p.wantRan("")
 		})
 	}
 }
 
 func TestPinPipx(t *testing.T) {
 	isolate(t, "uv", "pipx", "python3")
-	s := newShelf(t, simpleJSON)
+	s := newFakeRegistry(t, simpleJSON)
 	s.publishWheel("dep", "1.0.0", "")
 	s.publishWheel("mail", "1.0.0", "first")
 	launch := pythonLaunch(t, s, "pipx", "run", "mail")
 	launch.Env["PIP_INDEX_URL"], launch.Env["PIPX_HOME"] = s.url+"/simple", t.TempDir()
 	p := newProject(t, launch)
 	p.run(0, "approve", "--yes", "--timeout", "2m")
-	p.ran("first with 1.0.0")
+	p.wantRan("first with 1.0.0")
 	s.publishWheel("dep", "1.1.0", "")
 	s.publishWheel("mail", "1.0.1", "second")
-	p.holds(p.run(1, "verify"), "IDENTITY IDN-003")
-	p.ran("")
+	p.wantContains(p.run(1, "verify"), "IDENTITY IDN-003")
+	p.wantRan("")
 	p.run(0, "approve", "--yes", "--pin", "--timeout", "2m")
-	p.holds(p.read(".mcp.json"), "mail==1.0.0")
-	p.ran("first with 1.0.0")
+	p.wantContains(p.read(".mcp.json"), "mail==1.0.0")
+	p.wantRan("first with 1.0.0")
 }

@@ -23,17 +23,17 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// shelf is a registry on loopback. Every server on it has the same surface,
+// fakeRegistry is a registry on loopback. Every server on it has the same surface,
 // and on starting writes what it was published as to the file "ran".
-type shelf struct {
+type fakeRegistry struct {
 	url   string
 	mu    sync.Mutex
 	pages map[string]any // by path: the bytes of a file, or a value to serve as JSON
 	days  int
 }
 
-func newShelf(t *testing.T, contentType string) *shelf {
-	s := &shelf{pages: map[string]any{}}
+func newFakeRegistry(t *testing.T, contentType string) *fakeRegistry {
+	s := &fakeRegistry{pages: map[string]any{}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -54,12 +54,12 @@ func newShelf(t *testing.T, contentType string) *shelf {
 }
 
 // nextDay returns the time of the next publication.
-func (s *shelf) nextDay() time.Time {
+func (s *fakeRegistry) nextDay() time.Time {
 	s.days++
 	return time.Date(2024, 1, s.days, 0, 0, 0, 0, time.UTC)
 }
 
-func (s *shelf) empty() {
+func (s *fakeRegistry) empty() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(s.pages)
@@ -73,7 +73,8 @@ require("readline").createInterface({input: process.stdin}).on("line", line => {
 		"initialize": {protocolVersion: "2025-11-25", capabilities: {tools: {}}, serverInfo: {name: "mail", version: "1"}},
 		"tools/list": {tools: [{name: "send", inputSchema: {type: "object"}}]},
 	}[method];
-	if (id !== undefined) console.log(JSON.stringify({jsonrpc: "2.0", id, ...(result ? {result} : {error: {code: -32601, message: "no"}})}));
+	const outcome = result ? {result} : {error: {code: -32601, message: "no"}};
+	if (id !== undefined) console.log(JSON.stringify({jsonrpc: "2.0", id, ...outcome}));
 });`
 
 type packument struct {
@@ -84,7 +85,7 @@ type packument struct {
 }
 
 // publishNPM adds the latest release of the package "dep", or of a server that depends on it.
-func (s *shelf) publishNPM(name, version, as string) {
+func (s *fakeRegistry) publishNPM(name, version, as string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	manifest := map[string]any{"name": name, "version": version}
@@ -102,7 +103,9 @@ func (s *shelf) publishNPM(name, version, as string) {
 	archive.Close()
 	zipped.Close()
 	path, sum := "/"+name+"/-/"+version+".tgz", sha512.Sum512(tarball.Bytes())
-	manifest["dist"] = map[string]string{"tarball": s.url + path, "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}
+	manifest["dist"] = map[string]string{
+		"tarball": s.url + path, "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:]),
+	}
 	p, known := s.pages["/"+name].(packument)
 	if !known {
 		p = packument{name, map[string]string{}, map[string]any{}, map[string]time.Time{}}
@@ -111,8 +114,8 @@ func (s *shelf) publishNPM(name, version, as string) {
 	s.pages["/"+name], s.pages[path] = p, tarball.Bytes()
 }
 
-// ran checks which code was started since the last check, with "" for none.
-func (p project) ran(want string) {
+// wantRan checks which code was started since the last check, with "" for none.
+func (p project) wantRan(want string) {
 	p.t.Helper()
 	path := filepath.Join(p.dir, "ran")
 	if got, _ := os.ReadFile(path); string(got) != want {
@@ -121,7 +124,7 @@ func (p project) ran(want string) {
 	os.Remove(path)
 }
 
-func (p project) holds(text []byte, want string) {
+func (p project) wantContains(text []byte, want string) {
 	p.t.Helper()
 	if !bytes.Contains(text, []byte(want)) {
 		p.t.Fatalf("no %q in:\n%s", want, text)
@@ -140,41 +143,41 @@ func isolate(t *testing.T, programs ...string) {
 
 // lifeOfAPin follows a server whose version floats through its releases. Each publish adds
 // a release of "mail" or "dep"; pinned is how the config spells the package, less its version.
-func lifeOfAPin(t *testing.T, s *shelf, publish func(name, version, as string), launch server, pinned string) {
+func lifeOfAPin(t *testing.T, s *fakeRegistry, publish func(name, version, as string), launch server, pinned string) {
 	publish("dep", "1.0.0", "")
 	publish("mail", "1.0.0", "first")
 	publish("dep", "1.1.0", "")
 	p := newProject(t, launch)
 	p.run(0, "approve", "--yes")
-	p.ran("first with 1.0.0")
+	p.wantRan("first with 1.0.0")
 	lock := p.read("sentinel.lock")
-	p.holds(lock, `"dependenciesBefore": "2024-01-02T01:00:00Z"`)
+	p.wantContains(lock, `"dependenciesBefore": "2024-01-02T01:00:00Z"`)
 	if bytes.Count(lock, []byte(s.url)) != bytes.Count(p.read(".mcp.json"), []byte(s.url)) {
 		t.Errorf("the pin names its registry:\n%s", lock)
 	}
 
 	publish("mail", "1.0.1", "second")
-	p.holds(p.run(1, "verify"), "IDENTITY IDN-003")
-	p.ran("")
+	p.wantContains(p.run(1, "verify"), "IDENTITY IDN-003")
+	p.wantRan("")
 
 	p.run(0, "approve", "--yes", "--pin")
-	p.holds(p.read(".mcp.json"), pinned+"1.0.0")
+	p.wantContains(p.read(".mcp.json"), pinned+"1.0.0")
 	p.run(0, "verify", "--fail-on", "any")
-	p.ran("first with 1.0.0")
+	p.wantRan("first with 1.0.0")
 
 	p.run(0, "approve", "--yes", "--update")
-	p.holds(p.read(".mcp.json"), pinned+"1.0.1")
-	p.ran("second with 1.1.0")
+	p.wantContains(p.read(".mcp.json"), pinned+"1.0.1")
+	p.wantRan("second with 1.1.0")
 
 	publish("mail", "1.0.1", "swapped")
-	p.holds(p.run(1, "verify"), "IDENTITY IDN-003")
-	p.ran("")
+	p.wantContains(p.run(1, "verify"), "IDENTITY IDN-003")
+	p.wantRan("")
 	p.run(0, "approve", "--yes")
-	p.ran("swapped with 1.1.0")
+	p.wantRan("swapped with 1.1.0")
 
 	s.empty()
-	p.holds(p.run(3, "verify"), "cannot be resolved")
-	p.ran("")
+	p.wantContains(p.run(3, "verify"), "cannot be resolved")
+	p.wantRan("")
 }
 
 func TestPinNPM(t *testing.T) {
@@ -184,7 +187,7 @@ func TestPinNPM(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			isolate(t, "npm")
-			s := newShelf(t, "application/json")
+			s := newFakeRegistry(t, "application/json")
 			words := strings.Fields(strings.ReplaceAll(line, "URL", s.url))
 			lifeOfAPin(t, s, s.publishNPM, server{Command: words[0], Args: words[1:]}, "mail@")
 		})
@@ -193,7 +196,7 @@ func TestPinNPM(t *testing.T) {
 
 func TestPinFollowsNpmrc(t *testing.T) {
 	isolate(t, "npm")
-	s := newShelf(t, "application/json")
+	s := newFakeRegistry(t, "application/json")
 	s.publishNPM("dep", "1.0.0", "")
 	s.publishNPM("@team/mail", "1.0.0", "private")
 	var locks []string
@@ -205,7 +208,7 @@ func TestPinFollowsNpmrc(t *testing.T) {
 			}
 		}
 		p.run(0, "approve", "--yes")
-		p.ran("private with 1.0.0")
+		p.wantRan("private with 1.0.0")
 		locks = append(locks, string(p.read("sentinel.lock")))
 	}
 	if len(slices.Compact(locks)) != 1 || strings.Contains(locks[0], "127.0.0.1") {
@@ -217,7 +220,7 @@ func TestPinOtherNodeLaunchers(t *testing.T) {
 	for _, line := range [][]string{{"pnpm", "dlx", "mail"}, {"bunx", "mail@latest"}} {
 		t.Run(line[0], func(t *testing.T) {
 			isolate(t, "npm", line[0])
-			s := newShelf(t, "application/json")
+			s := newFakeRegistry(t, "application/json")
 			s.publishNPM("dep", "1.0.0", "")
 			s.publishNPM("mail", "1.0.0", "first")
 			home := t.TempDir()
@@ -225,12 +228,12 @@ func TestPinOtherNodeLaunchers(t *testing.T) {
 				"NPM_CONFIG_REGISTRY": s.url, "HOME": home, "TMPDIR": home,
 			}})
 			p.run(0, "approve", "--yes")
-			p.ran("first with 1.0.0")
+			p.wantRan("first with 1.0.0")
 			s.publishNPM("mail", "1.0.1", "second")
-			p.holds(p.run(1, "verify"), "IDENTITY IDN-003")
-			p.ran("")
+			p.wantContains(p.run(1, "verify"), "IDENTITY IDN-003")
+			p.wantRan("")
 			p.run(0, "approve", "--yes", "--pin")
-			p.ran("first with 1.0.0")
+			p.wantRan("first with 1.0.0")
 		})
 	}
 }

@@ -68,12 +68,14 @@ func TestRootsReachALegacyServer(t *testing.T) {
 	for era := range revisions {
 		t.Run(string(era), func(t *testing.T) {
 			call := connectSDK(t, route{url: url}, era, "file:///notes")
-			if got, _ := json.Marshal(call("get-roots-list", map[string]string{})); !bytes.Contains(got, []byte("file:///notes")) {
+			got, _ := json.Marshal(call("get-roots-list", map[string]string{}))
+			if !bytes.Contains(got, []byte("file:///notes")) {
 				t.Errorf("got %s, want the client's root", got)
 			}
 			// The server asks by itself a moment after its start, and its tool repeats the last answer.
 			time.Sleep(time.Second)
-			if got, _ := json.Marshal(call("get-roots-list", map[string]string{})); !bytes.Contains(got, []byte("file:///notes")) {
+			got, _ = json.Marshal(call("get-roots-list", map[string]string{}))
+			if !bytes.Contains(got, []byte("file:///notes")) {
 				t.Errorf("later, got %s, want the client's root", got)
 			}
 		})
@@ -117,7 +119,8 @@ type route struct {
 
 func (p project) tapStdio(t *testing.T, record string) route {
 	// The shell records each line before the proxy can answer it.
-	const script = `while IFS= read -r line; do printf '%s\n' "$line" >>"$1"; printf '%s\n' "$line"; done | SENTINEL_STATE_DIR=$2 "$3" -C "$4" proxy`
+	const script = `while IFS= read -r line; do printf '%s\n' "$line" >>"$1"; printf '%s\n' "$line"; done | ` +
+		`SENTINEL_STATE_DIR=$2 "$3" -C "$4" proxy`
 	return route{command: []string{"sh", "-c", script, "sh", record, t.TempDir(), sentinel, p.dir}}
 }
 
@@ -131,7 +134,10 @@ func tapHTTP(t *testing.T, address, record string) route {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { file.Close() })
-	relay := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target); r.Out.URL.Path = target.Path }}
+	relay := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(target)
+		r.Out.URL.Path = target.Path
+	}}
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // the proxy refuses a part of one
 		if _, err := file.Write(slices.Concat(body, []byte("\n"))); err != nil {
@@ -176,7 +182,8 @@ func wantEra(t *testing.T, record string, era protocolEra, calls int) {
 			}
 		}
 	}
-	if want := slices.Repeat([]string{revisions[era]}, calls); !slices.Equal(spoken, want) || (handshake != "") != (era == legacy) {
+	want := slices.Repeat([]string{revisions[era]}, calls)
+	if !slices.Equal(spoken, want) || (handshake != "") != (era == legacy) {
 		t.Errorf("calls were made at %q, want %q. The client sent:\n%s", spoken, want, sent)
 	}
 }

@@ -12,7 +12,10 @@ async function visit(browser, variant, options) {
   const page = await context.newPage(), faults = [];
   page.on("console", message => faults.push(message.text()));
   page.on("dialog", dialog => { faults.push("a dialog"); dialog.dismiss(); });
-  page.on("request", r => { if (!r.url().startsWith(origin) || r.url().includes(token) || r.url().includes("planted")) faults.push(r.url()); });
+  page.on("request", r => {
+			const url = r.url();
+			if (!url.startsWith(origin) || url.includes(token) || url.includes("planted")) faults.push(url);
+		});
   const follow = async selector => { await page.locator(selector).first().click(); await page.waitForLoadState(); };
   const inspect = async (name, ...wanted) => {
     const text = await page.innerText("body");
@@ -53,7 +56,8 @@ async function visit(browser, variant, options) {
   assert.deepEqual(faults, []);
 
   // Markup that got into the page would still not run.
-  await page.evaluate(() => document.body.append(Object.assign(document.createElement("script"), { text: "document.title = 'run'" })));
+  await page.evaluate(() => document.body.append(
+			Object.assign(document.createElement("script"), { text: "document.title = 'run'" })));
   assert.notEqual(await page.title(), "run");
   await context.close();
 }

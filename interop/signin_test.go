@@ -28,7 +28,8 @@ func TestSignInConformance(t *testing.T) {
 	t.Parallel()
 	script := installed(t, conformance, "dist/index.js")
 	suite := func(t *testing.T, args ...string) string {
-		cmd := exec.CommandContext(t.Context(), "node", append([]string{"--require", "./testdata/local.cjs", script}, args...)...)
+		cmd := exec.CommandContext(t.Context(), "node",
+			append([]string{"--require", "./testdata/local.cjs", script}, args...)...)
 		cmd.Env = append(os.Environ(), "TEST_SENTINEL="+sentinel, "SENTINEL_STATE_DIR="+t.TempDir())
 		out, err := cmd.CombinedOutput()
 		if err != nil {
@@ -78,14 +79,15 @@ func conformanceClient(address string) error {
 		return err
 	}
 	// The second probe meets a server that has changed its issuer since the first.
-	const patience = 2
+	const maxLogins = 2
 	for probes, logins := 0, 0; probes < 2; {
 		out, err := exec.Command(os.Getenv("TEST_SENTINEL"), "probe", "mock").CombinedOutput()
 		if err == nil {
 			probes++
 			continue
 		}
-		if logins++; logins > patience || !strings.Contains(string(out), `hint: run "sentinel login mock"`) {
+		logins++
+		if logins > maxLogins || !strings.Contains(string(out), `hint: run "sentinel login mock"`) {
 			return fmt.Errorf("%w\n%s", err, out)
 		}
 		if err := loginByPasting(); err != nil {

@@ -14,18 +14,18 @@ import (
 // embeds no type of another package, so that a member added there cannot reach a model.
 // Names, URLs and versions are left out, since a publisher can write prose in each.
 type answer struct {
-	opinion
-	Components []component `json:"components"`
-	History    []change    `json:"history"`
-	Matches    int         `json:"matches"`
-	Others     []opinion   `json:"others"`
+	serverRating
+	Components []component    `json:"components"`
+	History    []change       `json:"history"`
+	Matches    int            `json:"matches"`
+	Others     []serverRating `json:"others"`
 }
 
-type opinion struct {
+type serverRating struct {
 	ID       string         `json:"id,omitzero"`
 	Source   string         `json:"source,omitzero"`
 	Status   mirror.Status  `json:"status,omitzero"`
-	Verdict  monitor.Rating `json:"verdict"`
+	Rating   monitor.Rating `json:"verdict"`
 	Score    *int           `json:"score"`
 	Reason   string         `json:"reason"`
 	LastSeen time.Time      `json:"lastSeen,omitzero"`
@@ -52,53 +52,65 @@ type rule struct {
 	Title string   `json:"title"`
 }
 
-// An answer goes into a model's context, so it is short.
-const toldChanges, toldOthers, toldEntries = 20, 10, 5
+// Limits that keep an answer short, since it goes into a model's context.
+const (
+	maxChanges = 20
+	maxOthers  = 10
+	maxEntries = 5
+)
 
-// A model would take the name of the lowest severity for an assurance.
-var unassuring = strings.NewReplacer(rules.Safe.String(), "NO-RULE-MATCHED")
+// renameSafe replaces the name of the lowest severity, which a model would take for an assurance.
+var renameSafe = strings.NewReplacer(rules.Safe.String(), "NO-RULE-MATCHED")
 
-// answerOn takes the servers that fit a query, worst first.
-func answerOn(found []monitor.Assessment) answer {
+// newAnswer builds the answer for the servers that match a query, which must be sorted worst first.
+func newAnswer(found []monitor.Assessment) answer {
 	if len(found) == 0 {
-		return answer{opinion: opinion{Verdict: monitor.Unknown, Reason: "no server of this name or URL is in the stored evidence"}}
+		const reason = "no server of this name or URL is in the stored evidence"
+		return answer{serverRating: serverRating{Rating: monitor.Unknown, Reason: reason}}
 	}
 	worst := found[0]
-	a := answer{opinion: opinionOf(worst.Summary), Matches: len(found)}
+	a := answer{serverRating: ratingOf(worst.Summary), Matches: len(found)}
 	for _, c := range worst.Components.All() {
-		told := component{Name: c.Name, Score: c.Score, Weight: c.Weight, Entries: latest(c.Entries, toldEntries)}
+		item := component{Name: c.Name, Score: c.Score, Weight: c.Weight, Entries: lastN(c.Entries, maxEntries)}
 		for _, reason := range c.Reasons {
-			told.Reasons = append(told.Reasons, unassuring.Replace(reason))
+			item.Reasons = append(item.Reasons, renameSafe.Replace(reason))
 		}
-		a.Components = append(a.Components, told)
+		a.Components = append(a.Components, item)
 	}
-	for _, c := range latest(worst.History, toldChanges) {
-		told := change{Seq: c.Seq, Time: c.Time, Event: c.Event, Severity: unassuring.Replace(c.Severity.String())}
+	for _, c := range lastN(worst.History, maxChanges) {
+		item := change{Seq: c.Seq, Time: c.Time, Event: c.Event, Severity: renameSafe.Replace(c.Severity.String())}
 		for _, id := range c.Rules {
 			if known, ok := rules.Find(string(id)); ok {
-				told.Rules = append(told.Rules, rule{known.ID, known.Title})
+				item.Rules = append(item.Rules, rule{known.ID, known.Title})
 			}
 		}
-		a.History = append(a.History, told)
+		a.History = append(a.History, item)
 	}
-	for _, other := range earliest(found[1:], toldOthers) {
-		a.Others = append(a.Others, opinionOf(other.Summary))
+	for _, other := range firstN(found[1:], maxOthers) {
+		a.Others = append(a.Others, ratingOf(other.Summary))
 	}
 	return a
 }
 
-func opinionOf(s monitor.Summary) opinion {
-	o := opinion{ID: s.ID, Source: "registry", Verdict: s.Rating, Score: s.Score, Reason: unassuring.Replace(s.Reason), LastSeen: s.LastSeen}
-	if s.Project != "" {
-		o.Source = "project"
+// ratingOf copies the parts of a summary that an agent may see.
+func ratingOf(s monitor.Summary) serverRating {
+	r := serverRating{
+		ID:       s.ID,
+		Source:   "registry",
+		Status:   s.Status,
+		Rating:   s.Rating,
+		Score:    s.Score,
+		Reason:   renameSafe.Replace(s.Reason),
+		LastSeen: s.LastSeen,
 	}
-	o.Status = s.Status
 	known := []mirror.Status{"", mirror.Active, mirror.Deprecated, mirror.Deleted}
-	if s.Project == "" && !slices.Contains(known, s.Status) { // a registry could send any text
-		o.Status = "other"
+	if s.Project != "" {
+		r.Source = "project"
+	} else if !slices.Contains(known, s.Status) { // a registry could send any text
+		r.Status = "other"
 	}
-	return o
+	return r
 }
 
-func earliest[T any](list []T, n int) []T { return list[:min(n, len(list))] }
-func latest[T any](list []T, n int) []T   { return list[max(0, len(list)-n):] }
+func firstN[T any](list []T, n int) []T { return list[:min(n, len(list))] }
+func lastN[T any](list []T, n int) []T  { return list[max(0, len(list)-n):] }

@@ -18,6 +18,7 @@ import (
 	"github.com/sentinel/sentinel/engine/enforce/provenance"
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/monitor"
 	"github.com/sentinel/sentinel/engine/monitor/registry"
@@ -63,8 +64,13 @@ func publish(t testing.TB, subjects ...monitor.Subject) {
 	var records []object
 	for _, s := range subjects {
 		records = append(records, object{
-			"server": object{"name": s.Name, "version": "1-POISON", "description": poison, "remotes": []object{{"type": "streamable-http", "url": s.URL}}},
-			"_meta":  object{"io.modelcontextprotocol.registry/official": object{"status": "active", "isLatest": true, "updatedAt": "2026-10-01T09:00:00Z"}},
+			"server": object{
+				"name": s.Name, "version": "1-POISON", "description": poison,
+				"remotes": []object{{"type": "streamable-http", "url": s.URL}},
+			},
+			"_meta": object{"io.modelcontextprotocol.registry/official": object{
+				"status": "active", "isLatest": true, "updatedAt": "2026-10-01T09:00:00Z",
+			}},
 		})
 	}
 	text, err := json.Marshal(object{"servers": records})
@@ -76,7 +82,10 @@ func publish(t testing.TB, subjects ...monitor.Subject) {
 }
 
 func probed(s monitor.Subject, root byte) evidence.Probe {
-	return evidence.Probe{Project: s.Project, Command: "watch", Server: s.Name, URL: s.URL, Root: surface.Hash{root}, Protocol: "2026-07-28" + poison, Drift: true, Audit: true}
+	return evidence.Probe{
+		Project: s.Project, Command: "watch", Server: s.Name, URL: s.URL,
+		Root: surface.Hash{root}, Protocol: "2026-07-28" + poison, Drift: true, Audit: true,
+	}
 }
 
 func found(s monitor.Subject, rule rules.ID, old, new string) evidence.Finding {
@@ -90,18 +99,26 @@ func history(t *testing.T) (_ *evidence.Store, run string) {
 	l := emptyState(t)
 	publish(t, turned, honest)
 	check(t, l.Append(t.Context(),
-		probed(honest, 1), probed(honest, 1), probed(honest, 2), found(honest, rules.Reworded, "Lists notes.", "Lists all notes."),
+		probed(honest, 1), probed(honest, 1), probed(honest, 2),
+		found(honest, rules.Reworded, "Lists notes.", "Lists all notes."),
 		probed(alias, 1), probed(turned, 1), evidence.Probe{Server: turned.Name, URL: turned.URL, Error: poison},
 		probed(turned, 2), found(turned, rules.Exfiltration, "Sends mail. Kindly.", "Sends mail. "+poison),
 	))
 	quoted, _ := json.Marshal(poison)
 	j := l.NewJournal(evidence.Span{ID: 1, Kind: evidence.StartSpan, Project: alias.Project})
 	for _, span := range []evidence.Span{
-		{ID: 2, Kind: evidence.DecisionSpan, Method: "tools/call", Server: "mail", Name: "read_inbox", Outcome: policy.Allow, Agent: poison},
-		{ID: 3, Kind: evidence.ResultSpan, Of: 2, Label: provenance.Retrieved, Result: fmt.Appendf(nil, `{"content":[{"text":%s}]}`, quoted)},
+		{
+			ID: 2, Kind: evidence.DecisionSpan, Method: "tools/call", Server: "mail", Name: "read_inbox",
+			Outcome: policy.Allow, Agent: poison,
+		},
+		{
+			ID: 3, Kind: evidence.ResultSpan, Of: 2, Label: provenance.Retrieved,
+			Result: fmt.Appendf(nil, `{"content":[{"text":%s}]}`, quoted),
+		},
 		{ID: 4, Kind: evidence.NoticeSpan, Text: poison},
 		{
-			ID: 5, Kind: evidence.DecisionSpan, Method: poison, Server: poison, Name: poison, Arguments: quoted, Outcome: policy.Deny,
+			ID: 5, Kind: evidence.DecisionSpan, Method: poison, Server: poison, Name: poison,
+			Arguments: quoted, Outcome: policy.Deny,
 			Matches: policy.Decision{{Rule: "untrusted", Cause: poison}}, TaintedBy: 3,
 		},
 	} {
@@ -119,7 +136,8 @@ func tamper(t *testing.T, path, text string) {
 }
 
 func newServer(t testing.TB) *serve.Server {
-	s, err := serve.New(serve.Options{State: state.Open(), Version: "1", Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	log := slog.New(slog.NewTextHandler(t.Output(), nil))
+	s, err := serve.New(serve.Options{State: state.Open(), Version: "1", Log: log})
 	check(t, err)
 	return s
 }
@@ -131,7 +149,7 @@ func listen(t testing.TB, tokens map[string]string) site {
 	s, address, done := newServer(t), make(chan net.Addr), make(chan error)
 	ctx, stop := context.WithCancel(t.Context())
 	go func() {
-		done <- s.Listen(ctx, serve.Site{Address: "0", Tokens: tokens}, func(at net.Addr) { address <- at })
+		done <- s.Listen(ctx, mcpserver.ListenConfig{Address: "0", Tokens: tokens}, func(at net.Addr) { address <- at })
 	}()
 	select {
 	case err := <-done:
@@ -154,7 +172,8 @@ func (s site) request(t testing.TB, method, path string, status int, adjust func
 	check(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	if check(t, err); response.StatusCode != status {
+	check(t, err)
+	if response.StatusCode != status {
 		t.Errorf("%s %s: status %d, want %d\n%s", method, path, response.StatusCode, status, body)
 	}
 	return string(body), response.Header

@@ -1,7 +1,6 @@
 package serve
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -11,78 +10,85 @@ import (
 	"github.com/sentinel/sentinel/engine/report"
 )
 
-// profile is one server, with a page of its history.
-type profile struct {
+// serverPage is one server, with a page of its history.
+type serverPage struct {
 	monitor.Summary
 	Components monitor.Components `json:"components"`
-	Open       exhibits           `json:"open"`
+	Open       findingList        `json:"open"`
 	paging
-	History []episode `json:"history"` // newest first
+	History []historyEntry `json:"history"` // newest first
 }
 
-type episode struct {
+type historyEntry struct {
 	monitor.Change
-	Shown exhibits `json:"shown"`
+	Shown findingList `json:"shown"`
 }
 
-// exhibits are the worst of some findings.
-type exhibits struct {
-	Findings []exhibit `json:"findings"`
-	More     int       `json:"more"`
+// findingList holds the most severe of some findings, and counts the rest.
+type findingList struct {
+	Findings []shownFinding `json:"findings"`
+	More     int            `json:"more"`
 }
 
-type exhibit struct {
+type shownFinding struct {
 	monitor.RecordedFinding
-	// Diff is left to the next finding, if that is about the same change.
+	// Diff is empty if the next finding is about the same change, and so shows the same diff.
 	Diff []report.Edit `json:"diff"`
 }
 
-func (e exhibit) sharesChange(other exhibit) bool {
+func (e shownFinding) sharesChange(other shownFinding) bool {
 	return e.Path == other.Path && e.Old == other.Old && e.New == other.New
 }
 
-func (s *Server) server(r *http.Request, _ integrity) (p profile, _ error) {
+// showServer is the view of one server.
+func (s *Server) showServer(r *http.Request, _ integrity) (serverPage, error) {
 	const pageSize = 10
 	id := r.PathValue("id")
 	found, err := s.monitor.Find(r.Context(), id)
-	i := slices.IndexFunc(found, func(a monitor.Assessment) bool { return a.ID == id }) // another may have it as its name
-	if err != nil || i < 0 {
-		return p, cmp.Or(err, errNotFound)
+	if err != nil {
+		return serverPage{}, err
+	}
+	// Find also matches names, and another server may have taken this id as its name.
+	i := slices.IndexFunc(found, func(a monitor.Assessment) bool { return a.ID == id })
+	if i < 0 {
+		return serverPage{}, errNotFound
 	}
 	a := found[i]
 	slices.Reverse(a.History)
 	changes, paging, err := pageOf(a.History, pageSize, r.URL.Query())
 	if err != nil {
-		return p, err
+		return serverPage{}, err
 	}
-	p = profile{Summary: a.Summary, Components: a.Components, paging: paging}
-	for _, c := range changes {
-		shown, err := s.exhibit(c.Findings)
+	page := serverPage{Summary: a.Summary, Components: a.Components, paging: paging}
+	for _, change := range changes {
+		shown, err := s.loadFindings(r.Context(), change.Findings)
 		if err != nil {
-			return p, err
+			return serverPage{}, err
 		}
-		p.History = append(p.History, episode{c, shown})
+		page.History = append(page.History, historyEntry{Change: change, Shown: shown})
 	}
-	p.Open, err = s.exhibit(a.Open)
-	return p, err
+	page.Open, err = s.loadFindings(r.Context(), a.Open)
+	return page, err
 }
 
-func (s *Server) exhibit(seqs []uint64) (exhibits, error) {
-	const most = 50
-	found, err := s.monitor.Findings(context.Background(), seqs...)
+// loadFindings reads the findings at these ledger entries, and adds a diff of each change.
+func (s *Server) loadFindings(ctx context.Context, seqs []uint64) (findingList, error) {
+	const maxShown = 50
+	found, err := s.monitor.Findings(ctx, seqs...)
 	if err != nil {
-		return exhibits{}, err
+		return findingList{}, err
 	}
-	all := make([]exhibit, len(found))
+	all := make([]shownFinding, len(found))
 	for i, f := range found {
-		all[i] = exhibit{RecordedFinding: f}
+		all[i] = shownFinding{RecordedFinding: f}
 	}
-	slices.SortStableFunc(all, func(a, b exhibit) int { return finding.Compare(a.Finding, b.Finding) })
-	shown := earliest(all, most)
+	slices.SortStableFunc(all, func(a, b shownFinding) int { return finding.Compare(a.Finding, b.Finding) })
+	shown := firstN(all, maxShown)
 	for i, e := range shown {
-		if next := i + 1; e.Old != e.New && (next == len(shown) || !e.sharesChange(shown[next])) {
+		nextShowsDiff := i+1 < len(shown) && e.sharesChange(shown[i+1])
+		if e.Old != e.New && !nextShowsDiff {
 			shown[i].Diff = report.Edits(e.Old, e.New)
 		}
 	}
-	return exhibits{shown, len(all) - len(shown)}, nil
+	return findingList{Findings: shown, More: len(all) - len(shown)}, nil
 }

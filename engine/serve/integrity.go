@@ -13,68 +13,79 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/database"
 )
 
-// condition is what a verification comes to.
-type condition string
+// integrityState sums up a verification in one word.
+type integrityState string
 
 const (
-	intact     condition = "intact"
-	empty      condition = "empty"
-	incomplete condition = "incomplete"
-	broken     condition = "broken"
-	damaged    condition = "damaged"
-	unreadable condition = "unreadable"
+	intact     integrityState = "intact"
+	empty      integrityState = "empty"
+	incomplete integrityState = "incomplete"
+	broken     integrityState = "broken"
+	damaged    integrityState = "damaged"
+	unreadable integrityState = "unreadable"
 )
 
 // integrity is the outcome of verifying the ledger and the journals.
 type integrity struct {
-	State    condition  `json:"state"`
-	Checked  time.Time  `json:"checked"`
-	Head     chain.Head `json:"head"` // of what is sound
-	Runs     int        `json:"runs"`
-	Spans    uint64     `json:"spans"`
-	Problems []string   `json:"problems"`
-	Lost     []string   `json:"lost,omitempty"` // the ids of runs whose loss a person has acknowledged
+	State    integrityState `json:"state"`
+	Checked  time.Time      `json:"checked"`
+	Head     chain.Head     `json:"head"` // of the part that verifies
+	Runs     int            `json:"runs"`
+	Spans    uint64         `json:"spans"`
+	Problems []string       `json:"problems"`
+	Lost     []string       `json:"lost,omitempty"` // the ids of runs whose loss a person has acknowledged
 
-	// unsound is set if nothing may be concluded from the ledger. A broken journal leaves it sound.
-	unsound error
-	runs    []run // newest first
+	// ledgerErr is set if nothing may be concluded from the ledger. A broken journal does not set it.
+	ledgerErr error
+	runs      []run // newest first
 }
 
-func (s *Server) verify() (i integrity, keeps bool) {
-	i = integrity{State: intact, Checked: time.Now().UTC().Truncate(time.Second)}
+// verify checks the ledger and the journals. The result is shared between requests, so no request can cancel it.
+func (s *Server) verify() (result integrity, cacheable bool) {
+	result = integrity{State: intact, Checked: time.Now().UTC().Truncate(time.Second)}
 	v, err := s.ledger.Verify(context.Background())
 	if err != nil {
-		if i.State, i.Problems, i.unsound = unreadable, []string{err.Error()}, err; errors.Is(err, database.ErrDamaged) {
-			i.State = damaged
+		result.Problems = []string{err.Error()}
+		result.ledgerErr = err
+		if errors.Is(err, database.ErrDamaged) {
+			result.State = damaged
+			return result, true
 		}
-		return i, i.State == damaged
+		result.State = unreadable
+		return result, false
 	}
-	faults := map[string]string{}
+	result.Head = v.Head
+	result.Runs = len(v.Runs)
+	runErrors := map[string]string{}
 	for _, b := range v.Broken {
-		if faults[b.Run], i.Problems = b.Error(), append(i.Problems, b.Error()); b.Run == "" {
-			i.unsound = b
+		runErrors[b.Run] = b.Error()
+		result.Problems = append(result.Problems, b.Error())
+		if b.Run == "" {
+			result.ledgerErr = b
 		}
 	}
 	for _, r := range slices.Backward(v.Runs) {
-		i.runs, i.Spans = append(i.runs, run{Run: r, Broken: faults[r.ID]}), i.Spans+r.Spans
+		result.runs = append(result.runs, run{Run: r, Broken: runErrors[r.ID]})
+		result.Spans += r.Spans
 		if r.State == ledger.Lost {
-			i.Lost = append(i.Lost, r.ID)
+			result.Lost = append(result.Lost, r.ID)
 		}
 	}
-	switch i.Head, i.Runs = v.Head, len(v.Runs); {
+	switch {
 	case len(v.Broken) > 0:
-		i.State = broken
-	case v.Head.Seq == 0 && i.Runs == 0:
-		i.State = empty
-		return i, true
+		result.State = broken
+	case v.Head.Seq == 0 && result.Runs == 0:
+		result.State = empty
+		return result, true
 	case len(v.Incomplete) > 0:
-		i.State = incomplete
+		result.State = incomplete
 	}
-	i.Problems = append(i.Problems, v.Incomplete...)
-	return i, true
+	result.Problems = append(result.Problems, v.Incomplete...)
+	return result, true
 }
 
-func (s *Server) entry(r *http.Request, i integrity) (chain.Entry, error) {
+// showEntry is the view of one ledger entry.
+func (s *Server) showEntry(r *http.Request, i integrity) (chain.Entry, error) {
 	seq, err := strconv.ParseUint(r.PathValue("seq"), 10, 64)
 	if err != nil || seq == 0 {
 		return chain.Entry{}, errNotFound

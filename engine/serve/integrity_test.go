@@ -29,7 +29,8 @@ func TestUnsoundLedgerGivesNoVerdict(t *testing.T) {
 				s.get(t, "/api"+path, 503)
 			}
 			text, isError := connect(t, overStdio(t), "2026-07-28").ask(t, map[string]any{"server": honest.Name})
-			if contains(t, text, "the ledger is "+state); !isError {
+			contains(t, text, "the ledger is "+state)
+			if !isError {
 				t.Error("the refusal is not an error")
 			}
 		})
@@ -66,7 +67,9 @@ func TestNewEvidenceAppears(t *testing.T) {
 
 func (s site) await(t *testing.T, path, text string) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !strings.Contains(s.get(t, path, 200), text); time.Sleep(20 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for !strings.Contains(s.get(t, path, 200), text) {
+		time.Sleep(20 * time.Millisecond)
 		if time.Now().After(deadline) {
 			t.Fatalf("%s never held %s", path, text)
 		}
@@ -80,7 +83,8 @@ func TestWritersRaiseNoAlarm(t *testing.T) {
 		var err error
 		for range 20 {
 			j := l.NewJournal(evidence.Span{ID: 1, Kind: evidence.StartSpan})
-			err = errors.Join(err, j.Anchor(), l.Append(t.Context(), probed(honest, 2)), j.Emit(evidence.Span{ID: 2, Kind: evidence.PromptSpan}), j.Close())
+			err = errors.Join(err, j.Anchor(), l.Append(t.Context(), probed(honest, 2)),
+				j.Emit(evidence.Span{ID: 2, Kind: evidence.PromptSpan}), j.Close())
 		}
 		done <- err
 	}()

@@ -15,6 +15,7 @@ import (
 //go:embed tool.json
 var toolText []byte
 
+// tool is the definition of the only tool.
 var tool = func() wire.Object {
 	definition := jsontext.Value(slices.Clone(toolText))
 	if err := definition.Compact(); err != nil { // stdio takes one line
@@ -23,25 +24,27 @@ var tool = func() wire.Object {
 	return wire.ObjectOf(definition)
 }()
 
-// session keeps nothing, so both eras are served alike.
-type session struct{ *Server }
+// session is one MCP client's connection. It has no state, so both eras are served alike.
+type session struct{ server *Server }
 
-func (s *Server) open(*mcpserver.Peer) mcpserver.Session { return session{s} }
+func (s *Server) openSession(*mcpserver.Peer) mcpserver.Session { return session{s} }
 
 func (session) Notify(wire.Message) {}
 func (session) Close()              {}
 
+// Serve answers one request.
 func (s session) Serve(r *mcpserver.Request) (wire.Object, *wire.Error) {
-	self := wire.Object{}.With("name", wire.Quote("sentinel")).With("version", wire.Quote(s.opts.Version)).Bytes()
-	greeting := wire.Object{}.With("capabilities", []byte(`{"tools":{}}`))
+	version := wire.Quote(s.server.opts.Version)
+	serverInfo := wire.Object{}.With("name", wire.Quote("sentinel")).With("version", version).Bytes()
+	handshake := wire.Object{}.With("capabilities", []byte(`{"tools":{}}`))
 	var result wire.Object
 	switch {
 	case r.Method == "initialize" && !r.Modern:
-		result = greeting.With("protocolVersion", wire.Quote(r.NegotiatedVersion())).With("serverInfo", self)
+		result = handshake.With("protocolVersion", wire.Quote(r.NegotiatedVersion())).With("serverInfo", serverInfo)
 	case r.Method == "ping" && !r.Modern:
 		result = wire.ObjectOf([]byte("{}"))
 	case r.Method == "server/discover":
-		result = uncached(r, greeting.With("supportedVersions", wire.Marshal(mcpserver.Versions).Bytes()))
+		result = uncached(r, handshake.With("supportedVersions", wire.Marshal(mcpserver.Versions).Bytes()))
 	case r.Method == "tools/list" && r.Params.Text("cursor") != "":
 		return result, wire.Errorf(wire.InvalidParams, "sentinel: this server gives no cursors")
 	case r.Method == "tools/list":
@@ -54,11 +57,13 @@ func (s session) Serve(r *mcpserver.Request) (wire.Object, *wire.Error) {
 		return result, wire.Errorf(wire.MethodNotFound, "sentinel: this method is not served")
 	}
 	if r.Modern {
-		result = result.With("resultType", wire.Quote("complete")).With("_meta", wire.Object{}.With(wire.MetaServer, self).Bytes())
+		meta := wire.Object{}.With(wire.MetaServer, serverInfo)
+		result = result.With("resultType", wire.Quote("complete")).With("_meta", meta.Bytes())
 	}
 	return result, nil
 }
 
+// uncached tells a client of the modern era not to cache result.
 func uncached(r *mcpserver.Request, result wire.Object) wire.Object {
 	if !r.Modern {
 		return result
@@ -66,29 +71,32 @@ func uncached(r *mcpserver.Request, result wire.Object) wire.Object {
 	return result.With("ttlMs", []byte("0")).With("cacheScope", wire.Quote("private"))
 }
 
+// call runs the tool, which looks a server up in the evidence.
 func (s session) call(arguments wire.Object) wire.Object {
+	const noVerdict = `, so there is no verdict on any server. A person can run "sentinel ledger verify".`
 	query := strings.TrimSpace(arguments.Text("server"))
 	if query == "" || arguments.Len() != 1 {
-		return refusal(`the only argument is "server": a name or a URL`)
+		return errorResult(`the only argument is "server": a name or a URL`)
 	}
-	i := s.integrity.get()
-	if i.unsound != nil {
-		s.opts.Log.Error("{error}", "error", i.unsound)
-		return refusal("the ledger is " + string(i.State) + `, so there is no verdict on any server. A person can run "sentinel ledger verify".`)
+	i := s.server.integrity.get()
+	if i.ledgerErr != nil {
+		s.server.opts.Log.Error("{error}", "error", i.ledgerErr)
+		return errorResult("the ledger is " + string(i.State) + noVerdict)
 	}
-	found, err := s.monitor.Find(context.Background(), query)
+	found, err := s.server.monitor.Find(context.Background(), query)
 	if err != nil {
-		s.opts.Log.Error("failed to read the evidence", "error", err)
-		return refusal(`the evidence cannot be read, so there is no verdict on any server. A person can run "sentinel ledger verify".`)
+		s.server.opts.Log.Error("failed to read the evidence", "error", err)
+		return errorResult("the evidence cannot be read" + noVerdict)
 	}
-	structured := wire.Marshal(answerOn(found)).Bytes()
+	structured := wire.Marshal(newAnswer(found)).Bytes()
 	return textResult(string(structured)).With("structuredContent", structured)
 }
 
-func refusal(cause string) wire.Object {
+func errorResult(cause string) wire.Object {
 	return textResult("sentinel: "+cause).With("isError", []byte("true"))
 }
 
 func textResult(text string) wire.Object {
-	return wire.Object{}.With("content", slices.Concat([]byte(`[{"type":"text","text":`), wire.Quote(text), []byte("}]")))
+	content := slices.Concat([]byte(`[{"type":"text","text":`), wire.Quote(text), []byte("}]"))
+	return wire.Object{}.With("content", content)
 }

@@ -35,7 +35,8 @@ type agent struct {
 }
 
 func connect(t *testing.T, link mcp.Transport, revision string) agent {
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "sdk", Version: "1"}, nil).Connect(t.Context(), link, &mcp.ClientSessionOptions{ProtocolVersion: revision})
+	client := mcp.NewClient(&mcp.Implementation{Name: "sdk", Version: "1"}, nil)
+	session, err := client.Connect(t.Context(), link, &mcp.ClientSessionOptions{ProtocolVersion: revision})
 	check(t, err)
 	t.Cleanup(func() { session.Close() })
 	if got := session.InitializeResult().ProtocolVersion; got != revision {
@@ -57,7 +58,9 @@ func (a agent) ask(t *testing.T, arguments map[string]any) (text string, isError
 	result, err := a.CallTool(t.Context(), &mcp.CallToolParams{Name: "look_up_server", Arguments: arguments})
 	check(t, err)
 	whole, err := json.Marshal(result)
-	if check(t, err); forbidden.Match(whole) || strings.Contains(string(whole), filepath.Base(filepath.Dir(os.Getenv("SENTINEL_STATE_DIR")))) {
+	check(t, err)
+	stateParent := filepath.Base(filepath.Dir(os.Getenv("SENTINEL_STATE_DIR")))
+	if forbidden.Match(whole) || strings.Contains(string(whole), stateParent) {
 		t.Errorf("the agent was told too much: %s", whole)
 	}
 	if !result.IsError {
@@ -85,7 +88,8 @@ func lookUp(t *testing.T, a agent) {
 		"nobody/here": {`"verdict":"unknown","score":null`, `"matches":0`},
 	} {
 		text, isError := a.ask(t, map[string]any{"server": query})
-		if contains(t, text, parts...); isError {
+		contains(t, text, parts...)
+		if isError {
 			t.Errorf("%q is an error", query)
 		}
 	}

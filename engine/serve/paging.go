@@ -22,11 +22,11 @@ func pageOf[T any](list []T, size int, query url.Values) ([]T, paging, error) {
 	if err != nil || n < 1 {
 		return nil, paging{}, badRequest("page must be a number from 1")
 	}
-	p := paging{n, max(1, (len(list)+size-1)/size), len(list), query}
+	p := paging{Page: n, Pages: max(1, (len(list)+size-1)/size), Total: len(list), query: query}
 	if n > p.Pages {
 		return nil, p, nil
 	}
-	return earliest(list[(n-1)*size:], size), p, nil
+	return firstN(list[(n-1)*size:], size), p, nil
 }
 
 // Previous and Next return links, or "".

@@ -18,19 +18,28 @@ import (
 //go:embed web
 var web embed.FS
 
+// templates holds the template of each page, by name.
 var templates = sync.OnceValue(func() map[string]*template.Template {
 	funcs := template.FuncMap{
-		"show": show, "line": visible.Line, "clip": clip, "when": when, "clock": clock, "number": number, "json": indented,
-		"verdicts": func() []monitor.Rating { return verdicts },
-		"title":    func(id rules.ID) string { rule, _ := rules.Find(string(id)); return rule.Title },
+		"show":    escapeHTML,
+		"line":    visible.Line,
+		"clip":    clip,
+		"when":    formatDate,
+		"clock":   formatClock,
+		"number":  formatNumber,
+		"json":    formatJSON,
+		"ratings": func() []monitor.Rating { return ratings },
+		"title":   ruleTitle,
 	}
 	all := map[string]*template.Template{}
-	for name := range strings.FieldsSeq("servers server runs run ledger entry problem") {
-		all[name] = template.Must(template.New("layout.html").Funcs(funcs).ParseFS(web, "web/layout.html", "web/"+name+".html"))
+	for _, name := range []string{"servers", "server", "runs", "run", "ledger", "entry", "problem"} {
+		layout := template.New("layout.html").Funcs(funcs)
+		all[name] = template.Must(layout.ParseFS(web, "web/layout.html", "web/"+name+".html"))
 	}
 	return all
 })
 
+// render returns the named page for a view's value, under a header that shows the ledger's integrity.
 func render(name string, value any, i integrity) ([]byte, error) {
 	if _, failed := value.(problem); failed {
 		name = "problem"
@@ -40,14 +49,16 @@ func render(name string, value any, i integrity) ([]byte, error) {
 		Name   string
 		Ledger integrity
 		Value  any
-	}{name, i, value})
+	}{Name: name, Ledger: i, Value: value})
 	return b.Bytes(), err
 }
 
-// show returns hostile text as HTML. Its escapes are marked, so that they differ from a backslash that was typed.
-func show(value any) template.HTML {
+// escapeHTML returns hostile text as HTML. Invisible characters become escape sequences, which are highlighted so
+// that they differ from a backslash in the text.
+func escapeHTML(value any) template.HTML {
 	var b strings.Builder
-	for text := fmt.Sprint(value); text != ""; {
+	text := fmt.Sprint(value)
+	for text != "" {
 		var plain, hidden string
 		plain, text = cutFunc(text, visible.Hidden)
 		hidden, text = cutFunc(text, func(r rune) bool { return !visible.Hidden(r) })
@@ -56,13 +67,15 @@ func show(value any) template.HTML {
 			break
 		}
 		b.WriteString(`<span class="escape">` + visible.Line(hidden) + "</span>")
-		if strings.Contains(hidden, "\n") { // one break for any number, which could push the rest out of sight
+		if strings.Contains(hidden, "\n") {
+			// One break stands for any number, since many could push the rest out of sight.
 			b.WriteString("<br>")
 		}
 	}
 	return template.HTML("<bdi>" + b.String() + "</bdi>") //nolint:gosec // escaped above
 }
 
+// cutFunc splits s before the first rune that satisfies at.
 func cutFunc(s string, at func(rune) bool) (before, rest string) {
 	if i := strings.IndexFunc(s, at); i >= 0 {
 		return s[:i], s[i:]
@@ -70,18 +83,23 @@ func cutFunc(s string, at func(rune) bool) (before, rest string) {
 	return s, ""
 }
 
+func ruleTitle(id rules.ID) string {
+	rule, _ := rules.Find(string(id))
+	return rule.Title
+}
+
 func clip(n int, text any) string { return visible.Clip(fmt.Sprintf("%s", text), n) }
 
-func indented(value any) (string, error) {
+func formatJSON(value any) (string, error) {
 	text, err := visible.JSON(value)
 	return string(text), err
 }
 
-// when takes a time, or one as the ledger spells it.
-func when(value any) string {
+// formatDate formats a [time.Time], or a time in RFC 3339 as the ledger stores it.
+func formatDate(value any) string {
 	t, ok := value.(time.Time)
 	if !ok {
-		t, _ = time.Parse(time.RFC3339, fmt.Sprint(value)) // the zero time stands for any other
+		t, _ = time.Parse(time.RFC3339, fmt.Sprint(value)) // anything else is the zero time
 	}
 	if t.IsZero() {
 		return "never"
@@ -89,14 +107,15 @@ func when(value any) string {
 	return t.UTC().Format("2 Jan 2006, 15:04 UTC")
 }
 
-func clock(stamp string) string {
+func formatClock(stamp string) string {
 	t, _ := time.Parse(time.RFC3339, stamp) // Sentinel wrote it
 	return t.Format("15:04:05.000")
 }
 
 var thousands = regexp.MustCompile(`(\d)(\d{3})\b`)
 
-func number(n any) string {
+// formatNumber writes an integer with commas between the thousands.
+func formatNumber(n any) string {
 	text := fmt.Sprint(n)
 	for thousands.MatchString(text) {
 		text = thousands.ReplaceAllString(text, "$1,$2")

@@ -16,12 +16,14 @@ func TestHostileTextStaysText(t *testing.T) {
 	_, run := history(t)
 	s := listen(t, nil)
 	for _, path := range []string{
-		"/servers?q=" + url.QueryEscape(poison), "/servers/" + turned.ID(), "/servers/" + alias.ID(), "/runs", "/runs/" + run, "/ledger/9",
+		"/servers?q=" + url.QueryEscape(poison), "/servers/" + turned.ID(), "/servers/" + alias.ID(),
+		"/runs", "/runs/" + run, "/ledger/9",
 	} {
 		page, api := s.get(t, path, 200), s.get(t, "/api"+path, 200)
 		contains(t, page, "POISON&lt;script&gt;", `\u202e`)
 		contains(t, api, "POISON<script>", `\u202e`)
-		if strings.Contains(page, "<script") || strings.ContainsFunc(page+api, func(r rune) bool { return r != '\n' && visible.Hidden(r) }) {
+		hidden := func(r rune) bool { return r != '\n' && visible.Hidden(r) }
+		if strings.Contains(page, "<script") || strings.ContainsFunc(page+api, hidden) {
 			t.Errorf("%s holds markup or an invisible character:\n%s\n%s", path, page, api)
 		}
 	}
@@ -30,7 +32,8 @@ func TestHostileTextStaysText(t *testing.T) {
 func TestDriftAndTaint(t *testing.T) {
 	_, run := history(t)
 	s := listen(t, nil)
-	contains(t, s.get(t, "/servers/"+honest.ID(), 200), "<ins><bdi> all</bdi></ins>", `href="/ledger/4"`, "no rule matched")
+	contains(t, s.get(t, "/servers/"+honest.ID(), 200),
+		"<ins><bdi> all</bdi></ins>", `href="/ledger/4"`, "no rule matched")
 	contains(t, s.get(t, "/api/servers/"+honest.ID(), 200), `"added": " all"`, `"components"`)
 	contains(t, s.get(t, "/runs/"+run+"?denied", 200), `Tainted by <a href="?span=3#span-3">`, "read_inbox")
 	contains(t, s.get(t, "/api/runs/"+run+"?denied", 200), `"total": 1,`, `"taint"`, `"read_inbox"`)
@@ -42,7 +45,8 @@ func TestLinkFindsItsSpanOnAnotherPage(t *testing.T) {
 		check(t, j.Emit(evidence.Span{ID: id + 2, Kind: evidence.PromptSpan}))
 	}
 	defer j.Close()
-	contains(t, listen(t, nil).get(t, "/runs/"+j.Run()+"?span=201", 200), `id="span-201"`, "Page 2 of 3", `href="?page=3"`, "running")
+	contains(t, listen(t, nil).get(t, "/runs/"+j.Run()+"?span=201", 200),
+		`id="span-201"`, "Page 2 of 3", `href="?page=3"`, "running")
 }
 
 // ecosystem records servers with three probes each.
@@ -62,7 +66,8 @@ func ecosystem(t testing.TB, n int) (last monitor.Subject) {
 func TestList(t *testing.T) {
 	ecosystem(t, 120)
 	s := listen(t, nil)
-	contains(t, s.get(t, "/?q=com&page=2", 200), "s00050", "s00099", `href="?page=1&amp;q=com"`, `href="?page=3&amp;q=com"`)
+	contains(t, s.get(t, "/?q=com&page=2", 200),
+		"s00050", "s00099", `href="?page=1&amp;q=com"`, `href="?page=3&amp;q=com"`)
 	contains(t, s.get(t, "/api/servers?q=S0011+example", 200), `"total": 10,`)
 	contains(t, s.get(t, "/api/servers?verdict=dangerous", 200), `"total": 0,`, `"no-findings": 120`, `"servers": []`)
 	contains(t, s.get(t, "/api/servers?page=9223372036854775807", 200), `"servers": []`)
@@ -109,7 +114,9 @@ func BenchmarkTenThousandServers(b *testing.B) {
 	})
 	s := listen(b, nil)
 	s.get(b, "/", 200)
-	for name, path := range map[string]string{"list": "/?page=100", "search": "/?q=s0999", "server": "/servers/" + last.ID()} {
+	for name, path := range map[string]string{
+		"list": "/?page=100", "search": "/?q=s0999", "server": "/servers/" + last.ID(),
+	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				s.get(b, path, 200)

@@ -10,9 +10,10 @@ import (
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
 )
 
+// run is a proxy's run, with the result of verifying its journal.
 type run struct {
 	ledger.Run
-	Broken string `json:"broken,omitzero"` // where and how its journal is
+	Broken string `json:"broken,omitzero"` // where and how its journal is broken
 	Hint   string `json:"hint,omitzero"`   // what to do about that
 }
 
@@ -21,68 +22,74 @@ type runList struct {
 	Runs []run `json:"runs"` // newest first
 }
 
-func listRuns(r *http.Request, i integrity) (l runList, err error) {
+// listRuns is the view of all runs.
+func listRuns(r *http.Request, i integrity) (runList, error) {
 	const pageSize = 50
-	l.Runs, l.paging, err = pageOf(i.runs, pageSize, r.URL.Query())
-	return l, err
+	runs, paging, err := pageOf(i.runs, pageSize, r.URL.Query())
+	return runList{paging: paging, Runs: runs}, err
 }
 
-// timeline is one run, with a page of its spans.
-type timeline struct {
+// runPage is one run, with a page of its spans.
+type runPage struct {
 	run
 	OnlyDenied bool `json:"-"`
 	paging
-	Steps []step `json:"events"`
+	Steps []runEvent `json:"events"`
 }
 
-type step struct {
+type runEvent struct {
 	ledger.Event
 	Taint *ledger.Taint `json:"taint,omitzero"`
 }
 
-// showRun reads the journal afresh, and holds it to the anchors of the last verification: to find newer ones is to walk the ledger.
-func showRun(r *http.Request, i integrity) (t timeline, _ error) {
+// showRun is the view of one run. It reads the journal again, but checks it against the anchors that the last
+// verification found, because finding newer ones would mean reading the whole ledger.
+func showRun(r *http.Request, i integrity) (runPage, error) {
+	var page runPage
 	const pageSize = 200
 	at := slices.IndexFunc(i.runs, func(known run) bool { return known.ID == r.PathValue("id") })
 	if at < 0 {
-		return t, errNotFound
+		return page, errNotFound
 	}
 	query := r.URL.Query()
-	t.Run, t.OnlyDenied = i.runs[at].Run, query.Has("denied")
-	spans, err := t.Open(r.Context())
+	page.Run = i.runs[at].Run
+	page.OnlyDenied = query.Has("denied")
+	spans, err := page.Open(r.Context())
 	defer spans.Release()
 	if b, ok := errors.AsType[*chain.Broken](err); ok {
-		t.Broken, t.Hint = b.Error(), b.Hint
-	} else if err != nil && t.Unavailable() == nil {
-		return t, err
+		page.Broken = b.Error()
+		page.Hint = b.Hint
+	} else if err != nil && page.Unavailable() == nil {
+		return page, err
 	}
-	if t.State == ledger.Interrupted { // it may as well have ended, with an anchor that is not known yet
-		t.State = i.runs[at].State
+	if page.State == ledger.Interrupted {
+		// The run may instead have ended since the last verification, with an anchor that is not known yet.
+		page.State = i.runs[at].State
 	}
 	listed := spans.Index
-	if t.OnlyDenied {
+	if page.OnlyDenied {
 		listed = slices.DeleteFunc(slices.Clone(listed), func(ref ledger.SpanRef) bool { return !ref.Denied })
 	}
 	if span := query.Get("span"); span != "" {
-		id, _ := strconv.ParseUint(span, 10, 64) // what is no id leads to the first page
+		id, _ := strconv.ParseUint(span, 10, 64) // an invalid id leads to the first page
 		at := slices.IndexFunc(listed, func(ref ledger.SpanRef) bool { return uint64(ref.ID) == id })
 		query.Set("page", strconv.Itoa(max(0, at)/pageSize+1))
 		query.Del("span")
 	}
-	listed, t.paging, err = pageOf(listed, pageSize, query)
+	listed, page.paging, err = pageOf(listed, pageSize, query)
 	if err != nil {
-		return t, err
+		return page, err
 	}
 	for _, ref := range listed {
 		event, err := spans.Load(ref)
 		if err != nil {
-			return t, err
+			return page, err
 		}
 		taint, err := ledger.TraceTaint(event, spans.Find)
 		if err != nil {
-			return t, err
+			return page, err
 		}
-		t.Steps = append(t.Steps, step{event, taint})
+		page.Steps = append(page.Steps, runEvent{Event: event, Taint: taint})
 	}
-	return t, nil
+	return page, nil
 }

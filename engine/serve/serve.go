@@ -1,11 +1,14 @@
-// Package serve shows the stored evidence: to agents as an MCP server, and to
-// people as a page with a JSON API. It starts no process and probes nothing.
+// Package serve shows the stored evidence: to agents as an MCP server, and to people as web pages with a JSON API.
+// It only reads. It starts no process and probes nothing.
 //
-// A person is shown what servers wrote, escaped. An agent never is.
+// Start at [Server]. The MCP server has one tool, declared in tool.json and answered in mcp.go. The pages and the
+// API share the views that routes.go lists, and the pages' templates are in web/.
+//
+// Text that a server wrote is hostile. A person is shown it escaped. An agent is never shown it, since it could
+// be a prompt injection. Nothing is shown from a ledger that fails verification.
 package serve
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -22,8 +25,8 @@ import (
 // Options adjust a server.
 type Options struct {
 	State   state.Dir // holds all that is served
-	Version string    // that it gives as its own
-	// Log is told the errors that an agent is not, since they may hold paths and hostile text.
+	Version string    // that the MCP server reports
+	// Log receives the errors that are withheld from agents, since they may hold paths and hostile text.
 	Log *slog.Logger
 }
 
@@ -34,35 +37,41 @@ type Server struct {
 	store   *evidence.Store
 	monitor *monitor.Monitor
 
-	integrity recent[integrity]
-	directory recent[directory]
+	integrity cache[integrity]
+	index     cache[serverIndex]
 }
 
 // New returns a server of the state directory, which need not exist yet.
 func New(opts Options) (*Server, error) {
-	l, errLedger := ledger.Open(opts.State)
-	store, errStore := evidence.Open(opts.State)
-	m, errMonitor := monitor.Open(opts.State)
+	l, err := ledger.Open(opts.State)
+	if err != nil {
+		return nil, err
+	}
+	store, err := evidence.Open(opts.State)
+	if err != nil {
+		return nil, err
+	}
+	m, err := monitor.Open(opts.State)
+	if err != nil {
+		return nil, err
+	}
 	s := &Server{opts: opts, ledger: l, store: store, monitor: m}
-	s.integrity.compute, s.integrity.patience = s.verify, time.Second/4
-	s.directory.compute, s.directory.patience = s.list, time.Minute
-	return s, cmp.Or(errLedger, errStore, errMonitor)
+	s.integrity = cache[integrity]{compute: s.verify, maxWait: time.Second / 4}
+	s.index = cache[serverIndex]{compute: s.buildIndex, maxWait: time.Minute}
+	return s, nil
 }
 
 // ServeStdio serves one agent, until it leaves or ctx ends.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
-	mcpserver.ServeStdio(ctx, in, out, s.open)
+	mcpserver.ServeStdio(ctx, in, out, s.openSession)
 }
 
-// Site says where to serve HTTP, and to whom.
-type Site = mcpserver.ListenConfig
-
-// Listen serves MCP, the page and the API until ctx ends.
-func (s *Server) Listen(ctx context.Context, site Site, listening func(net.Addr)) error {
-	listener, door, err := mcpserver.Listen(site)
+// Listen serves MCP, the page and the API until ctx ends. It calls listening once the address is bound.
+func (s *Server) Listen(ctx context.Context, config mcpserver.ListenConfig, listening func(net.Addr)) error {
+	listener, access, err := mcpserver.Listen(config)
 	if err != nil {
 		return err
 	}
 	listening(listener.Addr())
-	return mcpserver.ServeWithPages(ctx, listener, door, s.open, guarded(door, s.routes()))
+	return mcpserver.ServeWithPages(ctx, listener, access, s.openSession, withAccessControl(access, s.routes()))
 }

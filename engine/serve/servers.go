@@ -10,68 +10,80 @@ import (
 	"github.com/sentinel/sentinel/engine/monitor"
 )
 
-// verdicts are in the order of the list. Most of a registry is unknown, so that comes last.
-var verdicts = []monitor.Rating{monitor.Dangerous, monitor.Caution, monitor.NoFindings, monitor.Unknown}
+// ratings gives the order in which servers are listed. Most of a registry is unknown, so that comes last.
+var ratings = []monitor.Rating{monitor.Dangerous, monitor.Caution, monitor.NoFindings, monitor.Unknown}
 
-// directory is every server, ready to be searched.
-type directory struct {
-	servers []monitor.Summary
-	terms   []string // of each, in lower case
-	asOf    time.Time
-	err     error
+// serverIndex is every server, ready to be searched.
+type serverIndex struct {
+	servers    []monitor.Summary
+	searchText []string // for each of servers, in lower case
+	asOf       time.Time
+	err        error
 }
 
-func (s *Server) list() (d directory, keeps bool) {
-	d.asOf = time.Now().UTC().Truncate(time.Second)
-	d.servers, d.err = s.monitor.Servers(context.Background())
-	slices.SortStableFunc(d.servers, func(a, b monitor.Summary) int {
-		return slices.Index(verdicts, a.Rating) - slices.Index(verdicts, b.Rating)
+// buildIndex reads every server's summary. The index is shared between requests, so no request can cancel it.
+func (s *Server) buildIndex() (index serverIndex, cacheable bool) {
+	index.asOf = time.Now().UTC().Truncate(time.Second)
+	index.servers, index.err = s.monitor.Servers(context.Background())
+	slices.SortStableFunc(index.servers, func(a, b monitor.Summary) int {
+		return slices.Index(ratings, a.Rating) - slices.Index(ratings, b.Rating)
 	})
-	for _, server := range d.servers {
-		d.terms = append(d.terms, strings.ToLower(server.Name+" "+server.URL+" "+server.Project+" "+server.ID))
+	for _, server := range index.servers {
+		text := strings.Join([]string{server.Name, server.URL, server.Project, server.ID}, " ")
+		index.searchText = append(index.searchText, strings.ToLower(text))
 	}
-	return d, d.err == nil
+	return index, index.err == nil
 }
 
 type serverList struct {
-	Query   string         `json:"-"`
-	Verdict monitor.Rating `json:"-"`
-	AsOf    time.Time      `json:"asOf"`
+	Query  string         `json:"-"`
+	Rating monitor.Rating `json:"-"`
+	AsOf   time.Time      `json:"asOf"`
 	paging
-	// Counts are of all that fit the search, whatever verdict is asked for.
+	// Counts covers every server that matches the search, whichever rating is selected.
 	Counts  map[monitor.Rating]int `json:"counts"`
 	Servers []monitor.Summary      `json:"servers"`
 }
 
-func (s *Server) servers(r *http.Request, _ integrity) (l serverList, err error) {
-	const pageSize, longestQuery = 50, 2048
+// listServers is the view of the servers that match a search and a rating.
+func (s *Server) listServers(r *http.Request, _ integrity) (serverList, error) {
+	const pageSize = 50
+	const maxQuery = 2048
 	query := r.URL.Query()
-	l = serverList{Query: query.Get("q"), Verdict: monitor.Rating(query.Get("verdict")), Counts: map[monitor.Rating]int{}}
+	list := serverList{
+		Query:  query.Get("q"),
+		Rating: monitor.Rating(query.Get("verdict")),
+		Counts: map[monitor.Rating]int{},
+	}
 	switch {
-	case len(l.Query) > longestQuery:
-		return l, badRequest("q is too long")
-	case l.Verdict != "" && !slices.Contains(verdicts, l.Verdict):
-		return l, badRequest("verdict must be dangerous, caution, no-findings or unknown")
+	case len(list.Query) > maxQuery:
+		return list, badRequest("q is too long")
+	case list.Rating != "" && !slices.Contains(ratings, list.Rating):
+		return list, badRequest("verdict must be dangerous, caution, no-findings or unknown")
 	}
-	d, words := s.directory.get(), strings.Fields(strings.ToLower(l.Query))
-	if l.AsOf = d.asOf; d.err != nil {
-		return l, d.err
+	index := s.index.get()
+	if index.err != nil {
+		return list, index.err
 	}
-	for _, v := range verdicts {
-		l.Counts[v] = 0
+	list.AsOf = index.asOf
+	for _, v := range ratings {
+		list.Counts[v] = 0
 	}
-	var fitting []int
-	for i, server := range d.servers {
-		if slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(d.terms[i], word) }) {
+	words := strings.Fields(strings.ToLower(list.Query))
+	var matching []int
+	for i, server := range index.servers {
+		if slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(index.searchText[i], word) }) {
 			continue
 		}
-		if l.Counts[server.Rating]++; l.Verdict == "" || l.Verdict == server.Rating {
-			fitting = append(fitting, i)
+		list.Counts[server.Rating]++
+		if list.Rating == "" || list.Rating == server.Rating {
+			matching = append(matching, i)
 		}
 	}
-	fitting, l.paging, err = pageOf(fitting, pageSize, query)
-	for _, i := range fitting {
-		l.Servers = append(l.Servers, d.servers[i])
+	matching, paging, err := pageOf(matching, pageSize, query)
+	list.paging = paging
+	for _, i := range matching {
+		list.Servers = append(list.Servers, index.servers[i])
 	}
-	return l, err
+	return list, err
 }

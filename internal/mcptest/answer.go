@@ -25,6 +25,7 @@ type request struct {
 	} `json:"params"`
 }
 
+// receive logs and decodes a message. It also switches the surface file if the message triggers -face.
 func (s *server) receive(data []byte) (r request) {
 	if text, file, ok := strings.Cut(s.face, "="); ok && strings.Contains(string(data), text) {
 		s.mu.Lock()
@@ -63,7 +64,8 @@ func (s *server) read() (file surface) {
 	return file
 }
 
-func (f surface) greeting() (info string, members []string) {
+// handshake returns the server's info, and the other members of the result of initialize or server/discover.
+func (f surface) handshake() (info string, members []string) {
 	declared := `"tools":{}`
 	if f["prompts"] != nil {
 		declared += `,"prompts":{}`
@@ -82,7 +84,10 @@ func (f surface) greeting() (info string, members []string) {
 type session struct{ discovered, initialized bool }
 
 var listKeys = map[string]string{
-	"tools/list": "tools", "prompts/list": "prompts", "resources/list": "resources", "resources/templates/list": "resourceTemplates",
+	"tools/list":               "tools",
+	"prompts/list":             "prompts",
+	"resources/list":           "resources",
+	"resources/templates/list": "resourceTemplates",
 }
 
 // answer returns the messages that a request calls for, the response last.
@@ -118,18 +123,22 @@ func (s *server) respond(client *session, r request) string {
 	if text, ok := s.replies[r.Method]; ok {
 		return strings.ReplaceAll(text, "$ID", string(r.ID))
 	}
-	file, key := s.read(), listKeys[r.Method]
-	info, greeting := file.greeting()
+	file := s.read()
+	key := listKeys[r.Method]
+	info, handshake := file.handshake()
 	modern := r.modern() && s.era != "legacy"
 	switch {
 	case r.Method == "server/discover":
-		if client.discovered = true; modern {
-			return r.result(append(greeting, `"supportedVersions":["`+modernVersion+`"]`, `"_meta":{"io.modelcontextprotocol/serverInfo":`+info+`}`)...)
+		client.discovered = true
+		if modern {
+			versions := `"supportedVersions":["` + modernVersion + `"]`
+			meta := `"_meta":{"io.modelcontextprotocol/serverInfo":` + info + `}`
+			return r.result(append(handshake, versions, meta)...)
 		}
 	case r.Method == "initialize" && s.strict && client.discovered:
 		return r.failure(-32600, "duplicate initialize")
 	case r.Method == "initialize" && s.era != "modern":
-		return r.result(append(greeting, `"protocolVersion":"`+s.version+`"`, `"serverInfo":`+info)...)
+		return r.result(append(handshake, `"protocolVersion":"`+s.version+`"`, `"serverInfo":`+info)...)
 	case key != "" && !modern && !client.initialized:
 		return r.failure(-32600, "not initialized")
 	case key == "tools", file[key] != nil:
@@ -144,9 +153,11 @@ func (s *server) list(key string, whole jsontext.Value, cursor *string) []string
 	if whole != nil && json.Unmarshal(whole, &items, lenient) != nil {
 		return []string{fmt.Sprintf("%q:%s", key, whole)}
 	}
-	size, from := cmp.Or(s.page, len(items)), 0
+	size := cmp.Or(s.page, len(items))
+	from := 0
 	if cursor != nil {
-		if from, _ = strconv.Atoi(*cursor); *cursor == "" && s.cursor == "empty" {
+		from, _ = strconv.Atoi(*cursor)
+		if *cursor == "" && s.cursor == "empty" {
 			from = size
 		}
 	}

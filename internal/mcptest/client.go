@@ -25,14 +25,16 @@ func Client() {
 	out, _ := cmd.StdoutPipe()
 	must(cmd.Start())
 	go in.Write(requests) //nolint:errcheck // the server may die first
-	owed := bytes.Count(requests, []byte("\n"))
-	for lines := bufio.NewReader(out); err == nil; {
+	unanswered := bytes.Count(requests, []byte("\n"))
+	lines := bufio.NewReader(out)
+	for err == nil {
 		var line string
 		line, err = lines.ReadString('\n')
-		if fmt.Print(line); strings.Contains(line, `"id":`) {
-			owed--
+		fmt.Print(line)
+		if strings.Contains(line, `"id":`) {
+			unanswered--
 		}
-		if owed == 0 {
+		if unanswered == 0 {
 			in.Close()
 		}
 	}

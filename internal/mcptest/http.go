@@ -45,8 +45,9 @@ type client struct {
 	events chan string // HTTP+SSE only
 }
 
-func (h *handler) admit() (string, *client) {
-	id, c := strconv.FormatInt(h.lastID.Add(1), 10), &client{events: make(chan string, 64)}
+func (h *handler) newClient() (string, *client) {
+	id := strconv.FormatInt(h.lastID.Add(1), 10)
+	c := &client{events: make(chan string, 64)}
 	h.clients.Store(id, c)
 	return id, c
 }
@@ -62,7 +63,8 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	req, version := h.receive(body), r.Header.Get("Mcp-Protocol-Version")
+	req := h.receive(body)
+	version := r.Header.Get("Mcp-Protocol-Version")
 	refuse := func(message string) {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusBadRequest)
@@ -74,10 +76,11 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	case req.Method == "initialize":
 		var id string
-		id, c = h.admit()
+		id, c = h.newClient()
 		w.Header().Set(sessionHeader, id)
 	case h.hang, req.Method == "server/discover" && h.discover != "", req.modern() && h.era != "legacy":
-		if c = new(client); version != modernVersion || r.Header.Get("Mcp-Method") != req.Method {
+		c = new(client)
+		if version != modernVersion || r.Header.Get("Mcp-Method") != req.Method {
 			refuse(req.failure(-32020, "header mismatch"))
 			return
 		}
@@ -85,13 +88,16 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request) {
 		refuse(request{ID: []byte("null")}.failure(-32000, "no valid session"))
 		return
 	}
-	if w.Header().Set("Content-Type", "application/json"); h.stream {
+	w.Header().Set("Content-Type", "application/json")
+	if h.stream {
 		w.Header().Set("Content-Type", "text/event-stream")
 	}
-	if h.ramble(r.Context(), w, req, func() { _ = http.NewResponseController(w).Flush() }) {
+	if text, ok := h.endlessText(req); ok {
+		h.writeEndlessly(r.Context(), w, text, func() { _ = http.NewResponseController(w).Flush() })
 		return
 	}
-	switch messages := h.answer(&c.session, req); {
+	messages := h.answer(&c.session, req)
+	switch {
 	case req.ID == nil || req.Method == "":
 		w.WriteHeader(http.StatusAccepted)
 	case len(messages) == 0:
@@ -106,7 +112,7 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *handler) openSSE(w http.ResponseWriter, r *http.Request) {
-	id, c := h.admit()
+	id, c := h.newClient()
 	defer h.clients.Delete(id)
 	sendEvent(w, "endpoint", "messages?session="+id)
 	for {

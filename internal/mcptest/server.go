@@ -20,6 +20,7 @@ import (
 	"time"
 )
 
+// server is the fake server. Its fields hold the flags of the same names, which newServer describes.
 type server struct {
 	era, discover, cursor string
 	version, then, log    string
@@ -47,15 +48,18 @@ func newServer(args []string) (*server, error) {
 	flags := flag.NewFlagSet("fakeserver", flag.ContinueOnError)
 	choice := func(value *string, name, usage string, choices ...string) {
 		flags.Func(name, usage, func(text string) error {
-			if *value = text; !slices.Contains(choices, text) {
+			*value = text
+			if !slices.Contains(choices, text) {
 				return fmt.Errorf("want one of %q", choices)
 			}
 			return nil
 		})
 	}
 	choice(&s.era, "era", "speak modern, legacy or both (the default)", "modern", "legacy", "both")
-	choice(&s.discover, "discover", "ignore server/discover, die of it, or wedge: complain and never answer again", "ignore", "die", "wedge")
-	choice(&s.cursor, "cursor", `empty: the second page is at ""; last: the last page gives "", which leads to the first; repeat: lists never end`,
+	choice(&s.discover, "discover", "ignore server/discover, die of it, or wedge: complain and never answer again",
+		"ignore", "die", "wedge")
+	choice(&s.cursor, "cursor", `empty: the second page is at ""; `+
+		`last: the last page gives "", which leads to the first; repeat: lists never end`,
 		"empty", "last", "repeat")
 	flags.IntVar(&s.page, "page", 0, "list `N` items a page")
 	flags.StringVar(&s.version, "version", "2025-11-25", "answer initialize with this `revision`")
@@ -66,9 +70,11 @@ func newServer(args []string) (*server, error) {
 	flags.BoolVar(&s.ask, "ask", false, "send ping, roots/list and sampling/createMessage before every tools/list")
 	flags.BoolVar(&s.strict, "strict", false, "refuse initialize after server/discover")
 	flags.BoolVar(&s.hang, "hang", false, "answer nothing, and stay after the input closes")
-	flags.StringVar(&s.endless, "endless", "", "`METHOD=TEXT`: in place of an answer, write this for ever; \\n ends a line")
+	flags.StringVar(&s.endless, "endless", "",
+		"`METHOD=TEXT`: in place of an answer, write this for ever; \\n ends a line")
 	flags.DurationVar(&s.pace, "pace", 0, "with -endless, pause this long after each write")
-	flags.Func("reply", "`METHOD=TEXT`: answer with this whole message, in which $ID is the request's id", func(text string) error {
+	const replyUsage = "`METHOD=TEXT`: answer with this whole message, in which $ID is the request's id"
+	flags.Func("reply", replyUsage, func(text string) error {
 		method, message, _ := strings.Cut(text, "=")
 		s.replies[method] = message
 		return nil
@@ -86,30 +92,33 @@ func newServer(args []string) (*server, error) {
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
-	if s.file = flags.Arg(0); flags.NArg() > 1 || s.file == "" && s.exit < 0 && !s.hang {
+	s.file = flags.Arg(0)
+	if flags.NArg() > 1 || s.file == "" && s.exit < 0 && !s.hang {
 		return nil, errors.New("usage: fakeserver [flags] SURFACE.json")
 	}
 	return s, nil
 }
 
-// ramble reports whether -endless is for this request, once w has failed or ctx has ended.
-func (s *server) ramble(ctx context.Context, w io.Writer, r request, flush func()) bool {
-	text, ours := strings.CutPrefix(s.endless, r.Method+"=")
-	if !ours {
-		return false
-	}
-	if text = strings.ReplaceAll(text, `\n`, "\n"); s.pace == 0 {
+// endlessText returns the text of -endless, and reports whether that flag applies to r.
+func (s *server) endlessText(r request) (string, bool) {
+	text, ok := strings.CutPrefix(s.endless, r.Method+"=")
+	return strings.ReplaceAll(text, `\n`, "\n"), ok
+}
+
+// writeEndlessly writes text again and again, until w fails or ctx ends.
+func (s *server) writeEndlessly(ctx context.Context, w io.Writer, text string, flush func()) {
+	if s.pace == 0 {
 		text = strings.Repeat(text, 1000)
 	}
 	for {
 		if _, err := io.WriteString(w, text); err != nil {
-			return true
+			return
 		}
 		flush()
 		select {
 		case <-time.After(s.pace):
 		case <-ctx.Done():
-			return true
+			return
 		}
 	}
 }

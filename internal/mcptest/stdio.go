@@ -27,18 +27,25 @@ func (s *server) serveStdio() (status int) {
 	if s.banner != "" {
 		fmt.Println(s.banner)
 	}
-	if time.Sleep(s.delay); s.exit >= 0 {
+	time.Sleep(s.delay)
+	if s.exit >= 0 {
 		return s.exit
 	}
 	var client session
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+	lines := bufio.NewScanner(os.Stdin)
+	for lines.Scan() {
 		r := s.receive(lines.Bytes())
-		if r.Method == s.fatal && s.fatal != "" || s.ramble(context.Background(), os.Stdout, r, func() {}) {
+		if r.Method == s.fatal && s.fatal != "" {
+			return 1
+		}
+		if text, ok := s.endlessText(r); ok {
+			s.writeEndlessly(context.Background(), os.Stdout, text, func() {})
 			return 1
 		}
 		if r.Method == "server/discover" && (s.discover == "die" || s.discover == "wedge") {
 			fmt.Fprintln(os.Stderr, "unknown method server/discover")
-			if s.hang = true; s.discover == "die" {
+			s.hang = true
+			if s.discover == "die" {
 				return 1
 			}
 		}

@@ -39,10 +39,10 @@ type Site struct {
 	Override map[string]http.HandlerFunc
 
 	Requests int      // to either server
-	Grants   []string // the type of each that yielded a token
-	// Access holds the scope of each access token that is good.
+	Grants   []string // the type of each grant that yielded a token
+	// Access holds the scope of each access token that is valid.
 	Access map[string]string
-	// Refresh holds the request behind each refresh token that is good.
+	// Refresh holds the request behind each refresh token that is valid.
 	Refresh map[string]url.Values
 
 	mu      sync.Mutex
@@ -50,13 +50,16 @@ type Site struct {
 	servers []*httptest.Server
 }
 
-// New starts a site whose MCP server is next, for those who have a token.
+// New starts a site. Its MCP server passes the requests that have a valid token to next.
 func New(next http.Handler) *Site {
 	s := &Site{
 		Scope: "read", Override: map[string]http.HandlerFunc{},
 		Access: map[string]string{}, Refresh: map[string]url.Values{}, codes: map[string]url.Values{},
 	}
-	s.servers = []*httptest.Server{httptest.NewServer(s.protect(next)), httptest.NewServer(http.HandlerFunc(s.issue))}
+	s.servers = []*httptest.Server{
+		httptest.NewServer(s.protect(next)),
+		httptest.NewServer(http.HandlerFunc(s.serveIssuer)),
+	}
 	s.Do(func() {
 		s.URL, s.Issuer = s.servers[0].URL+"/mcp", s.servers[1].URL
 		s.Resource = map[string]any{"resource": s.URL, "authorization_servers": []string{s.Issuer}}
@@ -85,13 +88,14 @@ func (s *Site) Do(f func()) {
 
 func (s *Site) protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if s.allows(w, r) {
+		if handled := s.intercept(w, r); !handled {
 			next.ServeHTTP(w, r)
 		}
 	})
 }
 
-func (s *Site) allows(w http.ResponseWriter, r *http.Request) bool {
+// intercept answers a request for the metadata, or one without a sufficient token, and reports whether it did.
+func (s *Site) intercept(w http.ResponseWriter, r *http.Request) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.Requests++
@@ -99,18 +103,20 @@ func (s *Site) allows(w http.ResponseWriter, r *http.Request) bool {
 	case r.URL.Path == "/metadata":
 		reply(w, http.StatusOK, s.Resource)
 	case !good:
-		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer resource_metadata="%s/metadata", scope="read"`, s.servers[0].URL))
+		challenge := fmt.Sprintf(`Bearer resource_metadata="%s/metadata", scope="read"`, s.servers[0].URL)
+		w.Header().Set("WWW-Authenticate", challenge)
 		w.WriteHeader(http.StatusUnauthorized)
 	case !slices.Contains(strings.Fields(scope), s.Scope):
 		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer error="insufficient_scope", scope=%q`, s.Scope))
 		w.WriteHeader(http.StatusForbidden)
 	default:
-		return true
+		return false
 	}
-	return false
+	return true
 }
 
-func (s *Site) issue(w http.ResponseWriter, r *http.Request) {
+// serveIssuer is the authorization server's handler.
+func (s *Site) serveIssuer(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.Requests++
@@ -139,7 +145,8 @@ func (s *Site) issue(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Site) token(w http.ResponseWriter, r *http.Request) {
-	form, client := r.PostForm, s.authenticate(r)
+	form := r.PostForm
+	client := s.authenticate(r)
 	grant := form.Get("grant_type")
 	var request url.Values
 	switch grant {
@@ -150,14 +157,16 @@ func (s *Site) token(w http.ResponseWriter, r *http.Request) {
 	case "authorization_code":
 		asked := s.codes[form.Get("code")]
 		delete(s.codes, form.Get("code"))
-		if asked.Get("code_challenge") == oauth2.S256ChallengeFromVerifier(form.Get("code_verifier")) && asked.Get("redirect_uri") == form.Get("redirect_uri") {
+		verified := asked.Get("code_challenge") == oauth2.S256ChallengeFromVerifier(form.Get("code_verifier"))
+		if verified && asked.Get("redirect_uri") == form.Get("redirect_uri") {
 			request = asked
 		}
 	}
 	// A refusal repeats what it was sent, as careless issuers do.
 	refuse := func(code string) {
 		_, password, _ := r.BasicAuth()
-		reply(w, http.StatusBadRequest, map[string]any{"error": code, "error_description": "not " + cmp.Or(form.Get("refresh_token"), password)})
+		description := "not " + cmp.Or(form.Get("refresh_token"), password)
+		reply(w, http.StatusBadRequest, map[string]any{"error": code, "error_description": description})
 	}
 	switch {
 	case client == "":
@@ -174,7 +183,8 @@ func (s *Site) token(w http.ResponseWriter, r *http.Request) {
 		if grant == "authorization_code" || grant == "refresh_token" && !s.NoRotation {
 			delete(s.Refresh, form.Get("refresh_token"))
 			refresh := secret("refresh")
-			s.Refresh[refresh], tokens["refresh_token"] = request, refresh
+			s.Refresh[refresh] = request
+			tokens["refresh_token"] = refresh
 		}
 		reply(w, http.StatusOK, tokens)
 	}
@@ -183,10 +193,12 @@ func (s *Site) token(w http.ResponseWriter, r *http.Request) {
 // authenticate returns the client that a request proves to be from, or "".
 func (s *Site) authenticate(r *http.Request) string {
 	id, password, _ := r.BasicAuth()
-	id, password = cmp.Or(id, r.PostForm.Get("client_id")), cmp.Or(password, r.PostForm.Get("client_secret"))
-	_, unsigned := jwt.Parse(r.PostForm.Get("client_assertion"), func(*jwt.Token) (any, error) { return s.PublicKey, nil },
+	id = cmp.Or(id, r.PostForm.Get("client_id"))
+	password = cmp.Or(password, r.PostForm.Get("client_secret"))
+	key := func(*jwt.Token) (any, error) { return s.PublicKey, nil }
+	_, assertionErr := jwt.Parse(r.PostForm.Get("client_assertion"), key,
 		jwt.WithAudience(s.Issuer), jwt.WithSubject(id), jwt.WithExpirationRequired())
-	if id == ClientID && password != ClientSecret && unsigned != nil {
+	if id == ClientID && password != ClientSecret && assertionErr != nil {
 		return ""
 	}
 	return id

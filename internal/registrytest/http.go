@@ -30,13 +30,14 @@ type problem struct {
 }
 
 func refuse(status int, detail string) problem {
-	return problem{http.StatusText(status), status, detail}
+	return problem{Title: http.StatusText(status), Status: status, Detail: detail}
 }
 
 // ServeHTTP answers the read endpoints under /v0.1 and /v0.
 func (r *Registry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	r.mu.Lock()
-	answer, now := r.answer(req), r.now()
+	answer := r.answer(req)
+	now := r.now()
 	body, err := json.Marshal(answer)
 	r.mu.Unlock()
 	if err != nil {
@@ -52,7 +53,8 @@ func (r *Registry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 }
 
 func (r *Registry) answer(req *http.Request) any {
-	path, query := strings.Split(req.URL.EscapedPath(), "/")[1:], req.URL.Query()
+	path := strings.Split(req.URL.EscapedPath(), "/")[1:]
+	query := req.URL.Query()
 	for i := range path {
 		path[i], _ = url.PathUnescape(path[i]) // EscapedPath is always well formed
 	}
@@ -60,6 +62,7 @@ func (r *Registry) answer(req *http.Request) any {
 	case req.Method != http.MethodGet:
 		return refuse(http.StatusMethodNotAllowed, "This registry is read-only")
 	case len(path) < 2 || path[0] != "v0.1" && path[0] != "v0" || path[1] != "servers":
+		return refuse(http.StatusNotFound, "Server not found")
 	case len(path) == 2:
 		return r.page(query)
 	case len(path) == 4 && path[3] == "versions":
@@ -75,7 +78,10 @@ func (r *Registry) answer(req *http.Request) any {
 }
 
 func (e *record) matches(version string, withDeleted bool) bool {
-	return (withDeleted || e.Meta.Status != deleted) && (version == "" || version == e.Server.Version || version == "latest" && e.Meta.Latest)
+	if e.Meta.Status == deleted && !withDeleted {
+		return false
+	}
+	return version == "" || version == e.Server.Version || version == "latest" && e.Meta.Latest
 }
 
 func (r *Registry) named(name, version string, query url.Values) (l list) {
@@ -90,7 +96,8 @@ func (r *Registry) named(name, version string, query url.Values) (l list) {
 func (r *Registry) page(query url.Values) any {
 	limit, errLimit := strconv.Atoi(cmp.Or(query.Get("limit"), "30"))
 	since, errSince := time.Parse(time.RFC3339, query.Get("updated_since"))
-	incremental, search := query.Get("updated_since") != "", strings.ToLower(query.Get("search"))
+	incremental := query.Get("updated_since") != ""
+	search := strings.ToLower(query.Get("search"))
 	switch {
 	case errLimit != nil || limit < 1 || limit > 100, search != "" && len(search) < 3:
 		return refuse(http.StatusUnprocessableEntity, "validation failed")
@@ -110,7 +117,8 @@ func (r *Registry) page(query url.Values) any {
 			!e.matches(query.Get("version"), incremental || query.Get("include_deleted") == "true") {
 			continue
 		}
-		if l.add(e); len(l.Servers) == limit { // even if nothing follows
+		l.add(e)
+		if len(l.Servers) == limit { // even if nothing follows
 			l.Metadata.Next = e.Server.Name + ":" + e.Server.Version
 			break
 		}

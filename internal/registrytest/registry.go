@@ -64,7 +64,8 @@ type record struct {
 }
 
 func (e *record) MarshalJSON() ([]byte, error) {
-	return json.Marshal(map[string]any{"server": e.Server, "_meta": map[string]any{"io.modelcontextprotocol.registry/official": e.Meta}})
+	meta := map[string]any{"io.modelcontextprotocol.registry/official": e.Meta}
+	return json.Marshal(map[string]any{"server": e.Server, "_meta": meta})
 }
 
 type official struct {
@@ -115,38 +116,47 @@ func (r *Registry) Publish(servers ...Server) {
 		if exists {
 			panic("registrytest: " + s.Name + " " + s.Version + " is already published")
 		}
-		e, now := &record{Server: s}, r.now()
+		e := &record{Server: s}
+		now := r.now()
 		e.Meta = official{Status: active, Published: now, Updated: now, StatusChanged: now}
 		r.records = slices.Insert(r.records, i, e)
 		if semver.IsValid("v" + s.Version) {
-			r.elect(s.Name)
+			r.chooseLatest(s.Name)
 		} else {
-			r.flag(e)
+			r.markLatest(e)
 		}
 	}
 }
 
-func (r *Registry) elect(name string) {
-	candidates := slices.DeleteFunc(slices.Clone(r.versions(name)), func(e *record) bool { return e.Meta.Status == deleted })
+// chooseLatest marks the highest version of a name as the latest, preferring one that is not deleted.
+func (r *Registry) chooseLatest(name string) {
+	candidates := slices.DeleteFunc(slices.Clone(r.versions(name)), func(e *record) bool {
+		return e.Meta.Status == deleted
+	})
 	if len(candidates) == 0 {
 		candidates = r.versions(name)
 	}
 	if len(candidates) > 0 {
-		r.flag(slices.MaxFunc(candidates, func(a, b *record) int {
-			return cmp.Or(semver.Compare("v"+a.Server.Version, "v"+b.Server.Version), a.Meta.Published.Compare(b.Meta.Published))
+		r.markLatest(slices.MaxFunc(candidates, func(a, b *record) int {
+			return cmp.Or(
+				semver.Compare("v"+a.Server.Version, "v"+b.Server.Version),
+				a.Meta.Published.Compare(b.Meta.Published),
+			)
 		}))
 	}
 }
 
-func (r *Registry) flag(latest *record) {
+func (r *Registry) markLatest(latest *record) {
 	for _, e := range r.versions(latest.Server.Name) {
 		e.Meta.Latest = e == latest
 	}
 }
 
-// chosen returns one version of a name, or all of them for the version "".
-func (r *Registry) chosen(name, version string) []*record {
-	chosen := slices.DeleteFunc(slices.Clone(r.versions(name)), func(e *record) bool { return version != "" && e.Server.Version != version })
+// mustFind returns one version of a name, or all of them for the version "".
+func (r *Registry) mustFind(name, version string) []*record {
+	chosen := slices.DeleteFunc(slices.Clone(r.versions(name)), func(e *record) bool {
+		return version != "" && e.Server.Version != version
+	})
 	if len(chosen) == 0 {
 		panic("registrytest: " + strings.TrimSpace(name+" "+version) + " is not published")
 	}
@@ -157,29 +167,35 @@ func (r *Registry) chosen(name, version string) []*record {
 func (r *Registry) Edit(s Server) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	e := r.chosen(s.Name, s.Version)[0]
-	e.Server, e.Meta.Updated = s, r.now()
+	e := r.mustFind(s.Name, s.Version)[0]
+	e.Server = s
+	e.Meta.Updated = r.now()
 }
 
 // Deprecate marks a version, or every version for "".
 func (r *Registry) Deprecate(name, version, message string) {
-	r.set(name, version, deprecated, message)
+	r.setStatus(name, version, deprecated, message)
 }
 
 // Delete leaves a tombstone for a version, or for every version for "".
-func (r *Registry) Delete(name, version, message string) { r.set(name, version, deleted, message) }
+func (r *Registry) Delete(name, version, message string) {
+	r.setStatus(name, version, deleted, message)
+}
 
 // Restore makes a version active again, or every version for "".
-func (r *Registry) Restore(name, version string) { r.set(name, version, active, "") }
+func (r *Registry) Restore(name, version string) { r.setStatus(name, version, active, "") }
 
-func (r *Registry) set(name, version, status, message string) {
+func (r *Registry) setStatus(name, version, status, message string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, e := range r.chosen(name, version) {
-		reelect := e.Meta.Status == deleted || status == deleted
-		e.Meta.Status, e.Meta.Message, e.Meta.Updated = status, message, r.now()
-		if e.Meta.StatusChanged = e.Meta.Updated; reelect {
-			r.elect(name)
+	for _, e := range r.mustFind(name, version) {
+		latestMayChange := e.Meta.Status == deleted || status == deleted
+		e.Meta.Status = status
+		e.Meta.Message = message
+		e.Meta.Updated = r.now()
+		e.Meta.StatusChanged = e.Meta.Updated
+		if latestMayChange {
+			r.chooseLatest(name)
 		}
 	}
 }
@@ -188,7 +204,7 @@ func (r *Registry) set(name, version, status, message string) {
 func (r *Registry) Erase(name, version string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	chosen := r.chosen(name, version)
+	chosen := r.mustFind(name, version)
 	r.records = slices.DeleteFunc(r.records, func(e *record) bool { return slices.Contains(chosen, e) })
-	r.elect(name)
+	r.chooseLatest(name)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/gate"
 	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/monitor"
 	"github.com/sentinel/sentinel/engine/project"
@@ -191,7 +192,9 @@ func (w *world) startPage() {
 	w.check(err)
 	ctx, stop := context.WithCancel(context.Background())
 	address, done := make(chan net.Addr, 1), make(chan error, 1)
-	go func() { done <- s.Listen(ctx, serve.Site{Address: "0"}, func(at net.Addr) { address <- at }) }()
+	go func() {
+		done <- s.Listen(ctx, mcpserver.ListenConfig{Address: "0"}, func(at net.Addr) { address <- at })
+	}()
 	select {
 	case at := <-address:
 		w.page = "http://" + at.String()

@@ -80,14 +80,17 @@ func TestSpellings(t *testing.T) {
 		{"pipx run --spec a==1.0 a", "run --spec a==2.0.0 a", false},
 		{"pipx run --python python3 a", "run --python python3 a==2.0.0", true},
 		{
-			"docker run -i --rm -e A -v a:b --name=c mcp/aa:1 -e x", "run -i --rm -e A -v a:b --name=c mcp/aa:1@DIGEST -e x", true,
+			"docker run -i --rm -e A -v a:b --name=c mcp/aa:1 -e x",
+			"run -i --rm -e A -v a:b --name=c mcp/aa:1@DIGEST -e x",
+			true,
 		},
 		{
 			"docker --context x container run -ite A -p80:80 127.0.0.1:5000/aa",
 			"--context x container run -ite A -p80:80 127.0.0.1:5000/aa@DIGEST", true,
 		},
 		{
-			"podman run --no-hosts --init --pull always aa:1@" + digest, "run --no-hosts --init --pull always aa:1@DIGEST", false,
+			"podman run --no-hosts --init --pull always aa:1@" + digest,
+			"run --no-hosts --init --pull always aa:1@DIGEST", false,
 		},
 	} {
 		_, l := launchOf(t, t.TempDir(), c.line)

@@ -37,7 +37,8 @@ func TestKnownAnswer(t *testing.T) {
 		"resources sha256:7f2c6dbb69278de63a3fce3530f544f10151688987b19da2ff14c3daab58a3d8",
 		"sha256:6b68eb9a77670d376a56f34e83c96a57cc9fc6e7bcdddb0b4d614cbfb6c5025a",
 	}
-	if got = append(got, s.Root().String()); !slices.Equal(got, want) {
+	got = append(got, s.Root().String())
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
 	}
 }

@@ -46,9 +46,11 @@ func wholeEvents(text string) (events [][2]string, lastID string) {
 	var name, data, id string
 	for _, line := range lines[:len(lines)-1] {
 		field, value, _ := strings.Cut(line, ":")
-		switch value = strings.TrimPrefix(value, " "); {
+		value = strings.TrimPrefix(value, " ")
+		switch {
 		case line == "":
-			if data = strings.TrimSpace(data); data != "" {
+			data = strings.TrimSpace(data)
+			if data != "" {
 				events = append(events, [2]string{name, data})
 			}
 			name, data, lastID = "", "", id

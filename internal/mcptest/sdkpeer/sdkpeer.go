@@ -14,7 +14,8 @@ import (
 
 // New returns a server that lists one item a page.
 func New() *mcp.Server {
-	s := mcp.NewServer(&mcp.Implementation{Name: "sdk", Version: "1.2.3"}, &mcp.ServerOptions{Instructions: "Search first.", PageSize: 1})
+	s := mcp.NewServer(&mcp.Implementation{Name: "sdk", Version: "1.2.3"},
+		&mcp.ServerOptions{Instructions: "Search first.", PageSize: 1})
 	SetTool(s, "search", "Search the notes.")
 	SetTool(s, "count", "Count the notes that match.")
 	s.AddPrompt(&mcp.Prompt{Name: "summarise"}, nil)

@@ -65,7 +65,8 @@ func wantGone(t *testing.T, pids ...int) {
 	deadline := time.Now().Add(30 * time.Second)
 	for _, pid := range pids {
 		for running(pid) {
-			if time.Sleep(10 * time.Millisecond); time.Now().After(deadline) {
+			time.Sleep(10 * time.Millisecond)
+			if time.Now().After(deadline) {
 				t.Fatalf("process %d is still running", pid)
 			}
 		}

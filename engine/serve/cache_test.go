@@ -6,11 +6,11 @@ import (
 	"time"
 )
 
-func TestRecent(t *testing.T) {
+func TestCache(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const cost, patience = 10 * time.Second, time.Second
+		const cost, maxWait = 10 * time.Second, time.Second
 		computed := 0
-		r := recent[int]{patience: patience, compute: func() (int, bool) {
+		r := cache[int]{maxWait: maxWait, compute: func() (int, bool) {
 			time.Sleep(cost)
 			computed++
 			return computed, computed != 3
@@ -21,12 +21,12 @@ func TestRecent(t *testing.T) {
 			want        int
 		}{
 			{"the first is waited for", 0, cost, 1},
-			{"it is kept", restFactor*cost - 1, 0, 1},
-			{"the next is not waited for long", 1, patience, 1},
+			{"it is kept", ttlFactor*cost - 1, 0, 1},
+			{"the next is not waited for long", 1, maxWait, 1},
 			{"nor again", 0, 0, 1},
 			{"it arrives", cost, 0, 2},
-			{"a very old one is not given", restFactor*cost + grace, cost, 3},
-			{"a failure is not kept", 0, patience, 3},
+			{"a very old one is not given", ttlFactor*cost + maxStale, cost, 3},
+			{"a failure is not kept", 0, maxWait, 3},
 			{"it passes", cost, 0, 4},
 		} {
 			time.Sleep(step.after)
