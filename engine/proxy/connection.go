@@ -9,102 +9,94 @@ import (
 
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/evidence"
-	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/lock/guard"
 	"github.com/sentinel/sentinel/engine/mcp/probe"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
-// connection is one life of an upstream.
+// connection is one process or HTTP session of an upstream.
 type connection struct {
-	*upstream
-	link  *probe.Link
-	start *guard.Prepared
-	ctx   context.Context // ends with the link
+	upstream *upstream
+	link     *probe.Link
+	prepared *guard.Prepared
+	ctx      context.Context // ends with the link
+	resolve  policy.Resolver // nil unless the server sees this machine's files
 
-	resolve policy.Resolver // nil unless the server sees this machine's files
-
-	last    surface.Hash // the root of the surface that was last screened
-	terms   *guard.View  // under which that was
-	trusted bool         // it has passed the audit, so a change hides only the item that it is in
-	verdict guard.Selection
+	// These describe the last check, and belong to the upstream's goroutine.
+	root        surface.Hash
+	view        *guard.View
+	selection   guard.Selection
+	passedAudit bool // so a change hides only the item that it is in
 }
 
 func (c *connection) modern() bool { return c.link.Surface.Era() == surface.Modern }
 
-// offers returns a capability that the server declares.
-func (c *connection) offers(capability string) wire.Object {
-	for _, it := range c.link.Surface.List(surface.Capabilities) {
-		return wire.ObjectOf(it.Sent.Bytes).Object(capability)
+// capability returns one of the capabilities that the server declared as it connected.
+func (c *connection) capability(name string) wire.Object {
+	declared := c.link.Surface.List(surface.Capabilities)
+	if len(declared) == 0 {
+		return wire.Object{}
 	}
-	return wire.Object{}
+	return wire.ObjectOf(declared[0].Sent.Bytes).Object(name)
 }
 
-// check screens a surface whose reading began at that time, and publishes the outcome.
+// check has the guard compare a surface with the lock, and publishes the outcome.
+// began is when the reading of the surface began.
 func (c *connection) check(seen surface.Surface, began time.Time) {
-	c.session.rec.conceal(c.start.Target.Secrets()...) // a sign-in's change
-	terms, root := c.session.guard.View(), seen.Root()
-	if terms != c.terms || root != c.last {
-		verdict := terms.Select(c.name, seen, c.trusted)
-		c.trusted = verdict.Objection == nil
-		c.session.guard.ReportWithheld(c.name, c.verdict, verdict)
-		if !terms.Provisional() && !slices.Equal(verdict.Alarms, c.verdict.Alarms) {
-			c.recordAlarms(seen, verdict.Alarms)
-		}
-		c.terms, c.last, c.verdict = terms, root, verdict
-	} else {
-		c.session.guard.ReportWithheld(c.name, c.verdict, c.verdict)
+	u, proxy := c.upstream, c.upstream.session.proxy
+	proxy.enforcer.Conceal(c.prepared.Target.Secrets()...) // a refreshed sign-in has new ones
+	previous := c.selection
+	view, root := proxy.guard.View(), seen.Root()
+	if view != c.view || root != c.root {
+		c.view = view
+		c.root = root
+		c.selection = view.Select(u.name, seen, c.passedAudit)
+		c.passedAudit = c.selection.Objection == nil
 	}
-	st := newStanding(c.upstream, c.terms, c.verdict)
-	st.phase, st.connection, st.checked = up, c, began
-	c.publish(st)
+	proxy.guard.ReportWithheld(u.name, previous, c.selection)
+	if alarms := c.selection.Alarms; len(alarms) > 0 && !view.Provisional() && !slices.Equal(alarms, previous.Alarms) {
+		c.recordAlarms(seen)
+	}
+	st := newServerState(u, view, c.selection)
+	st.phase = up
+	st.conn = c
+	st.checkedAt = began
+	u.publish(st)
 }
 
-// recordAlarms puts SECURITY findings into the ledger, so that the score knows of a rug pull that only the proxy saw.
-func (c *connection) recordAlarms(seen surface.Surface, alarms []finding.Finding) {
-	if len(alarms) == 0 {
-		return
-	}
+// recordAlarms puts the SECURITY findings of the last check into the ledger,
+// so that the score knows of a rug pull that only the proxy saw.
+func (c *connection) recordAlarms(seen surface.Surface) {
 	const command = "proxy"
-	root, entry := c.session.root, c.session.guard.View().Lock.Servers[c.name]
-	probe := evidence.Probe{Project: root, Command: command, Server: c.name, URL: entry.Launch.URL, Pin: entry.Pin}.WithSurface(seen)
-	entries := []evidence.Payload{evidence.Surface{Root: probe.Root, Surface: seen}, probe}
-	for _, f := range alarms {
-		entries = append(entries, evidence.Finding{Project: root, Command: command, Audit: f.Unchanged, Finding: f})
+	name, proxy := c.upstream.name, c.upstream.session.proxy
+	locked := c.view.Lock.Servers[name]
+	observed := evidence.Probe{
+		Project: proxy.root, Command: command, Server: name, URL: locked.Launch.URL, Pin: locked.Pin,
+	}.WithSurface(seen)
+	entries := []evidence.Payload{evidence.Surface{Root: observed.Root, Surface: seen}, observed}
+	for _, f := range c.selection.Alarms {
+		entries = append(entries, evidence.Finding{Project: proxy.root, Command: command, Audit: f.Unchanged, Finding: f})
 	}
-	c.session.rec.enter(entries...)
+	proxy.enforcer.AddToLedger(entries...)
 }
 
+// keepChecked reads and checks the server's lists whenever that is due, and returns why it has to stop.
 func (c *connection) keepChecked() error {
-	const burst = 5 // a server may announce changes without end
-	announcements := rate.NewLimiter(rate.Every(time.Second), burst)
-	due := time.NewTimer(c.session.opts.Recheck)
+	const burst = 5
+	u, proxy := c.upstream, c.upstream.session.proxy
+	limit := rate.NewLimiter(rate.Every(time.Second), burst) // a server may announce changes without end
+	due := time.NewTimer(proxy.opts.Recheck)
 	defer due.Stop()
-	for heard, failures := c.heard, 0; ; {
-		select {
-		case <-c.ctx.Done():
-			return c.ctx.Err()
-		case <-c.link.Done():
-			return c.link.Explain(c.link.Err())
-		case <-heard:
-			if c.standing.owes(time.Now()) {
-				heard = nil
-				due.Reset(announcements.Reserve().Delay())
-			}
-			continue
-		case <-c.hurried:
-			if now := time.Now(); !c.standing.owes(now) && !c.standing.stale(now) {
-				continue
-			}
-		case <-c.approved:
-		case <-due.C:
+	failures := 0
+	for {
+		if err := c.awaitRecheck(due, limit); err != nil {
+			return err
 		}
-		if !c.session.guard.View().Allows(c.start) {
+		if !proxy.guard.View().Allows(c.prepared) {
 			return errReplaced
 		}
-		heard = c.heard
-		due.Reset(c.session.opts.Recheck)
+		due.Reset(proxy.opts.Recheck)
 		began := time.Now()
 		seen, err := c.link.Reread(c.ctx)
 		if err == nil {
@@ -112,15 +104,55 @@ func (c *connection) keepChecked() error {
 			failures = 0
 			continue
 		}
-		// A process may hold state, and a call may be running: neither is given up lightly.
-		const tries = 3
-		if failures++; c.ctx.Err() != nil || c.link.Err() != nil || !c.busy() && (failures >= tries || c.start.Target.IsRemote()) {
+		failures++
+		if c.shouldReconnect(failures) {
 			return err
 		}
 		if failures == 1 {
-			c.session.rec.serverFailure(c.name, "its lists could not be read again", err)
+			proxy.enforcer.LogServerFailure(u.name, "its lists could not be read again", err)
 		}
-		c.publish(c.standing.failed(err, began))
+		u.publish(u.state.failed(err, began))
 		due.Reset(time.Second)
+	}
+}
+
+// awaitRecheck returns nil when the server's lists are to be read again, or an error when the connection has ended.
+func (c *connection) awaitRecheck(due *time.Timer, limit *rate.Limiter) error {
+	u := c.upstream
+	recheckSoon := u.recheckSoon
+	for {
+		select {
+		case <-c.ctx.Done():
+			return c.ctx.Err()
+		case <-c.link.Done():
+			return c.link.Explain(c.link.Err())
+		case <-recheckSoon:
+			if u.state.needsRecheck(time.Now()) {
+				recheckSoon = nil // one recheck is scheduled, and further signals must not put it off
+				due.Reset(limit.Reserve().Delay())
+			}
+		case <-u.recheckNow:
+			if now := time.Now(); u.state.needsRecheck(now) || u.state.isOld(now) {
+				return nil
+			}
+		case <-u.lockChanged:
+			return nil
+		case <-due.C:
+			return nil
+		}
+	}
+}
+
+// shouldReconnect reports whether to give the connection up after some failures in a row to read the lists.
+// A process may hold state, and a call may be running: neither is given up lightly.
+func (c *connection) shouldReconnect(failures int) bool {
+	const maxFailures = 3
+	switch {
+	case c.ctx.Err() != nil, c.link.Err() != nil:
+		return true
+	case c.upstream.isBusy():
+		return false
+	default:
+		return failures >= maxFailures || c.prepared.Target.IsRemote()
 	}
 }

@@ -2,58 +2,71 @@ package proxy
 
 import (
 	"context"
-	"maps"
 	"os"
-	"slices"
 
 	"github.com/sentinel/sentinel/engine/hook"
 	"github.com/sentinel/sentinel/engine/hook/control"
+	"github.com/sentinel/sentinel/engine/state"
 )
 
-// Proxies are grouped by the client that started them, so that a hook reaches no other.
+// The control socket is how a hook or a person reaches a running proxy. No MCP method leads there.
+
+// noClient is the group of the control sockets that no hook is to reach.
 const noClient = "none"
 
-// serveClient takes orders, among them those of the hooks of the client that started the proxy.
-func (p *Proxy) serveClient(ctx context.Context) (stop func()) {
+// serveHooks serves the control socket where the hooks of the client that started the proxy will find it.
+func (p *Proxy) serveHooks(ctx context.Context) (stop func()) {
 	client, err := hook.FindClient()
 	if err != nil {
-		p.opts.Log.Error("no hook can reach this proxy", "error", err)
-		return p.serveOrders(ctx, noClient)
+		p.notices.Error("no hook can reach this proxy", "error", err)
+		return p.serveControl(ctx, noClient)
 	}
-	// A hook notes its conversation and then calls, so in this order none is missed.
-	stop = p.serveOrders(ctx, client.Group())
-	if c := client.Conversation(p.opts.State); c != "" {
-		p.scopeOf("").join(c)
+	// A hook saves its conversation and then calls the socket, so in this order no conversation is missed.
+	stop = p.serveControl(ctx, client.Group())
+	if id := client.Conversation(p.opts.State); id != "" {
+		p.conversation("").Attach(taintFile{dir: p.opts.State, id: id})
 	}
 	return stop
 }
 
-func (p *Proxy) serveOrders(ctx context.Context, group string) (stop func()) {
-	stop, err := control.Serve(ctx, p.opts.State, group, p.obey)
+// serveControl serves the control socket until stop is called. The proxy works without one, so a failure is only logged.
+func (p *Proxy) serveControl(ctx context.Context, group string) (stop func()) {
+	stop, err := control.Serve(ctx, p.opts.State, group, p.handleControl)
 	if err != nil {
-		p.opts.Log.Error("no hook or reset can reach this proxy", "error", err)
+		p.notices.Error("no hook or reset can reach this proxy", "error", err)
 		return func() {}
 	}
 	return stop
 }
 
-func (p *Proxy) obey(o hook.ProxyRequest) hook.ProxyStatus {
-	rep := hook.ProxyStatus{Root: p.root}
-	if o.Conversation != "" {
-		p.scopeOf("").join(o.Conversation)
-		p.scopeOf("").hear(o.Prompt, nil)
+func (p *Proxy) handleControl(request hook.ProxyRequest) hook.ProxyStatus {
+	status := hook.ProxyStatus{Root: p.root}
+	if request.Conversation != "" {
+		c := p.conversation("")
+		c.Attach(taintFile{dir: p.opts.State, id: request.Conversation})
+		c.Prompt(request.Prompt, nil)
 	}
-	if o.Reset != nil {
-		if err := p.scopeOf(o.Reset.Credential).reset(o.Reset.Reason); err != nil {
-			rep.Problem = err.Error()
+	if reset := request.Reset; reset != nil {
+		if err := p.conversation(reset.Credential).Reset(reset.Reason); err != nil {
+			status.Problem = err.Error()
 		}
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, agent := range slices.Sorted(maps.Keys(p.scopes)) {
-		if from := p.scopes[agent].taint(); from.what != "" {
-			rep.Tainted = append(rep.Tainted, hook.TaintStatus{PID: os.Getpid(), Agent: p.scopes[agent].agent, Source: from.what, Run: p.rec.journal.Run(), Credential: agent})
+	for _, c := range p.enforcer.Conversations() {
+		if source := c.Taint(); source != "" {
+			status.Tainted = append(status.Tainted, hook.TaintStatus{
+				PID: os.Getpid(), Agent: c.Agent(), Source: source, Run: p.Run(), Credential: c.Credential(),
+			})
 		}
 	}
-	return rep
+	return status
 }
+
+// taintFile is the [enforce.TaintStore] of a conversation that a hook has reported.
+type taintFile struct {
+	dir state.Dir
+	id  hook.Conversation
+}
+
+func (f taintFile) Taint() string { return f.id.Taint(f.dir) }
+
+func (f taintFile) SetTaint(description string) error { return f.id.SetTaint(f.dir, description) }

@@ -75,7 +75,7 @@ func TestADecisionIsWrittenBeforeItsCallIsSent(t *testing.T) {
 func TestARunIsAnchoredAsItGoes(t *testing.T) {
 	t.Parallel()
 	o := newOffice(t, route{legacy, overHTTP})
-	o.options.SetAnchor(50 * time.Millisecond)
+	o.options.SetAnchorInterval(50 * time.Millisecond)
 	o.connect(legacy, overStdio).call("read_inbox", `{}`)
 	eventually(t, "the call is anchored", func() bool {
 		r, _ := o.run()

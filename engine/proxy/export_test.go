@@ -2,6 +2,6 @@ package proxy
 
 import "time"
 
-func (o *Options) SetPatience(d time.Duration) { o.patience = d }
+func (o *Options) SetServerTimeout(d time.Duration) { o.serverTimeout = d }
 
-func (o *Options) SetAnchor(d time.Duration) { o.anchor = d }
+func (o *Options) SetAnchorInterval(d time.Duration) { o.anchorInterval = d }

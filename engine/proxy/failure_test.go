@@ -60,7 +60,7 @@ func TestServerThatNeverStartsDelaysNoOther(t *testing.T) {
 	s := p.server("notes", legacy, overStdio, search)
 	p.server("other", legacy, overStdio, count)
 	p.approve()
-	p.options.SetPatience(10 * time.Millisecond)
+	p.options.SetServerTimeout(10 * time.Millisecond)
 	woken := make(chan struct{})
 	s.on("initialize", func(x *exchange) {
 		<-woken

@@ -129,7 +129,7 @@ type fixture struct {
 func newProject(t *testing.T) *fixture {
 	p := &fixture{t: t, dir: t.TempDir(), log: newInbox(t, "the log")}
 	p.options = proxy.Options{State: state.Open(), Version: "test", Recheck: time.Hour, Log: logtext.New(func(text, _ string) { p.log.add(message{raw: text}) })}
-	p.options.SetPatience(hung)
+	p.options.SetServerTimeout(hung)
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(p.log)

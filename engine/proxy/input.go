@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/enforce"
 	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
@@ -16,183 +17,206 @@ import (
 // A legacy server asks for input by a request of its own, and a modern one by
 // ending the client's request, to be repeated. This file turns each into the other.
 
-const (
-	inputRequired = "input_required"
-	maxRounds     = 10 // that one decision covers
-)
-
-func mayAskForInput(method string) bool {
-	return method == "tools/call" || method == "prompts/get" || method == "resources/read"
-}
-
-// gatherInput relays a legacy client's request to a modern server, round by round.
-func (s *session) gatherInput(r *mcpserver.Request, x *errand, request wire.Message) (wire.Object, *wire.Error) {
-	const pause = 100 * time.Millisecond
-	c := x.standing.connection
-	for round := range maxRounds {
-		m, refused := s.follow(r, x, c.launch(r, x, request))
-		if refused != nil {
-			return refused.answer(r)
+// relayToModernServer relays a legacy client's request, and repeats it with the client's input as the server asks.
+func (s *session) relayToModernServer(checked *checkedRequest, request wire.Message) (wire.Object, *wire.Error) {
+	const firstPause = 100 * time.Millisecond
+	r, conn := checked.request, checked.route.server.conn
+	for round := range enforce.MaxRounds {
+		response, refusal := s.follow(checked, conn.send(checked, request))
+		if refusal != nil {
+			return refusalResponse(r, refusal)
 		}
-		if m.Result.Text("resultType") != inputRequired {
-			return inbound(r, c, m)
+		if !asksForInput(response.Result) {
+			return responseForClient(r, conn, response)
 		}
-		responses, err := s.askEach(r, m.Result.Object("inputRequests"))
+		input, err := s.collectInput(r, response.Result.Object("inputRequests"))
 		if err != nil {
 			return wire.Object{}, err
 		}
-		if !responses.Present() && !delay.Sleep(r.Context(), pause<<(round/2)) { // state alone means "later"
-			break
+		if !input.Present() { // a state with no requests means "try again later"
+			slept := delay.Sleep(r.Context(), firstPause<<(round/2))
+			if !slept {
+				break
+			}
 		}
-		if refused := s.stillServed(r, x.entry); refused != nil {
-			return refused.answer(r)
+		refusal = s.recheckRoute(checked)
+		if refusal != nil {
+			return refusalResponse(r, refusal)
 		}
-		request.Params = request.Params.With("inputResponses", responses.Bytes()).With("requestState", m.Result.Get("requestState"))
+		request.Params = request.Params.
+			With("inputResponses", input.Bytes()).
+			With("requestState", response.Result.Get("requestState"))
 	}
-	return wire.Object{}, wire.Errorf(wire.InternalError, "sentinel: %s asked for input more than %d times", server(c.name), maxRounds)
+	return wire.Object{}, errorf(wire.InternalError, "%s asked for input more than %d times",
+		enforce.DescribeServer(conn.upstream.name), enforce.MaxRounds)
 }
 
-// stillServed holds a further round to the lock, as a modern client's retry is.
-func (s *session) stillServed(r *mcpserver.Request, e *entry) *refusal {
-	var now *entry
-	var refused *refusal
-	if r.Method == "resources/read" {
-		now, refused = s.routeURI(r, r.Params.Text("uri"))
+// recheckRoute holds a further round to the lock, as a modern client's repetition is. It returns nil if the round may go.
+func (s *session) recheckRoute(checked *checkedRequest) *enforce.Refusal {
+	r, before := checked.request, checked.route
+	var now *route
+	var refusal *enforce.Refusal
+	if r.Method == enforce.MethodReadResource {
+		now, refusal = s.findResourceRoute(r, r.Params.Text("uri"))
 	} else {
-		now, refused = s.route(r, named(e.key))
+		now, refusal = s.findRoute(r, byKey(before.key))
 	}
-	if refused == nil && (now == nil || now.standing.connection != e.standing.connection) {
-		return lost(e.standing.name)
+	if refusal == nil && (now == nil || now.server.conn != before.server.conn) {
+		return serverFailed(before.server.upstream.name)
 	}
-	return refused
+	return refusal
 }
 
-func (s *session) askEach(r *mcpserver.Request, requests wire.Object) (responses wire.Object, _ *wire.Error) {
+// collectInput puts each of a modern server's requests for input to a legacy client, and returns the responses.
+func (s *session) collectInput(r *mcpserver.Request, requests wire.Object) (wire.Object, *wire.Error) {
+	var responses wire.Object
 	for name, value := range requests.All() {
 		request := wire.ObjectOf(value)
 		m := wire.Message{Method: request.Text("method"), Params: request.Object("params")}
 		if capability := inputCapability[m.Method]; !s.capabilities.Load().Has(capability) {
-			return responses, wire.Errorf(wire.InternalError, "sentinel: the server needs %s, which the client does not offer", capability)
+			return responses, errorf(wire.InternalError, "the server needs %s, which the client does not offer", capability)
 		}
-		if m.Params.Text("mode") == "url" && !m.Params.Has("elicitationId") {
+		if m.Params.Text("mode") == "url" && !m.Params.Has("elicitationId") { // which only the legacy era has
 			m.Params = m.Params.With("elicitationId", wire.Quote(rand.Text()))
 		}
-		answer, err := s.askDuring(r, m)(r.Context())
-		switch {
-		case err != nil:
-			return responses, wire.Errorf(wire.InternalError, "sentinel: %v", err)
-		case answer.Error != nil:
-			return responses, answer.Error
+		await := s.askClient(r, m)
+		response, err := await(r.Context())
+		if err != nil {
+			return responses, errorf(wire.InternalError, "%v", err)
 		}
-		responses = responses.With(name, answer.Result.Bytes())
+		if response.Error != nil {
+			return responses, response.Error
+		}
+		responses = responses.With(name, response.Result.Bytes())
 	}
 	return responses, nil
 }
 
-// parking is a legacy server's call that waits while a modern client fetches input.
-type parking struct {
-	entry  *entry
-	flight *flight // nil if the call waits for roots, or for a page to be visited
-	asked  []wire.Message
+// relayToLegacyServer relays a modern client's request. Only the request's state ties input to a question.
+func (s *session) relayToLegacyServer(checked *checkedRequest, request wire.Message) (wire.Object, *wire.Error) {
+	r, conn := checked.request, checked.route.server.conn
+	request.Params = request.Params.Without("requestState", "inputResponses")
+	if r.Params.Has("requestState") {
+		return s.resume(checked, request)
+	}
+	if mayAskForInput(r.Method) && s.capabilitiesOf(r).Has("roots") && conn.lacksRoots() {
+		result := s.park(r, &parkedCall{route: checked.route, requests: []wire.Message{{Method: methodListRoots}}})
+		s.allowNextRound(checked, result)
+		return result, nil
+	}
+	return s.awaitAnswer(checked, conn.send(checked, request))
+}
+
+// parkedCall is a request to a legacy server that waits while a modern client fetches input.
+type parkedCall struct {
+	route    *route
+	call     *upstreamCall  // nil if the request is still to be sent: it waits for roots, or for a page to be visited
+	requests []wire.Message // for the input
+
+	// park sets these.
 	method string
 	expiry *time.Timer
 }
 
-// park ends a client's request with input_required. The state is a random key
-// that works once, so it can be neither forged nor used again.
-func (s *session) park(r *mcpserver.Request, p *parking) wire.Object {
-	state := rand.Text()
+// park keeps a call for when the client repeats its request, and returns the result that asks for the input.
+// The state in that result is a random key that works once, so it can be neither forged nor used again.
+func (s *session) park(r *mcpserver.Request, p *parkedCall) wire.Object {
+	requestState := rand.Text()
 	p.method = r.Method
 	s.mu.Lock()
-	s.parked[state] = p
-	p.expiry = time.AfterFunc(timeForAPerson, func() {
-		if s.unpark(state, func(*parking) bool { return true }) != nil && p.flight != nil {
-			const why = "the client gave no input"
-			p.flight.abandon(why, why)
+	s.parked[requestState] = p
+	p.expiry = time.AfterFunc(personTimeout, func() {
+		const why = "the client gave no input"
+		expired := s.unpark(requestState, func(*parkedCall) bool { return true })
+		if expired != nil && expired.call != nil {
+			expired.call.abandon(why, why)
 		}
 	})
 	s.mu.Unlock()
+
 	var requests wire.Object
-	for i, m := range p.asked {
-		if !m.Params.Present() { // the Go SDK cannot read a request without
-			m.Params = wire.ObjectOf([]byte("{}"))
+	for i, m := range p.requests {
+		if !m.Params.Present() { // the Go SDK cannot read a request without params
+			m.Params = emptyObject()
 		}
-		requests = requests.With(inputKey(i), wire.Object{}.With("method", wire.Quote(m.Method)).With("params", m.Params.Bytes()).Bytes())
+		requests = requests.With(inputKey(i), inputRequest(m.Method, m.Params))
 	}
-	return askForInput(state, requests)
+	return inputRequiredResult(requestState, requests)
 }
 
-func askForInput(state string, requests wire.Object) wire.Object {
-	return wire.Object{}.With("resultType", wire.Quote(inputRequired)).With("inputRequests", requests.Bytes()).With("requestState", wire.Quote(state))
-}
-
-func inputKey(i int) string { return "input-" + strconv.Itoa(i+1) }
-
-func (s *session) unpark(state string, fits func(*parking) bool) *parking {
+// unpark removes and returns the call that is parked under a state, or returns nil if there is none that fits.
+func (s *session) unpark(requestState string, fits func(*parkedCall) bool) *parkedCall {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p := s.parked[state]
+	p := s.parked[requestState]
 	if p == nil || !fits(p) {
 		return nil
 	}
-	delete(s.parked, state)
+	delete(s.parked, requestState)
 	p.expiry.Stop()
 	return p
 }
 
-// bridgeInput relays a modern client's request to a legacy server. Only its state ties input to a question.
-func (s *session) bridgeInput(r *mcpserver.Request, x *errand, request wire.Message) (wire.Object, *wire.Error) {
-	request.Params = request.Params.Without("requestState", "inputResponses")
-	switch c := x.standing.connection; {
-	case r.Params.Has("requestState"):
-		return s.resume(r, x, request)
-	case mayAskForInput(r.Method) && s.capabilitiesOf(r).Has("roots") && c.lacksRoots():
-		return s.nextRound(r, x, s.park(r, &parking{entry: x.entry, asked: []wire.Message{{Method: listRoots}}})), nil
-	default:
-		return s.await(r, x, c.launch(r, x, request))
-	}
-}
-
-// resume gives a parked call its input. It never starts one that may have run.
-func (s *session) resume(r *mcpserver.Request, x *errand, request wire.Message) (wire.Object, *wire.Error) {
-	p := s.unpark(r.Params.Text("requestState"), func(p *parking) bool {
-		return p.method == r.Method && p.entry.key == x.key && p.entry.standing.upstream == x.standing.upstream
+// resume gives a parked call the input in a repeated request. It never sends again a request that may have run.
+func (s *session) resume(checked *checkedRequest, request wire.Message) (wire.Object, *wire.Error) {
+	r, rt := checked.request, checked.route
+	u, conn := rt.server.upstream, rt.server.conn
+	p := s.unpark(r.Params.Text("requestState"), func(p *parkedCall) bool {
+		return p.method == r.Method && p.route.key == rt.key && p.route.server.upstream == u
 	})
 	if p == nil {
-		return wire.Object{}, wire.Errorf(wire.InvalidParams, "sentinel: the requestState is unknown, used or expired")
+		return wire.Object{}, errorf(wire.InvalidParams, "the requestState is unknown, used or expired")
 	}
 	responses := r.Params.Object("inputResponses")
-	for i := range p.asked {
-		if responses.Get(inputKey(i)).Kind() != '{' {
-			return s.nextRound(r, x, s.park(r, p)), nil
+	for i := range p.requests {
+		if responses.Get(inputKey(i)).Kind() != '{' { // so ask again
+			result := s.park(r, p)
+			s.allowNextRound(checked, result)
+			return result, nil
 		}
 	}
-	f := p.flight
-	switch {
-	case f == nil && p.asked[0].Method == listRoots:
-		x.standing.giveRoots(r.Context(), responses.Object(inputKey(0)))
-		return s.await(r, x, x.standing.launch(r, x, request))
-	case f == nil:
-		for i := range p.asked {
-			if responses.Object(inputKey(i)).Text("action") != "accept" {
-				return wire.Object{}, wire.Errorf(wire.InvalidParams, "sentinel: the server needs a page to be visited first")
-			}
-		}
-		return s.await(r, x, x.standing.launch(r, x, request))
+	if call := p.call; call != nil {
+		u.mu.Lock()
+		call.origin = checked
+		call.awaitsInput = false
+		u.mu.Unlock()
+		call.conn.link.Post(wire.Message{ID: p.requests[0].ID, Result: responses.Object(inputKey(0))})
+		return s.awaitAnswer(checked, call)
 	}
-	f.mu.Lock()
-	f.cause, f.errand, f.asking = r, x, false
-	f.mu.Unlock()
-	f.link.Post(wire.Message{ID: p.asked[0].ID, Result: responses.Object(inputKey(0))})
-	return s.await(r, x, f)
+	if p.requests[0].Method == methodListRoots {
+		conn.giveRoots(r.Context(), responses.Object(inputKey(0)))
+		return s.awaitAnswer(checked, conn.send(checked, request))
+	}
+	for i := range p.requests {
+		if responses.Object(inputKey(i)).Text("action") != "accept" {
+			return wire.Object{}, errorf(wire.InvalidParams, "the server needs a page to be visited first")
+		}
+	}
+	return s.awaitAnswer(checked, conn.send(checked, request))
 }
 
-// visits returns the pages that a legacy server wants visited before it takes a call.
-func visits(err *wire.Error) (asked []wire.Message) {
+// inputKey names the i'th request for input of a parked call.
+func inputKey(i int) string { return "input-" + strconv.Itoa(i+1) }
+
+// inputRequest returns one member of a result's inputRequests.
+func inputRequest(method string, params wire.Object) jsontext.Value {
+	return wire.Object{}.With("method", wire.Quote(method)).With("params", params.Bytes()).Bytes()
+}
+
+func inputRequiredResult(requestState string, requests wire.Object) wire.Object {
+	return wire.Object{}.
+		With("resultType", wire.Quote(inputRequired)).
+		With("inputRequests", requests.Bytes()).
+		With("requestState", wire.Quote(requestState))
+}
+
+// pagesToVisit returns a request for each page that a legacy server wants visited before it takes a call.
+func pagesToVisit(err *wire.Error) []wire.Message {
 	var pages []jsontext.Value
 	_ = json.Unmarshal(wire.ObjectOf(err.Data).Get("elicitations"), &pages) // with none, the error is passed on
+	var requests []wire.Message
 	for _, page := range pages {
-		asked = append(asked, wire.Message{Method: elicit, Params: wire.ObjectOf(page)})
+		requests = append(requests, wire.Message{Method: methodElicit, Params: wire.ObjectOf(page)})
 	}
-	return asked
+	return requests
 }

@@ -1,9 +1,3 @@
-// Package proxy is the MCP server that agents talk to. It relays to the
-// project's servers, and shows and calls only what the lock approves.
-//
-// A request passes these stages, in call.go: it is routed through the verified
-// catalogue, decided, recorded and scored, and then relayed. Whatever a server
-// writes comes back through a flight, and is labelled before the agent can see it.
 package proxy
 
 import (
@@ -18,8 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/enforce"
 	"github.com/sentinel/sentinel/engine/enforce/trust"
-	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/lock/guard"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/project"
@@ -31,7 +25,7 @@ type Options struct {
 	State   state.Dir     // holds the evidence, trust scores and control sockets
 	Configs []string      // config files to read besides the project's own
 	Timeout time.Duration // for a server to start and list; if zero, sentinel.yaml decides
-	Version string        // that it gives as its own
+	Version string        // that the proxy gives as its own
 	Recheck time.Duration // how often each server's lists are read again
 	Monitor bool          // the policy's decisions are recorded, and not enforced
 	// Agent names an agent that has no token, for its trust score and its spans.
@@ -43,28 +37,29 @@ type Options struct {
 	// Log is told what a person should know. Calls may overlap, and the text may be hostile.
 	Log *slog.Logger
 
-	patience time.Duration // of a listing with any one server
-	anchor   time.Duration // how often the run's head goes into the ledger
+	// Only tests set these.
+	serverTimeout  time.Duration // replaces defaultServerTimeout
+	anchorInterval time.Duration
 }
+
+// defaultServerTimeout is how long the proxy waits for one server before it goes on without it.
+const defaultServerTimeout = 5 * time.Second
 
 // Proxy fronts the servers of one project.
 type Proxy struct {
-	guard  *guard.Guard
-	opts   Options
-	via    string // marks its HTTP requests, so that it knows one that comes back
-	root   string
-	secret string            // seals its cursors
-	tokens map[string]string // by agent
-
-	rec      *recorder
-	screener *screener
+	opts      Options
+	root      string
+	guard     *guard.Guard
+	enforcer  *enforce.Enforcer
+	notices   *slog.Logger      // writes to opts.Log, and also to the journal
+	via       string            // marks the proxy's HTTP requests, so that it knows one that comes back
+	cursorKey []byte            // signs the cursors that clients are given
+	tokens    map[string]string // by agent
 
 	settingsMu sync.Mutex
-	latest     *settings
+	view       *guard.View // the latest that was seen
+	settings   *enforce.Settings
 	loggedGaps map[string]bool
-
-	mu     sync.Mutex
-	scopes map[string]*scope // by agent
 }
 
 // New reads the project that dir belongs to, and checks its lock. It starts nothing: each client gets
@@ -74,25 +69,27 @@ func New(dir string, opts Options) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	const usualAnchor = 30 * time.Second
-	opts.patience, opts.anchor = cmp.Or(opts.patience, patience), cmp.Or(opts.anchor, usualAnchor)
-	store, err := evidence.Open(opts.State)
+	opts.serverTimeout = cmp.Or(opts.serverTimeout, defaultServerTimeout)
+	enforcer, err := enforce.New(enforce.Options{
+		State: opts.State, Project: root, Version: opts.Version, Log: opts.Log,
+		Agent: opts.Agent, Monitor: opts.Monitor, Quarantine: opts.Quarantine,
+		ShieldEndpoint: opts.ShieldEndpoint, ShieldKey: opts.ShieldKey, AnchorInterval: opts.anchorInterval,
+	})
 	if err != nil {
 		return nil, err
 	}
+	lockGuard, err := guard.New(root, guard.Options{
+		State: opts.State, Configs: opts.Configs, Timeout: opts.Timeout, Log: enforcer.Notices(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	enforcer.OpenJournal(settingsOf(lockGuard.View()))
 	p := &Proxy{
-		opts: opts, via: "1.1 sentinel-" + rand.Text(), root: root, secret: rand.Text(),
-		scopes: map[string]*scope{}, rec: newRecorder(opts),
+		opts: opts, root: root, guard: lockGuard, enforcer: enforcer, notices: enforcer.Notices(),
+		via: "1.1 sentinel-" + rand.Text(), cursorKey: []byte(rand.Text()),
 	}
-	p.opts.Log = p.rec.notices
-	if p.screener, err = newScreener(p.rec, opts); err != nil {
-		return nil, err
-	}
-	if p.guard, err = guard.New(root, guard.Options{State: opts.State, Configs: opts.Configs, Timeout: opts.Timeout, Log: p.opts.Log}); err != nil {
-		return nil, err
-	}
-	p.rec.openJournal(store, p.newSettings(p.guard.View()), opts)
-	p.currentSettings() // logs the policy's gaps
+	p.refreshSettings() // logs the policy's gaps
 	if opts.Monitor {
 		opts.Log.Warn("the policy is not enforced",
 			"hint", fmt.Sprintf(`run "sentinel runs show %s" to see its decisions`, p.Run()))
@@ -105,36 +102,74 @@ func New(dir string, opts Options) (*Proxy, error) {
 }
 
 // Run returns the id under which the proxy's spans are kept.
-func (p *Proxy) Run() string { return p.rec.journal.Run() }
+func (p *Proxy) Run() string { return p.enforcer.Run() }
 
+// ServeStdio serves one client, and returns when it has left and every server has ended.
+func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
+	endRun := p.startRun()
+	defer endRun()
+	stopControl := p.serveHooks(ctx)
+	defer stopControl()
+	mcpserver.ServeStdio(ctx, in, out, p.openSession)
+}
+
+// Listen serves Streamable HTTP until ctx ends.
+func (p *Proxy) Listen(ctx context.Context, config mcpserver.ListenConfig) error {
+	listener, access, err := mcpserver.Listen(config)
+	if err != nil {
+		return err
+	}
+	access.Via = p.via
+	p.tokens = config.Tokens
+	p.enforcer.Conceal(slices.Collect(maps.Values(config.Tokens))...)
+	endRun := p.startRun()
+	defer endRun()
+	stopControl := p.serveControl(ctx, noClient)
+	defer stopControl()
+	p.opts.Log.Info("listening at {url}", "url", "http://"+listener.Addr().String()+mcpserver.Path)
+	return mcpserver.ServeHTTP(ctx, listener, access, p.openSession)
+}
+
+// startRun starts the background work of the run, and returns the function that finishes it.
 func (p *Proxy) startRun() (end func()) {
-	stopRecording := p.rec.start(p.opts.anchor)
-	stopScreening := p.screener.start()
+	stopEnforcer := p.enforcer.Start()
 	stopRetention := p.startRetention()
 	return func() {
-		stopScreening()
-		stopRecording()
+		stopEnforcer()
 		stopRetention()
 	}
 }
 
-// ServeStdio serves one client, and returns when it has left and every server has ended.
-func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
-	defer p.startRun()()
-	defer p.serveClient(ctx)()
-	mcpserver.ServeStdio(ctx, in, out, p.open)
+// conversation takes the name of a token, which is empty on stdio and for HTTP clients that have none.
+func (p *Proxy) conversation(credential string) *enforce.Conversation {
+	return p.enforcer.Conversation(credential, p.tokens[credential])
 }
 
-// Listen serves a site until ctx ends.
-func (p *Proxy) Listen(ctx context.Context, site mcpserver.ListenConfig) error {
-	listener, door, err := mcpserver.Listen(site)
-	if err != nil {
-		return err
+func settingsOf(view *guard.View) *enforce.Settings {
+	return enforce.NewSettings(view.Project, view.LockHash())
+}
+
+// refreshSettings returns the guard's current view, and its settings. If the view is new,
+// it records a changed policy, and logs the new gaps between the policy and the lock.
+func (p *Proxy) refreshSettings() (*guard.View, *enforce.Settings) {
+	p.settingsMu.Lock()
+	defer p.settingsMu.Unlock()
+	view := p.guard.View()
+	if view == p.view {
+		return p.view, p.settings
 	}
-	door.Via, p.tokens = p.via, site.Tokens
-	p.rec.conceal(slices.Collect(maps.Values(site.Tokens))...)
-	defer p.startRun()()
-	defer p.serveOrders(ctx, noClient)()
-	p.rec.log.Info("listening at {url}", "url", "http://"+listener.Addr().String()+mcpserver.Path)
-	return mcpserver.ServeHTTP(ctx, listener, door, p.open)
+	p.view = view
+	p.settings = settingsOf(view)
+	p.enforcer.RecordSettings(p.settings)
+
+	gaps := map[string]bool{}
+	for _, gap := range view.Gaps() {
+		text := gap.Path + ": " + gap.Message
+		if !p.loggedGaps[text] {
+			p.opts.Log.Warn("{file}: line {line}: {gap}", "file", gap.File, "line", gap.Line, "gap", text)
+		}
+		gaps[text] = true
+	}
+	p.loggedGaps = gaps
+	return p.view, p.settings
 }

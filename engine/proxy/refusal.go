@@ -1,14 +1,14 @@
 package proxy
 
 import (
+	"errors"
 	"fmt"
-	"log/slog"
-	"strconv"
+	"strings"
 
-	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/enforce"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/checkout"
 	"github.com/sentinel/sentinel/engine/lock/guard"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
@@ -16,133 +16,140 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// refusal is read by a model that may be hijacked. So it repeats nothing that
-// a server wrote, and its way out is always a person.
-type refusal struct{ rule, cause, wayOut string }
-
-func (r *refusal) String() string {
-	return fmt.Sprintf("sentinel: %s: %s. Do not work around this: ask a person to %s.", r.rule, r.cause, r.wayOut)
-}
-
-func (r *refusal) log(log *slog.Logger, k key) {
-	log.Warn(`{kind} "{name}" is withheld: {cause}: {remedy}`,
-		"kind", k.kind.Noun(), "name", k.name, "cause", r.cause, "remedy", r.wayOut)
-}
-
-// answer is a failed result for a tool, which a client shows its model, and an error for anything else.
-func (r *refusal) answer(request *mcpserver.Request) (wire.Object, *wire.Error) {
-	if request.Method != "tools/call" {
-		return wire.Object{}, wire.Errorf(r.code(request), "%s", r)
-	}
-	type text struct {
-		Type string `json:"type"`
-		Text string `json:"text"`
-	}
-	return completed(request, wire.Marshal(struct {
-		Content []text `json:"content"`
-		IsError bool   `json:"isError"`
-	}{[]text{{"text", r.String()}}, true})), nil
-}
-
-func (r *refusal) code(request *mcpserver.Request) int64 {
-	switch {
-	case r.rule == ruleUnavailable, r == unrecorded:
-		return wire.InternalError
-	case request.Method == "resources/read" && !request.Modern:
-		return wire.NoSuchResource
-	default:
-		return wire.InvalidParams
-	}
-}
+// This file words the refusals that come from the lock or from a server's failure.
+// Those of the policy and the quarantine are in package enforce.
 
 const (
 	ruleIntegrity   = "catalogue-integrity"
 	ruleUnavailable = "server-unavailable"
-	ruleFirstSight  = "first-sight"
-	ruleUnknownTool = "unknown-tool"
+
+	remedyReview = `review it with "sentinel approve"`
+	remedyCheck  = "check what it did"
+
+	sessionEnded = "the session ended"
 )
 
-var (
-	unrecorded  = &refusal{"unrecorded", "the decision cannot be recorded, so the request was not sent", "see the proxy's log, and mend its state directory"}
-	quarantined = &refusal{"quarantine", "this agent's trust score has fallen below the threshold", `review what it did with "sentinel runs show"`}
-)
+// refusalResponse answers a refused request. A tool call gets a failed result,
+// which a client shows its model, and anything else gets an error.
+func refusalResponse(r *mcpserver.Request, refusal *enforce.Refusal) (wire.Object, *wire.Error) {
+	if r.Method != enforce.MethodCallTool {
+		return wire.Object{}, refusalError(r, refusal)
+	}
+	type textBlock struct {
+		Type string `json:"type"`
+		Text string `json:"text"`
+	}
+	type toolResult struct {
+		Content []textBlock `json:"content"`
+		IsError bool        `json:"isError"`
+	}
+	result := toolResult{Content: []textBlock{{Type: "text", Text: refusal.String()}}, IsError: true}
+	return markComplete(r, wire.Marshal(result)), nil
+}
 
-func server(name string) string { return "the server " + strconv.Quote(visible.Line(name)) }
+// refusalError answers a refused request that is not a tool call.
+func refusalError(r *mcpserver.Request, refusal *enforce.Refusal) *wire.Error {
+	switch {
+	case refusal.Rule == ruleUnavailable, refusal.Rule == enforce.RuleUnrecorded:
+		return wire.Errorf(wire.InternalError, "%s", refusal)
+	case r.Method == enforce.MethodReadResource && !r.Modern:
+		return wire.Errorf(wire.NoSuchResource, "%s", refusal)
+	default:
+		return wire.Errorf(wire.InvalidParams, "%s", refusal)
+	}
+}
 
-const review = `review it with "sentinel approve"`
+func newRefusal(rule, remedy, format string, args ...any) *enforce.Refusal {
+	return &enforce.Refusal{Rule: rule, Cause: fmt.Sprintf(format, args...), Remedy: remedy}
+}
 
 func cite(id rules.ID) string { return fmt.Sprintf("%s, %s", id, id.Rule().Title) }
 
-// withheld returns nil for an item that is served.
-func withheld(name string, v guard.Decision) *refusal {
-	noun := v.Kind.Noun()
-	switch v.Status {
+// withheld returns the refusal for an item that the guard does not serve, or nil for one that it does.
+func withheld(serverName string, d guard.Decision) *enforce.Refusal {
+	noun, server := d.Kind.Noun(), enforce.DescribeServer(serverName)
+	switch d.Status {
 	case guard.Changed:
-		return &refusal{ruleIntegrity, fmt.Sprintf("this %s of %s has changed since it was approved (%s)", noun, server(name), cite(v.Rule)), review}
+		return newRefusal(ruleIntegrity, remedyReview,
+			"this %s of %s has changed since it was approved (%s)", noun, server, cite(d.Rule))
 	case guard.Unapproved:
-		return &refusal{ruleIntegrity, fmt.Sprintf("this %s of %s is not approved in sentinel.lock", noun, server(name)), review}
+		return newRefusal(ruleIntegrity, remedyReview, "this %s of %s is not approved in sentinel.lock", noun, server)
 	case guard.Absent:
-		return &refusal{"not-offered", fmt.Sprintf("%s does not offer this %s now", server(name), noun), `run "sentinel verify"`}
+		return newRefusal("not-offered", `run "sentinel verify"`, "%s does not offer this %s now", server, noun)
 	case guard.NotInPolicy:
-		return &refusal{ruleFirstSight, fmt.Sprintf("nobody has approved %s, and no policy names this %s", server(name), noun), review}
+		r := newRefusal("first-sight", remedyReview, "nobody has approved %s, and no policy names this %s", server, noun)
+		r.Misuse = true
+		return r
 	default:
 		return nil
 	}
 }
 
-func audited(name string, f finding.Finding) *refusal {
-	cause := fmt.Sprintf("%s has a SECURITY finding that nobody has accepted (%s)", server(name), cite(f.Rule))
+// failedAudit refuses a whole server for a finding.
+func failedAudit(server string, f finding.Finding) *enforce.Refusal {
+	r := newRefusal("catalogue-strict", remedyReview,
+		"%s has a SECURITY finding that nobody has accepted (%s)", enforce.DescribeServer(server), cite(f.Rule))
 	if f.Unchanged {
-		cause += "; " + baseline.UnchangedText
-	}
-	return &refusal{"catalogue-strict", cause, review}
-}
-
-func unapproved(name string, id rules.ID) *refusal {
-	return &refusal{ruleIntegrity, fmt.Sprintf("%s was not started (%s)", server(name), cite(id)), review}
-}
-
-func unavailable(name string) *refusal {
-	return &refusal{ruleUnavailable, server(name) + " cannot be reached or checked, so the request was not sent", `run "sentinel verify" for the cause`}
-}
-
-func lost(name string) *refusal {
-	return &refusal{ruleUnavailable, server(name) + " failed before it answered. The request may have run, and was not repeated", "check what it did"}
-}
-
-func contested(kind surface.Kind, one, other string) *refusal {
-	r := &refusal{"name-collision", fmt.Sprintf("%s and %s both claim this %s, so neither is served", server(one), server(other), kind.Noun()), `give one of them a "prefix" in sentinel.yaml`}
-	if kind != surface.Tools && kind != surface.Prompts {
-		r.wayOut = "remove one of them"
+		r.Cause += "; " + baseline.UnchangedText
 	}
 	return r
 }
 
-func unknown(kind surface.Kind) *refusal {
-	return &refusal{"unknown-" + string(kind[:len(kind)-1]), "no approved server offers this " + kind.Noun(), `check the name, or to run "sentinel verify"`}
+// notConnected refuses a whole server because of the error that kept it from being started or checked.
+func notConnected(server string, err error) *enforce.Refusal {
+	if mismatch, ok := errors.AsType[*guard.MismatchError](err); ok {
+		return newRefusal(ruleIntegrity, remedyReview,
+			"%s was not started (%s)", enforce.DescribeServer(server), cite(mismatch.Rule))
+	}
+	if errors.Is(err, checkout.ErrWaiting) {
+		return newRefusal(ruleIntegrity, remedyReview,
+			"%s was not started: a change that came with a checkout waits for review", enforce.DescribeServer(server))
+	}
+	return unavailable(server)
 }
 
-// unknownIn is unknown, unless the item may be that of a server which waits for review.
-func unknownIn(view *guard.View, kind surface.Kind) *refusal {
+func unavailable(server string) *enforce.Refusal {
+	return newRefusal(ruleUnavailable, `run "sentinel verify" for the cause`,
+		"%s cannot be reached or checked, so the request was not sent", enforce.DescribeServer(server))
+}
+
+// serverFailed answers a request whose server failed after it was sent.
+func serverFailed(server string) *enforce.Refusal {
+	return newRefusal(ruleUnavailable, remedyCheck,
+		"%s failed before it answered. The request may have run, and was not repeated", enforce.DescribeServer(server))
+}
+
+// abandoned answers a request that the proxy no longer waits for.
+func abandoned(server string) *enforce.Refusal {
+	return newRefusal(ruleUnavailable, remedyCheck,
+		"%s before %s answered. The request may have run, and was cancelled",
+		sessionEnded, enforce.DescribeServer(server))
+}
+
+// nameCollision refuses a name that two servers claim.
+func nameCollision(kind surface.Kind, one, other string) *enforce.Refusal {
+	remedy := "remove one of them"
+	if kind == surface.Tools || kind == surface.Prompts {
+		remedy = `give one of them a "prefix" in sentinel.yaml`
+	}
+	return newRefusal("name-collision", remedy, "%s and %s both claim this %s, so neither is served",
+		enforce.DescribeServer(one), enforce.DescribeServer(other), kind.Noun())
+}
+
+// unknown refuses a name that no server claims.
+func unknown(kind surface.Kind) *enforce.Refusal {
+	rule := "unknown-" + strings.TrimSuffix(string(kind), "s")
+	r := newRefusal(rule, `check the name, or to run "sentinel verify"`, "no approved server offers this %s", kind.Noun())
+	r.Misuse = true
+	return r
+}
+
+// unknownOrPending is like unknown, but says if the name may be that of a server which waits for review.
+func unknownOrPending(view *guard.View, kind surface.Kind) *enforce.Refusal {
 	r := unknown(kind)
 	if view.HasPendingChanges() {
-		r.cause += ", and a change that came with a checkout waits for review"
-		r.wayOut = review
-	}
-	return r
-}
-
-func awaitsReview(name string) *refusal {
-	return &refusal{ruleIntegrity, server(name) + " was not started: a change that came with a checkout waits for review", review}
-}
-
-func denied(m policy.Match, taint source, person answer) *refusal {
-	r := &refusal{m.Rule, m.Cause, "do this themselves, or to change the policy in sentinel.yaml"}
-	if taint.what != "" && mayFollowFromTaint(m) {
-		r.cause += ". Untrusted content came from " + taint.what
-	}
-	if m.Ask && person != "" {
-		r.cause += ". A person " + string(person)
+		r.Cause += ", and a change that came with a checkout waits for review"
+		r.Remedy = remedyReview
 	}
 	return r
 }

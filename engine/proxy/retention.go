@@ -23,7 +23,7 @@ func (p *Proxy) startRetention() (stop func()) {
 		due := time.Tick(retentionInterval)
 		for {
 			if err := p.applyRetention(ctx); err != nil {
-				p.rec.log.Error("failed to prune old runs", "error", err)
+				p.opts.Log.Error("failed to prune old runs", "error", err)
 			}
 			select {
 			case <-due:

@@ -10,56 +10,61 @@ import (
 
 // A legacy server asks for roots as it starts, and a modern client can be asked
 // only during a call. So the server is first told of none. Before the next call
-// the client is asked, and the server is told that they have changed.
+// the client is asked, and the server is told that the roots have changed.
 
-// roots is how far that has come on one connection.
-type roots struct {
-	conn    *wire.Conn  // that has asked
-	given   wire.Object // by the client
-	fetched chan struct{}
+// rootsState is how far that exchange has come on one connection.
+type rootsState struct {
+	conn    *wire.Conn    // that has asked for roots
+	roots   wire.Object   // absent until the client has given them
+	fetched chan struct{} // signalled when the server has asked again, and been given them
 }
 
-func (u *upstream) deferRoots(conn *wire.Conn, m wire.Message) {
+// answerWithNoRoots answers a server's request for roots, and notes that the client is still to be asked.
+func (u *upstream) answerWithNoRoots(conn *wire.Conn, m wire.Message) {
 	u.mu.Lock()
-	u.roots = roots{conn: conn}
+	u.roots = rootsState{conn: conn}
 	u.mu.Unlock()
 	conn.Post(wire.Message{ID: m.ID, Result: wire.ObjectOf([]byte(`{"roots":[]}`))})
 }
 
-func (c *connection) lacksRoots() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.roots.conn == c.link.Conn && !c.roots.given.Present()
+// answerWithKnownRoots answers a server's request for roots, if the client has given them for this connection.
+func (u *upstream) answerWithKnownRoots(conn *wire.Conn, m wire.Message) (answered bool) {
+	u.mu.Lock()
+	known := u.roots
+	u.mu.Unlock()
+	if known.conn != conn || !known.roots.Present() {
+		return false
+	}
+	conn.Post(wire.Message{ID: m.ID, Result: known.roots})
+	signal(known.fetched)
+	return true
 }
 
-// giveRoots returns when the server has fetched them, or seems not to care.
-func (c *connection) giveRoots(ctx context.Context, given wire.Object) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+// lacksRoots reports whether the server has asked for roots that the client has not given yet.
+func (c *connection) lacksRoots() bool {
+	u := c.upstream
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.roots.conn == c.link.Conn && !u.roots.roots.Present()
+}
+
+// giveRoots tells the server that its roots have changed. It returns when the server has fetched them, or seems not to care.
+func (c *connection) giveRoots(ctx context.Context, roots wire.Object) {
+	const fetchTimeout, timeToApply = 2 * time.Second, 300 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
+	u := c.upstream
 	fetched := make(chan struct{}, 1)
-	c.mu.Lock()
-	c.roots = roots{c.link.Conn, given, fetched}
-	c.mu.Unlock()
-	c.link.Post(wire.Message{Method: rootsChanged})
+	u.mu.Lock()
+	u.roots = rootsState{conn: c.link.Conn, roots: roots, fetched: fetched}
+	u.mu.Unlock()
+	c.link.Post(wire.Message{Method: notifyRootsChanged})
 	select {
 	case <-fetched:
-		// One that answers has read them, and nothing says when it has applied them.
-		const timeToApply = 300 * time.Millisecond
-		_, _ = c.link.Start("ping", wire.Object{})(ctx)
+		// A server that answers a ping has read the roots, and nothing says when it has applied them.
+		awaitPing := c.link.Start("ping", wire.Object{})
+		_, _ = awaitPing(ctx)
 		delay.Sleep(ctx, timeToApply)
 	case <-ctx.Done():
 	}
-}
-
-// repeatRoots answers a request for roots, if the client has given them for this connection.
-func (u *upstream) repeatRoots(conn *wire.Conn, m wire.Message) bool {
-	u.mu.Lock()
-	held := u.roots
-	u.mu.Unlock()
-	if held.conn != conn || !held.given.Present() {
-		return false
-	}
-	conn.Post(wire.Message{ID: m.ID, Result: held.given})
-	ring(held.fetched)
-	return true
 }

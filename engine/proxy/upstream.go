@@ -4,138 +4,185 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
 
+	"github.com/sentinel/sentinel/engine/lock/guard"
 	"github.com/sentinel/sentinel/engine/mcp/probe"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
+// The bounds of the backoff between attempts to connect.
 const (
-	// fresh is how long a verified list is served without being read again.
-	fresh = 5 * time.Second
-	// patience is how long the proxy waits for a server before it goes on without it.
-	patience = 5 * time.Second
-
-	firstRetry, lastRetry       = 100 * time.Millisecond, 30 * time.Second
-	samplingRate, samplingBurst = 5, 256
+	minBackoff = 100 * time.Millisecond
+	maxBackoff = 30 * time.Second
 )
 
 // upstream keeps one server connected and checked, for one session.
 type upstream struct {
-	session  *session
-	name     string
-	stop     context.CancelFunc
-	sampling *rate.Limiter
-	// Each of these asks for a check: soon, at once, and at once even of a server that is down.
-	heard, hurried, approved chan struct{}
+	session       *session
+	name          string
+	stop          context.CancelFunc
+	samplingLimit *rate.Limiter
 
-	standing *standing // written under session.mu, by run alone
+	// Each of these asks the goroutine in run for a check of the server's lists.
+	recheckSoon chan struct{} // subject to a rate limit
+	recheckNow  chan struct{} // because a request waits
+	lockChanged chan struct{} // at once, even of a server that is down
 
-	mu        sync.Mutex
-	doubted   time.Time       // when it last became known that the standing may be out of date
-	relocked  time.Time       // when the lock last changed
-	hurrying  *standing       // whose successor a request has waited for
-	awaited   time.Time       // since when
-	announced map[string]bool // the list_changed notifications not yet passed on
-	flights   []*flight
-	asks      map[string]context.CancelFunc // the server's open requests, by id
-	roots     roots
+	state *serverState // only run's goroutine writes it, under session.mu
+
+	mu            sync.Mutex
+	invalidatedAt time.Time // when it last became known that the state may be out of date
+	lockChangedAt time.Time
+	awaitedState  *serverState    // whose successor a request has waited for
+	awaitedUntil  time.Time       // the deadline of that wait
+	announced     map[string]bool // the list_changed notifications not yet passed on
+	calls         []*upstreamCall
+	inputRequests map[string]context.CancelFunc // the server's requests that a legacy client has yet to answer, by id
+	roots         rootsState
 }
 
-func newUpstream(s *session, name string) *upstream {
-	signal := func() chan struct{} { return make(chan struct{}, 1) }
-	return &upstream{
-		session: s, name: name, sampling: rate.NewLimiter(samplingRate, samplingBurst),
-		heard: signal(), hurried: signal(), approved: signal(),
-		announced: map[string]bool{}, asks: map[string]context.CancelFunc{},
+// startUpstream starts the goroutine for a server, whose locked items are listed meanwhile. The caller holds s.mu.
+func (s *session) startUpstream(name string, view *guard.View) *upstream {
+	const samplingPerSecond, samplingBurst = 5, 256
+	ctx, stop := context.WithCancel(s.ctx)
+	u := &upstream{
+		session:       s,
+		name:          name,
+		stop:          stop,
+		samplingLimit: rate.NewLimiter(samplingPerSecond, samplingBurst),
+		recheckSoon:   make(chan struct{}, 1),
+		recheckNow:    make(chan struct{}, 1),
+		lockChanged:   make(chan struct{}, 1),
+		announced:     map[string]bool{},
+		inputRequests: map[string]context.CancelFunc{},
 	}
+	u.state = newServerState(u, view, view.SelectLocked(name))
+	s.spawnLocked(func() { u.run(ctx) })
+	return u
 }
 
-func ring(bell chan<- struct{}) {
+// signal wakes the reader of a channel that has a buffer of one. It never waits.
+func signal(c chan<- struct{}) {
 	select {
-	case bell <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
 
-// doubt makes calls wait until the server's lists have been read again.
-func (u *upstream) doubt(bell chan<- struct{}) {
+// invalidate makes requests wait until the server's lists have been read again.
+func (u *upstream) invalidate() {
 	u.mu.Lock()
-	if u.doubted = time.Now(); bell == u.approved {
-		u.relocked = u.doubted
-	}
+	u.invalidatedAt = time.Now()
 	u.mu.Unlock()
-	ring(bell)
+	signal(u.recheckSoon)
 }
 
-func (u *upstream) hear(notification string) {
+// invalidateForNewLock is like invalidate, but also retries a server that is down.
+func (u *upstream) invalidateForNewLock() {
 	u.mu.Lock()
-	if _, known := announcements[notification]; known {
+	u.invalidatedAt = time.Now()
+	u.lockChangedAt = u.invalidatedAt
+	u.mu.Unlock()
+	signal(u.lockChanged)
+}
+
+// onListChanged takes a server's list_changed notification. The client gets it once the new list has been checked.
+func (u *upstream) onListChanged(notification string) {
+	u.mu.Lock()
+	if _, known := listChanges[notification]; known {
 		u.announced[notification] = true
 	}
 	u.mu.Unlock()
-	u.doubt(u.heard)
+	u.invalidate()
 }
 
-// hurry asks for the standing after st, and returns when a listing stops waiting for it.
-func (u *upstream) hurry(st *standing) time.Time {
-	ring(u.hurried)
+// takeAnnounced returns the list_changed notifications since it was last called.
+func (u *upstream) takeAnnounced() map[string]bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.hurrying != st {
-		u.hurrying, u.awaited = st, time.Now()
+	taken := u.announced
+	u.announced = map[string]bool{}
+	return taken
+}
+
+// publish puts a new state of the server into the session's routing table.
+func (u *upstream) publish(st *serverState) {
+	var announced map[string]bool
+	if st.phase == up {
+		announced = u.takeAnnounced()
 	}
-	return u.awaited.Add(u.session.opts.patience)
+	u.session.updateTable(announced, func() { u.state = st })
+}
+
+// isBusy reports whether the server is working on a request of the client.
+func (u *upstream) isBusy() bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return slices.ContainsFunc(u.calls, func(c *upstreamCall) bool { return c.origin != nil && !c.answered.Load() })
 }
 
 var errReplaced = errors.New("the lock now approves another launch")
 
+// run connects to the server, again and again with a backoff, until ctx ends.
 func (u *upstream) run(ctx context.Context) {
-	var logged string
-	for delay := firstRetry; ; delay = min(2*delay, lastRetry) {
+	proxy := u.session.proxy
+	backoff := minBackoff
+	var lastError string
+	for {
 		began := time.Now()
-		wasUp, err := u.serve(ctx)
+		wasUp, err := u.connect(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		if wasUp && time.Since(began) > 2*lastRetry || errors.Is(err, errReplaced) {
-			delay = firstRetry
+		replaced := errors.Is(err, errReplaced)
+		wasStable := wasUp && time.Since(began) > 2*maxBackoff
+		if replaced || wasStable {
+			backoff = minBackoff
 		}
-		if wasUp || err.Error() != logged {
-			logged = err.Error()
-			if wasUp && !errors.Is(err, errReplaced) {
-				u.session.rec.serverFailure(u.name, "its connection ended", err)
-			} else {
-				u.session.opts.Log.Error("{error}", "server", u.name, "error", err)
-			}
+		switch {
+		case wasUp && !replaced:
+			proxy.enforcer.LogServerFailure(u.name, "its connection ended", err)
+		case wasUp || err.Error() != lastError:
+			proxy.notices.Error("{error}", "server", u.name, "error", err)
 		}
+		lastError = err.Error()
 		if !wasUp {
-			u.publish(u.standing.failed(err, began))
+			u.publish(u.state.failed(err, began))
 		}
 		select {
-		case <-time.After(delay):
-		case <-u.approved:
-			u.publish(u.standing.reconnecting())
+		case <-time.After(backoff):
+		case <-u.lockChanged:
+			u.publish(u.state.reconnecting())
 		case <-ctx.Done():
 			return
 		}
+		backoff = min(2*backoff, maxBackoff)
 	}
 }
 
-// serve connects, and keeps the standing current for as long as the connection lasts.
-func (u *upstream) serve(ctx context.Context) (wasUp bool, _ error) {
-	s, began := u.session, time.Now()
-	start, err := s.guard.Prepare(ctx, u.name)
+// connect starts or dials the server, if the lock approves its launch, and keeps its state
+// current for as long as the connection lasts. It always returns an error, which says why that ended.
+func (u *upstream) connect(ctx context.Context) (wasUp bool, _ error) {
+	s := u.session
+	began := time.Now()
+	prepared, err := s.proxy.guard.Prepare(ctx, u.name)
 	if err != nil {
 		return false, err
 	}
-	// Relaying in the client's own era loses nothing. Over HTTP, a modern server's legacy face has no session.
-	start.Probe.Legacy = start.Era == surface.Legacy || s.legacy.Load() && !start.Target.IsRemote()
-	link, err := start.Target.Attach(ctx, start.Probe, probe.Client{
-		Capabilities: *s.capabilities.Load(), Header: http.Header{"Via": {s.via}}, Handle: u.handle, OnListChanged: u.hear,
+	// Relaying in the client's own era loses nothing. Over HTTP, a modern server's legacy side has no session.
+	followClient := s.legacy.Load() && !prepared.Target.IsRemote()
+	prepared.Probe.Legacy = prepared.Era == surface.Legacy || followClient
+	link, err := prepared.Target.Attach(ctx, prepared.Probe, probe.Client{
+		Capabilities:  *s.capabilities.Load(),
+		Header:        http.Header{"Via": {s.proxy.via}},
+		Handle:        func(conn *wire.Conn, m wire.Message) { u.dispatch(conn, m, nil) },
+		OnListChanged: u.onListChanged,
 	})
 	if err != nil {
 		return false, err
@@ -144,31 +191,14 @@ func (u *upstream) serve(ctx context.Context) (wasUp bool, _ error) {
 	defer link.Flush(time.Second) // the cancellations of open calls
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	c := &connection{upstream: u, link: link, start: start, ctx: ctx, resolve: resolverFor(start.Target)}
-	c.listenForChanges()
-	c.setLevel()()
-	u.takeAnnouncements() // those of a server's start are no news
+
+	c := &connection{upstream: u, link: link, prepared: prepared, ctx: ctx, resolve: resolverFor(prepared.Target)}
+	c.subscribeToListChanges()
+	awaitLevel := c.sendLogLevel()
+	awaitLevel(ctx)
+	u.takeAnnounced() // what a server announces as it starts is no news
 	c.check(link.Surface, began)
 	err = c.keepChecked()
-	u.publish(u.standing.reconnecting())
+	u.publish(u.state.reconnecting())
 	return true, err
-}
-
-func (u *upstream) takeAnnouncements() map[string]bool {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	taken := u.announced
-	u.announced = map[string]bool{}
-	return taken
-}
-
-func (u *upstream) publish(st *standing) {
-	var announced map[string]bool
-	if st.phase == up {
-		announced = u.takeAnnouncements()
-	}
-	u.session.mu.Lock()
-	defer u.session.mu.Unlock()
-	u.standing = st
-	u.session.rebuild(announced)
 }

@@ -48,7 +48,7 @@ func TestLockedPoisonIsNotListedForAServerThatIsSlowToStart(t *testing.T) {
 	p.approve()
 	p.configure("")
 	s.on("initialize", func(*exchange) {})
-	p.options.SetPatience(1)
+	p.options.SetServerTimeout(1)
 	want(t, "the list", p.connect(legacy, overStdio).tools(), "")
 }
 

@@ -7,147 +7,160 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/enforce"
 	"github.com/sentinel/sentinel/engine/internal/delay"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
-// watch is a subscription to one resource, which listeners share and which outlasts a reconnection.
+// watch is a subscription to one resource at its server. Subscribers share it, and it outlasts a reconnection.
 type watch struct {
-	upstream  *upstream
-	listeners int
-	stop      context.CancelFunc
-	begun     chan struct{}
-	err       error // of the first attempt, once begun is closed
+	upstream    *upstream
+	subscribers int // session.mu guards it
+	stop        context.CancelFunc
+	attempted   chan struct{} // closed when the server has first taken or refused the subscription
+	err         error         // of that first attempt
 }
 
-func (s *session) legacyListener() *listener {
+// legacySubscriber returns nil if the client is a modern one.
+func (s *session) legacySubscriber() *subscriber {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.legacy.Load() {
 		return nil
 	}
-	return s.audience[0]
+	return s.subscribers[0]
 }
 
+// subscribe serves resources/subscribe.
 func (s *session) subscribe(r *mcpserver.Request) (wire.Object, *wire.Error) {
-	l := s.legacyListener()
-	if l == nil {
-		return wire.Object{}, wire.Errorf(wire.InvalidRequest, "sentinel: this client opened in the modern era")
+	sub := s.legacySubscriber()
+	if sub == nil {
+		return wire.Object{}, errorf(wire.InvalidRequest, "this client opened in the modern era")
 	}
-	return wire.Object{}, s.watch(r, l, r.Params.Text("uri"))
+	return wire.Object{}, s.watchResource(r, sub, r.Params.Text("uri"))
 }
 
+// unsubscribe serves resources/unsubscribe.
 func (s *session) unsubscribe(r *mcpserver.Request) (wire.Object, *wire.Error) {
-	if l := s.legacyListener(); l != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.unwatch(l, r.Params.Text("uri"))
+	if sub := s.legacySubscriber(); sub != nil {
+		s.unwatch(sub, r.Params.Text("uri"))
 	}
 	return wire.Object{}, nil
 }
 
-// watch has a listener told of changes to a resource.
-func (s *session) watch(r *mcpserver.Request, l *listener, uri string) *wire.Error {
-	e, refused := s.admitURI(r, uri)
-	if refused != nil {
-		_, err := refused.answer(r)
-		return err
+// watchResource has a subscriber told of changes to a resource, if its server may be told the URI.
+func (s *session) watchResource(r *mcpserver.Request, sub *subscriber, uri string) *wire.Error {
+	checked, refusal := s.authorizeResource(r, uri)
+	if refusal != nil {
+		return refusalError(r, refusal)
 	}
-	if !isTrue(e.standing.declares.Object("resources"), "subscribe") {
-		return wire.Errorf(wire.MethodNotFound, "sentinel: %s takes no subscriptions", server(e.standing.name))
+	st := checked.route.server
+	if !st.takesSubscriptions() {
+		return errorf(wire.MethodNotFound, "%s takes no subscriptions", enforce.DescribeServer(st.upstream.name))
 	}
-	w := s.share(l, uri, e.standing.upstream)
+	w := s.joinWatch(sub, uri, st.upstream)
 	select {
-	case <-w.begun:
+	case <-w.attempted:
 	case <-r.Context().Done():
-		return wire.Errorf(wire.InternalError, "sentinel: %v", context.Cause(r.Context()))
-	case <-time.After(patience): // it stays, for when the server takes it
+		return errorf(wire.InternalError, "%v", context.Cause(r.Context()))
+	case <-time.After(defaultServerTimeout): // the watch stays, for when the server takes it
 		return nil
 	}
 	if w.err == nil {
 		return nil
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.unwatch(l, uri)
-	if refusal, ok := errors.AsType[*wire.Error](w.err); ok {
-		s.scope.overhear("an error", w.upstream.name, wire.Marshal(refusal).Bytes())
-		return refusal
+	s.unwatch(sub, uri)
+	if serverErr, ok := errors.AsType[*wire.Error](w.err); ok {
+		s.conversation.ObserveMessage("an error", w.upstream.name, wire.Marshal(serverErr).Bytes())
+		return serverErr
 	}
-	_, err := unavailable(w.upstream.name).answer(r)
-	return err
+	return refusalError(r, unavailable(w.upstream.name))
 }
 
-func (s *session) share(l *listener, uri string, u *upstream) *watch {
+// joinWatch adds a subscriber to the watch of a URI, which it starts if there is none.
+func (s *session) joinWatch(sub *subscriber, uri string, u *upstream) *watch {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	w := s.watches[uri]
 	if w == nil {
 		ctx, stop := context.WithCancel(s.ctx)
-		w = &watch{upstream: u, stop: stop, begun: make(chan struct{})}
+		w = &watch{upstream: u, stop: stop, attempted: make(chan struct{})}
 		s.watches[uri] = w
-		go s.keep(ctx, w, uri)
+		s.spawnLocked(func() { s.keepWatching(ctx, w, uri) })
 	}
-	if !slices.Contains(l.uris, uri) {
-		l.uris = append(l.uris, uri)
-		w.listeners++
+	if !slices.Contains(sub.uris, uri) {
+		sub.uris = append(sub.uris, uri)
+		w.subscribers++
 	}
 	return w
 }
 
-// unwatch needs s.mu held.
-func (s *session) unwatch(l *listener, uri string) {
-	i := slices.Index(l.uris, uri)
+// unwatch removes a subscriber from the watch of a URI, which ends with its last subscriber.
+func (s *session) unwatch(sub *subscriber, uri string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unwatchLocked(sub, uri)
+}
+
+// unwatchLocked is unwatch for a caller that holds s.mu.
+func (s *session) unwatchLocked(sub *subscriber, uri string) {
+	i := slices.Index(sub.uris, uri)
 	if i < 0 {
 		return
 	}
-	l.uris = slices.Delete(l.uris, i, i+1)
-	if w := s.watches[uri]; w.listeners == 1 {
+	sub.uris = slices.Delete(sub.uris, i, i+1)
+	w := s.watches[uri]
+	w.subscribers--
+	if w.subscribers == 0 {
 		w.stop()
 		delete(s.watches, uri)
-	} else {
-		w.listeners--
 	}
 }
 
-// keep subscribes on each connection to the server, until ctx ends.
-func (s *session) keep(ctx context.Context, w *watch, uri string) {
+// keepWatching subscribes to a resource on each connection to its server, until ctx ends.
+func (s *session) keepWatching(ctx context.Context, w *watch, uri string) {
 	var first sync.Once
-	begun := func(err error) {
+	report := func(err error) {
 		first.Do(func() {
 			w.err = err
-			close(w.begun)
+			close(w.attempted)
 		})
 	}
 	for {
-		if st := s.catalogue.Load().standingOf(w.upstream); st != nil && st.phase == up && st.refusal == nil {
-			begun(st.watchResource(ctx, uri, func() { begun(nil) }))
+		st := s.table.Load().stateOf(w.upstream)
+		if st != nil && st.phase == up && st.refusal == nil {
+			err := st.conn.holdResourceSubscription(ctx, uri, func() { report(nil) })
+			report(err)
 		}
-		if !delay.Sleep(ctx, time.Second) {
+		slept := delay.Sleep(ctx, time.Second)
+		if !slept {
 			return
 		}
 	}
 }
 
-// watchResource holds a subscription until ctx or the connection ends.
-func (c *connection) watchResource(ctx context.Context, uri string, onTaken func()) error {
+// holdResourceSubscription keeps a subscription to a resource, in either era, until ctx or the connection ends.
+func (c *connection) holdResourceSubscription(ctx context.Context, uri string, onAcknowledged func()) error {
 	if c.modern() {
-		return c.hold(ctx, wire.Object{}.With(resourceFilter, wire.Marshal([]string{uri}).Bytes()), onTaken)
+		filter := wire.Object{}.With(resourceFilterKey, wire.Marshal([]string{uri}).Bytes())
+		return c.holdSubscription(ctx, filter, onAcknowledged)
 	}
 	params := wire.Object{}.With("uri", wire.Quote(uri))
-	if _, err := c.link.Start("resources/subscribe", params)(c.ctx); err != nil {
+	await := c.link.Start("resources/subscribe", params)
+	if _, err := await(c.ctx); err != nil {
 		return err
 	}
-	onTaken()
+	onAcknowledged()
 	select {
 	case <-c.ctx.Done():
 	case <-ctx.Done():
-		s := c.session
-		s.mu.Lock()
+		s := c.upstream.session
+		s.mu.Lock() // so that a new watch of the URI subscribes after this has been sent
 		defer s.mu.Unlock()
-		if s.watches[uri] == nil { // it has not been taken up again meanwhile
-			c.link.Send(wire.Message{Method: "resources/unsubscribe", Params: params}, wire.Listener{OnResponse: func(wire.Message, error) {}})
+		if s.watches[uri] == nil {
+			ignoreResponse := wire.Listener{OnResponse: func(wire.Message, error) {}}
+			c.link.Send(wire.Message{Method: "resources/unsubscribe", Params: params}, ignoreResponse)
 		}
 	}
 	return nil

@@ -17,13 +17,14 @@ import (
 	"github.com/sentinel/sentinel/engine/launch"
 )
 
-// A server that one of these programs starts has files of its own.
-var elsewhere = []string{"docker", "docker-compose", "podman", "nerdctl", "kubectl", "ssh", "wsl"}
+// A server that one of these programs starts has a file system of its own.
+var isolatingPrograms = []string{"docker", "docker-compose", "podman", "nerdctl", "kubectl", "ssh", "wsl"}
 
-// resolverFor returns nil for a server that does not see this machine's files.
+// resolverFor returns the function with which a policy follows the symbolic links in a path, as the
+// server would. It returns nil for a server that does not see this machine's files.
 func resolverFor(target *launch.Target) policy.Resolver {
 	program := strings.TrimSuffix(strings.ToLower(filepath.Base(target.Program())), ".exe")
-	if target.IsRemote() || slices.Contains(elsewhere, program) {
+	if target.IsRemote() || slices.Contains(isolatingPrograms, program) {
 		return nil
 	}
 	dir, err := filepath.EvalSymlinks(target.Dir())
@@ -32,7 +33,8 @@ func resolverFor(target *launch.Target) policy.Resolver {
 	}
 	roots := rootsAmong(dir, target.Args())
 	return func(path string) (string, bool, error) {
-		if !filepath.IsAbs(path) && slices.ContainsFunc(roots, func(root string) bool { return crossesLink(root, path) }) {
+		crossesLinkBelow := func(root string) bool { return crossesLink(root, path) }
+		if !filepath.IsAbs(path) && slices.ContainsFunc(roots, crossesLinkBelow) {
 			return "", false, errors.New("a relative path crosses a link below a directory that the server was given")
 		}
 		resolved, linked, err := followLinks(dir, path)
@@ -66,8 +68,8 @@ func crossesLink(dir, path string) bool {
 // followLinks walks a path from dir as the system would. Unlike filepath.EvalSymlinks it goes
 // on past what does not exist, since a server may create that, even through a dangling link.
 func followLinks(dir, path string) (resolved string, linked bool, _ error) {
-	const mostLinks = 40 // as on Linux
-	resolved, parts := startOf(dir, path)
+	const maxLinks = 40 // as on Linux
+	resolved, parts := splitPath(dir, path)
 	for links := 0; len(parts) > 0; {
 		next := filepath.Join(resolved, parts[0])
 		parts = parts[1:]
@@ -80,22 +82,22 @@ func followLinks(dir, path string) (resolved string, linked bool, _ error) {
 			continue
 		}
 		links++
-		if links > mostLinks {
+		if links > maxLinks {
 			return "", false, errors.New("too many symbolic links")
 		}
 		if strings.HasPrefix(next, "/proc/") {
 			return "", false, errors.New("a link in /proc may lead elsewhere for the server")
 		}
 		var first []string
-		resolved, first = startOf(resolved, target)
+		resolved, first = splitPath(resolved, target)
 		parts = append(first, parts...)
 		linked = true
 	}
 	return resolved, linked, nil
 }
 
-// startOf returns the directory in which a path starts, and the names that follow.
-func startOf(dir, path string) (start string, parts []string) {
+// splitPath returns the directory in which a path starts, and the names that follow.
+func splitPath(dir, path string) (start string, parts []string) {
 	volume := filepath.VolumeName(path)
 	rest := filepath.ToSlash(path[len(volume):])
 	if volume == "" && strings.HasPrefix(rest, "/") {
@@ -106,7 +108,8 @@ func startOf(dir, path string) (start string, parts []string) {
 	return dir, strings.FieldsFunc(rest, func(r rune) bool { return r == '/' })
 }
 
-// linkTarget returns "" for what is no link. What the proxy cannot reach, the
+// linkTarget returns where a link points, or "" for what is no link.
+// What the proxy cannot reach, the
 // server cannot either: it runs as the same user.
 func linkTarget(path string) (string, error) {
 	info, err := os.Lstat(path)
@@ -134,5 +137,6 @@ func hasOtherSpelling(path string) bool {
 		return false
 	}
 	entries, _ := os.ReadDir(filepath.Dir(path)) // the server cannot list it either
-	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return norm.NFC.String(e.Name()) == norm.NFC.String(name) })
+	normal := norm.NFC.String(name)
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return norm.NFC.String(e.Name()) == normal })
 }

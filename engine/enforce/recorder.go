@@ -1,0 +1,282 @@
+package enforce
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/evidence"
+	"github.com/sentinel/sentinel/engine/evidence/chain"
+	"github.com/sentinel/sentinel/engine/internal/fifo"
+	"github.com/sentinel/sentinel/engine/internal/redact"
+	"github.com/sentinel/sentinel/engine/state"
+	"github.com/sentinel/sentinel/internal/logtext"
+)
+
+const (
+	// batchDelay is how long background work waits before it starts, which leaves the processor to the call.
+	batchDelay = 5 * time.Millisecond
+	// maxBacklog bounds the bytes that wait to be recorded.
+	maxBacklog = 64 << 20
+	// queueOverhead is charged for each queued item beside its content, which bounds the number of small ones.
+	queueOverhead = 1 << 10
+)
+
+// recorder writes the spans of a run. A decision is written by the goroutine of its call.
+// All else that is slow, the ledger above all, is done in the background.
+type recorder struct {
+	log     *slog.Logger // for a person only
+	notices *slog.Logger // for a person, and also for the journal
+	journal *evidence.Journal
+	hashKey []byte
+
+	lastID    atomic.Uint64
+	full      atomic.Bool                      // "record" is full in the latest settings
+	failing   atomic.Bool                      // the last write has failed
+	concealer atomic.Pointer[strings.Replacer] // removes what is in secrets
+	backlog   *fifo.Queue[func()]              // writes that no call waits for
+	anchorNow chan struct{}
+
+	mu         sync.Mutex
+	secrets    redact.Known
+	shapes     map[string]*policy.Shape // as last recorded, by tool
+	policyHash chain.Hash               // of the policy that was last recorded
+	entries    []evidence.Payload       // that go into the ledger with the next anchor
+}
+
+func newRecorder(log *slog.Logger) *recorder {
+	rec := &recorder{
+		log:       log,
+		backlog:   fifo.New[func()](maxBacklog),
+		anchorNow: make(chan struct{}, 1),
+		secrets:   redact.Known{},
+		shapes:    map[string]*policy.Shape{},
+	}
+	rec.notices = logtext.Tee(log, rec.recordNotice)
+	rec.concealer.Store(strings.NewReplacer())
+	return rec
+}
+
+func (rec *recorder) openJournal(store *evidence.Store, start evidence.Span, first *Settings) {
+	start.ID = rec.nextID()
+	rec.policyHash = first.policyHash
+	rec.hashKey = loadHashKey(store.Dir)
+	rec.journal = store.NewJournal(rec.withPolicy(start, first))
+	rec.journal.OnRestore(rec.nextID, func() {
+		rec.log.Warn(evidence.RestoredNotice)
+		rec.anchorSoon() // the run may have been pruned meanwhile, which a new anchor undoes
+	})
+}
+
+func (rec *recorder) nextID() evidence.SpanID { return evidence.SpanID(rec.lastID.Add(1)) }
+
+func (rec *recorder) conceal(secrets ...string) {
+	rec.mu.Lock()
+	defer rec.mu.Unlock()
+	before := len(rec.secrets)
+	for _, secret := range secrets {
+		if _, known := rec.secrets[secret]; !known {
+			rec.secrets.Add(secret, policy.Redacted)
+		}
+	}
+	if len(rec.secrets) > before {
+		rec.concealer.Store(maps.Clone(rec.secrets).Replacer())
+	}
+}
+
+// newRedactor returns a redactor that knows the run's secrets, and also the given ones.
+func (rec *recorder) newRedactor(secrets ...string) *redactor {
+	return &redactor{known: rec.concealer.Load(), found: slices.Clip(secrets)}
+}
+
+// redact returns as much of a text as may be recorded.
+func (rec *recorder) redact(text string, secrets ...string) string {
+	if text == "" {
+		return ""
+	}
+	return rec.newRedactor(secrets...).text("", text, maxText)
+}
+
+// write adds a span to the journal, with a new id if it has none. It logs the first of a series of failures.
+func (rec *recorder) write(span evidence.Span) error {
+	if span.ID == 0 {
+		span.ID = rec.nextID()
+	}
+	span.Text = rec.redact(span.Text)
+	err := rec.journal.Emit(span)
+	wasFailing := rec.failing.Swap(err != nil)
+	if err != nil && !wasFailing {
+		rec.log.Error("calls are refused while they cannot be recorded", "error", err)
+	}
+	return err
+}
+
+// tryWrite writes a span that no call depends on.
+func (rec *recorder) tryWrite(span evidence.Span) {
+	_ = rec.write(span) // write has logged the failure
+}
+
+// recordNotice has a line of the log written in the background. It is dropped if the backlog is full.
+func (rec *recorder) recordNotice(text string) {
+	span := evidence.Span{Kind: evidence.NoticeSpan, Text: text}
+	rec.backlog.Put(func() { rec.tryWrite(span) }, queueOverhead+len(text))
+}
+
+// recordTool records the arguments that a tool declares, unless they are as last recorded.
+func (rec *recorder) recordTool(t *Target) error {
+	rec.mu.Lock()
+	defer rec.mu.Unlock()
+	if last := rec.shapes[t.Name]; last != t.Shape && !reflect.DeepEqual(last, t.Shape) {
+		span := evidence.Span{Kind: evidence.ToolSpan, Server: t.Server, Name: t.Name, Declares: t.Shape}
+		if err := rec.write(span); err != nil {
+			return err
+		}
+	}
+	rec.shapes[t.Name] = t.Shape
+	return nil
+}
+
+// recordPolicy records the policy of some settings, unless it is the last one that was recorded.
+func (rec *recorder) recordPolicy(s *Settings) error {
+	rec.mu.Lock()
+	defer rec.mu.Unlock()
+	if rec.policyHash == s.policyHash {
+		return nil
+	}
+	if err := rec.write(rec.withPolicy(evidence.Span{Kind: evidence.PolicySpan}, s)); err != nil {
+		return err
+	}
+	rec.policyHash = s.policyHash
+	return nil
+}
+
+// withPolicy returns a span that also holds the policy of some settings.
+func (rec *recorder) withPolicy(span evidence.Span, s *Settings) evidence.Span {
+	if s.policy == nil {
+		return span
+	}
+	r := rec.newRedactor()
+	source := s.policy.Source.MapText(func(text string) string { return r.text("", text, policy.MaxCondition) })
+	span.Policy = source.Append(nil)
+	span.PolicyHash = s.policyHash
+	span.Partial = r.changed
+	return span
+}
+
+// recordResult writes the span of something that a server wrote. A full record
+// keeps the content, redacted, and a minimal one only its keyed hash.
+func (rec *recorder) recordResult(span evidence.Span, content jsontext.Value, full bool, secrets []string) {
+	span.Bytes = len(content)
+	if content != nil && full {
+		r := rec.newRedactor(secrets...)
+		span.Result = r.result(content, maxText)
+		span.Partial = r.changed
+	} else if content != nil {
+		mac := hmac.New(sha256.New, rec.hashKey)
+		mac.Write(content)
+		span.ResultHash = chain.Hash(mac.Sum(nil))
+		span.Partial = true
+	}
+	rec.tryWrite(span)
+}
+
+// recordResultLater is recordResult in the background, or at once if the backlog is full.
+func (rec *recorder) recordResultLater(span evidence.Span, content jsontext.Value, full bool, secrets []string) {
+	write := func() { rec.recordResult(span, content, full, secrets) }
+	queued := rec.backlog.Put(write, len(content)+queueOverhead)
+	if !queued {
+		write()
+	}
+}
+
+// addToLedger has entries added to the ledger soon.
+func (rec *recorder) addToLedger(entries ...evidence.Payload) {
+	rec.mu.Lock()
+	defer rec.mu.Unlock()
+	rec.entries = append(rec.entries, entries...)
+	rec.anchorSoon()
+}
+
+func (rec *recorder) anchorSoon() {
+	select {
+	case rec.anchorNow <- struct{}{}:
+	default:
+	}
+}
+
+// anchor passes the waiting entries to the journal's Anchor or Close. If that fails, they wait for the next time.
+func (rec *recorder) anchor(anchorWith func(...evidence.Payload) error) {
+	rec.mu.Lock()
+	entries := rec.entries
+	rec.entries = nil
+	rec.mu.Unlock()
+	if err := anchorWith(entries...); err != nil {
+		rec.log.Error("this run cannot be anchored in the ledger", "error", err)
+		rec.mu.Lock()
+		defer rec.mu.Unlock()
+		rec.entries = append(entries, rec.entries...)
+	}
+}
+
+// start anchors the run, and goes on doing so and writing the backlog until stop is called.
+func (rec *recorder) start(anchorInterval time.Duration) (stop func()) {
+	rec.anchor(rec.journal.Anchor)
+	ctx, cancel := context.WithCancel(context.Background())
+	var workers sync.WaitGroup
+	workers.Go(func() { rec.backlog.Drain(ctx, batchDelay, func(write func()) { write() }) })
+	workers.Go(func() {
+		due := time.Tick(anchorInterval)
+		for {
+			select {
+			case <-due:
+			case <-rec.anchorNow:
+			case <-ctx.Done():
+				return
+			}
+			rec.anchor(rec.journal.Anchor)
+		}
+	})
+	return func() {
+		cancel()
+		workers.Wait()
+		rec.anchor(rec.journal.Close)
+	}
+}
+
+// hashKeyFile is in the state directory. Nothing exports it, so nobody can guess a short result from a journal.
+const hashKeyFile = "journal.key"
+
+// loadHashKey returns the key for the hashes of results, which it makes at first use. If
+// no key can be stored, the run gets one of its own: its hashes then compare only with each other.
+func loadHashKey(stateDir string) []byte {
+	path := filepath.Join(stateDir, hashKeyFile)
+	if key, _ := os.ReadFile(path); len(key) == sha256.Size {
+		return key
+	}
+	fresh := make([]byte, sha256.Size)
+	rand.Read(fresh)
+	unlock, err := state.Lock(path)
+	if err != nil {
+		return fresh
+	}
+	defer unlock()
+	if key, _ := os.ReadFile(path); len(key) == sha256.Size { // another process was first
+		return key
+	}
+	_ = state.WriteFile(path, fresh) // a state directory that takes no file is reported by the journal
+	return fresh
+}
