@@ -130,7 +130,7 @@ func (s *Source) clientToken(ctx context.Context, refused string, extraScopes []
 	}
 	got, err := s.config.client().requestTokens(ctx, s.transport, login.Authority, grant)
 	if err != nil {
-		return "", fmt.Errorf("failed to sign in with client credentials: %w", err)
+		return "", fmt.Errorf("the sign-in with client credentials failed: %w", err)
 	}
 	s.rememberSecrets(got.Access)
 	login.Tokens = got
