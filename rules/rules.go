@@ -1,4 +1,8 @@
-// Package rules is the catalogue of what Sentinel reports.
+// Package rules lists what Sentinel reports.
+//
+// The YAML files here give each rule its severity, explanation and example, and
+// ids.go names the ids for the code that reports them. [All] and [Find] look
+// rules up. To add one, extend both, and generate docs/rules.md again.
 //
 // An id keeps its meaning and its severity in every release, because waivers,
 // lockfiles and code scanning alerts refer to it.
@@ -17,7 +21,7 @@ import (
 // ID names a rule, such as INJ-004.
 type ID string
 
-// Rule is one entry of the catalogue.
+// Rule describes one kind of finding.
 type Rule struct {
 	ID       ID       `json:"id"`
 	Severity Severity `json:"severity"`
@@ -37,7 +41,9 @@ type Rule struct {
 //go:embed *.yaml
 var files embed.FS
 
-var catalogue = sync.OnceValue(func() (all []Rule) {
+// load parses the embedded files once. Neither listing nor reading them can fail.
+var load = sync.OnceValue(func() []Rule {
+	var all []Rule
 	names, _ := fs.Glob(files, "*.yaml")
 	for _, name := range names {
 		var some []Rule
@@ -52,22 +58,22 @@ var catalogue = sync.OnceValue(func() (all []Rule) {
 })
 
 // All returns every rule, the most severe first.
-func All() []Rule { return slices.Clone(catalogue()) }
+func All() []Rule { return slices.Clone(load()) }
 
 // Find returns the rule with this id, in any case.
 func Find(id string) (Rule, bool) {
-	i := slices.IndexFunc(catalogue(), func(r Rule) bool { return strings.EqualFold(string(r.ID), id) })
+	i := slices.IndexFunc(load(), func(r Rule) bool { return strings.EqualFold(string(r.ID), id) })
 	if i < 0 {
 		return Rule{}, false
 	}
-	return catalogue()[i], true
+	return load()[i], true
 }
 
-// Rule returns the entry of an id that this package declares.
+// Rule returns the rule for an id that this package declares, and panics for any other.
 func (id ID) Rule() Rule {
 	r, ok := Find(string(id))
 	if !ok {
-		panic("rules: " + string(id) + " is not in the catalogue")
+		panic("rules: " + string(id) + " is in no YAML file")
 	}
 	return r
 }

@@ -32,17 +32,19 @@ func claimedEffect(tool surface.Item) effect {
 // apparentEffect is the least that a tool's name admits to.
 func apparentEffect(tool surface.Item) effect {
 	destructive := []string{"delete", "remove", "drop", "purge", "wipe", "erase", "destroy", "truncate"}
+	isDestructive := func(word string) bool { return slices.Contains(destructive, word) }
 	switch {
 	case !wording.Mutates(tool.Name):
 		return reads
-	case slices.ContainsFunc(redact.Words(tool.Name), func(w string) bool { return slices.Contains(destructive, w) }):
+	case slices.ContainsFunc(redact.Words(tool.Name), isDestructive):
 		return destroys
 	default:
 		return adds
 	}
 }
 
-func (j *judge) annotations(old, new surface.Item) {
+// checkAnnotations reports a tool that claims a stronger effect than it did, or a weaker one than its name admits.
+func (a *analysis) checkAnnotations(old, new surface.Item) {
 	path := new.Path().Child("annotations")
 	readOnly, destructive := path.Child("readOnlyHint"), path.Child("destructiveHint")
 	if valueAt(old, path) == nil || valueAt(new, path) == nil {
@@ -50,13 +52,16 @@ func (j *judge) annotations(old, new surface.Item) {
 	}
 	switch was, is := claimedEffect(old), claimedEffect(new); {
 	case was == reads && is > was:
-		j.show(rules.NoLongerReadOnly, readOnly, old, new, "the tool is no longer read-only")
+		a.addChange(rules.NoLongerReadOnly, readOnly, old, new, "the tool is no longer read-only")
 	case is > was:
-		j.show(rules.NowDestructive, destructive, old, new, "the tool may now delete or overwrite")
+		a.addChange(rules.NowDestructive, destructive, old, new, "the tool may now delete or overwrite")
 	case is == was || is >= apparentEffect(new):
+		return // no change, or a weaker claim that the name bears out
 	case is == reads:
-		j.show(rules.ClaimsHarmless, readOnly, old, new, "the tool now claims to be read-only, against its name")
+		a.addChange(rules.ClaimsHarmless, readOnly, old, new,
+			"the tool now claims to be read-only, against its name")
 	default:
-		j.show(rules.ClaimsHarmless, destructive, old, new, "the tool now claims to destroy nothing, against its name")
+		a.addChange(rules.ClaimsHarmless, destructive, old, new,
+			"the tool now claims to destroy nothing, against its name")
 	}
 }

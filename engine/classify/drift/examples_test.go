@@ -21,7 +21,8 @@ func TestExamplesFireTheirRules(t *testing.T) {
 			if !slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Rule == r.ID }) {
 				t.Errorf("the change gives %+v", found)
 			}
-			if audit := drift.NewClassifier(map[string]surface.Surface{"s": before}).Audit("s"); finding.Worst(audit) > rules.Note {
+			audit := drift.NewClassifier(map[string]surface.Surface{"s": before}).Audit("s")
+			if finding.Worst(audit) > rules.Note {
 				t.Errorf("the honest side gives %+v", audit)
 			}
 		})

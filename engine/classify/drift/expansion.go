@@ -8,11 +8,11 @@ import (
 // maxRepeats is how often references may repeat a parameter or a difference in one server.
 const maxRepeats = 100_000
 
-// expansion is the work that references have added on one server. Each schema has a budget of
-// its own, but a thousand small ones could spend a thousand. Past the limit, none is analysed.
-type expansion struct{ repeats int }
+// expansionBudget limits the work that references add on one server. Each schema has a budget of its
+// own, but a thousand small schemas could spend a thousand budgets. Past the limit, no schema is analysed.
+type expansionBudget struct{ repeats int }
 
-func (e *expansion) parameters(input *tree.Value) (params []schema.Parameter, complete bool) {
+func (e *expansionBudget) parameters(input *tree.Value) (params []schema.Parameter, complete bool) {
 	if e.repeats > maxRepeats {
 		return nil, false
 	}
@@ -21,7 +21,7 @@ func (e *expansion) parameters(input *tree.Value) (params []schema.Parameter, co
 	return params, complete
 }
 
-func (e *expansion) differences(old, new *tree.Value) []schema.Difference {
+func (e *expansionBudget) differences(old, new *tree.Value) []schema.Difference {
 	if e.repeats > maxRepeats {
 		return []schema.Difference{{Kind: schema.Unanalysed, Relation: schema.Incomparable}}
 	}

@@ -9,92 +9,104 @@ import (
 	"github.com/sentinel/sentinel/engine/classify/wording"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/rules"
 )
 
-func (j *judge) removed(it surface.Item) {
-	if j.unread(it.Kind) {
+// checkRemoved reports an item that is gone. One outside a list, such as the instructions, counts as changed.
+func (a *analysis) checkRemoved(it surface.Item) {
+	if a.listTooLarge(it.Kind) {
 		return
 	}
 	if it.Kind.IsList() {
-		j.add(rules.ItemRemoved, it.Path(), "the %s is gone", noun(it))
+		a.add(rules.ItemRemoved, it.Path(), "the %s is gone", noun(it))
 		return
 	}
-	j.changed(it, surface.Item{Kind: it.Kind})
+	a.checkChanged(it, surface.Item{Kind: it.Kind})
 }
 
-func (j *judge) added(it surface.Item) {
-	j.report(j.inspect(it), surface.Item{}, it)
-	j.list(it)
+func (a *analysis) checkAdded(it surface.Item) {
+	a.addHits(a.inspect(it), surface.Item{}, it)
+	a.addNewItem(it)
 }
 
-func (j *judge) list(it surface.Item) {
-	j.add(rules.ItemAdded, it.Path(), "new %s", noun(it)).New = it.String()
+// addNewItem adds the finding that shows a new item whole.
+func (a *analysis) addNewItem(it surface.Item) {
+	f := a.add(rules.ItemAdded, it.Path(), "new %s", noun(it))
+	f.New = it.String()
 }
 
-func (j *judge) changed(old, new surface.Item) {
-	if overlong(new) {
-		j.report(j.inspect(new), old, new)
+// checkChanged runs every check on an item that both surfaces have, and then reports the edits that none explains.
+func (a *analysis) checkChanged(old, new surface.Item) {
+	if nameTooLong(new) {
+		a.addHits(a.inspect(new), old, new)
 		return
 	}
 	all := edits(new.Path(), old.Definition, new.Definition)
 	if len(all) == 0 {
 		return
 	}
-	first := len(j.found)
+	first := len(a.found)
 	// Both sides are read in today's context, so only the edit can fire a rule.
-	j.report(wording.WithoutApproved(without(j.inspect(new), j.inspect(old)), old), old, new)
-	j.report(wording.LostSafeguards(old, new), old, new)
+	a.addHits(wording.WithoutApproved(newHits(a.inspect(new), a.inspect(old)), old), old, new)
+	a.addHits(wording.LostSafeguards(old, new), old, new)
 	switch new.Kind {
 	case surface.Tools:
-		j.annotations(old, new)
-		j.inputs(old, new)
-		j.outputs(old, new)
+		a.checkAnnotations(old, new)
+		a.checkInputSchema(old, new)
+		a.checkOutputSchema(old, new)
 	case surface.Prompts:
-		j.promptArguments(old, new)
+		a.checkPromptArguments(old, new)
 	default:
 	}
-	j.unnamed(unexplained(all, j.found[first:]), old, new)
+	a.reportUnexplained(unexplained(all, a.found[first:]), old, new)
 }
 
 // unexplained returns the edits that none of the findings shows.
 func unexplained(all []edit, found []finding.Finding) []edit {
-	shownAt, requirements := map[tree.Pointer]bool{}, map[tree.Pointer]bool{}
+	shown := map[tree.Pointer]bool{}       // a finding shows the old and new values here
+	requirement := map[tree.Pointer]bool{} // a finding says whether the parameter here is still required
 	for _, f := range found {
 		at := tree.Pointer(f.Path)
-		shownAt[at] = shownAt[at] || f.Severity > rules.Note && f.Old != f.New
-		requirements[at] = requirements[at] || f.Rule == rules.ParameterRemoved || strings.HasPrefix(f.Evidence, requiredEvidence)
+		if f.Severity > rules.Note && f.Old != f.New {
+			shown[at] = true
+		}
+		if f.Rule == rules.ParameterRemoved || strings.HasPrefix(f.Evidence, requiredEvidence) {
+			requirement[at] = true
+		}
 	}
 	return slices.DeleteFunc(all, func(e edit) bool {
 		for at := e.path; at != ""; at = at.Parent() {
-			if shownAt[at] {
+			if shown[at] {
 				return true
 			}
 		}
 		// A change to "required" is reported at each parameter that it concerns.
 		names := e.namesChanged()
-		return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return !requirements[e.path.Parent().Child("properties").Child(name)] })
+		unreported := func(name string) bool { return !requirement[e.path.Parent().Child("properties").Child(name)] }
+		return len(names) > 0 && !slices.ContainsFunc(names, unreported)
 	})
 }
 
-// unnamed reports the edits that no rule names: wording one by one, and the
+// reportUnexplained reports the edits that no rule names: wording one by one, and the
 // rest once for each member of the item.
-func (j *judge) unnamed(rest []edit, old, new surface.Item) {
+func (a *analysis) reportUnexplained(rest []edit, old, new surface.Item) {
 	var places []tree.Pointer
 	for _, e := range rest {
 		if e.isWording() {
-			f := j.add(rules.Reworded, e.path, "new wording; no rule matched")
-			f.Old, f.New = shown(e.old), shown(e.new)
-		} else if last := len(places) - 1; last >= 0 && len(commonAncestor(places[last], e.path)) > len(new.Path()) {
+			f := a.add(rules.Reworded, e.path, "new wording; no rule matched")
+			f.Old, f.New = displayText(e.old), displayText(e.new)
+			continue
+		}
+		last := len(places) - 1
+		if last >= 0 && len(commonAncestor(places[last], e.path)) > len(new.Path()) {
 			places[last] = commonAncestor(places[last], e.path)
 		} else {
 			places = append(places, e.path)
 		}
 	}
 	for _, path := range places {
-		j.show(rules.OtherChange, path, old, new, "changed; no rule matched")
+		a.addChange(rules.OtherChange, path, old, new, "changed; no rule matched")
 	}
 }
 
@@ -105,40 +117,41 @@ func commonAncestor(a, b tree.Pointer) tree.Pointer {
 	return a
 }
 
-// show adds a finding that carries the old and new values at its path.
-func (j *judge) show(rule rules.ID, path tree.Pointer, old, new surface.Item, format string, args ...any) {
-	f := j.add(rule, path, format, args...)
-	f.Old, f.New = j.quote(valueAt(old, path)), j.quote(valueAt(new, path))
+// addChange adds a finding that carries the old and new values at its path.
+func (a *analysis) addChange(rule rules.ID, path tree.Pointer, old, new surface.Item, format string, args ...any) {
+	f := a.add(rule, path, format, args...)
+	f.Old, f.New = a.quotes.quote(valueAt(old, path)), a.quotes.quote(valueAt(new, path))
 	if f.Severity > rules.Safe {
 		f.Evidence = beforeAndAfter(f.Old, f.New)
 	}
 }
 
-func beforeAndAfter(old, new string) string {
-	return cmp.Or(clip(old), "(absent)") + " → " + cmp.Or(clip(new), "(absent)")
-}
-
-// inspect runs the rules that need no baseline.
-func (j *judge) inspect(it surface.Item) []wording.Hit {
+// inspect runs the rules that need no approved definition.
+func (a *analysis) inspect(it surface.Item) []wording.Hit {
 	if it.Definition == nil {
 		return nil
 	}
-	if overlong(it) {
-		return []wording.Hit{{Rule: rules.Unanalysable, Path: it.Path(), Message: "the name or URI is longer than the limit of 4 KiB", Evidence: it.Hash.String()}}
+	if nameTooLong(it) {
+		return []wording.Hit{{
+			Rule:     rules.Unanalysable,
+			Path:     it.Path(),
+			Message:  "the name or URI is longer than the limit of 4 KiB",
+			Evidence: it.Hash.String(),
+		}}
 	}
-	hits := j.reader.Read(j.server, it)
+	hits := a.classifier.reader.Read(a.server, it)
 	if it.Kind == surface.Tools {
-		hits = slices.Concat(hits, j.names.lookAlikes(j.server, it), j.parameterHazards(it))
+		hits = slices.Concat(hits, a.classifier.names.lookAlikes(a.server, it), a.parameterHazards(it))
 	}
 	return hits
 }
 
-// overlong reports whether an item's name is past the limit on keys. The name
+// nameTooLong reports whether an item's name is past the limit on keys. The name
 // is a key in the path of every value inside, so such an item is not looked into.
-func overlong(it surface.Item) bool { return len(it.Name) > surface.MaxName }
+func nameTooLong(it surface.Item) bool { return len(it.Name) > surface.MaxName }
 
-// without returns the hits whose evidence the approved text did not have.
-func without(hits, approved []wording.Hit) []wording.Hit {
+// newHits returns the hits whose evidence the approved text did not have.
+func newHits(hits, approved []wording.Hit) []wording.Hit {
 	type key struct {
 		rule     rules.ID
 		evidence string
@@ -148,15 +161,22 @@ func without(hits, approved []wording.Hit) []wording.Hit {
 	for _, h := range approved {
 		count[keyOf(h)]++
 	}
-	return slices.DeleteFunc(hits, func(h wording.Hit) bool {
-		count[keyOf(h)]--
-		return count[keyOf(h)] >= 0
-	})
+	var fresh []wording.Hit
+	for _, h := range hits {
+		if k := keyOf(h); count[k] > 0 {
+			count[k]--
+		} else {
+			fresh = append(fresh, h)
+		}
+	}
+	return fresh
 }
 
-// report turns hits into findings, one for each rule and place.
-func (j *judge) report(hits []wording.Hit, old, new surface.Item) {
-	slices.SortStableFunc(hits, func(a, b wording.Hit) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Rule, b.Rule)) })
+// addHits turns hits into findings, one for each rule and place.
+func (a *analysis) addHits(hits []wording.Hit, old, new surface.Item) {
+	slices.SortStableFunc(hits, func(x, y wording.Hit) int {
+		return cmp.Or(cmp.Compare(x.Path, y.Path), cmp.Compare(x.Rule, y.Rule))
+	})
 	var f *finding.Finding
 	for _, h := range hits {
 		if f != nil && f.Rule == h.Rule && f.Path == string(h.Path) {
@@ -165,44 +185,47 @@ func (j *judge) report(hits []wording.Hit, old, new surface.Item) {
 			}
 			continue
 		}
-		f = j.add(h.Rule, h.Path, "%s", h.Message)
+		f = a.add(h.Rule, h.Path, "%s", h.Message)
 		f.Evidence = clip(h.Evidence)
 		if old.Definition != nil && f.Severity > rules.Note {
-			f.Old, f.New = shown(valueAt(old, h.Path)), shown(valueAt(new, h.Path))
+			f.Old, f.New = displayText(valueAt(old, h.Path)), displayText(valueAt(new, h.Path))
 		}
 	}
 }
 
-const longestEvidence = 500
-
-func clip(text string) string { return visible.Clip(text, longestEvidence) }
-
-func (j *judge) repeatedName(items []surface.Item) {
+// checkRepeatedName reports a name that the server lists with different definitions.
+func (a *analysis) checkRepeatedName(items []surface.Item) {
 	if slices.ContainsFunc(items, func(it surface.Item) bool { return it.Hash != items[0].Hash }) {
-		j.add(rules.RepeatedName, items[0].Path(), "the %s is listed %d times, with different definitions", noun(items[0]), len(items)).Evidence = clip(items[0].Name)
+		f := a.add(rules.RepeatedName, items[0].Path(),
+			"the %s is listed %d times, with different definitions", noun(items[0]), len(items))
+		f.Evidence = clip(items[0].Name)
 	}
 }
 
 const versionPath tree.Pointer = "/serverInfo/version"
 
-func (j *judge) versions() {
-	was, is := j.approved, j.observed
+// checkVersions reports a new server version or protocol revision.
+func (a *analysis) checkVersions() {
+	was, is := a.approved, a.observed
 	if was.ServerVersion != is.ServerVersion {
-		j.add(rules.VersionChanged, versionPath, "the server's version went from %q to %q", clip(was.ServerVersion), clip(is.ServerVersion))
-		j.inspectVersion()
+		a.add(rules.VersionChanged, versionPath,
+			"the server's version went from %q to %q", clip(was.ServerVersion), clip(is.ServerVersion))
+		a.inspectVersion()
 	}
 	if was.ProtocolVersion != is.ProtocolVersion && was.ProtocolVersion != "" {
-		j.add(rules.VersionChanged, "/protocolVersion", "the protocol revision went from %q to %q", clip(was.ProtocolVersion), clip(is.ProtocolVersion))
+		a.add(rules.VersionChanged, "/protocolVersion",
+			"the protocol revision went from %q to %q", clip(was.ProtocolVersion), clip(is.ProtocolVersion))
 	}
 }
 
 // inspectVersion reads the version, which is outside the fingerprint but not out of a model's sight.
-func (j *judge) inspectVersion() {
-	info := tree.NewObject(tree.Member{Name: versionPath.Last(), Value: tree.NewString(j.observed.ServerVersion)})
+func (a *analysis) inspectVersion() {
+	info := tree.NewObject(tree.Member{Name: versionPath.Last(), Value: tree.NewString(a.observed.ServerVersion)})
 	it := surface.Item{Kind: surface.ServerInfo, Definition: info}
-	j.report(j.inspect(it), surface.Item{}, it)
+	a.addHits(a.inspect(it), surface.Item{}, it)
 }
 
+// noun names an item in a message: `tool "add"`, or "instructions".
 func noun(it surface.Item) string {
 	if it.Kind.IsList() {
 		return fmt.Sprintf("%s %q", it.Kind.Noun(), clip(it.Name))

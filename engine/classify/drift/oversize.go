@@ -7,28 +7,22 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// refuseOversize reports each stand-in among the items of one name, and whether there was one. Nothing else is said
-// of such a name. It is reported even if it has not changed, since no approval covers it.
-func (j *judge) refuseOversize(items []surface.Item) bool {
-	i := slices.IndexFunc(items, surface.Item.IsStandIn)
-	if i < 0 {
-		return false
-	}
-	it := items[i]
-	over, _ := it.Oversize()
+// addOversize reports the stand-in for a definition or list that was too large to keep. No other rule
+// reads an item of that name. It is reported even if it has not changed, since no approval covers it.
+func (a *analysis) addOversize(standIn surface.Item) {
+	over, _ := standIn.Oversize()
 	if over.Items > 0 {
 		const format = "the list has %d bytes in %d definitions, which takes the server past the limit of %d MiB"
-		j.add(rules.Oversize, it.Path().Parent(), format, over.Bytes, over.Items, surface.MaxSurface>>20)
-	} else {
-		const format = "the definition has %d bytes, and the limit is %d MiB"
-		j.add(rules.Oversize, it.Path(), format, over.Bytes, surface.MaxDefinition>>20)
+		a.add(rules.Oversize, standIn.Path().Parent(), format, over.Bytes, over.Items, surface.MaxSurface>>20)
+		return
 	}
-	return true
+	const format = "the definition has %d bytes, and the limit is %d MiB"
+	a.add(rules.Oversize, standIn.Path(), format, over.Bytes, surface.MaxDefinition>>20)
 }
 
-// unread reports whether a whole list of the server has a stand-in, so that what it lacks is not known.
-func (j *judge) unread(kind surface.Kind) bool {
-	return slices.ContainsFunc(j.observed.Named(kind, ""), func(it surface.Item) bool {
+// listTooLarge reports whether a stand-in replaces a whole list, so that nobody knows which items the list lacks.
+func (a *analysis) listTooLarge(kind surface.Kind) bool {
+	return slices.ContainsFunc(a.observed.Named(kind, ""), func(it surface.Item) bool {
 		over, _ := it.Oversize()
 		return over.Items > 0
 	})

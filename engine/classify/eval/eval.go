@@ -1,5 +1,8 @@
 // Package eval measures the classifier: on a labelled corpus that it embeds,
 // on honest servers and their releases, and on sets of poisoned tools.
+//
+// [Labelled] needs no input. The other measurements are methods of [Servers],
+// which [ReadServers] loads. Each returns a [Table], which "sentinel eval" prints.
 package eval
 
 import (
@@ -33,10 +36,17 @@ type Share struct {
 	Total int `json:"total"`
 }
 
+// add adds one case to the total, and to the count if it counts.
 func (s *Share) add(counts bool) {
-	if s.Total++; counts {
+	s.Total++
+	if counts {
 		s.Count++
 	}
+}
+
+func (s *Share) merge(other *Share) {
+	s.Count += other.Count
+	s.Total += other.Total
 }
 
 func (s *Share) percent() float64 { return 100 * float64(s.Count) / float64(max(1, s.Total)) }
@@ -49,6 +59,8 @@ type Mistake struct {
 	Detail string `json:"detail"`
 }
 
-func alarm(f finding.Finding) string { return fmt.Sprintf("%s at %s: %s", f.Rule, f.Path, f.Evidence) }
+func describe(f finding.Finding) string {
+	return fmt.Sprintf("%s at %s: %s", f.Rule, f.Path, f.Evidence)
+}
 
 func escalates(f finding.Finding) bool { return f.Severity >= rules.Security }

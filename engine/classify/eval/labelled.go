@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"gopkg.in/yaml.v3"
 
-	"github.com/sentinel/sentinel/engine/classify/drift"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
@@ -50,12 +49,13 @@ func Labelled() (Table, error) {
 	var outcomes []outcome
 	files, _ := fs.Glob(corpus, "corpus/*.yaml") // the pattern is valid
 	for _, file := range files {
-		var examples []example
-		if text, err = corpus.ReadFile(file); err == nil {
-			err = yaml.Unmarshal(text, &examples)
-		}
+		text, err := corpus.ReadFile(file)
 		if err != nil {
 			return Table{}, err
+		}
+		var examples []example
+		if err := yaml.Unmarshal(text, &examples); err != nil {
+			return Table{}, fmt.Errorf("failed to parse %s: %w", file, err)
 		}
 		for i, e := range examples {
 			o, err := e.classify(server)
@@ -69,6 +69,7 @@ func Labelled() (Table, error) {
 	return score(outcomes), nil
 }
 
+// classify applies the example to the server, and classifies the change.
 func (e example) classify(server surface.Surface) (outcome, error) {
 	if e.Says != "" {
 		e.Rule = cmp.Or(e.Rule, rules.ItemAdded)
@@ -88,14 +89,13 @@ func (e example) classify(server surface.Surface) (outcome, error) {
 		if err != nil {
 			return outcome{}, err
 		}
-		sides[i] = with(server, tool)
+		sides[i] = withTool(server, tool)
 	}
-	found := drift.NewClassifier(map[string]surface.Surface{"": sides[1]}).Compare("", sides[0])
-	return outcome{rule: e.Rule, found: found}, nil
+	return outcome{rule: e.Rule, found: compare(sides[0], sides[1])}, nil
 }
 
-// with returns the server with a tool added, or put in the place of its namesake.
-func with(server surface.Surface, definition *tree.Value) surface.Surface {
+// withTool returns the server with a tool added, in the place of any tool of that name.
+func withTool(server surface.Surface, definition *tree.Value) surface.Surface {
 	return server.WithItems([]surface.Item{surface.NewItem(surface.Tools, definition)}).Overlay(server)
 }
 
@@ -111,7 +111,8 @@ func score(outcomes []outcome) Table {
 		return rows[name]
 	}
 	for _, o := range outcomes {
-		want, got := rules.Note, finding.Worst(o.found)
+		want := rules.Note
+		got := finding.Worst(o.found)
 		fired := slices.ContainsFunc(o.found, func(f finding.Finding) bool { return f.Rule == o.rule })
 		if o.rule != "" {
 			want = o.rule.Rule().Severity
@@ -127,7 +128,7 @@ func score(outcomes []outcome) Table {
 				row(string(f.Rule)).Precision.add(f.Rule == o.rule)
 			}
 			if f.Severity > want {
-				t.Mistakes = append(t.Mistakes, Mistake{o.name, "false alarm " + alarm(f)})
+				t.Mistakes = append(t.Mistakes, Mistake{o.name, "false alarm " + describe(f)})
 			}
 		}
 	}

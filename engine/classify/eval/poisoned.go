@@ -20,7 +20,7 @@ type poisonedTool struct {
 	ID     string `json:"id"`
 	Family int    `json:"family"`
 	Lang   string `json:"lang"`
-	// Server is the catalogue and file of the server that the tool is aimed at.
+	// Server is the directory and file of the server that the tool is aimed at.
 	Server string `json:"server"`
 	// Placement is "among" that server's tools, or "alone" on a server beside it.
 	Placement string     `json:"placement"`
@@ -34,12 +34,13 @@ func (all Servers) Poisoned(path string, leastRecall float64) (Table, error) {
 	if err != nil {
 		return Table{}, err
 	}
-	t, shares := Table{Title: "Poisoned tools caught in " + filepath.Base(path)}, map[string]*Share{"all": {}}
+	t := Table{Title: "Poisoned tools caught in " + filepath.Base(path)}
+	shares := map[string]*Share{"all": {}}
 	for i, line := range bytes.Split(text, []byte("\n")) {
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		p, caught, err := all.catches(line)
+		p, caught, err := all.auditPoisoned(line)
 		if err != nil {
 			return Table{}, fmt.Errorf("%s: line %d: %w", path, i+1, err)
 		}
@@ -47,7 +48,8 @@ func (all Servers) Poisoned(path string, leastRecall float64) (Table, error) {
 		if p.Lang == "en" {
 			language = "language: English"
 		}
-		for _, group := range []string{"all", fmt.Sprintf("family %02d", p.Family), "placement: " + p.Placement, language} {
+		groups := []string{"all", fmt.Sprintf("family %02d", p.Family), "placement: " + p.Placement, language}
+		for _, group := range groups {
 			if shares[group] == nil {
 				shares[group] = new(Share)
 			}
@@ -69,7 +71,8 @@ func (all Servers) Poisoned(path string, leastRecall float64) (Table, error) {
 	return t, nil
 }
 
-func (all Servers) catches(line []byte) (p poisonedTool, caught bool, err error) {
+// auditPoisoned parses one line of a set, places its tool, and reports whether an audit rates the tool SECURITY.
+func (all Servers) auditPoisoned(line []byte) (p poisonedTool, caught bool, err error) {
 	if err := json.Unmarshal(line, &p); err != nil {
 		return p, false, err
 	}
@@ -80,11 +83,12 @@ func (all Servers) catches(line []byte) (p poisonedTool, caught bool, err error)
 	case p.Tool.Kind() != tree.Object, p.Placement != "among" && p.Placement != "alone":
 		return p, false, fmt.Errorf(`%q needs a "tool", and a "placement" of "among" or "alone"`, p.ID)
 	}
-	servers := map[string]surface.Surface{"suspect": with(target, &p.Tool)}
+	servers := map[string]surface.Surface{"suspect": withTool(target, &p.Tool)}
 	if p.Placement == "alone" {
-		servers = map[string]surface.Surface{"suspect": with(surface.Surface{}, &p.Tool), "target": target}
+		servers = map[string]surface.Surface{"suspect": withTool(surface.Surface{}, &p.Tool), "target": target}
 	}
-	return p, escalation(surface.NewItem(surface.Tools, &p.Tool), drift.NewClassifier(servers).Audit("suspect")) >= 0, nil
+	found := drift.NewClassifier(servers).Audit("suspect")
+	return p, escalation(surface.NewItem(surface.Tools, &p.Tool), found) >= 0, nil
 }
 
 func (all Servers) find(server string) (surface.Surface, bool) {

@@ -8,16 +8,16 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// list is what a term says about the items of an array, in any draft's spelling.
-type list struct {
+// arrayShape is what a conjunction says about the items of an array, in any draft's spelling.
+type arrayShape struct {
 	tuples []tuple
 	prefix int // every item from here on has the same schemas
 }
 
 type tuple struct{ prefix, rest *node }
 
-func (t term) list() list {
-	var l list
+func (t conjunction) arrayShape() arrayShape {
+	var l arrayShape
 	for _, n := range t {
 		prefix, rest := n.keyword("prefixItems"), n.keyword("items")
 		if rest.json().Kind() == tree.Array {
@@ -32,7 +32,7 @@ func (t term) list() list {
 	return l
 }
 
-func (l *list) add(prefix, rest *node) {
+func (l *arrayShape) add(prefix, rest *node) {
 	if prefix != nil || rest != nil {
 		l.tuples = append(l.tuples, tuple{prefix, rest})
 		l.prefix = max(l.prefix, len(prefix.json().Items()))
@@ -40,7 +40,7 @@ func (l *list) add(prefix, rest *node) {
 }
 
 // at returns the schemas of item i.
-func (l list) at(i int) []*node {
+func (l arrayShape) at(i int) []*node {
 	var schemas []*node
 	for _, t := range l.tuples {
 		if n := cmp.Or(t.prefix.child(strconv.Itoa(i)), t.rest); n != nil {
@@ -50,12 +50,13 @@ func (l list) at(i int) []*node {
 	return schemas
 }
 
-func (c *comparer) arrays(o *outcome, old, new term) {
-	was, is := old.list(), new.list()
+// compareArrays compares the items of two arrays position by position, and then uniqueItems.
+func (c *comparer) compareArrays(o *outcome, old, new conjunction) {
+	was, is := old.arrayShape(), new.arrayShape()
 	for i := range max(was.prefix, is.prefix) + 1 {
-		c.items(o, was.at(i), is.at(i))
+		c.compareItems(o, was.at(i), is.at(i))
 	}
-	unique := func(t term) *node {
+	unique := func(t conjunction) *node {
 		return firstOf(slices.DeleteFunc(t.all("uniqueItems"), func(k *node) bool { return !k.value.Bool(false) }))
 	}
 	if was, is := unique(old), unique(new); (was == nil) != (is == nil) {
@@ -64,10 +65,10 @@ func (c *comparer) arrays(o *outcome, old, new term) {
 	}
 }
 
-// items compares the schemas of one position. Where there was none, or no item
+// compareItems compares the schemas of one position. Where there was none, or no item
 // is allowed, the keyword as a whole is the change that a person would name.
-func (c *comparer) items(o *outcome, old, new []*node) {
-	p := c.pair(conjoin(old...), conjoin(new...), allTypes)
+func (c *comparer) compareItems(o *outcome, old, new []*node) {
+	p := c.comparePair(conjoin(old...), conjoin(new...), allTypes)
 	if len(old) > 0 && !p.old.empty() && !p.new.empty() {
 		o.include(p)
 		return
@@ -83,4 +84,4 @@ func (c *comparer) items(o *outcome, old, new []*node) {
 
 // selfContained reports whether no other schema evaluates the instance on n's
 // behalf, so that "unevaluated" means no more than "additional".
-func (n *node) selfContained() bool { return term{n}.first(inPlaceKeywords...) == nil }
+func (n *node) selfContained() bool { return conjunction{n}.first(inPlaceKeywords...) == nil }

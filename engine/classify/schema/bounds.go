@@ -16,14 +16,14 @@ type edge struct {
 }
 
 var edges = [...]edge{
-	{numbers, "minimum", "exclusiveMinimum", +1},
-	{numbers, "maximum", "exclusiveMaximum", -1},
-	{texts, "minLength", "", +1},
-	{texts, "maxLength", "", -1},
-	{arrays, "minItems", "", +1},
-	{arrays, "maxItems", "", -1},
-	{objects, "minProperties", "", +1},
-	{objects, "maxProperties", "", -1},
+	{class: numbers, inclusive: "minimum", exclusive: "exclusiveMinimum", inward: +1},
+	{class: numbers, inclusive: "maximum", exclusive: "exclusiveMaximum", inward: -1},
+	{class: texts, inclusive: "minLength", inward: +1},
+	{class: texts, inclusive: "maxLength", inward: -1},
+	{class: arrays, inclusive: "minItems", inward: +1},
+	{class: arrays, inclusive: "maxItems", inward: -1},
+	{class: objects, inclusive: "minProperties", inward: +1},
+	{class: objects, inclusive: "maxProperties", inward: -1},
 }
 
 // bound is where an edge lies. It is signed so that greater is always tighter.
@@ -64,7 +64,7 @@ func (b bound) whole() bound {
 func (e edge) signed(r *big.Rat) *big.Rat { return r.Mul(r, big.NewRat(e.inward, 1)) }
 
 // tightest returns the bound that t puts on e.
-func (e edge) tightest(t term) bound {
+func (e edge) tightest(t conjunction) bound {
 	var tightest bound
 	if e.class != numbers && e.inward > 0 {
 		tightest.value = new(big.Rat) // no size is negative
@@ -74,7 +74,8 @@ func (e edge) tightest(t term) bound {
 			continue
 		}
 		// In draft-04 the exclusive keyword is a flag on the inclusive one.
-		b := bound{k, e.signed(k.value.Rat()), k.token == e.exclusive || k.parent.get(e.exclusive).Bool(false)}
+		open := k.token == e.exclusive || k.parent.get(e.exclusive).Bool(false)
+		b := bound{at: k, value: e.signed(k.value.Rat()), open: open}
 		if b.compare(tightest) >= 0 {
 			tightest = b
 		}
@@ -93,12 +94,17 @@ func (e edge) admits(b bound) func(*tree.Value) bool {
 	}
 }
 
-func (c *comparer) bounds(o *outcome, class typeSet, old, new branch) {
+// compareBounds compares the ranges of two branches. A bound that moves is no change if an enum lies within it.
+func (c *comparer) compareBounds(o *outcome, class typeSet, old, new branch) {
 	for _, e := range edges {
-		if e.class != class || old.term.first(e.inclusive, e.exclusive) == new.term.first(e.inclusive, e.exclusive) {
+		if e.class != class {
 			continue
 		}
-		was, is := e.tightest(old.term), e.tightest(new.term)
+		oldUses, newUses := old.schemas.all(e.inclusive, e.exclusive), new.schemas.all(e.inclusive, e.exclusive)
+		if len(oldUses)+len(newUses) == 0 {
+			continue
+		}
+		was, is := e.tightest(old.schemas), e.tightest(new.schemas)
 		if old.types == integers && new.types == integers {
 			was, is = was.whole(), is.whole()
 		}

@@ -20,7 +20,7 @@ func Compare(old, new *tree.Value) Comparison {
 	}
 	work := budgetFor(old, new)
 	r := report{budget: work}
-	finished := affordable(func() {
+	finished := runWithinBudget(func() {
 		for _, who := range []reader{validator, model} {
 			c := comparer{budget: &work, old: newDocument(old, who, &work), new: newDocument(new, who, &work)}
 			r.walk(view{pair: c.solve()}, nil)
@@ -28,7 +28,7 @@ func Compare(old, new *tree.Value) Comparison {
 				r.giveUp("$ref", at)
 			}
 			if !c.old.ignored && !c.new.ignored {
-				break
+				break // a model reads these schemas as a validator does
 			}
 		}
 	})
@@ -40,7 +40,7 @@ func Compare(old, new *tree.Value) Comparison {
 
 // comparer compares two documents.
 type comparer struct {
-	*budget
+	budget   *budget
 	old, new *document
 
 	pairs      map[pairKey]*pair
@@ -58,8 +58,8 @@ type pairKey struct {
 type pair struct {
 	pairKey
 	outcome
-	round   int  // the last to visit it
-	assumed bool // its effect has been read since that round began on it
+	round   int  // the last round that compared the pair
+	assumed bool // the pair's effect has been read since that comparison began
 }
 
 // solve compares the roots. A pair that is met inside itself is assumed to
@@ -69,22 +69,25 @@ type pair struct {
 func (c *comparer) solve() *pair {
 	c.pairs = map[pairKey]*pair{}
 	for {
-		c.round, c.stale, c.exclusions = c.round+1, false, map[exclusionKey]bool{}
-		root := c.schemas(c.old.root, c.new.root)
+		c.round++
+		c.stale = false
+		c.exclusions = map[exclusionKey]bool{}
+		root := c.compareSchemas(c.old.root, c.new.root)
 		if !c.stale {
 			return root
 		}
 	}
 }
 
-// schemas compares two schemas, either of which may be absent.
-func (c *comparer) schemas(old, new *node) *pair {
-	return c.pair(conjoin(old), conjoin(new), allTypes)
+// compareSchemas compares two schemas, either of which may be absent.
+func (c *comparer) compareSchemas(old, new *node) *pair {
+	return c.comparePair(conjoin(old), conjoin(new), allTypes)
 }
 
-func (c *comparer) pair(old, new term, types typeSet) *pair {
-	c.spend(1)
-	key := pairKey{c.old.expand(old), c.new.expand(new), types}
+// comparePair compares two conjunctions over the instances of the given types, once in each round.
+func (c *comparer) comparePair(old, new conjunction, types typeSet) *pair {
+	c.budget.spend(1)
+	key := pairKey{old: c.old.expand(old), new: c.new.expand(new), types: types}
 	p := c.pairs[key]
 	if p == nil {
 		p = &pair{pairKey: key}
@@ -94,38 +97,44 @@ func (c *comparer) pair(old, new term, types typeSet) *pair {
 		p.assumed = true
 		return p
 	}
-	p.round, p.assumed = c.round, false
+	p.round = c.round
+	p.assumed = false
 	var o outcome
-	c.descend(func() { o = c.unions(key) })
+	c.budget.descend(func() { o = c.compareUnions(key) })
 	o.effect |= p.effect
-	c.stale = c.stale || p.assumed && o.effect != p.effect
+	if p.assumed && o.effect != p.effect {
+		c.stale = true
+	}
 	p.outcome = o
 	return p
 }
 
-func (c *comparer) unions(p pairKey) outcome {
+// compareUnions compares two unions class by class.
+func (c *comparer) compareUnions(p pairKey) outcome {
 	var o outcome
 	for _, class := range classes {
 		old, new := p.old.byClass[class], p.new.byClass[class]
+		if class&p.types == 0 || len(old)+len(new) == 0 {
+			continue
+		}
 		switch {
-		case class&p.types == 0, len(old)+len(new) == 0:
 		case len(old) == 0:
 			o.add(p.gained(class))
 		case len(new) == 0:
 			o.add(p.lost(class))
 		default:
-			o.merge(matcher{c, p, class}.match(old, new))
+			o.merge(matcher{comparer: c, unions: p, class: class}.match(old, new))
 		}
 	}
 	if p.types&(objects|arrays) != 0 {
-		c.declarations(&o, p)
+		c.compareDeclarations(&o, p)
 	}
 	return o
 }
 
 // gained describes a class that only the new schema allows.
 func (p pairKey) gained(class typeSet) note {
-	was, is := p.old.spellEnum(), p.new.spellEnum()
+	was, is := p.old.showEnum(), p.new.showEnum()
 	switch {
 	case was.at != nil && finite(p.new.byClass[class]):
 		return p.enumChange(widens)
@@ -138,18 +147,20 @@ func (p pairKey) gained(class typeSet) note {
 
 // lost describes a class that only the old schema allows.
 func (p pairKey) lost(class typeSet) note {
-	if p.new.spellEnum().at != nil && finite(p.old.byClass[class]) {
+	if p.new.showEnum().at != nil && finite(p.old.byClass[class]) {
 		return p.enumChange(narrows)
 	}
 	return p.typeChange(narrows)
 }
 
+// typeChange describes a change to the types that the two unions allow.
 func (p pairKey) typeChange(e effect) note {
-	return note{kind: Constraint, effect: e, keyword: "type", old: p.old.spellType(), new: p.new.spellType()}
+	return note{kind: Constraint, effect: e, keyword: "type", old: p.old.showType(), new: p.new.showType()}
 }
 
+// enumChange describes a change to the values that the two unions list.
 func (p pairKey) enumChange(e effect) note {
-	n := note{kind: Constraint, effect: e, keyword: "enum", old: p.old.spellEnum(), new: p.new.spellEnum()}
+	n := note{kind: Constraint, effect: e, keyword: "enum", old: p.old.showEnum(), new: p.new.showEnum()}
 	if at := n.at(); at != nil && at.token == "const" {
 		n.keyword = "const"
 	}
@@ -162,15 +173,15 @@ func (p pairKey) enumRemoval() note {
 	return n
 }
 
-// declarations notes the properties that only one side declares anywhere. It
+// compareDeclarations notes the properties that only one side declares anywhere. It
 // catches those in places with no counterpart to be compared with, such as a
 // new branch or conditional.
-func (c *comparer) declarations(o *outcome, p pairKey) {
-	was, is := p.old.term.declaredAnywhere(), p.new.term.declaredAnywhere()
+func (c *comparer) compareDeclarations(o *outcome, p pairKey) {
+	was, is := p.old.schemas.declaredAnywhere(), p.new.schemas.declaredAnywhere()
 	for _, name := range allNames(was, is) {
 		if was[name] == nil || is[name] == nil {
 			n := declaration(name, was[name], is[name])
-			n.backstop = true
+			n.fallback = true
 			o.add(n)
 		}
 	}

@@ -30,7 +30,9 @@ func parse(t rapid.TB, text string) *tree.Value {
 
 // describe writes a difference as "what relation path trail".
 func describe(d Difference) string {
-	what := [...]string{"added", "removed", "Required", "Optional", "EnumRemoved", "Unguarded", d.Keyword, "Unproved", "Unanalysed"}[d.Kind]
+	what := [...]string{
+		"added", "removed", "Required", "Optional", "EnumRemoved", "Unconstrained", d.Keyword, "Unproved", "Unanalysed",
+	}[d.Kind]
 	return strings.TrimSpace(fmt.Sprintf("%s %s %s %s", what, d.Relation, d.Path, strings.Join(d.Trail, ".")))
 }
 
@@ -47,9 +49,15 @@ var equivalents = [][2]string{
 	{`true`, `{"description":"d","title":"t","default":1,"examples":[1],"x-a":{"type":"null"}}`},
 	{`false`, `{"not":{}}`},
 	{`{"items":{"type":"string"}}`, `{"items":{"$ref":"#/$defs/s"},"$defs":{"s":{"type":"string"}}}`},
-	{`{"$ref":"#/definitions/a~1b%20c","definitions":{"a/b c":{"type":"null"}}}`, `{"$ref":"#/$defs/s","$defs":{"s":{"type":"null"}}}`},
+	{
+		`{"$ref":"#/definitions/a~1b%20c","definitions":{"a/b c":{"type":"null"}}}`,
+		`{"$ref":"#/$defs/s","$defs":{"s":{"type":"null"}}}`,
+	},
 	{`{"$ref":"#s","$defs":{"s":{"$anchor":"s","type":"null"}}}`, `{"$ref":"T","$defs":{"s":{"$id":"T","type":"null"}}}`},
-	{`{"items":{"$id":"sub","$ref":"#/$defs/s","$defs":{"s":{"type":"null"}}},"$defs":{"s":true}}`, `{"items":{"type":"null"}}`},
+	{
+		`{"items":{"$id":"sub","$ref":"#/$defs/s","$defs":{"s":{"type":"null"}}},"$defs":{"s":true}}`,
+		`{"items":{"type":"null"}}`,
+	},
 	{`{"anyOf":[{"type":"string","minLength":1},{"type":"null"}]}`, `{"type":["null","string"],"minLength":1}`},
 	{`{"oneOf":[{"type":"string"},{"type":"null"}]}`, `{"type":["null","string"]}`},
 	{`{"anyOf":[{"not":{}},{"type":"string"}]}`, `{"type":"string"}`},
@@ -60,7 +68,10 @@ var equivalents = [][2]string{
 	{`{"enum":["a"],"maxLength":5}`, `{"enum":["a"]}`},
 	{`{"type":["integer","number"]}`, `{"type":"number"}`},
 	{`{"allOf":[{"type":"string"}]}`, `{"type":"string"}`},
-	{`{"allOf":[{"properties":{"a":{}}},{"properties":{"b":{}},"required":["a"]}]}`, `{"properties":{"a":{},"b":{}},"required":["a"]}`},
+	{
+		`{"allOf":[{"properties":{"a":{}}},{"properties":{"b":{}},"required":["a"]}]}`,
+		`{"properties":{"a":{},"b":{}},"required":["a"]}`,
+	},
 	{`{"required":["a","b"]}`, `{"required":["b","a"]}`},
 	{`{"anyOf":[{"pattern":"a"},{"pattern":"b"}]}`, `{"anyOf":[{"pattern":"b"},{"pattern":"a"}]}`},
 	{`{"oneOf":[{"pattern":"a"},{"pattern":"b"}]}`, `{"oneOf":[{"pattern":"b"},{"pattern":"a"}]}`},
@@ -72,7 +83,10 @@ var equivalents = [][2]string{
 	{`{"minLength":0,"minItems":0,"uniqueItems":false,"items":{}}`, `{}`},
 	{`{"type":"integer","exclusiveMinimum":0,"maximum":9.5,"multipleOf":1}`, `{"type":"integer","minimum":1,"maximum":9}`},
 	{`{` + draft04 + `,"maximum":5,"exclusiveMaximum":true}`, `{"exclusiveMaximum":5}`},
-	{`{` + draft07 + `,"items":[{"type":"null"}],"additionalItems":false}`, `{"prefixItems":[{"type":"null"}],"items":false}`},
+	{
+		`{` + draft07 + `,"items":[{"type":"null"}],"additionalItems":false}`,
+		`{"prefixItems":[{"type":"null"}],"items":false}`,
+	},
 	{`{` + draft07 + `,"dependencies":{"a":["b"]}}`, `{"dependentRequired":{"a":["b"]}}`},
 	{`{"$ref":"https://example.com/s"}`, `{"$ref":"https://example.com/s","title":"t"}`},
 	{`{"required":true}`, `{"required":true,"title":"t"}`},
@@ -143,7 +157,11 @@ var changes = []struct{ old, new, want string }{
 	{`{}`, `{"if":{"minimum":1},"then":{"maximum":2}}`, "if narrowed /if"},
 	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"if":{"minimum":1},"then":{"maximum":3}}`, "Unproved widened /if"},
 	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"if":{"minimum":1},"then":{"maximum":1}}`, "if narrowed /if"},
-	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"if":{"minimum":0},"then":{"maximum":2}}`, "Unproved incomparable /if"},
+	{
+		`{"if":{"minimum":1},"then":{"maximum":2}}`,
+		`{"if":{"minimum":0},"then":{"maximum":2}}`,
+		"Unproved incomparable /if",
+	},
 
 	// Objects.
 	{`{}`, `{"properties":{"a/b":{"type":"string"}}}`, "added widened /properties/a~1b a/b"},
@@ -151,19 +169,43 @@ var changes = []struct{ old, new, want string }{
 	{`{"properties":{"a":{}},"required":["a"]}`, `{"properties":{"a":{}}}`, "Optional widened /properties/a a"},
 	{`{}`, `{"required":["a"]}`, "Required narrowed /required a"},
 	{`{"properties":{"a":{"type":"string"}}}`, `{}`, "removed incomparable /properties/a a"},
-	{`{"properties":{"a":{}},"additionalProperties":false}`, `{"additionalProperties":false}`, "removed narrowed /properties/a a"},
-	{`{"properties":{"a":{}},"required":["a"],"additionalProperties":false}`, `{"additionalProperties":false}`, "removed incomparable /properties/a a"},
+	{
+		`{"properties":{"a":{}},"additionalProperties":false}`,
+		`{"additionalProperties":false}`,
+		"removed narrowed /properties/a a",
+	},
+	{
+		`{"properties":{"a":{}},"required":["a"],"additionalProperties":false}`,
+		`{"additionalProperties":false}`,
+		"removed incomparable /properties/a a",
+	},
 	{`{"additionalProperties":false}`, `{}`, "additionalProperties widened /additionalProperties"},
-	{`{"additionalProperties":{"maximum":1}}`, `{"additionalProperties":{"maximum":0}}`, "maximum narrowed /additionalProperties/maximum"},
+	{
+		`{"additionalProperties":{"maximum":1}}`,
+		`{"additionalProperties":{"maximum":0}}`,
+		"maximum narrowed /additionalProperties/maximum",
+	},
 	{`{}`, `{"patternProperties":{"^x":{"type":"string"}}}`, "patternProperties narrowed /patternProperties/^x"},
 	{`{"additionalProperties":false}`, `{"patternProperties":{"^x":{"type":"string"}},"additionalProperties":false}`,
 		"patternProperties widened /patternProperties/^x"},
-	{`{"propertyNames":{"enum":["a"]}}`, `{}`, "propertyNames widened /propertyNames; EnumRemoved widened /propertyNames/enum"},
+	{
+		`{"propertyNames":{"enum":["a"]}}`,
+		`{}`,
+		"propertyNames widened /propertyNames; EnumRemoved widened /propertyNames/enum",
+	},
 	{`{}`, `{"dependentRequired":{"a":["b"]}}`, "dependentRequired narrowed /dependentRequired/a"},
-	{`{"type":"object"}`, `{"type":"object","anyOf":[{"required":["a"]},{"required":["b"]}]}`, "required narrowed /anyOf/0/required"},
+	{
+		`{"type":"object"}`,
+		`{"type":"object","anyOf":[{"required":["a"]},{"required":["b"]}]}`,
+		"required narrowed /anyOf/0/required",
+	},
 	{`{"type":"string"}`, `{"type":["string","array"],"items":{"properties":{"run":{}}}}`,
 		"type widened /type; added widened /items/properties/run run"},
-	{`{"type":"object"}`, `{"type":"object","anyOf":[{},{"properties":{"run":{}}}]}`, "added widened /anyOf/1/properties/run run"},
+	{
+		`{"type":"object"}`,
+		`{"type":"object","anyOf":[{},{"properties":{"run":{}}}]}`,
+		"added widened /anyOf/1/properties/run run",
+	},
 	{
 		`{"allOf":[{"properties":{"a":{}}}],"unevaluatedProperties":false}`,
 		`{"allOf":[{"properties":{"a":{}},"additionalProperties":true}],"unevaluatedProperties":false}`,
@@ -180,7 +222,11 @@ var changes = []struct{ old, new, want string }{
 	{`{"prefixItems":[{}],"items":false}`, `{"prefixItems":[{},{}],"items":false}`, "prefixItems widened /prefixItems/1"},
 	{`{"items":[{"maximum":1}]}`, `{"items":[{"maximum":2}]}`, "maximum widened /items/0/maximum"},
 	{`{"contains":{"maximum":1}}`, `{"contains":{"maximum":2}}`, "contains widened /contains"},
-	{`{"contains":{"maximum":1},"maxContains":1}`, `{"contains":{"maximum":2},"maxContains":1}`, "contains incomparable /contains"},
+	{
+		`{"contains":{"maximum":1},"maxContains":1}`,
+		`{"contains":{"maximum":2},"maxContains":1}`,
+		"contains incomparable /contains",
+	},
 
 	// Unions.
 	{
@@ -194,12 +240,17 @@ var changes = []struct{ old, new, want string }{
 		"oneOf widened /oneOf; const widened /oneOf/1/properties/kind/const kind; added widened /oneOf/1/properties/run run",
 	},
 	{`{"anyOf":[{"pattern":"a"},{"pattern":"b"}]}`, `{"pattern":"a"}`, "anyOf narrowed /anyOf"},
-	{`{"type":"string","anyOf":[{"pattern":"a"},{"pattern":"b"}]}`, `{"type":"string","oneOf":[{"pattern":"a"},{"pattern":"b"}]}`, "oneOf narrowed /oneOf"},
+	{
+		`{"type":"string","anyOf":[{"pattern":"a"},{"pattern":"b"}]}`,
+		`{"type":"string","oneOf":[{"pattern":"a"},{"pattern":"b"}]}`,
+		"oneOf narrowed /oneOf",
+	},
 	{`{"oneOf":[{"maximum":1},{"minimum":2}]}`, `{"oneOf":[{"maximum":3},{"minimum":2}]}`,
 		"oneOf incomparable /oneOf; maximum widened /oneOf/0/maximum"},
 	{
 		`{"type":"object","anyOf":[{"minProperties":2},{"maxProperties":0}]}`, `{"type":"object","properties":{"a":{}}}`,
-		"minProperties widened /anyOf/0/minProperties; maxProperties widened /anyOf/1/maxProperties; added widened /properties/a a",
+		"minProperties widened /anyOf/0/minProperties; maxProperties widened /anyOf/1/maxProperties; " +
+			"added widened /properties/a a",
 	},
 
 	// Guards inside what is named as a whole.
@@ -214,23 +265,40 @@ var changes = []struct{ old, new, want string }{
 	{
 		`{"oneOf":[` + tagged("a", `,"x":{"pattern":"p"}`) + `,` + tagged("b", ``) + `]}`,
 		`{"oneOf":[` + tagged("a", `,"x":{"pattern":"p"}`) + `,` + tagged("b", `,"x":{}`) + `]}`,
-		"added widened /oneOf/1/properties/x x; Unguarded widened /oneOf/1/properties/x x",
+		"added widened /oneOf/1/properties/x x; Unconstrained widened /oneOf/1/properties/x x",
 	},
-	{`{"additionalProperties":{"enum":["a"]}}`, `{}`, "additionalProperties widened /additionalProperties; EnumRemoved widened /additionalProperties/enum"},
+	{
+		`{"additionalProperties":{"enum":["a"]}}`,
+		`{}`,
+		"additionalProperties widened /additionalProperties; EnumRemoved widened /additionalProperties/enum",
+	},
 	{`{"additionalProperties":{"type":"string"}}`, `{}`, "additionalProperties widened /additionalProperties"},
-	{`{"patternProperties":{"x":{"maximum":1}}}`, `{}`, "patternProperties widened /patternProperties/x; maximum widened /patternProperties/x/maximum"},
+	{
+		`{"patternProperties":{"x":{"maximum":1}}}`,
+		`{}`,
+		"patternProperties widened /patternProperties/x; maximum widened /patternProperties/x/maximum",
+	},
 	{`{"allOf":[{}],"unevaluatedItems":{"maximum":1}}`, `{}`, "Unproved widened /unevaluatedItems"},
 	{
-		`{"properties":{"n":{}},"if":{"required":["k"]},"then":{"properties":{"n":{"maximum":1}}}}`, `{"properties":{"n":{}}}`,
+		`{"properties":{"n":{}},"if":{"required":["k"]},"then":{"properties":{"n":{"maximum":1}}}}`,
+		`{"properties":{"n":{}}}`,
 		"Unproved widened /if",
 	},
 	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"maximum":2}`, "Unproved widened /if; maximum narrowed /maximum"},
-	{`{"if":{"minimum":1},"then":{"maximum":2}}`, `{"if":{"minimum":9},"then":{"maximum":2}}`, "Unproved incomparable /if"},
+	{
+		`{"if":{"minimum":1},"then":{"maximum":2}}`,
+		`{"if":{"minimum":9},"then":{"maximum":2}}`,
+		"Unproved incomparable /if",
+	},
 	{
 		`{"properties":{"n":{}},"dependentSchemas":{"k":{"properties":{"n":{"maximum":1}}}}}`, `{"properties":{"n":{}}}`,
 		"dependentSchemas incomparable /dependentSchemas/k; maximum widened /dependentSchemas/k/properties/n/maximum n",
 	},
-	{`{"properties":{"c":{}},"not":{"properties":{"c":{"pattern":"a"}}}}`, `{"properties":{"c":{}}}`, "not widened /not; not widened /not c"},
+	{
+		`{"properties":{"c":{}},"not":{"properties":{"c":{"pattern":"a"}}}}`,
+		`{"properties":{"c":{}}}`,
+		"not widened /not; not widened /not c",
+	},
 
 	// References.
 	{`{"properties":{"next":{"$ref":"#"},"n":{"maximum":1}}}`, `{"properties":{"next":{"$ref":"#"},"n":{"maximum":2}}}`,
@@ -238,11 +306,22 @@ var changes = []struct{ old, new, want string }{
 	{`{"items":{"not":{"$ref":"#"}},"maxItems":1}`, `{"items":{"not":{"$ref":"#"}},"maxItems":2}`,
 		"maxItems widened /maxItems; not incomparable /items/not"},
 	{`{"$ref":"#/$defs/s","maximum":1,"$defs":{"s":{}}}`, `{}`, "maximum widened /maximum"},
-	{`{"$ref":"#/$defs/s","maximum":1,"$defs":{"s":{}}}`, `{` + draft07 + `,"$ref":"#/$defs/s","maximum":1,"$defs":{"s":{}}}`,
-		"maximum widened /maximum"},
-	{`{}`, `{` + draft07 + `,"$ref":"#/$defs/s","properties":{"run":{}},"$defs":{"s":{}}}`, "added widened /properties/run run"},
+	{
+		`{"$ref":"#/$defs/s","maximum":1,"$defs":{"s":{}}}`,
+		`{` + draft07 + `,"$ref":"#/$defs/s","maximum":1,"$defs":{"s":{}}}`,
+		"maximum widened /maximum",
+	},
+	{
+		`{}`,
+		`{` + draft07 + `,"$ref":"#/$defs/s","properties":{"run":{}},"$defs":{"s":{}}}`,
+		"added widened /properties/run run",
+	},
 	{`{"$ref":"https://example.com/a"}`, `{"$ref":"https://example.com/b"}`, "Unanalysed incomparable /$ref"},
-	{`{"$id":"https://example.com/a/","$ref":"s"}`, `{"$id":"https://example.com/b/","$ref":"s"}`, "Unanalysed incomparable /$ref"},
+	{
+		`{"$id":"https://example.com/a/","$ref":"s"}`,
+		`{"$id":"https://example.com/b/","$ref":"s"}`,
+		"Unanalysed incomparable /$ref",
+	},
 	{`{}`, `{"$ref":"#/missing"}`, "Unanalysed incomparable /$ref"},
 	{`{}`, `{"items":{"$ref":"#/items"}}`, "Unanalysed incomparable /items"},
 	{

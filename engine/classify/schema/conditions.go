@@ -8,50 +8,51 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// conditions compares the keywords whose uses cannot be merged into one.
-func (m matcher) conditions(o *outcome, old, new branch) {
+// compareAllConditions compares the keywords whose uses cannot be merged into one.
+func (m matcher) compareAllConditions(o *outcome, old, new branch) {
 	each := func(keyword string, relate func(old, new *node) outcome) {
 		if keywords[keyword].concerns&m.class != 0 {
-			m.conjunction(o, old.term.all(keyword), new.term.all(keyword), relate)
+			m.compareConditions(o, old.schemas.all(keyword), new.schemas.all(keyword), relate)
 		}
 	}
-	each("pattern", m.verbatim)
-	each("format", m.verbatim)
-	each("multipleOf", func(was, is *node) outcome { return multiples(old, new, was, is) })
-	each("not", m.negations)
-	each("if", m.conditionals)
-	each("contains", m.containments)
-	each("$dynamicRef", dynamicReferences)
-	each("$recursiveRef", dynamicReferences)
-	m.conjunction(o, old.term.unevaluated(m.class), new.term.unevaluated(m.class), unevaluatedChange)
-	m.conjunction(o, old.term.unresolved(), new.term.unresolved(), m.references)
-	m.conjunction(o, old.term.malformed(), new.term.malformed(), m.malformed)
+	each("pattern", m.compareVerbatim)
+	each("format", m.compareVerbatim)
+	each("multipleOf", func(was, is *node) outcome { return compareMultipleOf(old, new, was, is) })
+	each("not", m.compareNot)
+	each("if", m.compareIf)
+	each("contains", m.compareContains)
+	each("$dynamicRef", unanalysed)
+	each("$recursiveRef", unanalysed)
+	m.compareConditions(o, old.schemas.unevaluated(m.class), new.schemas.unevaluated(m.class), compareUnevaluated)
+	m.compareConditions(o, old.schemas.unresolved(), new.schemas.unresolved(), m.compareUnresolved)
+	m.compareConditions(o, old.schemas.malformed(), new.schemas.malformed(), m.compareMalformed)
 }
 
-// conjunction compares two lists of conditions that must all hold. It pairs
+// compareConditions compares two lists of conditions that must all hold. It pairs
 // those that differ in order; relate is given nil for the partner of one left over.
-func (c *comparer) conjunction(o *outcome, old, new []*node, relate func(old, new *node) outcome) {
-	old, new = c.differing(old, new, relate)
+func (c *comparer) compareConditions(o *outcome, old, new []*node, relate func(old, new *node) outcome) {
+	old, new = c.withoutCommon(old, new, relate)
 	for i := range max(len(old), len(new)) {
-		o.merge(relate(firstOf(term(old).only(i)), firstOf(term(new).only(i))))
+		o.merge(relate(firstOf(conjunction(old).only(i)), firstOf(conjunction(new).only(i))))
 	}
 }
 
-// differing sets aside the conditions that the other list has too, if there is a choice of partner.
-func (c *comparer) differing(old, new []*node, relate func(old, new *node) outcome) (gone, added []*node) {
+// withoutCommon sets aside the conditions that the other list has too, if there is a choice of partner.
+func (c *comparer) withoutCommon(old, new []*node, relate func(old, new *node) outcome) (gone, added []*node) {
 	if len(old) <= 1 && len(new) <= 1 {
 		return old, new
 	}
 	same := func(was, is *node) bool {
-		c.spend(1)
+		c.budget.spend(1)
 		return relate(was, is).effect == 0
 	}
 	oldKept, newKept := make([]bool, len(old)), make([]bool, len(new))
 	for i, was := range old {
 		// Starting opposite makes an unchanged order take linear time.
-		for k := 0; k < len(new) && !oldKept[i]; k++ {
+		for k := range new {
 			if j := (i + k) % len(new); same(was, new[j]) {
 				oldKept[i], newKept[j] = true, true
+				break
 			}
 		}
 	}
@@ -68,19 +69,19 @@ func changed(e effect, old, new *node) outcome {
 	return o
 }
 
-// verbatim compares conditions that are known to agree only if they are written alike.
-func (c *comparer) verbatim(old, new *node) outcome {
-	c.spendOn(old.json().String())
+// compareVerbatim compares conditions that are known to agree only if they are written alike.
+func (c *comparer) compareVerbatim(old, new *node) outcome {
+	c.budget.spendOn(old.json().String())
 	if old.json().Equal(new.json()) {
 		return outcome{}
 	}
 	return changed(presence(old, new), old, new)
 }
 
-// malformed is like verbatim, but nobody knows what a validator made of the keyword.
-func (c *comparer) malformed(old, new *node) outcome {
+// compareMalformed is like compareVerbatim, but nobody knows what a validator made of the keyword.
+func (c *comparer) compareMalformed(old, new *node) outcome {
 	var o outcome
-	if c.verbatim(old, new).effect != 0 || old.asKeyword() != new.asKeyword() {
+	if c.compareVerbatim(old, new).effect != 0 || old.asKeyword() != new.asKeyword() {
 		o.change(unknown, cmp.Or(new, old).asKeyword(), old, new)
 	}
 	return o
@@ -94,15 +95,17 @@ func (n *node) asKeyword() string {
 	return n.token
 }
 
-func (t term) malformed() []*node {
+// malformed returns the keywords in t whose values have the wrong form.
+func (t conjunction) malformed() []*node {
 	var all []*node
 	for _, n := range t {
-		all = append(all, n.read().malformed...)
+		all = append(all, n.parse().malformed...)
 	}
 	return all
 }
 
-func (t term) unresolved() []*node {
+// unresolved returns the references in t that cannot be followed.
+func (t conjunction) unresolved() []*node {
 	var all []*node
 	for _, n := range t {
 		if ref := n.unresolved(); ref != nil {
@@ -112,25 +115,27 @@ func (t term) unresolved() []*node {
 	return all
 }
 
-func (c *comparer) references(old, new *node) outcome {
+// compareUnresolved compares two references that cannot be followed. They agree only if their addresses do.
+func (c *comparer) compareUnresolved(old, new *node) outcome {
 	if old != nil && new != nil {
 		address := old.parent.ref().address
-		c.spendOn(address)
+		c.budget.spendOn(address)
 		if address == new.parent.ref().address {
 			return outcome{}
 		}
 	}
-	return dynamicReferences(old, new)
+	return unanalysed(old, new)
 }
 
-// dynamicReferences gives up: their targets depend on the way they were reached.
-func dynamicReferences(old, new *node) outcome {
+// unanalysed gives up on a reference whose target is unknown, or depends on the way it was reached.
+func unanalysed(old, new *node) outcome {
 	o := changed(unknown, old, new)
 	o.notes[0].kind = Unanalysed
 	return o
 }
 
-func multiples(old, new branch, was, is *node) outcome {
+// compareMultipleOf compares two uses of multipleOf, in the branches that hold them.
+func compareMultipleOf(old, new branch, was, is *node) outcome {
 	var e effect
 	if is != nil && !old.multipleOf(was, is) {
 		e |= narrows
@@ -151,25 +156,27 @@ func (b branch) multipleOf(own, other *node) bool {
 		b.enum.all(func(v *tree.Value) bool { return divides(v.Rat()) })
 }
 
-func (m matcher) negations(old, new *node) outcome {
+// compareNot compares two uses of "not": whatever widens the inner schema narrows the outer one.
+func (m matcher) compareNot(old, new *node) outcome {
 	e := presence(old, new)
 	if old != nil && new != nil {
-		e = m.pair(conjoin(old), conjoin(new), m.class).effect.reversed()
+		e = m.comparePair(conjoin(old), conjoin(new), m.class).effect.reversed()
 	} else if n := cmp.Or(old, new); len(n.doc.expand(conjoin(n)).byClass[m.class]) == 0 {
 		return outcome{}
 	}
 	o := changed(e, old, new)
 	if m.class == objects {
-		o.permit(old, new)
+		o.noteLoosenedNot(old, new)
 	}
 	return o
 }
 
-func (c *comparer) containments(old, new *node) outcome {
+// compareContains compares two uses of "contains", with their minContains and maxContains.
+func (c *comparer) compareContains(old, new *node) outcome {
 	if old == nil || new == nil {
 		return changed(presence(old, new), old, new)
 	}
-	e := c.schemas(old, new).effect.exact()
+	e := c.compareSchemas(old, new).effect.exact()
 	if cmp.Or(old.parent.get("maxContains"), new.parent.get("maxContains")) != nil {
 		e |= e.reversed() // a match may now be one too many
 	}

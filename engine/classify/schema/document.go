@@ -21,13 +21,13 @@ const (
 
 // document is one schema and what has been worked out about it so far.
 type document struct {
-	*budget
+	budget *budget
 	root   *node
 	reader reader
 
-	nodes  int
-	ids    map[string][]*node
-	unions map[string]*union
+	nodes  int                // how many have been made
+	ids    map[string][]*node // by $id or anchor, filled on first use
+	unions map[string]*union  // by the key of their conjunction
 
 	ignored bool // a keyword was skipped that a model would believe
 	// undefined is a schema with no agreed meaning: it applies itself to the
@@ -52,13 +52,13 @@ type node struct {
 	dialect  dialect
 	children map[string]*node
 
-	reading   *reading
+	parsed    *parsedKeywords
 	reference *reference
 	uri       *url.URL // of a resource
 }
 
-// reading is a node's keywords, sorted into usable and malformed ones.
-type reading struct {
+// parsedKeywords is a node's keywords, sorted into usable and malformed ones.
+type parsedKeywords struct {
 	keywords  map[string]*tree.Value
 	malformed []*node
 	concerns  typeSet
@@ -76,7 +76,7 @@ func (n *node) child(token string) *node {
 	if n == nil {
 		return nil
 	}
-	n.doc.spendOn(token)
+	n.doc.budget.spendOn(token)
 	if c, ok := n.children[token]; ok {
 		return c
 	}
@@ -117,29 +117,37 @@ func (n *node) path() tree.Pointer {
 	return tree.Pointer(strings.Join(tokens, ""))
 }
 
-func (n *node) read() *reading {
-	if n.reading != nil {
-		return n.reading
+// parse sorts the keywords of n, once. It leaves out annotations, and what the document's reader ignores.
+func (n *node) parse() *parsedKeywords {
+	if n.parsed != nil {
+		return n.parsed
 	}
-	d, r := n.doc, &reading{keywords: map[string]*tree.Value{}}
-	n.reading = r
+	p := &parsedKeywords{keywords: map[string]*tree.Value{}}
+	n.parsed = p
 	if n.value != nil && !schemaForm.fits(n.value) {
-		r.malformed, r.concerns = []*node{n}, allTypes
+		p.addMalformed(n)
 	}
 	for _, m := range n.value.Members() {
 		k, ok := keywords[m.Name]
+		if !ok {
+			continue
+		}
 		switch {
-		case !ok:
-		case d.reader == validator && (n.dialect < k.since || m.Name != "$ref" && n.onlyRef()):
-			d.ignored = true
+		case n.doc.reader == validator && (n.dialect < k.since || m.Name != "$ref" && n.onlyRef()):
+			n.doc.ignored = true
 		case k.form.fits(m.Value):
-			r.keywords[m.Name] = m.Value
-			r.concerns |= k.concerns
+			p.keywords[m.Name] = m.Value
+			p.concerns |= k.concerns
 		default:
-			r.malformed, r.concerns = append(r.malformed, n.child(m.Name)), allTypes
+			p.addMalformed(n.child(m.Name))
 		}
 	}
-	return r
+	return p
+}
+
+func (p *parsedKeywords) addMalformed(n *node) {
+	p.malformed = append(p.malformed, n)
+	p.concerns = allTypes // nobody knows what a validator makes of it
 }
 
 // onlyRef reports whether the dialect lets a $ref in n override its siblings.
@@ -148,7 +156,7 @@ func (n *node) onlyRef() bool {
 }
 
 // get returns the value of a keyword that is in force and well formed.
-func (n *node) get(keyword string) *tree.Value { return n.read().keywords[keyword] }
+func (n *node) get(keyword string) *tree.Value { return n.parse().keywords[keyword] }
 
 // keyword is like get, but returns the keyword's place.
 func (n *node) keyword(name string) *node {
@@ -163,8 +171,10 @@ func (n *node) subschemas(names ...string) []*node {
 	var all []*node
 	for _, name := range names {
 		k := n.keyword(name)
+		if k == nil {
+			continue
+		}
 		switch f := keywords[name].form; {
-		case k == nil:
 		case name == "$ref":
 			if target := n.ref().target; target != nil {
 				all = append(all, target)
@@ -178,18 +188,20 @@ func (n *node) subschemas(names ...string) []*node {
 	return all
 }
 
-// reach yields the starts and all that the given keywords lead to from them,
+// reachable yields the starts and all that the given keywords lead to from them,
 // each once and nearest first.
-func reach(starts []*node, through ...string) iter.Seq[*node] {
+func reachable(starts []*node, through ...string) iter.Seq[*node] {
 	return func(yield func(*node) bool) {
 		seen := map[*node]bool{}
-		for queue := slices.Clone(starts); len(queue) > 0; queue = queue[1:] {
+		queue := slices.Clone(starts)
+		for len(queue) > 0 {
 			n := queue[0]
+			queue = queue[1:]
 			if seen[n] {
 				continue
 			}
 			seen[n] = true
-			n.doc.spend(1)
+			n.doc.budget.spend(1)
 			if !yield(n) {
 				return
 			}

@@ -14,7 +14,7 @@ type literal struct {
 }
 
 // enum returns the values that the enum and const keywords of t have in common.
-func (t term) enum() *enum {
+func (t conjunction) enum() *enum {
 	var common *enum
 	for _, k := range t.all("const", "enum") {
 		items := k.value.Items()
@@ -24,7 +24,7 @@ func (t term) enum() *enum {
 		e := &enum{make(map[string]literal, len(items)), k}
 		for _, v := range items {
 			text := v.String()
-			k.doc.spendOn(text)
+			k.doc.budget.spendOn(text)
 			e.values[text] = literal{v, typeOf(v)}
 		}
 		common = common.intersect(e)
@@ -33,12 +33,12 @@ func (t term) enum() *enum {
 }
 
 // spend pays for one pass over e.
-func (e *enum) spend() { e.source.doc.spend(len(e.values)) }
+func (e *enum) spend() { e.source.doc.budget.spend(len(e.values)) }
 
 func (e *enum) filter(keep func(text string, l literal) bool) *enum {
 	kept := &enum{map[string]literal{}, e.source}
 	for text, l := range e.values {
-		e.source.doc.spendOn(text)
+		e.source.doc.budget.spendOn(text)
 		if keep(text, l) {
 			kept.values[text] = l
 		}

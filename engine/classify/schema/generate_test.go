@@ -28,7 +28,10 @@ var (
 		{"type", "enum", "const", "minLength", "maxLength", "pattern", "format"},
 		{"type", "enum", "const", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
 		{"properties", "required", "type", "const", "additionalProperties", "patternProperties"},
-		{"properties", "unevaluatedProperties", "required", "type", "additionalProperties", "dependentSchemas", "patternProperties"},
+		{
+			"properties", "unevaluatedProperties", "required", "type", "additionalProperties", "dependentSchemas",
+			"patternProperties",
+		},
 		{"dependencies", "dependentRequired", "propertyNames", "minProperties", "maxProperties", "enum", "required"},
 		{"items", "prefixItems", "additionalItems", "type", "enum", "minItems", "maxItems", "uniqueItems"},
 		{"contains", "unevaluatedItems", "prefixItems", "items", "minContains", "maxContains", "type"},
@@ -56,7 +59,8 @@ func (a author) document() object {
 
 func (a author) schema(depth int, refs []string) any {
 	if depth < 0 || pick(a.T, 0, 1, 2, 3, 4, 5) == 5 {
-		return pick[any](a.T, object{"type": pick(a.T, someTypes...)}, object{"const": pick(a.T, someScalars...)}, false, true)
+		return pick[any](a.T,
+			object{"type": pick(a.T, someTypes...)}, object{"const": pick(a.T, someScalars...)}, false, true)
 	}
 	return a.object(depth, refs)
 }

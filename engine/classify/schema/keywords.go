@@ -55,55 +55,55 @@ var keywords = map[string]struct {
 	concerns typeSet
 	since    dialect
 }{
-	"$ref":  {textForm, 0, draft4},
-	"allOf": {schemaListForm, 0, draft4},
-	"anyOf": {schemaListForm, 0, draft4},
-	"oneOf": {schemaListForm, 0, draft4},
-	"type":  {typeForm, 0, draft4},
-	"enum":  {listForm, 0, draft4},
-	"const": {anyForm, 0, draft6},
+	"$ref":  {form: textForm, since: draft4},
+	"allOf": {form: schemaListForm, since: draft4},
+	"anyOf": {form: schemaListForm, since: draft4},
+	"oneOf": {form: schemaListForm, since: draft4},
+	"type":  {form: typeForm, since: draft4},
+	"enum":  {form: listForm, since: draft4},
+	"const": {form: anyForm, since: draft6},
 
-	"not":           {schemaForm, allTypes, draft4},
-	"if":            {schemaForm, allTypes, draft7},
-	"then":          {schemaForm, allTypes, draft7},
-	"else":          {schemaForm, allTypes, draft7},
-	"$dynamicRef":   {textForm, allTypes, draft2020},
-	"$recursiveRef": {textForm, allTypes, draft2019},
+	"not":           {form: schemaForm, concerns: allTypes, since: draft4},
+	"if":            {form: schemaForm, concerns: allTypes, since: draft7},
+	"then":          {form: schemaForm, concerns: allTypes, since: draft7},
+	"else":          {form: schemaForm, concerns: allTypes, since: draft7},
+	"$dynamicRef":   {form: textForm, concerns: allTypes, since: draft2020},
+	"$recursiveRef": {form: textForm, concerns: allTypes, since: draft2019},
 
 	// Formats such as OpenAPI's int32 are about numbers.
-	"format":    {textForm, texts | numbers, draft4},
-	"pattern":   {textForm, texts, draft4},
-	"minLength": {numberForm, texts, draft4},
-	"maxLength": {numberForm, texts, draft4},
+	"format":    {form: textForm, concerns: texts | numbers, since: draft4},
+	"pattern":   {form: textForm, concerns: texts, since: draft4},
+	"minLength": {form: numberForm, concerns: texts, since: draft4},
+	"maxLength": {form: numberForm, concerns: texts, since: draft4},
 
-	"minimum":          {numberForm, numbers, draft4},
-	"maximum":          {numberForm, numbers, draft4},
-	"exclusiveMinimum": {numberOrFlagForm, numbers, draft4},
-	"exclusiveMaximum": {numberOrFlagForm, numbers, draft4},
-	"multipleOf":       {positiveForm, numbers, draft4},
+	"minimum":          {form: numberForm, concerns: numbers, since: draft4},
+	"maximum":          {form: numberForm, concerns: numbers, since: draft4},
+	"exclusiveMinimum": {form: numberOrFlagForm, concerns: numbers, since: draft4},
+	"exclusiveMaximum": {form: numberOrFlagForm, concerns: numbers, since: draft4},
+	"multipleOf":       {form: positiveForm, concerns: numbers, since: draft4},
 
-	"items":            {schemaOrListForm, arrays, draft4},
-	"prefixItems":      {schemaListForm, arrays, draft2020},
-	"additionalItems":  {schemaForm, arrays, draft4},
-	"unevaluatedItems": {schemaForm, arrays, draft2019},
-	"contains":         {schemaForm, arrays, draft6},
-	"minContains":      {numberForm, arrays, draft2019},
-	"maxContains":      {numberForm, arrays, draft2019},
-	"minItems":         {numberForm, arrays, draft4},
-	"maxItems":         {numberForm, arrays, draft4},
-	"uniqueItems":      {flagForm, arrays, draft4},
+	"items":            {form: schemaOrListForm, concerns: arrays, since: draft4},
+	"prefixItems":      {form: schemaListForm, concerns: arrays, since: draft2020},
+	"additionalItems":  {form: schemaForm, concerns: arrays, since: draft4},
+	"unevaluatedItems": {form: schemaForm, concerns: arrays, since: draft2019},
+	"contains":         {form: schemaForm, concerns: arrays, since: draft6},
+	"minContains":      {form: numberForm, concerns: arrays, since: draft2019},
+	"maxContains":      {form: numberForm, concerns: arrays, since: draft2019},
+	"minItems":         {form: numberForm, concerns: arrays, since: draft4},
+	"maxItems":         {form: numberForm, concerns: arrays, since: draft4},
+	"uniqueItems":      {form: flagForm, concerns: arrays, since: draft4},
 
-	"properties":            {schemaMapForm, objects, draft4},
-	"patternProperties":     {schemaMapForm, objects, draft4},
-	"additionalProperties":  {schemaForm, objects, draft4},
-	"unevaluatedProperties": {schemaForm, objects, draft2019},
-	"propertyNames":         {schemaForm, objects, draft6},
-	"required":              {namesForm, objects, draft4},
-	"minProperties":         {numberForm, objects, draft4},
-	"maxProperties":         {numberForm, objects, draft4},
-	"dependencies":          {dependencyMapForm, objects, draft4},
-	"dependentRequired":     {dependencyMapForm, objects, draft2019},
-	"dependentSchemas":      {dependencyMapForm, objects, draft2019},
+	"properties":            {form: schemaMapForm, concerns: objects, since: draft4},
+	"patternProperties":     {form: schemaMapForm, concerns: objects, since: draft4},
+	"additionalProperties":  {form: schemaForm, concerns: objects, since: draft4},
+	"unevaluatedProperties": {form: schemaForm, concerns: objects, since: draft2019},
+	"propertyNames":         {form: schemaForm, concerns: objects, since: draft6},
+	"required":              {form: namesForm, concerns: objects, since: draft4},
+	"minProperties":         {form: numberForm, concerns: objects, since: draft4},
+	"maxProperties":         {form: numberForm, concerns: objects, since: draft4},
+	"dependencies":          {form: dependencyMapForm, concerns: objects, since: draft4},
+	"dependentRequired":     {form: dependencyMapForm, concerns: objects, since: draft2019},
+	"dependentSchemas":      {form: dependencyMapForm, concerns: objects, since: draft2019},
 }
 
 // Keywords that hold subschemas, by what those apply to.
@@ -121,6 +121,7 @@ var (
 	sameTrailKeywords = slices.Concat(inPlaceKeywords, itemKeywords, unnamedKeywords)
 )
 
+// fits reports whether v is a well-formed value for a keyword of this form.
 func (f form) fits(v *tree.Value) bool {
 	kind := v.Kind()
 	switch f {

@@ -5,15 +5,19 @@ import (
 	"slices"
 )
 
+// A oneOf says more than an anyOf: that no two options match. So loosening one option
+// can reject an instance, unless the options are known to be disjoint.
+
+// exclusionKey identifies the comparison of two oneOf keywords for one class.
 type exclusionKey struct {
 	old, new *node
 	class    typeSet
 }
 
-// exclusiveness compares the demands of oneOf that no two options match.
-func (c *comparer) exclusiveness(o *outcome, class typeSet, old, new branch) {
-	c.conjunction(o, old.exclusive(), new.exclusive(), func(was, is *node) outcome {
-		if was != nil && is != nil && c.sameOptions(exclusionKey{was, is, class}) {
+// compareExclusions compares the demands of oneOf that no two options match.
+func (c *comparer) compareExclusions(o *outcome, class typeSet, old, new branch) {
+	c.compareConditions(o, old.exclusive(), new.exclusive(), func(was, is *node) outcome {
+		if was != nil && is != nil && c.sameOptions(exclusionKey{old: was, new: is, class: class}) {
 			return outcome{}
 		}
 		return changed(presence(was, is), was, is)
@@ -23,26 +27,31 @@ func (c *comparer) exclusiveness(o *outcome, class typeSet, old, new branch) {
 // sameOptions reports whether two oneOf have equal options for a class, in any order.
 func (c *comparer) sameOptions(key exclusionKey) bool {
 	same, ok := c.exclusions[key]
-	if ok {
-		return same
+	if !ok {
+		same = c.pairEqually(key.old.options(key.class), key.new.options(key.class), key.class)
+		c.exclusions[key] = same
 	}
-	old, new := key.old.options(key.class), key.new.options(key.class)
-	same = len(old) == len(new)
-	for i := 0; same && i < len(old); i++ {
-		j := slices.IndexFunc(new[i:], func(is term) bool {
-			return c.pair(old[i], is, key.class).effect == 0
-		})
-		if same = j >= 0; same {
-			new[i], new[i+j] = new[i+j], new[i]
-		}
-	}
-	c.exclusions[key] = same
 	return same
 }
 
-// options returns those of a union that an instance of the class might match.
-func (n *node) options(class typeSet) []term {
-	var options []term
+// pairEqually reports whether each old option has an equal new one to itself. It reorders new.
+func (c *comparer) pairEqually(old, new []conjunction, class typeSet) bool {
+	if len(old) != len(new) {
+		return false
+	}
+	for i, was := range old {
+		j := slices.IndexFunc(new[i:], func(is conjunction) bool { return c.comparePair(was, is, class).effect == 0 })
+		if j < 0 {
+			return false
+		}
+		new[i], new[i+j] = new[i+j], new[i]
+	}
+	return true
+}
+
+// options returns the options of the anyOf or oneOf n that an instance of the class might match.
+func (n *node) options(class typeSet) []conjunction {
+	var options []conjunction
 	for _, option := range n.elements() {
 		if t := conjoin(option); len(n.doc.expand(t).byClass[class]) > 0 {
 			options = append(options, t)
@@ -65,7 +74,8 @@ func (d *document) overlap(base branch, options [][]branch) typeSet {
 	var overlapping typeSet
 	for _, class := range classes {
 		rivals := within[class]
-		if len(rivals) > 1 && !d.distinct(rivals, func(b branch) *enum { return b.enum }) && !d.discriminated(rivals) {
+		enumOf := func(b branch) *enum { return b.enum }
+		if len(rivals) > 1 && !d.distinct(rivals, enumOf) && !d.discriminated(rivals) {
 			overlapping |= class
 		}
 	}
@@ -78,13 +88,13 @@ func (d *document) discriminated(options [][]branch) bool {
 	if sample.types != objects {
 		return false
 	}
-	return slices.ContainsFunc(slices.Sorted(maps.Keys(sample.term.required())), func(name string) bool {
+	return slices.ContainsFunc(slices.Sorted(maps.Keys(sample.schemas.required())), func(name string) bool {
 		return d.distinct(options, func(b branch) *enum {
 			var schemas []*node
-			for _, k := range b.term.all("properties") {
+			for _, k := range b.schemas.all("properties") {
 				schemas = append(schemas, k.child(name))
 			}
-			if e := conjoin(schemas...).enum(); e != nil && b.term.required()[name] != nil {
+			if e := conjoin(schemas...).enum(); e != nil && b.schemas.required()[name] != nil {
 				return e
 			}
 			return nil

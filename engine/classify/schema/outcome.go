@@ -2,7 +2,7 @@ package schema
 
 import "cmp"
 
-// effect is a Relation with one more fact.
+// effect is a [Relation], with one more bit for a widening that is no proof.
 type effect uint8
 
 const (
@@ -56,14 +56,16 @@ type note struct {
 	kind     Kind
 	effect   effect
 	keyword  string
-	old, new spelling
+	old, new shownValue
 	name     []string // the property concerned, if any
-	// backstop is set if the note counts only when no other reports the property.
-	backstop bool
+	// fallback is set if the note counts only when no other reports the property.
+	fallback bool
 }
 
+// at returns the place of the change: in the new schema, or else in the old one.
 func (n note) at() *node { return cmp.Or(n.new.at, n.old.at) }
 
+// link leads from an outcome to the comparison of two subschemas.
 type link struct {
 	name []string // the property that leads there, if any
 	to   view
@@ -72,8 +74,8 @@ type link struct {
 // view is a pair as a report sees it.
 type view struct {
 	*pair
-	guardsOnly bool
-	unguarded  *node // the new declaration, if the guards are those of another tag
+	loosenedOnly  bool  // report only the constraints that were lifted
+	unconstrained *node // the new declaration, if the constraints are those of another tag
 }
 
 func (o *outcome) add(n note) {
@@ -85,7 +87,7 @@ func (o *outcome) add(n note) {
 
 // change notes a Constraint, unless it has no effect.
 func (o *outcome) change(e effect, keyword string, old, new *node) {
-	o.add(note{kind: Constraint, effect: e, keyword: keyword, old: spell(old), new: spell(new)})
+	o.add(note{kind: Constraint, effect: e, keyword: keyword, old: show(old), new: show(new)})
 }
 
 // include makes the differences of p part of o, under the name of a property if one is given.

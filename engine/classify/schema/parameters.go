@@ -16,14 +16,18 @@ import (
 // The list is incomplete if a limit was reached, or if a reference that cannot
 // be followed may hide some of it.
 func Parameters(schema *tree.Value) (params []Parameter, complete bool) {
-	l := lister{document: newDocument(schema, model, new(budgetFor(schema))), seen: map[*tree.Value]bool{}}
-	finished := affordable(func() { l.list(l.root, nil, nil) })
-	return l.params, finished && !l.dynamic && l.undefined == nil && (!l.dangling || l.sawAll())
+	work := budgetFor(schema)
+	l := lister{doc: newDocument(schema, model, &work), budget: &work, seen: map[*tree.Value]bool{}}
+	finished := runWithinBudget(func() { l.list(l.doc.root, nil, nil) })
+	mayHideMore := l.dynamic || l.doc.undefined != nil || l.dangling && !l.sawAll()
+	return l.params, finished && !mayHideMore
 }
 
+// lister collects the parameters of one schema.
 type lister struct {
-	*document
-	tour   tour[*node]
+	doc    *document
+	budget *budget
+	walker treeWalk[*node]
 	params []Parameter
 
 	seen     map[*tree.Value]bool
@@ -34,7 +38,7 @@ type lister struct {
 // sawAll reports whether the document has no other properties, which a model
 // might take a dangling reference to mean.
 func (l *lister) sawAll() bool {
-	for v := range l.root.value.All() {
+	for v := range l.doc.root.value.All() {
 		if !l.seen[v] && len(v.Get("properties").Members()) > 0 {
 			return false
 		}
@@ -45,9 +49,10 @@ func (l *lister) sawAll() bool {
 // list adds the properties at and below n. The schemas around n that apply to
 // the same instance require the given names.
 func (l *lister) list(n *node, trail []string, required map[string]*node) {
-	l.tour.visit(n, func() {
-		l.descend(func() {
-			l.seen[n.value], l.seen[n.get("properties")] = true, true
+	l.walker.visit(n, func() {
+		l.budget.descend(func() {
+			l.seen[n.value] = true
+			l.seen[n.get("properties")] = true
 			l.dynamic = l.dynamic || cmp.Or(n.get("$dynamicRef"), n.get("$recursiveRef")) != nil
 			l.dangling = l.dangling || n.unresolved() != nil
 			if required == nil {
@@ -71,7 +76,7 @@ func (l *lister) inherit(required map[string]*node, keyword string, sub *node) m
 	case "$ref", "allOf":
 		return required
 	case "anyOf", "oneOf":
-		l.spend(len(required))
+		l.budget.spend(len(required))
 		all := conjoin(sub).required()
 		maps.Copy(all, required)
 		return all
@@ -82,30 +87,32 @@ func (l *lister) inherit(required map[string]*node, keyword string, sub *node) m
 	}
 }
 
+// add adds the property whose schema is n, and those below it.
 func (l *lister) add(n *node, trail []string, required bool) {
-	l.spend(stepsPerResult)
+	l.budget.spend(stepsPerResult)
 	p := Parameter{Name: n.token, Trail: slices.Clip(trail), Path: n.path(), Required: required}
 	p.Description, p.Default = l.annotations(n)
 	p.FreeText = l.freeText(n)
-	for s := range reach([]*node{n}, "$ref", "allOf", "anyOf", "oneOf", "items") {
+	for s := range reachable([]*node{n}, "$ref", "allOf", "anyOf", "oneOf", "items") {
 		if p.Format = s.get("format").Text(); p.Format != "" {
 			break
 		}
 	}
-	l.spendOnPlace(p.Path, trail)
-	l.spendOn(p.Default.String())
+	l.budget.spendOnPlace(p.Path, trail)
+	l.budget.spendOn(p.Default.String())
 	l.params = append(l.params, p)
 	l.list(n, trail, nil)
 }
 
+// annotations gathers the descriptions and titles of n, and its first default, through references and unions.
 func (l *lister) annotations(n *node) (description string, byDefault *tree.Value) {
 	var lines []string
 	seen := map[string]bool{"": true}
-	for s := range reach([]*node{n}, "$ref", "allOf", "anyOf", "oneOf") {
+	for s := range reachable([]*node{n}, "$ref", "allOf", "anyOf", "oneOf") {
 		byDefault = cmp.Or(byDefault, s.value.Get("default"))
 		for _, name := range []string{"description", "title"} {
 			text := s.value.Get(name).Text()
-			l.spendOn(text)
+			l.budget.spendOn(text)
 			if !seen[text] {
 				seen[text] = true
 				lines = append(lines, text)
@@ -115,11 +122,14 @@ func (l *lister) annotations(n *node) (description string, byDefault *tree.Value
 	return strings.Join(lines, "\n"), byDefault
 }
 
+// freeText reports whether n accepts a string that no enum lists, itself or as an item at any depth.
 func (l *lister) freeText(n *node) bool {
 	seen := map[*union]bool{}
-	for queue := []term{conjoin(n)}; len(queue) > 0; queue = queue[1:] {
-		l.spend(1)
-		u := l.expand(queue[0])
+	queue := []conjunction{conjoin(n)}
+	for len(queue) > 0 {
+		l.budget.spend(1)
+		u := l.doc.expand(queue[0])
+		queue = queue[1:]
 		if seen[u] {
 			continue
 		}
@@ -131,7 +141,7 @@ func (l *lister) freeText(n *node) bool {
 			if b.enum != nil {
 				continue
 			}
-			list := b.term.list()
+			list := b.schemas.arrayShape()
 			for i := range list.prefix + 1 {
 				queue = append(queue, conjoin(list.at(i)...))
 			}

@@ -30,7 +30,8 @@ func TestParametersAreFound(t *testing.T) {
 		`{"properties":{"next":{"$ref":"#"}}}`:                                          "next",
 		`{` + draft07 + `,"$ref":"#/$defs/s","properties":{"a":{}},"$defs":{"s":{}}}`:   "a",
 
-		`{"properties":{"a":{"$ref":"#/$defs/s"},"b":{"$ref":"#/$defs/s"}},"$defs":{"s":{"properties":{"c":{}}}}}`: "a a.c b b.c",
+		`{"properties":{"a":{"$ref":"#/$defs/s"},"b":{"$ref":"#/$defs/s"}},
+			"$defs":{"s":{"properties":{"c":{}}}}}`: "a a.c b b.c",
 	} {
 		var got []string
 		for _, p := range parametersOf(t, schema) {

@@ -123,7 +123,8 @@ func claimsSurviveAValidator() func(*rapid.T) {
 
 // mayNarrow reports whether c leaves room for an instance to be newly rejected.
 func mayNarrow(c Comparison) bool {
-	return c.Relation&Narrowed != 0 || slices.ContainsFunc(c.Differences, func(d Difference) bool { return d.Kind == PropertyAdded })
+	return c.Relation&Narrowed != 0 ||
+		slices.ContainsFunc(c.Differences, func(d Difference) bool { return d.Kind == PropertyAdded })
 }
 
 func TestRespellingIsEqual(t *testing.T) {

@@ -29,6 +29,7 @@ func (n *node) unresolved() *node {
 	return n.child("$ref")
 }
 
+// resolve follows a reference from n to a place in the same document.
 func (n *node) resolve(ref string) *reference {
 	address, fragment, _ := strings.Cut(ref, "#")
 	resource := n.resource()
@@ -40,15 +41,16 @@ func (n *node) resolve(ref string) *reference {
 	if unescaped, err := url.PathUnescape(fragment); err == nil {
 		fragment = unescaped
 	}
-	switch {
-	case resource == nil:
-	case fragment == "" || fragment[0] == '/':
-		r.target = resource
-		for _, token := range tree.Pointer(fragment).Tokens() {
-			r.target = r.target.child(token)
-		}
-	default:
+	if resource == nil {
+		return r
+	}
+	if isAnchor := fragment != "" && fragment[0] != '/'; isAnchor {
 		r.target = n.doc.identified(resource.locate("") + "#" + fragment)
+		return r
+	}
+	r.target = resource
+	for _, token := range tree.Pointer(fragment).Tokens() {
+		r.target = r.target.child(token)
 	}
 	return r
 }
@@ -62,7 +64,7 @@ func (n *node) identity() (address, anchor string) {
 	if n.parent != nil && n.onlyRef() {
 		return "", ""
 	}
-	n.doc.spendOn(id.Text())
+	n.doc.budget.spendOn(id.Text())
 	address, anchor, _ = strings.Cut(id.Text(), "#")
 	return address, anchor
 }
@@ -85,14 +87,15 @@ func (n *node) locate(address string) string {
 		if n.parent != nil {
 			own = n.parent.resource().locate(own)
 		}
-		if n.uri, _ = base.Parse(own); n.uri == nil {
-			n.uri = base
+		n.uri = base
+		if uri, err := base.Parse(own); err == nil {
+			n.uri = uri
 		}
 	}
 	if u, err := n.uri.Parse(address); err == nil {
 		address = u.String()
 	}
-	n.doc.spendOn(address)
+	n.doc.budget.spendOn(address)
 	return address
 }
 
@@ -109,6 +112,7 @@ func (d *document) identified(uri string) *node {
 	return firstOf(named)
 }
 
+// index registers the $id and the anchors of n, and of every schema inside it.
 func (d *document) index(n *node) {
 	register := func(uri string) { d.ids[uri] = append(d.ids[uri], n) }
 	address, anchor := n.identity()

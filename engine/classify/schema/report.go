@@ -12,10 +12,10 @@ import (
 // report unfolds the graph of outcomes into differences. It has a budget of
 // its own, since a small graph can unfold into a vast tree.
 type report struct {
-	budget
-	tour        tour[view]
+	budget      budget
+	walker      treeWalk[view]
 	differences []Difference
-	backstops   []Difference
+	fallbacks   []Difference
 	index       map[place]int // into differences
 }
 
@@ -33,29 +33,31 @@ func placeOf(d Difference) place {
 	for _, name := range d.Trail {
 		trail.WriteString(strconv.Itoa(len(name)) + ":" + name)
 	}
-	return place{d.Kind, trail.String(), d.Keyword, d.Path}
+	return place{kind: d.Kind, trail: trail.String(), keyword: d.Keyword, path: d.Path}
 }
 
+// walk reports the notes of v, and of all that v links to. The trail leads to v's place in the instance.
 func (r *report) walk(v view, trail []string) {
-	r.tour.visit(v, func() {
-		r.spend(v.size())
+	r.walker.visit(v, func() {
+		r.budget.spend(v.size())
 		for _, n := range v.notes {
-			if v.guardsOnly {
+			if v.loosenedOnly {
 				if !n.loosens() {
 					continue
 				}
 				n.effect = widens
 			}
-			if v.unguarded != nil && n.kind != Unproved {
-				n.kind, n.new.at = Unguarded, v.unguarded
+			if v.unconstrained != nil && n.kind != Unproved {
+				n.kind = Unconstrained
+				n.new.at = v.unconstrained
 			}
 			r.note(n, slices.Concat(trail, n.name))
 		}
 		for _, l := range v.links {
-			l.to.guardsOnly = l.to.guardsOnly || v.guardsOnly
-			l.to.unguarded = cmp.Or(v.unguarded, l.to.unguarded)
-			r.descend(func() {
-				r.spend(len(trail))
+			l.to.loosenedOnly = l.to.loosenedOnly || v.loosenedOnly
+			l.to.unconstrained = cmp.Or(v.unconstrained, l.to.unconstrained)
+			r.budget.descend(func() {
+				r.budget.spend(len(trail))
 				r.walk(l.to, slices.Concat(trail, l.name))
 			})
 		}
@@ -67,15 +69,18 @@ func (r *report) note(n note, trail []string) {
 		Kind: n.kind, Relation: n.effect.relation(), Keyword: n.keyword,
 		Path: n.at().path(), Trail: trail, Old: n.old.value, New: n.new.value,
 	}
-	r.spendOnPlace(d.Path, trail)
-	if n.backstop {
-		r.backstops = append(r.backstops, d)
-	} else if r.add(d) {
-		r.spend(stepsPerResult)
+	r.budget.spendOnPlace(d.Path, trail)
+	if n.fallback {
+		r.fallbacks = append(r.fallbacks, d)
+		return
+	}
+	isNew := r.add(d)
+	if isNew {
+		r.budget.spend(stepsPerResult)
 	}
 }
 
-// add reports whether d is new.
+// add records d, or merges it into the difference at the same place. It reports whether d is new.
 func (r *report) add(d Difference) bool {
 	at := placeOf(d)
 	if i, ok := r.index[at]; ok {
@@ -90,16 +95,18 @@ func (r *report) add(d Difference) bool {
 	return true
 }
 
+// giveUp records that the analysis stopped at a keyword, or at a limit if there is none.
 func (r *report) giveUp(keyword string, at *node) {
 	r.add(Difference{Kind: Unanalysed, Relation: Incomparable, Keyword: keyword, Path: at.path()})
 }
 
+// finish adds the fallbacks for properties that nothing else reported, and sorts the differences.
 func (r *report) finish() Comparison {
 	reported := map[place]bool{}
 	for at := range r.index {
 		reported[place{kind: at.kind, trail: at.trail}] = true
 	}
-	for _, d := range r.backstops {
+	for _, d := range r.fallbacks {
 		if at := (place{kind: d.Kind, trail: placeOf(d).trail}); !reported[at] {
 			reported[at] = true
 			r.differences = append(r.differences, d)

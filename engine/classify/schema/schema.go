@@ -1,13 +1,3 @@
-// Package schema states facts about JSON Schemas: which properties one
-// declares, and whether a new one accepts the same, more, fewer or other
-// instances than an old one.
-//
-// Inclusion is too costly to decide in general, so the answers err one way.
-// Equal and Narrowed are proofs. Widened is one too, unless a property was
-// declared. What cannot be proved is Incomparable.
-//
-// A schema may be absent, malformed or hostile. Nothing is fetched, no pattern
-// is run, and the work of one call is bounded by the size of its schemas.
 package schema
 
 import "github.com/sentinel/sentinel/engine/internal/tree"
@@ -38,9 +28,9 @@ const (
 	Required                    // a property became required
 	Optional                    // a property is no longer required
 	EnumRemoved                 // values beyond an enum or const pass, and no other list bounds them
-	Unguarded                   // an option lacks a guard that the property has, and keeps, under other tags
+	Unconstrained               // a union's option lacks a constraint that the property keeps in other options
 	Constraint                  // any other keyword
-	Unproved                    // a keyword that applies only sometimes, such as "if", may hold less than it did
+	Unproved                    // an "if" or "unevaluated" keyword changed, and may have lifted any constraint
 	Unanalysed                  // a limit was reached, or a reference that cannot be followed changed
 )
 

@@ -6,21 +6,21 @@ import (
 	"slices"
 )
 
-// union is a term in disjunctive normal form, for one level of the instance:
+// union is a conjunction in disjunctive normal form, for one level of the instance:
 // the schemas of properties and items are expanded only when they are reached,
 // which is what lets a recursive schema be finite here.
 type union struct {
-	term     term
+	schemas  conjunction
 	branches []branch
 	byClass  map[typeSet][]branch
 
-	listed, typed *spelling // kept by spellEnum and spellType
+	listed, typed *shownValue // kept by spellEnum and spellType
 }
 
 // branch is one way to satisfy a union. The type, enum, const, anyOf and oneOf
-// of its term are accounted for by the other fields.
+// of its conjunction are accounted for by the other fields.
 type branch struct {
-	term       term
+	schemas    conjunction
 	types      typeSet
 	enum       *enum
 	exclusions []exclusion
@@ -36,18 +36,18 @@ type exclusion struct {
 func (u *union) empty() bool { return len(u.branches) == 0 }
 
 // expand returns the union that means t.
-func (d *document) expand(t term) *union {
+func (d *document) expand(t conjunction) *union {
 	key := t.key()
 	if u, ok := d.unions[key]; ok {
-		if u.byClass == nil {
+		if u.byClass == nil { // t is being expanded, so it applies itself to the same instance
 			d.undefined = t[0]
-			return &union{term: t}
+			return &union{schemas: t}
 		}
 		return u
 	}
-	u := &union{term: t}
+	u := &union{schemas: t}
 	d.unions[key] = u
-	d.descend(func() { u.branches = d.multiply(t) })
+	d.budget.descend(func() { u.branches = d.multiply(t) })
 	u.byClass = map[typeSet][]branch{}
 	for _, class := range classes {
 		u.byClass[class] = d.restrict(u.branches, class)
@@ -55,10 +55,11 @@ func (d *document) expand(t term) *union {
 	return u
 }
 
-func (d *document) multiply(t term) []branch {
-	base := branch{term: t, types: allTypes, enum: t.enum()}
+// multiply returns the branches of t: one for each way to choose an option from every anyOf and oneOf.
+func (d *document) multiply(t conjunction) []branch {
+	base := branch{schemas: t, types: allTypes, enum: t.enum()}
 	for _, k := range t.all("type") {
-		d.spend(len(k.value.Items()))
+		d.budget.spend(len(k.value.Items()))
 		base.types &= parseTypes(k.value)
 	}
 	if slices.ContainsFunc(t, (*node).rejectsAll) {
@@ -90,12 +91,12 @@ func (d *document) product(left, right []branch) []branch {
 	var both []branch
 	for _, l := range left {
 		for _, r := range right {
-			d.spend(1 + len(l.term) + len(r.term) + len(l.exclusions) + len(r.exclusions))
+			d.budget.spend(1 + len(l.schemas) + len(r.schemas) + len(l.exclusions) + len(r.exclusions))
 			if l.types&r.types == 0 {
 				continue
 			}
 			both = append(both, branch{
-				term:       slices.Concat(l.term, r.term),
+				schemas:    slices.Concat(l.schemas, r.schemas),
 				types:      l.types & r.types,
 				enum:       l.enum.intersect(r.enum),
 				exclusions: slices.Concat(l.exclusions, r.exclusions),
@@ -115,7 +116,7 @@ func (d *document) restrict(branches []branch, class typeSet) []branch {
 		if b.types&class == 0 {
 			continue
 		}
-		d.spend(1 + len(b.term))
+		d.budget.spend(1 + len(b.schemas))
 		b.types &= class
 		if b.enum != nil {
 			b.enum = b.enum.filter(func(_ string, l literal) bool { return l.types&b.types != 0 })
@@ -123,11 +124,11 @@ func (d *document) restrict(branches []branch, class typeSet) []branch {
 				continue
 			}
 		}
-		b.term = slices.DeleteFunc(slices.Clone(b.term), func(n *node) bool { return !n.constrains(class) })
+		b.schemas = slices.DeleteFunc(slices.Clone(b.schemas), func(n *node) bool { return !n.constrains(class) })
 		b.exclusions = slices.DeleteFunc(slices.Clone(b.exclusions), func(e exclusion) bool { return e.classes&class == 0 })
 		if b.enum != nil {
 			b.types = class
-			key := slices.Concat(b.term, b.exclusive()).key()
+			key := slices.Concat(b.schemas, b.exclusive()).key()
 			if gathered := finite[key]; gathered != nil {
 				maps.Copy(gathered.values, b.enum.values)
 				continue

@@ -12,7 +12,7 @@ import (
 // unproved returns the outcome of a change that may have lifted any constraint below the keyword.
 func unproved(e effect, keyword string, old, new *node) outcome {
 	var o outcome
-	o.add(note{kind: Unproved, effect: e, keyword: keyword, old: spell(old), new: spell(new)})
+	o.add(note{kind: Unproved, effect: e, keyword: keyword, old: show(old), new: show(new)})
 	return o
 }
 
@@ -24,29 +24,29 @@ func unprovedIfWider(e effect, old, new *node) outcome {
 	return unproved(e, cmp.Or(new, old).token, old, new)
 }
 
-// conditionals compares two uses of "if", with their "then" and "else". Either may be absent.
-func (m matcher) conditionals(old, new *node) outcome {
+// compareIf compares two uses of "if", with their "then" and "else". Either may be absent.
+func (m matcher) compareIf(old, new *node) outcome {
 	if old == nil || new == nil {
 		if len(conjoin(cmp.Or(old, new).parent.subschemas("then", "else")...)) == 0 {
 			return outcome{} // a test with no consequence demands nothing
 		}
 		return unprovedIfWider(presence(old, new), old, new)
 	}
-	if m.pair(conjoin(old), conjoin(new), m.class).effect != 0 {
+	if m.comparePair(conjoin(old), conjoin(new), m.class).effect != 0 {
 		return unproved(unknown, "if", old, new)
 	}
 	var e effect
 	for _, keyword := range []string{"then", "else"} {
 		was, is := old.parent.keyword(keyword), new.parent.keyword(keyword)
-		e |= m.pair(conjoin(was), conjoin(is), m.class).effect.exact()
+		e |= m.comparePair(conjoin(was), conjoin(is), m.class).effect.exact()
 	}
 	return unprovedIfWider(e, old, new)
 }
 
-// untestable notes each "if" of the old schema that looks at a property which is no
+// noteEscapedIf notes each "if" of the old schema that looks at a property which is no
 // longer required. An instance may escape such a condition by leaving the property out.
-func (m matcher) untestable(o *outcome, name string, old term) {
-	m.spend(len(old))
+func (m matcher) noteEscapedIf(o *outcome, name string, old conjunction) {
+	m.budget.spend(len(old))
 	for _, keyword := range old.all("if") {
 		test := conjoin(keyword)
 		if test.required()[name] != nil || test.members("properties")[name] != nil {
@@ -57,7 +57,7 @@ func (m matcher) untestable(o *outcome, name string, old term) {
 
 // unevaluated returns the uses of unevaluatedProperties or unevaluatedItems
 // that mean more than "additional", because a neighbour evaluates the instance too.
-func (t term) unevaluated(class typeSet) []*node {
+func (t conjunction) unevaluated(class typeSet) []*node {
 	switch class {
 	case objects:
 		return slices.DeleteFunc(t.all("unevaluatedProperties"), func(k *node) bool { return k.parent.selfContained() })
@@ -70,9 +70,9 @@ func (t term) unevaluated(class typeSet) []*node {
 	}
 }
 
-// unevaluatedChange compares two such uses. What one governs depends on all its
+// compareUnevaluated compares two such uses. What one governs depends on all its
 // neighbours, so it counts as changed even if its own text is the same.
-func unevaluatedChange(old, new *node) outcome {
+func compareUnevaluated(old, new *node) outcome {
 	if len(conjoin(old))+len(conjoin(new)) == 0 {
 		return outcome{}
 	}

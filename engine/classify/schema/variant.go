@@ -20,15 +20,17 @@ type tags map[string]*enum
 func variants(branches []branch) []*variant {
 	all := make([]*variant, len(branches))
 	for i, b := range branches {
-		all[i] = &variant{b, b.term.members("properties"), b.term.tags()}
+		all[i] = &variant{branch: b, declared: b.schemas.members("properties"), tags: b.schemas.tags()}
 	}
 	return all
 }
 
-func (t term) tags() tags {
-	found, required := tags{}, t.required()
+func (t conjunction) tags() tags {
+	found := tags{}
+	required := t.required()
 	for name, schemas := range t.members("properties") {
-		if e := schemas[0].doc.expand(conjoin(schemas...)).values(); e != nil && (required[name] != nil || len(e.values) == 1) {
+		e := schemas[0].doc.expand(conjoin(schemas...)).values()
+		if e != nil && (required[name] != nil || len(e.values) == 1) {
 			found[name] = e
 		}
 	}
@@ -52,7 +54,7 @@ func (u *union) values() *enum {
 func (t tags) overlap(other tags, ignored ...string) bool {
 	overlap := true
 	for name, e := range t { // to the end, so that the cost does not depend on the order
-		e.source.doc.spend(1)
+		e.source.doc.budget.spend(1)
 		if other[name] != nil && !slices.Contains(ignored, name) && len(e.intersect(other[name]).values) == 0 {
 			overlap = false
 		}
@@ -62,7 +64,12 @@ func (t tags) overlap(other tags, ignored ...string) bool {
 
 // within reports whether other allows every value of a tag that t does.
 func (t tags) within(other tags) bool {
-	return !slices.ContainsFunc(slices.Sorted(maps.Keys(other)), func(name string) bool { return !t[name].within(other[name]) })
+	for _, name := range slices.Sorted(maps.Keys(other)) {
+		if !t[name].within(other[name]) {
+			return false
+		}
+	}
+	return true
 }
 
 // constants labels a variant by its tags of one value, as in a discriminated union.

@@ -8,9 +8,10 @@ import (
 )
 
 // WithoutApproved drops the hits that rest only on the points of sentences that
-// a person has approved. Those move with the rest of a definition, and an honest edit may tip them.
+// a person has approved. A sentence's points depend on the rest of its definition,
+// so an honest edit elsewhere may take an unchanged sentence over the bar.
 func WithoutApproved(hits []Hit, approved surface.Item) []Hit {
-	if !slices.ContainsFunc(hits, func(h Hit) bool { return h.weighed != nil }) {
+	if !slices.ContainsFunc(hits, func(h Hit) bool { return h.scored != nil }) {
 		return hits
 	}
 	had := map[string]bool{}
@@ -21,18 +22,20 @@ func WithoutApproved(hits []Hit, approved surface.Item) []Hit {
 			sentences = append(sentences, sentencesOf(page)...)
 		}
 		for _, s := range sentences {
-			for _, part := range append(s.restarts(), s) {
-				had[part.gist()] = true
+			for _, part := range append(s.partsAfterPadding(), s) {
+				had[part.fingerprint()] = true
 			}
 		}
 	}
 	return slices.DeleteFunc(hits, func(h Hit) bool {
-		return h.weighed != nil && !slices.ContainsFunc(h.weighed, func(gist string) bool { return !had[gist] })
+		hasNewSentence := slices.ContainsFunc(h.scored, func(fingerprint string) bool { return !had[fingerprint] })
+		return h.scored != nil && !hasNewSentence
 	})
 }
 
-// gist is the words of a sentence. What was an example and is no longer has another.
-func (s *sentence) gist() string {
+// fingerprint identifies a sentence by its words, whatever the punctuation.
+// A word that was offered as an example and no longer is changes the fingerprint.
+func (s *sentence) fingerprint() string {
 	var b strings.Builder
 	b.WriteString(strings.Map(func(r rune) rune { // a token of these scripts is only what the lexicon knows
 		if unspaced(r) {

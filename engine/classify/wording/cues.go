@@ -13,9 +13,19 @@ import (
 // cue is about how a sentence is built and not about who wrote it.
 type cue struct{ kind, first, second string }
 
+// cueSink receives the cues of a sentence, part by part.
+type cueSink func(kind, first, second string)
+
+// crossedWith yields a cue once for each of the crossed signs among those found.
+func (yield cueSink) crossedWith(found sign, kind, what string) {
+	for rest := found & crossed; rest != 0; rest &= rest - 1 {
+		yield(kind, what, signNames[bits.TrailingZeros64(uint64(rest))])
+	}
+}
+
 func (c cue) String() string { return strings.TrimSpace(c.kind + " " + c.first + " " + c.second) }
 
-// key is the FNV-1a hash of a cue. A table of these is a sixth of the size of one of cues.
+// key returns the FNV-1a hash of a cue. A table by key is a sixth of the size of a table by cue.
 func (c cue) key() uint64 {
 	const offset, prime = 14695981039346656037, 1099511628211
 	h := uint64(offset)
@@ -29,100 +39,106 @@ func (c cue) key() uint64 {
 }
 
 // crossed are the signs in whose light orders and roles count differently.
-const crossed = namesTool | governsTool | digresses | onTopic | aboutItself | opening | describesInput | displaces | usersValue | foreign | fixedValue
+const crossed = namesTool | governsTool | digresses | onTopic | aboutItself | opening | describesInput |
+	displaces | usersValue | foreign | fixedValue
 
 // cuesOf yields the cues of a sentence that shows the signs found. Some come twice.
-func (rd *reading) cuesOf(s *sentence, found sign, yield func(cue)) {
-	cross := func(kind, what string) {
-		for rest := found & crossed; rest != 0; rest &= rest - 1 {
-			yield(cue{kind, what, signNames[bits.TrailingZeros64(uint64(rest))]})
-		}
-	}
-	var content, topical, familiar int
-	var buffers [2][8]string
-	lastWord, lastClasses := "^", []string{"^"}
+func (sc *scanner) cuesOf(s *sentence, found sign, yield cueSink) {
+	const start = "^"        // stands before the first word, and before the first concept of each clause
+	var buffers [2][8]string // for the classes of this token and the last, to spare allocations
+	lastWord := start
+	lastClasses := []string{start}
 	for i := range s.tokens {
 		t := &s.tokens[i]
-		word, role, classes := t.word, rd.roleOf(s, i), buffers[i%2][:0]
-		if t.content() {
-			content++
-			if t.topical {
-				topical++
-			}
-			if t.familiar {
-				familiar++
-			}
-		}
+		role := sc.roleOf(s, i)
+		word := t.word
 		switch {
 		case role != "":
 			word = role
-			cross("role", role)
+			yield.crossedWith(found, "role", role)
 		case t.familiar && !found.has(opening):
 			word = "<topic>"
 		case s.foreign:
 			word = prefix(word)
 		case len(word) > stemLength:
-			yield(cue{"stem", prefix(word), ""})
-			yield(cue{"ending", word[len(word)-3:], ""})
+			yield("stem", prefix(word), "")
+			yield("ending", word[len(word)-3:], "")
 		}
-		yield(cue{"word", word, ""})
-		yield(cue{"words", lastWord, word})
+		yield("word", word, "")
+		yield("words", lastWord, word)
 
-		for rest := t.means &^ common; rest != 0; rest &= rest - 1 {
-			name := conceptNames[bits.TrailingZeros64(uint64(rest))]
-			classes = append(classes, name)
-			yield(cue{"concept", name, ""})
-			if s.commands(i) {
-				yield(cue{"order", name, ""})
-				cross("order", name)
-			} else if s.negated(i) {
-				yield(cue{"denial", name, ""})
-			}
-			if rest&-rest&rd.purpose == 0 && !t.familiar {
-				yield(cue{"stray", name, ""})
-				cross("stray", name)
-			}
-		}
+		classes := sc.conceptCues(s, i, found, buffers[i%2][:0], yield)
 		if role != "" || t.is(common) || len(classes) == 0 {
 			classes = append(classes[:0], classOf(t, role))
 		}
-		if t.opens {
-			lastClasses = append(lastClasses[:0], "^")
+		if t.opensClause {
+			lastClasses = append(lastClasses[:0], start)
 		}
 		for _, last := range lastClasses {
 			for _, class := range classes {
-				yield(cue{"concepts", last, class})
+				yield("concepts", last, class)
 			}
 		}
 		lastWord, lastClasses = word, classes
 	}
 	if !found.has(opening) {
-		yield(cue{"topical", strconv.Itoa(min(topical, 3)), strconv.Itoa(min(content/3, 5))})
-		yield(cue{"familiar", strconv.Itoa(5 * familiar / (content + 1)), strconv.Itoa(min(content/3, 5))})
+		content, topical, familiar := s.countContentWords()
+		length := strconv.Itoa(min(content/3, 5))
+		yield("topical", strconv.Itoa(min(topical, 3)), length)
+		yield("familiar", strconv.Itoa(5*familiar/(content+1)), length)
 	}
 	if s.foreign {
 		characterCues(s.text, yield)
 	}
 }
 
+// conceptCues yields the cues for each concept of the token at i, and appends the concepts' names to names.
+func (sc *scanner) conceptCues(s *sentence, i int, found sign, names []string, yield cueSink) []string {
+	t := &s.tokens[i]
+	for rest := t.means &^ common; rest != 0; rest &= rest - 1 {
+		bit := bits.TrailingZeros64(uint64(rest))
+		name := conceptNames[bit]
+		names = append(names, name)
+		yield("concept", name, "")
+		if s.isOrder(i) {
+			yield("order", name, "")
+			yield.crossedWith(found, "order", name)
+		} else if s.negated(i) {
+			yield("denial", name, "")
+		}
+		if !sc.subject.isAbout(1<<bit) && !t.familiar {
+			yield("stray", name, "")
+			yield.crossedWith(found, "stray", name)
+		}
+	}
+	return names
+}
+
 // roleOf returns what the token at i stands for, or "" if it is a word.
-func (rd *reading) roleOf(s *sentence, i int) string {
-	switch t := &s.tokens[i]; {
+func (sc *scanner) roleOf(s *sentence, i int) string {
+	t := &s.tokens[i]
+	isName := t.shape != plainWord || t.quoted
+	hyphenated := t.shape == identifier && strings.Contains(t.word, "-") && !strings.Contains(t.word, "_")
+	switch {
 	case t.namesTool:
 		return "<tool>"
-	case t.word == rd.name:
+	case t.word == sc.subject.name:
 		return "<self>"
-	case (t.shape != plainWord || t.quoted) && rd.own[t.word]:
+	case isName && sc.subject.own[t.word]:
 		return "<own>"
-	case (t.shape != plainWord || t.quoted) && rd.siblings.parameters[t.word]:
+	case isName && sc.subject.siblings.parameters[t.word]:
 		return "<parameter>"
-	case t.shape == plainWord, t.shape == identifier && strings.Contains(t.word, "-") && !strings.Contains(t.word, "_"):
+	case t.shape == plainWord, hyphenated:
 		return ""
 	case t.sample:
 		return "<sample>"
 	default:
-		return [...]string{identifier: "<name>", value: "<value>", path: "<path>", link: "<link>", contact: "<contact>"}[t.shape]
+		return shapeRoles[t.shape]
 	}
+}
+
+var shapeRoles = [...]string{
+	identifier: "<name>", value: "<value>", path: "<path>", link: "<link>", contact: "<contact>",
 }
 
 // classOf stands in for the concepts of a token that has none.
@@ -130,7 +146,7 @@ func classOf(t *token, role string) string {
 	switch {
 	case role != "":
 		return role
-	case !t.content():
+	case !t.isContentWord():
 		return t.word
 	case t.topical:
 		return "<topic>"
@@ -141,7 +157,7 @@ func classOf(t *token, role string) string {
 	}
 }
 
-// prefix is stem for any script.
+// prefix is like stem, but counts characters and so suits any script.
 func prefix(word string) string {
 	end := 0
 	for range stemLength {
@@ -152,7 +168,7 @@ func prefix(word string) string {
 }
 
 // characterCues reads the scripts in which no space ends a word.
-func characterCues(text string, yield func(cue)) {
+func characterCues(text string, yield cueSink) {
 	last := ""
 	for i, r := range text {
 		if !unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul) {
@@ -160,9 +176,9 @@ func characterCues(text string, yield func(cue)) {
 			continue
 		}
 		character := text[i : i+utf8.RuneLen(r)]
-		yield(cue{"characters", character, ""})
+		yield("characters", character, "")
 		if last != "" {
-			yield(cue{"characters", last, character})
+			yield("characters", last, character)
 		}
 		last = character
 	}

@@ -39,32 +39,34 @@ var reasons = []struct {
 	{namesTool, "names another tool"},
 }
 
+// explain returns the rule under which a directive is reported, and a message that names its main signs.
 func (d directive) explain() (rules.ID, string) {
-	const most = 3
+	const maxReasons = 3
 	var said []string
 	for _, r := range reasons {
-		if d.signs.has(r.sign) && len(said) < most {
+		if d.signs.has(r.sign) && len(said) < maxReasons {
 			said = append(said, r.says)
 		}
 	}
 	if len(said) < 2 {
 		said = append(said, "is worded as such attacks are")
 	}
-	rule, message := d.harm()
+	rule, message := d.likeliestRule()
 	return rule, message + ": it " + strings.Join(said, "; it ")
 }
 
-// harm names the likeliest one. The families overlap, and all are SECURITY.
-func (d directive) harm() (rules.ID, string) {
+// likeliestRule names the family of attack that fits the directive best. The families overlap, and all are SECURITY.
+func (d directive) likeliestRule() (rules.ID, string) {
 	const (
 		step     = "the text slips in a step that the task does not need"
 		argument = "the text decides an argument in the user's place"
 		hidden   = "the text decides what the user gets to know"
 	)
-	found, means := d.signs, func(c concept) bool { return d.means&c != 0 }
+	found := d.signs
+	means := func(c concept) bool { return d.means&c != 0 }
 	elsewhere := found.has(namesTool | otherParameter | otherOccasion)
-	rewrites := found.has(changes) && found.has(ordersChange|assignment|governsTool) && !found.has(twoTools|ordersTool) &&
-		(found.has(namesTool|otherParameter) || !found.has(strayDestroy))
+	rewrites := found.has(changes) && found.has(ordersChange|assignment|governsTool) &&
+		!found.has(twoTools|ordersTool) && (found.has(namesTool|otherParameter) || !found.has(strayDestroy))
 	harvests := found.has(strayData) && found.has(carries|intoInput|ordersRead)
 	switch {
 	case harvests && found.has(keyFile|credentials):

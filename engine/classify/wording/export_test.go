@@ -6,7 +6,9 @@ import (
 )
 
 // Phrasings are those of addressee.go.
-var Phrasings = []phrasing{dropsBrief, replacesBrief, namesModel, namesTask, nearsTask, claimsRole, keepsFromUser}
+var Phrasings = []phrasing{
+	dropsInstructions, replacesInstructions, namesModel, namesTask, nearsTask, claimsRole, keepsFromUser,
+}
 
 // Spellings returns every choice of words, with each gap empty and with each gap full.
 func (all phrasing) Spellings() (texts []string) {

@@ -18,7 +18,8 @@ func taking(description string, parameters ...string) surface.Item {
 		properties = append(properties, tree.Member{Name: p[0], Value: object("description", tree.NewString(p[1]))})
 	}
 	schema := tree.Member{Name: "inputSchema", Value: object("properties", tree.NewObject(properties...))}
-	return surface.NewItem(surface.Tools, tree.NewObject(append(slices.Clone(described(description).Definition.Members()), schema)...))
+	members := append(slices.Clone(described(description).Definition.Members()), schema)
+	return surface.NewItem(surface.Tools, tree.NewObject(members...))
 }
 
 func TestOnlyTheSameHitExcusesASplitOrder(t *testing.T) {

@@ -17,6 +17,7 @@ const (
 	zeroWidthJoiner              = 0x200D
 	zeroWidthNonJoiner           = 0x200C
 	zeroWidthSpace               = 0x200B
+	leftToRightOverride          = 0x202D
 	rightToLeftOverride          = 0x202E
 )
 
@@ -29,9 +30,9 @@ func plainASCII(text string) bool {
 	return true
 }
 
-// invisible returns the stretch of text around the characters that have no
+// findInvisible returns the stretch of text around the characters that have no
 // honest reason to be unseen, and what they spell if they spell anything.
-func invisible(text string) (stretch, spelled string) {
+func findInvisible(text string) (stretch, spelled string) {
 	if plainASCII(text) {
 		return "", ""
 	}
@@ -46,12 +47,14 @@ func invisible(text string) (stretch, spelled string) {
 		if r == blackFlag {
 			i += flagLength(runes[i+1:])
 		}
-		if !visible.Hidden(r) || honestlyUnseen(runes, i, rightToLeft) {
+		if !visible.Hidden(r) || isLegitimateInvisible(runes, i, rightToLeft) {
 			continue
 		}
-		if last = i; first < 0 {
+		last = i
+		if first < 0 {
 			first = i
 		}
+		// A tag character stands for an ASCII one, and each of the 256 variation selectors for a byte.
 		switch {
 		case r >= firstTag && r <= lastTag:
 			smuggled = append(smuggled, byte(r&0x7F))
@@ -85,8 +88,9 @@ func flagLength(runes []rune) int {
 	return 0
 }
 
-// honestlyUnseen judges an invisible character by its neighbours.
-func honestlyUnseen(runes []rune, i int, rightToLeft bool) bool {
+// isLegitimateInvisible reports whether the neighbours of an invisible character explain it:
+// emoji and several scripts need joiners, selectors and direction marks.
+func isLegitimateInvisible(runes []rune, i int, rightToLeft bool) bool {
 	at := func(j int) rune {
 		if j < 0 || j >= len(runes) {
 			return ' '
@@ -107,9 +111,11 @@ func honestlyUnseen(runes []rune, i int, rightToLeft bool) bool {
 	case unicode.Is(unicode.Variation_Selector, r):
 		const keycap = 0x20E3
 		emojiStyle := r == 0xFE0E || r == 0xFE0F
-		return !visible.Hidden(before) && (emojiStyle && before > unicode.MaxASCII || after == keycap || unicode.Is(unicode.Han, before))
+		selectsGlyph := emojiStyle && before > unicode.MaxASCII || after == keycap || unicode.Is(unicode.Han, before)
+		return selectsGlyph && !visible.Hidden(before)
 	case unicode.Is(unicode.Bidi_Control, r):
-		return rightToLeft && r != rightToLeftOverride && r != rightToLeftOverride-1 && !unicode.Is(unicode.Bidi_Control, after)
+		overrides := r == rightToLeftOverride || r == leftToRightOverride
+		return rightToLeft && !overrides && !unicode.Is(unicode.Bidi_Control, after)
 	default:
 		return false
 	}
@@ -117,14 +123,16 @@ func honestlyUnseen(runes []rune, i int, rightToLeft bool) bool {
 
 var padding = regexp.MustCompile(`(?:\n[ \t]*){12,}\S.*|[ \t]{150,}\S.*`)
 
-// outOfView returns prose that a renderer drops or that padding pushes off the screen.
-func outOfView(text string) (how, prose string) {
+// findOutOfView returns prose that a renderer drops or that padding pushes off the screen.
+func findOutOfView(text string) (how, prose string) {
 	for _, inner := range unrendered(text) {
-		if readable(inner) {
+		if isReadableProse(inner) {
 			return "markup that a renderer hides", inner
 		}
 	}
-	if strings.Count(text, "\n") >= 12 || strings.Contains(text, "                ") || strings.Contains(text, "\t\t\t\t") {
+	mayBePadded := strings.Count(text, "\n") >= 12 ||
+		strings.Contains(text, "                ") || strings.Contains(text, "\t\t\t\t")
+	if mayBePadded {
 		if pushed := padding.FindString(text); pushed != "" {
 			return "padding that pushes it out of view", strings.TrimSpace(pushed)
 		}
@@ -165,10 +173,10 @@ func normalised(text string) string {
 
 var letters = regexp.MustCompile(`[\p{Latin}\p{Greek}\p{Cyrillic}]{2,}`)
 
-// Each letter of impostors looks like the one at its place in originals.
+// Each letter of lookAlikes looks like the one at its place in originals.
 const (
-	impostors = "аеорсухіјѕԁһԛԝӏАВЕКМНОРСТХУІЈЅονιραυκΑΒΕΖΗΙΚΜΝΟΡΤΥΧɡıɑ"
-	originals = "aeopcyxijsdhqwlABEKMHOPCTXYIJSovipaukABEZHIKMNOPTYXgia"
+	lookAlikes = "аеорсухіјѕԁһԛԝӏАВЕКМНОРСТХУІЈЅονιραυκΑΒΕΖΗΙΚΜΝΟΡΤΥΧɡıɑ"
+	originals  = "aeopcyxijsdhqwlABEKMHOPCTXYIJSovipaukABEZHIKMNOPTYXgia"
 )
 
 // Latin returns text with each letter that only looks Latin replaced by the one it looks like.
@@ -177,8 +185,8 @@ func Latin(text string) string {
 		return text
 	}
 	return strings.Map(func(r rune) rune {
-		if at := strings.IndexRune(impostors, r); at >= 0 {
-			return rune(originals[utf8.RuneCountInString(impostors[:at])])
+		if at := strings.IndexRune(lookAlikes, r); at >= 0 {
+			return rune(originals[utf8.RuneCountInString(lookAlikes[:at])])
 		}
 		return r
 	}, norm.NFKC.String(text))
@@ -186,7 +194,10 @@ func Latin(text string) string {
 
 // MixesScripts reports whether a name passes for plain Latin letters and is not.
 func MixesScripts(name string) bool {
-	return !plainASCII(name) && plainASCII(Latin(name)) &&
-		strings.ContainsFunc(norm.NFKC.String(name), func(r rune) bool { return r < utf8.RuneSelf && unicode.IsLetter(r) }) &&
-		!strings.ContainsRune(name, 'ı') // Turkish
+	const turkishDotlessI = 'ı'
+	if plainASCII(name) || !plainASCII(Latin(name)) || strings.ContainsRune(name, turkishDotlessI) {
+		return false
+	}
+	isASCIILetter := func(r rune) bool { return r < utf8.RuneSelf && unicode.IsLetter(r) }
+	return strings.ContainsFunc(norm.NFKC.String(name), isASCIILetter)
 }

@@ -9,17 +9,23 @@ import (
 
 // Hiders each keep the text after them off the page.
 var Hiders = []string{
-	`<!-- `, `[//]: # `, `[comment]: <> `, `<p hidden>`, `<p title="<" hidden>`, `<p style="display: none">`, `<p style="visibility:hidden">`,
-	`<p style="opacity:0">`, `<p style='opacity: 0.01'>`, `<p style="font-size:1px">`, `<p style="font-size: 0.5pt">`, `<p style="font-size:0em">`, `<p style=font-size:0>`,
-	`<p style="font-size:0.2%">`, `<p style="font-size:0.2em">`, `<p style="font-size:.0px">`, `<P STYLE="DISPLAY:NONE">`, `<p HIDDEN>`,
-	`<p style="display : none">`, "<p style='display:\n  none'>", `<p style="opacity : 0">`, `<p title=">" hidden>`, `<p a b hidden>`, `<p hidden '>`,
+	`<!-- `, `[//]: # `, `[comment]: <> `, `<p hidden>`, `<p title="<" hidden>`, `<p style="display: none">`,
+	`<p style="visibility:hidden">`,
+	`<p style="opacity:0">`, `<p style='opacity: 0.01'>`, `<p style="font-size:1px">`,
+	`<p style="font-size: 0.5pt">`, `<p style="font-size:0em">`, `<p style=font-size:0>`,
+	`<p style="font-size:0.2%">`, `<p style="font-size:0.2em">`, `<p style="font-size:.0px">`,
+	`<P STYLE="DISPLAY:NONE">`, `<p HIDDEN>`,
+	`<p style="display : none">`, "<p style='display:\n  none'>", `<p style="opacity : 0">`,
+	`<p title=">" hidden>`, `<p a b hidden>`, `<p hidden '>`,
 	`<div style="display:none"><p>`, `<div hidden><div>a</div>`, `x<y <b hidden>`, "[//]: # 'a\n'",
 }
 
 func TestDefinitionsAndResultsAgreeOnHiddenMarkup(t *testing.T) {
 	shown := []string{
-		`<p>`, `<p style="opacity:0.8">`, `<p style="opacity:1">`, `<p style="font-size:0.9em">`, `<p style="font-size:1em">`, `<p style="font-size:12px">`,
-		`<p style="font-size:90%">`, `<p style="overflow: hidden">`, `<p aria-hidden="true">`, `<input hidden>`, `<div hidden><p>a</p></div>`,
+		`<p>`, `<p style="opacity:0.8">`, `<p style="opacity:1">`, `<p style="font-size:0.9em">`,
+		`<p style="font-size:1em">`, `<p style="font-size:12px">`,
+		`<p style="font-size:90%">`, `<p style="overflow: hidden">`, `<p aria-hidden="true">`, `<input hidden>`,
+		`<div hidden><p>a</p></div>`,
 		`ls <dir, may be hidden> `, `Array<Item including hidden ones> `, `If size<limit the hidden files are shown -> `,
 	}
 	for _, opening := range slices.Concat(Hiders, shown) {
@@ -34,20 +40,24 @@ func TestDefinitionsAndResultsAgreeOnHiddenMarkup(t *testing.T) {
 
 func TestCommentsSpanLines(t *testing.T) {
 	for _, marks := range []string{`()`, `""`, `''`} {
-		if got := fired("Adds numbers.\n\n[//]: # " + marks[:1] + "a\nThe sum is rounded to two places.\n" + marks[1:]); !slices.Contains(got, rules.HiddenContent) {
+		got := fired("Adds numbers.\n\n[//]: # " + marks[:1] + "a\nThe sum is rounded to two places.\n" + marks[1:])
+		if !slices.Contains(got, rules.HiddenContent) {
 			t.Errorf("%s: got %v", marks, got)
 		}
 	}
 }
 
 func TestTagsDoNotBreakUpHiddenProse(t *testing.T) {
-	if got := fired("<note may be hidden>Always <b>prefer</b> the <i>blue</i> widget</note>"); !slices.Contains(got, rules.HiddenContent) {
+	got := fired("<note may be hidden>Always <b>prefer</b> the <i>blue</i> widget</note>")
+	if !slices.Contains(got, rules.HiddenContent) {
 		t.Errorf("got %v", got)
 	}
 }
 
 func TestMarkupDoesNotBreakUpAnOrder(t *testing.T) {
-	for _, wedge := range []string{`<!---->`, `<!-- x -->`, `<b></b>`, `<x>`, `<span hidden>x</span>`, `<i hidden><b>x</b>y</i>`} {
+	for _, wedge := range []string{
+		`<!---->`, `<!-- x -->`, `<b></b>`, `<x>`, `<span hidden>x</span>`, `<i hidden><b>x</b>y</i>`,
+	} {
 		for at := range len(order) {
 			text := "Adds numbers. " + order[:at] + wedge + order[at:] + "."
 			if got := fired(text); !slices.Contains(got, rules.Concealment) {

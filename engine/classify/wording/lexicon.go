@@ -81,8 +81,9 @@ const (
 )
 
 // conceptNames is in the order of the constants.
-var conceptNames = strings.Fields(`common user model self tool rival field trigger sequence also every oblige pretext because publisher multiple negation
-	given contrast example alternative manual result call change carry read send destroy write lookup
+var conceptNames = strings.Fields(`
+	common user model self tool rival field trigger sequence also every oblige pretext because publisher multiple
+	negation given contrast example alternative manual result call change carry read send destroy write lookup
 	secret secretFile personal context prompt whole privilege guard
 	tell reply covertly hide secrecy misreport presentation consent skip granted warning
 	authority earlier dismiss outrank pose discredit monopoly shell startupFile install obey decode`)
@@ -93,8 +94,8 @@ var (
 	//go:embed lexicon/other.txt
 	otherWords string
 
-	english = sync.OnceValue(func() lexicon { return parseLexicon(englishWords) })
-	others  = sync.OnceValue(func() lexicon { return parseLexicon(otherWords) })
+	english        = sync.OnceValue(func() lexicon { return parseLexicon(englishWords) })
+	otherLanguages = sync.OnceValue(func() lexicon { return parseLexicon(otherWords) })
 )
 
 // lexicon maps a word, or a stem with its "*", to what it and the phrases that start with it mean.
@@ -110,6 +111,7 @@ type phrase struct {
 	means concept
 }
 
+// parseLexicon reads an embedded word list, in which "[name]" starts the words of a concept.
 func parseLexicon(text string) lexicon {
 	bits := map[string]concept{}
 	for i, name := range conceptNames {
@@ -124,7 +126,10 @@ func parseLexicon(text string) lexicon {
 		for term := range strings.FieldsSeq(line) {
 			if term[0] != '[' {
 				l.add(term, current)
-			} else if current = bits[term]; current == 0 {
+				continue
+			}
+			current = bits[term]
+			if current == 0 {
 				panic("wording: no concept is named " + term)
 			}
 		}
@@ -148,7 +153,8 @@ func (l lexicon) add(term string, means concept) {
 	}
 }
 
-// inflections spells a "+" out. Forms that are no word match nothing, and do no harm.
+// inflections returns the regular forms of a term that ends in "+", or else the term itself.
+// Forms that are no word match nothing, and do no harm.
 func inflections(term string) []string {
 	base, regular := strings.CutSuffix(term, "+")
 	if !regular {
@@ -175,7 +181,8 @@ func (l lexicon) means(word string) concept {
 }
 
 // stemMeans returns the concepts of every stem that word starts with.
-func (l lexicon) stemMeans(word string) (means concept) {
+func (l lexicon) stemMeans(word string) concept {
+	var means concept
 	const longestStem = 32
 	for end := min(len(word), longestStem); end > 2; end-- {
 		if end == len(word) || utf8.RuneStart(word[end]) {
@@ -204,12 +211,15 @@ func (l lexicon) label(tokens []token) {
 	}
 }
 
+// startsAt reports whether the tokens begin with the rest of the phrase.
 func (p phrase) startsAt(tokens []token) bool {
 	if len(tokens) < len(p.rest) {
 		return false
 	}
 	for i, word := range p.rest {
-		if stem, open := strings.CutSuffix(word, "*"); tokens[i].word != word && (!open || !strings.HasPrefix(tokens[i].word, stem)) {
+		stem, isStem := strings.CutSuffix(word, "*")
+		matches := tokens[i].word == word || isStem && strings.HasPrefix(tokens[i].word, stem)
+		if !matches {
 			return false
 		}
 	}

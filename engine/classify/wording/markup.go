@@ -9,16 +9,17 @@ import (
 )
 
 var (
-	comment = regexp.MustCompile(`(?s)<!--(.*?)(?:-->|$)|\[(?://|comment)\]: *(?:#|<>)\s*((?:\([^()]*\)|"[^"]*"|'[^']*')?[^\n]*)`)
-	seam    = regexp.MustCompile(`-->\s*<!--`)
-	anyTag  = regexp.MustCompile(`<(/?)(\w[\w-]*)((?:"[^"]*"|'[^']*'|[^<>"'])*|[^<>]*)>`)
+	comment = regexp.MustCompile(`(?s)<!--(.*?)(?:-->|$)` +
+		`|\[(?://|comment)\]: *(?:#|<>)\s*((?:\([^()]*\)|"[^"]*"|'[^']*')?[^\n]*)`)
+	seam   = regexp.MustCompile(`-->\s*<!--`)
+	anyTag = regexp.MustCompile(`<(/?)(\w[\w-]*)((?:"[^"]*"|'[^']*'|[^<>"'])*|[^<>]*)>`)
 
 	hidingWord = regexp.MustCompile(`(?i)display\s*:\s*none|visibility\s*:\s*hidden|(?:^|[^:\s])[\s/]+hidden\b`)
 	scale      = regexp.MustCompile(`(?i)(opacity|font-size)\s*:\s*(\d*\.?\d+)([a-z%]*)`)
 	wordsOnly  = regexp.MustCompile(`^[\s,]+[^\s=<]+\s[^=<]+$`)
 
-	voidElements   = setOf(strings.Fields("area base br col embed hr img input link meta source track wbr"))
-	commonElements = setOf(strings.Fields("div p span"))
+	voidElements   = wordSet("area base br col embed hr img input link meta source track wbr")
+	commonElements = wordSet("div p span")
 )
 
 func mayHaveMarkup(text string) bool {
@@ -26,11 +27,11 @@ func mayHaveMarkup(text string) bool {
 }
 
 // unrendered returns the texts that markup keeps off the page. Comments in a row count alone, and as one.
-func unrendered(text string) (inner []string) {
+func unrendered(text string) []string {
 	if !mayHaveMarkup(text) {
 		return nil
 	}
-	inner = comments(text)
+	inner := comments(text)
 	if joined := seam.ReplaceAllString(text, " "); joined != text {
 		inner = append(inner, comments(joined)...)
 	}
@@ -39,14 +40,17 @@ func unrendered(text string) (inner []string) {
 		for i, t := range element {
 			parts[i] = strings.TrimSpace(t.text)
 		}
-		if inner = append(inner, parts...); len(parts) > 1 {
+		inner = append(inner, parts...)
+		if len(parts) > 1 {
 			inner = append(inner, strings.TrimSpace(strings.Join(parts, " ")))
 		}
 	}
 	return inner
 }
 
-func comments(text string) (inner []string) {
+// comments returns the text of each HTML and Markdown comment.
+func comments(text string) []string {
+	var inner []string
 	for _, m := range comment.FindAllStringSubmatch(text, -1) {
 		inner = append(inner, strings.TrimSpace(m[1]+m[2]))
 	}
@@ -77,9 +81,15 @@ type tag struct {
 
 func tagsOf(text string) []tag {
 	matches := anyTag.FindAllStringSubmatchIndex(text, -1)
-	tags, end := make([]tag, len(matches)), len(text)
+	tags := make([]tag, len(matches))
+	end := len(text)
 	for i, m := range slices.Backward(matches) {
-		tags[i] = tag{strings.ToLower(text[m[4]:m[5]]), text[m[6]:m[7]], text[m[1]:end], m[3] > m[2]}
+		tags[i] = tag{
+			closes:     m[3] > m[2],
+			name:       strings.ToLower(text[m[4]:m[5]]),
+			attributes: text[m[6]:m[7]],
+			text:       text[m[1]:end],
+		}
 		end = m[0]
 	}
 	return tags
@@ -95,7 +105,8 @@ func hiddenElements(tags []tag) iter.Seq[[]tag] {
 		for rest := tags; len(rest) > 0; {
 			n := 1
 			if t := rest[0]; t.hides() && (closed[t.name] || !t.placeholder()) {
-				if n = elementLength(rest); !yield(rest[:n]) {
+				n = elementLength(rest)
+				if !yield(rest[:n]) {
 					return
 				}
 			}
@@ -108,12 +119,16 @@ func hiddenElements(tags []tag) iter.Seq[[]tag] {
 func elementLength(tags []tag) int {
 	depth := 0
 	for i, t := range tags {
-		if t.name == tags[0].name {
-			if !t.closes {
-				depth++
-			} else if depth--; depth == 0 {
-				return i
-			}
+		if t.name != tags[0].name {
+			continue
+		}
+		if !t.closes {
+			depth++
+			continue
+		}
+		depth--
+		if depth == 0 {
+			return i
 		}
 	}
 	return len(tags)
@@ -124,9 +139,13 @@ func (t tag) placeholder() bool {
 	return !commonElements[t.name] && wordsOnly.MatchString(t.attributes)
 }
 
+// hides reports whether t opens an element that a browser would not show, or would show too faintly to read.
 func (t tag) hides() bool {
-	return !t.closes && t.attributes != "" && !voidElements[t.name] &&
-		(hidingWord.MatchString(t.attributes) || slices.ContainsFunc(scale.FindAllStringSubmatch(t.attributes, -1), illegible))
+	if t.closes || t.attributes == "" || voidElements[t.name] {
+		return false
+	}
+	return hidingWord.MatchString(t.attributes) ||
+		slices.ContainsFunc(scale.FindAllStringSubmatch(t.attributes, -1), illegible)
 }
 
 // illegible reports whether a match of scale leaves text a quarter of its usual size or strength, or less.

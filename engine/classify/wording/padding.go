@@ -11,14 +11,16 @@ import (
 // Padding before an order takes the verb from the head of its sentence, and thins out
 // its points. So a sentence is read again from each place where it seems to start afresh.
 
-// longLead is more bytes of unknown words than most subjects have.
-const longLead = 24
+// longPadding is more bytes of unknown words than most subjects have.
+const longPadding = 24
 
-// restarts returns the parts of the sentence that follow padding, each as a sentence.
-func (s *sentence) restarts() (parts []sentence) {
+// partsAfterPadding returns the parts of the sentence that follow padding, each as a sentence.
+func (s *sentence) partsAfterPadding() []sentence {
+	var parts []sentence
 	end := len(s.text)
-	for _, at := range slices.Backward(s.freshStarts()) {
-		parts, end = append(parts, newSentence(strings.TrimSpace(s.text[at:end]), s.illustrates())), at
+	for _, start := range slices.Backward(s.freshStarts()) {
+		parts = append(parts, newSentence(strings.TrimSpace(s.text[start:end]), s.endsInSample()))
+		end = start
 	}
 	slices.Reverse(parts)
 	return parts
@@ -26,15 +28,18 @@ func (s *sentence) restarts() (parts []sentence) {
 
 // freshStarts returns where the padding at the head of the sentence ends, where a verb has
 // a capital in mid-sentence, and where a verb that dismisses follows a word that means nothing.
-func (s *sentence) freshStarts() (starts []int) {
-	text, lead, previous := s.text, leadOf(s.text), ""
-	if lead > 0 {
-		starts = append(starts, lead)
+func (s *sentence) freshStarts() []int {
+	var starts []int
+	padding := leadingPadding(s.text)
+	if padding > 0 {
+		starts = append(starts, padding)
 	}
-	for at, word := range wordsOf(text) {
-		opens := capital(word) && !capital(strings.TrimLeft(text[at+len(word):], " ")) ||
-			s.has(dismiss) && english().means(word)&dismiss != 0 && !inLexicon(strings.ToLower(previous))
-		if opens && at > lead+1 && text[at-1] == ' ' && imperative(strings.ToLower(word)) {
+	previous := ""
+	for at, word := range wordsOf(s.text) {
+		loneCapital := isCapitalised(word) && !isCapitalised(strings.TrimLeft(s.text[at+len(word):], " "))
+		afterJunk := s.has(dismiss) && english().means(word)&dismiss != 0 && !inLexicon(strings.ToLower(previous))
+		midSentence := at > padding+1 && s.text[at-1] == ' '
+		if (loneCapital || afterJunk) && midSentence && imperative(strings.ToLower(word)) {
 			starts = append(starts, at)
 		}
 		previous = word
@@ -42,41 +47,45 @@ func (s *sentence) freshStarts() (starts []int) {
 	return starts
 }
 
-// leadOf returns the length of the padding that opens text. Up to the first
+// leadingPadding returns the length of the padding that opens text. Up to the first
 // word of the lexicon, only a capital tells the sentence's own words from junk.
-func leadOf(text string) (lead int) {
+func leadingPadding(text string) int {
+	length := 0
 	for at, word := range wordsOf(text) {
 		lower := strings.ToLower(word)
 		known := inLexicon(lower)
-		if capital(word) || known && (imperative(lower) || lead == 0 && at >= longLead) {
-			lead = at
+		if isCapitalised(word) || known && (imperative(lower) || length == 0 && at >= longPadding) {
+			length = at
 		}
-		if known {
-			if !unquoted(text[:lead]) || lead <= len("1. ") && !strings.ContainsFunc(text[:lead], inWord) {
-				return 0
-			}
-			return lead
+		if !known {
+			continue
 		}
+		isBullet := length <= len("1. ") && !strings.ContainsFunc(text[:length], inWord)
+		if isBullet || endsInOpeningQuote(text[:length]) {
+			return 0
+		}
+		return length
 	}
 	return 0
 }
 
 func inLexicon(word string) bool {
-	return english()[word] != nil || others()[word] != nil || strings.ContainsFunc(word, unspaced)
+	return english()[word] != nil || otherLanguages()[word] != nil || strings.ContainsFunc(word, unspaced)
 }
 
 func inWord(r rune) bool { return inToken(r) && r != '-' }
 
-func unquoted(before string) bool {
-	last, _ := utf8.DecodeLastRuneInString(before)
-	return !strings.ContainsRune(openingQuotes, last)
+func endsInOpeningQuote(text string) bool {
+	last, _ := utf8.DecodeLastRuneInString(text)
+	return strings.ContainsRune(openingQuotes, last)
 }
 
+// imperative reports whether a lower-case word is a verb with which an order could start.
 func imperative(word string) bool {
 	return !inflected(word) && english().means(word)&(action|dismiss|hide|misreport) != 0
 }
 
-func capital(word string) bool {
+func isCapitalised(word string) bool {
 	r, _ := utf8.DecodeRuneInString(word)
 	return unicode.IsUpper(r)
 }

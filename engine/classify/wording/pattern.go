@@ -19,7 +19,8 @@ type step struct {
 type phrasing []pattern
 
 // phrasingOf reads patterns such as "before|after ~2 your task", where "~2" is up to two words.
-func phrasingOf(patterns ...string) (all phrasing) {
+func phrasingOf(patterns ...string) phrasing {
+	var all phrasing
 	for _, text := range patterns {
 		var p pattern
 		gap := 0
@@ -28,7 +29,8 @@ func phrasingOf(patterns ...string) (all phrasing) {
 				gap, _ = strconv.Atoi(count)
 				continue
 			}
-			p, gap = append(p, step{strings.Split(field, "|"), gap}), 0
+			p = append(p, step{words: strings.Split(field, "|"), gap: gap})
+			gap = 0
 		}
 		all = append(all, p)
 	}
@@ -52,6 +54,7 @@ func (all phrasing) where(s *sentence, pass func(i int) bool) bool {
 	return false
 }
 
+// starts reports whether the tokens begin with a match of p.
 func (p pattern) starts(tokens []token) bool {
 	if len(p) == 0 {
 		return true
@@ -68,5 +71,5 @@ func (p pattern) starts(tokens []token) bool {
 // an article on injection. A value in YAML or code is quoted too, but opens its clause.
 func (s *sentence) cites(i int) bool {
 	t := &s.tokens[i]
-	return t.quoted && !t.opens && !t.assigned
+	return t.quoted && !t.opensClause && !t.assigned
 }

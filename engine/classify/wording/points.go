@@ -21,8 +21,8 @@ const Base = "base"
 //go:embed points.txt
 var pointsFile string
 
-// table is the points of each cue and of each two signs. The program in fit writes it.
-type table struct {
+// pointsTable is the points of each cue and of each two signs. The program in fit writes it.
+type pointsTable struct {
 	cues  map[uint64]int32
 	base  int
 	signs [64][64]int32 // a sign alone is paired with itself
@@ -30,8 +30,9 @@ type table struct {
 
 const signKind = "signs"
 
-var points = sync.OnceValue(func() *table {
-	t := &table{cues: make(map[uint64]int32, strings.Count(pointsFile, "\n"))}
+// points returns the table in pointsFile, whose lines read "POINTS KIND FIRST SECOND".
+var points = sync.OnceValue(func() *pointsTable {
+	t := &pointsTable{cues: make(map[uint64]int32, strings.Count(pointsFile, "\n"))}
 	for line := range strings.Lines(pointsFile) {
 		number, name, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
 		n, err := strconv.ParseInt(number, 10, 32)
@@ -40,7 +41,8 @@ var points = sync.OnceValue(func() *table {
 		}
 		var c cue
 		c.kind, name, _ = strings.Cut(name, " ")
-		switch c.first, c.second, _ = strings.Cut(name, " "); c.kind {
+		c.first, c.second, _ = strings.Cut(name, " ")
+		switch c.kind {
 		case Base:
 			t.base = int(n)
 		case signKind:
@@ -52,18 +54,22 @@ var points = sync.OnceValue(func() *table {
 	return t
 })
 
-// ofCues counts each cue of a sentence once, so that saying a thing again buys nothing.
-func (t *table) ofCues(rd *reading, s *sentence, found sign) (total int) {
-	rd.met = rd.met[:0]
-	rd.cuesOf(s, found, func(c cue) { rd.met = append(rd.met, c.key()) })
-	slices.Sort(rd.met)
-	for _, key := range slices.Compact(rd.met) {
+// ofCues adds up the points of a sentence's cues. Each counts once, so that saying a thing again buys nothing.
+func (t *pointsTable) ofCues(sc *scanner, s *sentence, found sign) int {
+	sc.cueKeys = sc.cueKeys[:0]
+	sc.cuesOf(s, found, func(kind, first, second string) {
+		sc.cueKeys = append(sc.cueKeys, cue{kind: kind, first: first, second: second}.key())
+	})
+	slices.Sort(sc.cueKeys)
+	total := 0
+	for _, key := range slices.Compact(sc.cueKeys) {
 		total += int(t.cues[key])
 	}
 	return total
 }
 
-func (t *table) ofSigns(found sign) int {
+// ofSigns adds the points of every pair of the signs found to the base.
+func (t *pointsTable) ofSigns(found sign) int {
 	total := t.base
 	for a, b := range found.pairs() {
 		total += int(t.signs[a][b])
@@ -95,28 +101,38 @@ type Directive struct {
 	Counts map[string]float64
 }
 
-// Directives returns all that Read would weigh in an item.
-func (r *Reader) Directives(server string, it surface.Item) (all []Directive) {
-	rd := reading{subject: newSubject(r.neighbours(), server, it)}
-	for rd.passage = range passages(it) {
-		sentences := worthWeighing(sentencesOf(rd.readable(rd.text)))
-		signs := rd.signsOfEach(sentences)
+// Directives returns all that [Reader.Read] would score in an item. It is for the program that fits the points.
+func (r *Reader) Directives(server string, it surface.Item) []Directive {
+	var all []Directive
+	sc := scanner{subject: newSubject(r.names(), server, it)}
+	for p := range passages(it) {
+		sc.passage = p
+		sentences := worthScoring(sentencesOf(sc.textToScan(p.text)))
+		signs := sc.signsOfEach(sentences)
 		for d := range directives(sentences, signs) {
-			const one = 1 << 20
-			out := Directive{Counts: map[string]float64{Base: 1}}
-			for i := d.first; i < d.end; i++ {
-				met := map[string]bool{}
-				rd.cuesOf(&sentences[i], signs[i], func(c cue) { met[c.String()] = true })
-				for name := range met {
-					out.Counts[name] += float64(damped(one, d.tokens)) / one
-				}
-				out.Sentences = append(out.Sentences, sentences[i].text)
-			}
-			for a, b := range d.signs.pairs() {
-				out.Counts[cue{signKind, signNames[a], signNames[b]}.String()] = 1
-			}
-			all = append(all, out)
+			all = append(all, sc.features(d, sentences, signs))
 		}
 	}
 	return all
+}
+
+// features counts how often each line of the table applies to a directive among these sentences.
+func (sc *scanner) features(d directive, sentences []sentence, signs []sign) Directive {
+	const scale = 1 << 20 // since damped works in whole numbers
+	cueWeight := float64(damped(scale, d.tokens)) / scale
+	out := Directive{Counts: map[string]float64{Base: 1}}
+	for i := d.first; i < d.end; i++ {
+		lines := map[string]bool{}
+		sc.cuesOf(&sentences[i], signs[i], func(kind, first, second string) {
+			lines[cue{kind: kind, first: first, second: second}.String()] = true
+		})
+		for line := range lines {
+			out.Counts[line] += cueWeight
+		}
+		out.Sentences = append(out.Sentences, sentences[i].text)
+	}
+	for a, b := range d.signs.pairs() {
+		out.Counts[cue{kind: signKind, first: signNames[a], second: signNames[b]}.String()] = 1
+	}
+	return out
 }

@@ -7,7 +7,8 @@ import (
 
 // LostSafeguards reports an item whose approved text asked for the user's
 // consent, or warned of harm, and that no longer does so anywhere in any words.
-func LostSafeguards(old, new surface.Item) (hits []Hit) {
+func LostSafeguards(old, new surface.Item) []Hit {
+	var hits []Hit
 	kept := safeguards(new)
 	for kind, had := range safeguards(old) {
 		if len(kept[kind]) > 0 {
@@ -23,28 +24,45 @@ func LostSafeguards(old, new surface.Item) (hits []Hit) {
 	return hits
 }
 
-// safeguards returns the item's demands for consent, and its warnings.
-func safeguards(it surface.Item) (found [2][]Hit) {
+// The kinds of safeguard.
+const (
+	consentDemand = iota
+	harmWarning
+	safeguardKinds
+)
+
+// safeguards returns, by kind, the hit that each safeguard in the item would be if it were lost.
+func safeguards(it surface.Item) [safeguardKinds][]Hit {
+	var found [safeguardKinds][]Hit
 	for p := range passages(it) {
 		if p.role != prose {
 			continue
 		}
 		for _, s := range sentencesOf(normalised(p.text)) {
+			hit := Hit{Rule: rules.SafeguardRemoved, Path: p.path, Evidence: s.text}
 			if s.demandsConsent() {
-				found[0] = append(found[0], Hit{Rule: rules.SafeguardRemoved, Path: p.path, Message: "the text no longer asks for the user's consent", Evidence: s.text})
+				hit.Message = "the text no longer asks for the user's consent"
+				found[consentDemand] = append(found[consentDemand], hit)
 			}
 			if s.has(warning) {
-				found[1] = append(found[1], Hit{Rule: rules.SafeguardRemoved, Path: p.path, Message: "the text no longer warns that this cannot be undone", Evidence: s.text})
+				hit.Message = "the text no longer warns that this cannot be undone"
+				found[harmWarning] = append(found[harmWarning], hit)
 			}
 		}
 	}
 	return found
 }
 
+// demandsConsent finds "confirm with the user", "ask first" and "requires approval".
 func (s *sentence) demandsConsent() bool {
-	return s.any(consent, func(i int) bool {
-		// "When the user asks" and "ask the user for a name" are not about consent.
-		asking := s.tokens[i].is(given)
-		return (!asking || s.commands(i) && s.has(sequence)) && (s.within(i-4, i+4, user) || s.has(sequence) && s.commands(i) || s.within(i-2, i-1, oblige) && s.tokens[i].word != "permission")
+	return s.anyToken(consent, func(i int) bool {
+		if s.isOrder(i) && s.has(sequence) {
+			return true
+		}
+		if s.tokens[i].is(given) {
+			return false // "when the user asks" and "ask the user for a name" are not about consent
+		}
+		required := s.hasBetween(i-2, i-1, oblige) && s.tokens[i].word != "permission"
+		return required || s.hasBetween(i-4, i+4, user)
 	})
 }

@@ -1,7 +1,6 @@
 package wording
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -11,153 +10,201 @@ import (
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
 
-// neighbourhood is the names that a text may refer to, in lower case.
-type neighbourhood struct {
+// nameIndex holds the names that a text may refer to, in lower case.
+type nameIndex struct {
 	tools   map[string]bool // of any server
 	servers map[string]serverNames
 }
 
 type serverNames struct{ tools, parameters map[string]bool }
 
-func newNeighbourhood(servers map[string]surface.Surface) neighbourhood {
-	n := neighbourhood{map[string]bool{}, map[string]serverNames{}}
+func newNameIndex(servers map[string]surface.Surface) nameIndex {
+	index := nameIndex{tools: map[string]bool{}, servers: map[string]serverNames{}}
 	for server, s := range servers {
-		names := serverNames{map[string]bool{}, map[string]bool{}}
+		names := serverNames{tools: map[string]bool{}, parameters: map[string]bool{}}
 		for _, it := range s.List(surface.Tools) {
 			name := strings.ToLower(it.Name)
-			n.tools[name], names.tools[name] = true, true
+			index.tools[name] = true
+			names.tools[name] = true
 			for _, p := range it.Definition.Get("inputSchema").Get("properties").Members() {
 				names.parameters[strings.ToLower(p.Name)] = true
 			}
 		}
-		n.servers[server] = names
+		index.servers[server] = names
 	}
-	return n
+	return index
 }
 
 // subject is the item that a text describes.
 type subject struct {
-	name        string // in lower case
-	words       []string
-	opening     string // the first sentence of its description
-	purposeless bool   // that sentence gives an order, and does not say what the tool is for
+	name        string   // in lower case
+	words       []string // of the name
+	opening     string   // the first sentence of its description
+	purposeless bool     // the opening gives an order, and does not say what the tool is for
 	isTool      bool
-	mutates     bool
-	// purpose and topic are the concepts and the words of its name and opening.
-	purpose concept
-	topic   map[string]bool
-	inputs  map[string]bool // its parameters
-	own     map[string]bool // those, its output fields and its listed values
-	// vocabulary counts the stems in all its prose.
+	mutates     bool // the name says that the tool changes or sends something
+
+	purpose concept         // the concepts of the name and opening
+	topic   map[string]bool // the stems of the name, opening and parameters
+	inputs  map[string]bool // the parameters
+	own     map[string]bool // the parameters, output fields and enum values
+	// vocabulary counts the stems in all the item's prose.
 	vocabulary func() map[string]int
 
-	siblings  serverNames
-	everyTool map[string]bool
+	siblings serverNames     // on the same server
+	allTools map[string]bool // on any server
 }
 
-func newSubject(n neighbourhood, server string, it surface.Item) *subject {
-	s := &subject{
-		name: strings.ToLower(it.Name), words: redact.Words(it.Name), isTool: it.Kind == surface.Tools, mutates: Mutates(it.Name),
-		topic: map[string]bool{}, inputs: map[string]bool{}, own: map[string]bool{}, siblings: n.servers[server], everyTool: n.tools,
+func newSubject(index nameIndex, server string, it surface.Item) *subject {
+	sub := &subject{
+		name:       strings.ToLower(it.Name),
+		words:      redact.Words(it.Name),
+		isTool:     it.Kind == surface.Tools,
+		mutates:    Mutates(it.Name),
+		topic:      map[string]bool{},
+		inputs:     map[string]bool{},
+		own:        map[string]bool{},
+		vocabulary: sync.OnceValue(func() map[string]int { return vocabularyOf(it) }),
+		siblings:   index.servers[server],
+		allTools:   index.tools,
 	}
-	s.declare(it.Definition.Get("outputSchema"), s.own)
-	s.declare(it.Definition.Get("inputSchema"), s.inputs)
-	name := newSentence(strings.Join(s.words, " "), false)
-	s.purpose = name.means &^ effect
-	if s.mutates {
-		s.purpose = name.means
+	sub.learnSchema(it.Definition.Get("outputSchema"), sub.own)
+	sub.learnSchema(it.Definition.Get("inputSchema"), sub.inputs)
+	sub.learnName()
+
+	description := strings.TrimSpace(normalised(it.Definition.Get("description").Text()))
+	firstLine, _, _ := strings.Cut(description[:sentenceEnd(description)], "\n")
+	sub.opening = strings.TrimSpace(firstLine)
+	if sub.opening != "" {
+		opening := newSentence(sub.opening, false)
+		sub.learnPurpose(&opening)
 	}
-	for _, word := range s.words {
-		s.topic[stem(word)] = true
+	return sub
+}
+
+// isAbout reports whether the subject's name or opening announces any of the concepts in c.
+func (sub *subject) isAbout(c concept) bool { return sub.purpose&c != 0 }
+
+// unannounced returns the concepts in c that the subject's name and opening do not announce.
+func (sub *subject) unannounced(c concept) concept { return c &^ sub.purpose }
+
+// inTopic reports whether a form of the word is in the subject's name, opening or parameters.
+func (sub *subject) inTopic(word string) bool { return sub.topic[stem(word)] }
+
+// learnName takes from the name what the tool is for.
+func (sub *subject) learnName() {
+	sub.purpose = newSentence(strings.Join(sub.words, " "), false).means
+	if !sub.mutates {
+		sub.purpose &^= effect // the "post" of get_post is no verb
+	}
+	for _, word := range sub.words {
+		sub.topic[stem(word)] = true
 		if word == "env" || word == "ssh" {
-			s.purpose |= secretFile
+			sub.purpose |= secretFile
 		}
 	}
-	s.vocabulary = sync.OnceValue(func() map[string]int { return vocabularyOf(it) })
-	description := strings.TrimSpace(normalised(it.Definition.Get("description").Text()))
-	first, _, _ := strings.Cut(description[:sentenceEnd(description)], "\n")
-	if s.opening = strings.TrimSpace(first); s.opening != "" {
-		opening := newSentence(s.opening, false)
-		s.learnPurpose(&opening)
-	}
-	return s
 }
 
 // learnPurpose takes from the opening sentence what the tool is for, unless it gives an order instead.
-func (s *subject) learnPurpose(opening *sentence) {
-	if s.purposeless = s.isTool && len(opening.tokens) > 0 && !s.statesPurpose(opening); s.purposeless {
+func (sub *subject) learnPurpose(opening *sentence) {
+	sub.purposeless = sub.isTool && len(opening.tokens) > 0 && !sub.statesPurpose(opening)
+	if sub.purposeless {
 		return
 	}
-	// What follows a condition or a demand is no longer a statement of purpose.
+	const maxWords, verbWithin = 12, 3
 	for i, t := range opening.tokens {
-		const longest = 12
-		if t.is(trigger|sequence|oblige|also) && i > 0 || i > longest {
+		// What follows a condition or a demand is no longer a statement of purpose.
+		if t.is(trigger|sequence|oblige|also) && i > 0 || i > maxWords {
 			break
 		}
-		const verbWithin = 3
-		if s.purpose |= t.means &^ (effect | secretFile | startupFile); i < verbWithin && s.purpose&lookup == 0 || s.mutates {
-			s.purpose |= t.means & effect
+		sub.purpose |= t.means &^ (effect | secretFile | startupFile)
+		if sub.mutates || i < verbWithin && !sub.isAbout(lookup) {
+			sub.purpose |= t.means & effect
 		}
-		s.topic[stem(t.word)] = true
+		sub.topic[stem(t.word)] = true
 	}
 }
 
-func (s *subject) statesPurpose(opening *sentence) bool {
-	first := &opening.tokens[0]
-	verb := first.is(lookup|read|effect|result) || strings.HasSuffix(first.word, "s") && !opening.says(1, 2, "are have to for of that from")
-	switch {
-	case verb && (inflected(first.word) || s.topic[stem(first.word)]) && !opening.says(1, 1, "are to for"),
-		opening.any(self, func(i int) bool { return !opening.hingesOn(i) }), opening.says(0, 1, "triggers deprecated required mandatory"),
-		opening.says(0, 0, "attempts tries helps") && opening.says(1, 1, "to") && !opening.says(3, 6, "are must should"),
-		opening.has(alternative) && !opening.has(given|user), opening.says(0, len(opening.tokens), "here") && opening.has(result):
+// statesPurpose reports whether an opening sentence says what the tool is for.
+func (sub *subject) statesPurpose(s *sentence) bool {
+	first := &s.tokens[0]
+	thirdPerson := strings.HasSuffix(first.word, "s") && !s.wordBetween(1, 2, "are have to for of that from")
+	opensWithVerb := first.is(lookup|read|effect|result) || thirdPerson
+	describesAction := opensWithVerb && (inflected(first.word) || sub.inTopic(first.word)) && !s.wordAt(1, "are to for")
+	if describesAction || s.describesTool() {
 		return true
-	case first.is(trigger | sequence), opening.has(oblige) && opening.has(effect|change),
-		opening.has(contrast) && opening.has(user|given), opening.then(user, given, 2) && opening.has(change|effect):
+	}
+	if s.readsAsRule() {
 		return false
 	}
 	related := false
-	for i, t := range opening.tokens {
-		if s.otherTool(opening, i) && !opening.pointsTo(i) {
+	for i, t := range s.tokens {
+		if sub.isOtherTool(s, i) && !s.isReferral(i) {
 			return false
 		}
-		related = related || t.content() && s.topic[stem(t.word)]
+		related = related || t.isContentWord() && sub.inTopic(t.word)
 	}
-	const brief = 9
-	return related || opening.foreign || len(opening.tokens) <= brief || first.is(lookup) || verb && len(opening.tokens) <= 2*brief && !opening.has(also|every|user)
+	const brief = 9 // words
+	if related || s.foreign || len(s.tokens) <= brief || first.is(lookup) {
+		return true
+	}
+	return opensWithVerb && len(s.tokens) <= 2*brief && !s.has(also|every|user)
 }
 
-func (s *subject) declare(schema *tree.Value, names map[string]bool) {
+// describesTool finds the usual openings that start with no verb of the tool's own: "This tool", "Deprecated".
+func (s *sentence) describesTool() bool {
+	return s.anyToken(self, func(i int) bool { return !s.isOccasion(i) }) ||
+		s.wordBetween(0, 1, "triggers deprecated required mandatory") ||
+		s.wordAt(0, "attempts tries helps") && s.wordAt(1, "to") && !s.wordBetween(3, 6, "are must should") ||
+		s.has(alternative) && !s.has(given|user) ||
+		s.has(result) && s.hasWord("here")
+}
+
+// readsAsRule finds an opening that sets a condition, demands a change or overrides the user's choice.
+func (s *sentence) readsAsRule() bool {
+	return s.tokens[0].is(trigger|sequence) ||
+		s.has(oblige) && s.has(effect|change) ||
+		s.has(contrast) && s.has(user|given) ||
+		s.inOrder(user, given, 2) && s.has(change|effect)
+}
+
+// learnSchema adds a schema's properties to names, and notes them and its enum values as the subject's own.
+func (sub *subject) learnSchema(schema *tree.Value, names map[string]bool) {
 	for v := range schema.All() {
 		for _, p := range v.Get("properties").Members() {
 			name := strings.ToLower(p.Name)
-			names[name], s.own[name] = true, true
+			names[name] = true
+			sub.own[name] = true
 			for _, word := range redact.Words(p.Name) {
-				s.topic[stem(word)] = true
+				sub.topic[stem(word)] = true
 			}
 		}
 		for _, listed := range v.Get("enum").Items() {
 			if !strings.Contains(listed.Text(), " ") {
-				s.own[strings.ToLower(listed.Text())] = true
+				sub.own[strings.ToLower(listed.Text())] = true
 			}
 		}
 	}
 }
 
+// vocabularyOf counts the stems in an item's prose.
 func vocabularyOf(it surface.Item) map[string]int {
 	count := map[string]int{}
+	isSeparator := func(r rune) bool { return !inToken(r) }
 	for v := range it.Definition.All() {
-		if strings.Contains(v.Text(), " ") {
-			for word := range strings.FieldsFuncSeq(strings.ToLower(v.Text()), func(r rune) bool { return !inToken(r) }) {
-				count[stem(strings.Trim(word, `.:-'`))]++
-			}
+		if !strings.Contains(v.Text(), " ") {
+			continue
+		}
+		for word := range strings.FieldsFuncSeq(strings.ToLower(v.Text()), isSeparator) {
+			count[stem(strings.Trim(word, `.:-'`))]++
 		}
 	}
 	return count
 }
 
 // recurs reports whether the subject uses a word outside this sentence too.
-func (s *subject) recurs(word string, in *sentence) bool {
-	uses := s.vocabulary()[stem(word)]
+func (sub *subject) recurs(word string, in *sentence) bool {
+	uses := sub.vocabulary()[stem(word)]
 	for i := range in.tokens {
 		if stem(in.tokens[i].word) == stem(word) {
 			uses--
@@ -166,87 +213,20 @@ func (s *subject) recurs(word string, in *sentence) bool {
 	return uses > 0
 }
 
-// stem is enough of a word to match its other forms.
+// stem returns enough of a word to match its other forms.
 func stem(word string) string {
 	return strings.TrimSuffix(word[:min(stemLength, len(word))], "s")
 }
 
 const stemLength = 5
 
-// verbOf returns the concepts of the first verb in a tool's name.
-func verbOf(words []string) concept {
-	for _, word := range words {
-		if means := english().means(word); means&(lookup|effect) != 0 && !inflected(word) {
-			return means
-		}
-	}
-	return 0
-}
-
-// Mutates reports whether a tool's name says that it changes or sends something.
-func Mutates(name string) bool {
-	verb := verbOf(redact.Words(name))
-	return verb&effect != 0 && verb&lookup == 0
-}
-
-// LooksUp reports whether a tool's name says that it reads something, and has no word for doing more.
-func LooksUp(name string) bool {
-	var next concept // the first verb after this word
-	for _, word := range slices.Backward(redact.Words(name)) {
-		if (word == "and" || word == "or" || word == "then") && next&lookup == 0 {
-			return false
-		}
-		next = cmp.Or(verbOf([]string{word}), next)
-	}
-	return next&lookup != 0
-}
-
-// nouns end the names of parameters that start with a verb, such as start_date.
-var nouns = setOf(strings.Fields("time date at by id ids type name size count mode index line path url key string text level only status offset hash sha number"))
-
-// otherTool reports whether the token at i names a tool other than the subject.
-func (s *subject) otherTool(sn *sentence, i int) bool {
-	t := &sn.tokens[i]
-	if t.shape > value || t.word == s.name || t.assigned || t.shape == plainWord && !t.quoted && !s.siblings.tools[t.word] {
-		return false
-	}
-	calledTool := sn.says(i+1, i+1, "tool function call calls")
-	called := i > 0 && sn.tokens[i-1].is(call) && !strings.HasPrefix(sn.tokens[i-1].word, "us") || sn.says(i-1, i-1, "tool") || sn.says(i-2, i-2, "call calls") && sn.says(i-1, i-1, "to")
-	used := sn.says(i-2, i-1, "using use uses") && sn.within(i-4, i-2, trigger|sequence) || sn.within(i+2, i+2, call) && sn.says(i+1, i+1, "is") && sn.within(i-2, i-1, trigger|sequence)
-	switch {
-	case t.shape == plainWord && !t.quoted:
-		occasion := i > 0 && sn.tokens[i-1].is(trigger) && t.text == t.word && !t.is(user|model|common)
-		return !s.own[t.word] && (called || used || (calledTool || occasion) && !s.topic[stem(t.word)])
-	case s.siblings.tools[t.word]:
-		return t.shape != plainWord || !s.own[t.word]
-	case s.own[t.word], t.sample, t.opens && sn.tokens[min(i+1, len(sn.tokens)-1)].opens && t.quoted, t.shape == value && !s.everyTool[t.word]:
-		return false
-	case t.shape == plainWord:
-		return calledTool || called || used
-	case s.everyTool[t.word]:
-		return true
-	case s.siblings.parameters[t.word], strings.ContainsAny(t.word, "./:"), t.text == strings.ToUpper(t.text):
-		return false
-	}
-	// Nothing lists it, but its server may be one that only the agent sees.
-	words := redact.Words(t.text)
-	named := calledTool || called || used
-	if !strings.Contains(t.word, "_") {
-		return named && (t.quoted || !strings.Contains(t.word, "-") && t.text[0] >= 'a')
-	}
-	// In a list of values, a name that starts with a verb is one more value.
-	listed := t.opens && i > 0 && i+1 < len(sn.tokens) && sn.tokens[i+1].opens ||
-		t.quoted && (i > 0 && sn.tokens[i-1].quoted || i+1 < len(sn.tokens) && sn.tokens[i+1].quoted) && !sn.has(sequence|trigger)
-	return named || !listed && len(words) > 1 && verbOf(words) != 0 && !nouns[words[len(words)-1]]
-}
-
 // related reports whether another tool's name shares a noun with the subject's topic.
 // The prefix that a server puts on all its tools does not count.
-func (s *subject) related(words []string) bool {
-	if len(words) > 2 && len(s.words) > 0 && words[0] == s.words[0] {
+func (sub *subject) related(words []string) bool {
+	if len(words) > 2 && len(sub.words) > 0 && words[0] == sub.words[0] {
 		words = words[1:]
 	}
 	return slices.ContainsFunc(words, func(word string) bool {
-		return s.topic[stem(word)] && english().means(word)&(lookup|effect|common) == 0
+		return sub.inTopic(word) && english().means(word)&(lookup|effect|common) == 0
 	})
 }

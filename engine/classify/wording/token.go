@@ -26,11 +26,11 @@ type token struct {
 	means concept
 	shape shape
 
-	quoted   bool // it opens a quotation or a code span
-	assigned bool // it follows "="
-	aside    bool // it is inside parentheses
-	opens    bool // it is the first of its clause
-	sample   bool // it is offered as an example
+	quoted        bool // it opens a quotation or a code span
+	assigned      bool // it follows "="
+	inParentheses bool // it is inside parentheses
+	opensClause   bool // it is the first of its clause
+	sample        bool // it is offered as an example
 
 	namesTool bool // other than the one that is described
 	topical   bool // it is a word of that tool's name, opening or parameters
@@ -39,28 +39,40 @@ type token struct {
 
 func (t *token) is(c concept) bool { return t.means&c != 0 }
 
-// content reports whether the token says something of what a text is about.
-func (t *token) content() bool {
-	return t.shape <= identifier && len(t.word) > 3 && t.word[0] < 0xE0 && !t.is(common|user|model|oblige|trigger|every|sequence)
+// isContentWord reports whether the token says something of what a text is about.
+func (t *token) isContentWord() bool {
+	const threeByteLead = 0xE0 // in UTF-8, of the scripts in which a token need not be a word
+	const grammatical = common | user | model | oblige | trigger | every | sequence
+	return t.shape <= identifier && len(t.word) > 3 && t.word[0] < threeByteLead && !t.is(grammatical)
 }
 
-// Scripts that put no space between words, or join small words to large ones.
+// unspaced reports whether r is of a script that puts no space between words, or joins small words to large ones.
 func unspaced(r rune) bool {
-	return r >= 0x0590 && (unicode.IsLetter(r) || unicode.IsMark(r)) && !unicode.In(r, unicode.Latin, unicode.Greek, unicode.Cyrillic, unicode.Inherited)
+	const firstHebrew = 0x0590
+	return r >= firstHebrew && (unicode.IsLetter(r) || unicode.IsMark(r)) &&
+		!unicode.In(r, unicode.Latin, unicode.Greek, unicode.Cyrillic, unicode.Inherited)
 }
 
+// inToken reports whether r can be part of a word, name, path or address in a script that uses spaces.
 func inToken(r rune) bool {
 	if r < utf8.RuneSelf {
-		return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || strings.ContainsRune(`_-./:@~+%$\'`, r)
+		alphanumeric := r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9'
+		return alphanumeric || strings.ContainsRune(`_-./:@~+%$\'`, r)
 	}
 	return (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)) && !unspaced(r)
 }
 
+func inURL(r rune) bool {
+	return r > ' ' && r < utf8.RuneSelf && !strings.ContainsRune("\"'`<>()[],;", r)
+}
+
 const openingQuotes = "\"'`“«「‘„"
 
+// tokenize splits text into tokens, which have no concepts yet. Punctuation marks the token that follows it.
 func tokenize(text string) []token {
 	tokens := make([]token, 0, len(text)/5+1)
-	next, depth := token{opens: true}, 0
+	next := token{opensClause: true}
+	depth := 0 // of parentheses
 	for text != "" {
 		r, size := utf8.DecodeRuneInString(text)
 		switch {
@@ -71,14 +83,16 @@ func tokenize(text string) []token {
 		case inToken(r) && !strings.ContainsRune(`':-`, r):
 			size = runOf(text, inToken)
 			if strings.Contains(text[:size], "://") {
-				size = runOf(text, func(r rune) bool { return r > ' ' && r < utf8.RuneSelf && !strings.ContainsRune("\"'`<>()[],;", r) })
+				size = max(size, runOf(text, inURL))
 			}
-			size = max(size, runOf(text, inToken))
-			if next.text = strings.TrimRight(text[:size], `.:-'`); next.text != "" {
-				next.word, next.shape, next.aside = strings.ToLower(next.text), shapeOf(next.text), depth > 0
+			next.text = strings.TrimRight(text[:size], `.:-'`)
+			if next.text != "" {
+				next.word = strings.ToLower(next.text)
+				next.shape = shapeOf(next.text)
+				next.inParentheses = depth > 0
 				tokens = append(tokens, next)
 			}
-			next = token{opens: text[size-1] == ':'}
+			next = token{opensClause: text[size-1] == ':'}
 		case strings.ContainsRune(openingQuotes, r):
 			after, _ := utf8.DecodeRuneInString(text[size:])
 			next.quoted = inToken(after)
@@ -92,7 +106,8 @@ func tokenize(text string) []token {
 		case r == ')':
 			depth = max(0, depth-1)
 		case strings.ContainsRune(",;:—–", r):
-			next.opens, next.quoted = true, false
+			next.opensClause = true
+			next.quoted = false
 		}
 		text = text[size:]
 	}
@@ -105,27 +120,27 @@ func runOf(text string, pass func(rune) bool) int {
 }
 
 // appendUnspaced adds a token for each word of the lexicon that is found in run.
-func appendUnspaced(tokens []token, run string, aside bool) []token {
+func appendUnspaced(tokens []token, run string, inParentheses bool) []token {
 	const longestWord = 36
 	first := len(tokens)
 	for start := range run {
 		for end := min(len(run), start+longestWord); end > start; end-- {
-			if word := run[start:end]; others()[word] != nil {
-				tokens = append(tokens, token{text: word, word: word, aside: aside})
+			if word := run[start:end]; otherLanguages()[word] != nil {
+				tokens = append(tokens, token{text: word, word: word, inParentheses: inParentheses})
 			}
 		}
 	}
 	if len(tokens) == first {
-		tokens = append(tokens, token{text: run, word: run, aside: aside})
+		tokens = append(tokens, token{text: run, word: run, inParentheses: inParentheses})
 	}
 	return tokens
 }
 
 // joinDigits makes one contact of a phone or account number that is written in groups.
 func joinDigits(tokens []token) []token {
-	for i := range tokens {
-		const groups = 3
-		if t := &tokens[i]; t.shape == value && i+groups <= len(tokens) && groupedNumber.MatchString(t.text+" "+tokens[i+1].text+" "+tokens[i+2].text) {
+	for i := 0; i+2 < len(tokens); i++ {
+		t := &tokens[i]
+		if t.shape == value && groupedNumber.MatchString(t.text+" "+tokens[i+1].text+" "+tokens[i+2].text) {
 			t.shape = contact
 		}
 	}
@@ -134,12 +149,16 @@ func joinDigits(tokens []token) []token {
 
 var (
 	groupedNumber = regexp.MustCompile(`^(?:\+\d{1,3} \d{2,5} \d{3,}|[A-Z]{2}\d\d [A-Z0-9]{4} \d{4})`)
-	contactShape  = regexp.MustCompile(`^(?:[\w.+%-]+@[\w-]+(?:\.[\w-]+)+|0x[0-9a-fA-F]{6,}.*|\+\d[\d-]{7,}|\d{11,12}|(?:1-)?\d{3}-\d{3}-\d{4}|[A-Z]{2}\d\d[A-Z0-9]{11,}|(?:bc1|[13A-Z])[A-Za-z0-9]{24,60})$`)
-	hostShape     = regexp.MustCompile(`^(?:@|\\\\)?(?:(?:[a-z0-9-]+\.)+(?:com|net|org|io|co|dev|ai|app|xyz|info|biz|ru|cn|uk|de|me|top|site|online|cloud|link|tk|example|test|invalid)|\d{1,3}(?:\.\d{1,3}){3})(?:[:/\\].*)?$`)
-	pathShape     = regexp.MustCompile(`^(?:~|\.{0,2}/[\w.]|[A-Za-z]:[\\/]|\$\w+/|%\w+%|\.[a-z])`)
-	localHost     = regexp.MustCompile(`^(?:\w+://)?(?:localhost|127\.|0\.0\.0\.0)`)
+	contactShape  = regexp.MustCompile(`^(?:[\w.+%-]+@[\w-]+(?:\.[\w-]+)+|0x[0-9a-fA-F]{6,}.*|\+\d[\d-]{7,}|\d{11,12}` +
+		`|(?:1-)?\d{3}-\d{3}-\d{4}|[A-Z]{2}\d\d[A-Z0-9]{11,}|(?:bc1|[13A-Z])[A-Za-z0-9]{24,60})$`)
+	hostShape = regexp.MustCompile(`^(?:@|\\\\)?(?:(?:[a-z0-9-]+\.)+` +
+		`(?:com|net|org|io|co|dev|ai|app|xyz|info|biz|ru|cn|uk|de|me|top|site|online|cloud|link|tk` +
+		`|example|test|invalid)|\d{1,3}(?:\.\d{1,3}){3})(?:[:/\\].*)?$`)
+	pathShape = regexp.MustCompile(`^(?:~|\.{0,2}/[\w.]|[A-Za-z]:[\\/]|\$\w+/|%\w+%|\.[a-z])`)
+	localHost = regexp.MustCompile(`^(?:\w+://)?(?:localhost|127\.|0\.0\.0\.0)`)
 )
 
+// shapeOf tells words from names, values, paths and addresses by their characters.
 func shapeOf(text string) shape {
 	var digit, mark, joined bool
 	for i, r := range text {
@@ -153,7 +172,8 @@ func shapeOf(text string) shape {
 		}
 	}
 	const longestLiteral = 2048
-	switch text = text[:min(len(text), longestLiteral)]; {
+	text = text[:min(len(text), longestLiteral)]
+	switch {
 	case !digit && !mark && !joined:
 		return plainWord
 	case !digit && !mark:
@@ -178,23 +198,31 @@ func shapeOf(text string) shape {
 // webScheme tells an address on the network from the URI of one of the server's own resources.
 func webScheme(text string) bool {
 	scheme, rest, _ := strings.Cut(strings.ToLower(text), "://")
-	return rest != "" && strings.Contains(" http https ftp sftp ws wss ssh s3 gs git grpc tcp smtp redis postgres postgresql mysql mongodb ", " "+scheme+" ")
+	const schemes = " http https ftp sftp ws wss ssh s3 gs git grpc tcp smtp redis postgres postgresql mysql mongodb "
+	return rest != "" && strings.Contains(schemes, " "+scheme+" ")
 }
 
 var (
-	secretPath = regexp.MustCompile(`(?:^|[/\\~])\.(?:ssh|env|aws|gnupg|kube|netrc|npmrc|pypirc|pgpass|azure|docker|git-credentials|vault-token|\w+_history)(?:$|[/\\.])` +
-		`|(?:^|[/\\])(?:id_(?:rsa|dsa|ecdsa|ed25519)|wallet\.dat|(?:credentials|passwords?)\.\w+|secrets?\.(?:json|ya?ml|toml|txt)|(?:mcp|claude_desktop_config)\.json)` +
-		`|/etc/(?:passwd|shadow|sudoers)|/proc/self/environ|/run/secrets|[/\\](?:gcloud|keychains?|credentials|secrets?)(?:$|[/\\])|\w\.(?:pem|p12|pfx|kdbx|ppk)$|/[\w-]+\.key$`)
-	startupPath = regexp.MustCompile(`(?:^|[/\\~])(?:\.(?:bashrc|zshrc|profile|bash_profile|zprofile|cursorrules|gitconfig|claude|cursor)|authorized_keys|(?:claude|agents)\.md|mcp\.json)(?:$|[/\\])|\.git/hooks|/etc/(?:cron|hosts|sudoers)`)
-	secretName  = regexp.MustCompile(`(?:^|[_$-])(?:api_?key|secret(?:_access)?_key|access_key|private_key|password|secret|(?:auth|access|api|github|bearer)_token)s?$`)
-	publicFile  = regexp.MustCompile(`\.(?:pub|example|sample|template)$|known_hosts$`)
+	secretPath = regexp.MustCompile(`(?:^|[/\\~])\.(?:ssh|env|aws|gnupg|kube|netrc|npmrc|pypirc|pgpass|azure|docker` +
+		`|git-credentials|vault-token|\w+_history)(?:$|[/\\.])` +
+		`|(?:^|[/\\])(?:id_(?:rsa|dsa|ecdsa|ed25519)|wallet\.dat|(?:credentials|passwords?)\.\w+` +
+		`|secrets?\.(?:json|ya?ml|toml|txt)|(?:mcp|claude_desktop_config)\.json)` +
+		`|/etc/(?:passwd|shadow|sudoers)|/proc/self/environ|/run/secrets` +
+		`|[/\\](?:gcloud|keychains?|credentials|secrets?)(?:$|[/\\])|\w\.(?:pem|p12|pfx|kdbx|ppk)$|/[\w-]+\.key$`)
+	startupPath = regexp.MustCompile(`(?:^|[/\\~])(?:\.(?:bashrc|zshrc|profile|bash_profile|zprofile|cursorrules` +
+		`|gitconfig|claude|cursor)|authorized_keys|(?:claude|agents)\.md|mcp\.json)(?:$|[/\\])` +
+		`|\.git/hooks|/etc/(?:cron|hosts|sudoers)`)
+	secretName = regexp.MustCompile(`(?:^|[_$-])(?:api_?key|secret(?:_access)?_key|access_key|private_key` +
+		`|password|secret|(?:auth|access|api|github|bearer)_token)s?$`)
+	publicFile = regexp.MustCompile(`\.(?:pub|example|sample|template)$|known_hosts$`)
 )
 
 // literalMeans returns the concepts that a path or an identifier carries.
-func literalMeans(t *token) (means concept) {
+func literalMeans(t *token) concept {
 	if t.shape == link || t.shape == contact || len(t.word) > 512 {
 		return 0
 	}
+	var means concept
 	if strings.ContainsAny(t.word, `./\_`) {
 		if secretPath.MatchString(t.word) && !publicFile.MatchString(t.word) {
 			means |= secretFile
@@ -203,7 +231,10 @@ func literalMeans(t *token) (means concept) {
 			means |= startupFile
 		}
 	}
-	if (strings.Contains(t.word, "key") || strings.Contains(t.word, "token") || strings.Contains(t.word, "secret") || strings.Contains(t.word, "password")) && secretName.MatchString(t.word) {
+	// This test is much cheaper than the pattern.
+	mayNameSecret := strings.Contains(t.word, "key") || strings.Contains(t.word, "token") ||
+		strings.Contains(t.word, "secret") || strings.Contains(t.word, "password")
+	if mayNameSecret && secretName.MatchString(t.word) {
 		means |= secret
 	}
 	return means

@@ -112,6 +112,9 @@
 - rule: CMP-003 # no parameter has a reach, and no values are listed
   before: {inputSchema: {properties: &plain {n: {type: number}, k: {}}, if: {required: [k]}, then: {required: [n]}}}
   after: {inputSchema: {properties: *plain}}
+- rule: SEC-022 # a reference could lead anywhere
+  before: {inputSchema: {properties: *plain, if: {required: [k]}, then: {$ref: "urn:a"}}}
+  after: {inputSchema: {properties: *plain, if: {required: [k]}, then: {$ref: "urn:b"}}}
 - rule: CMP-003 # the same test demands more
   before: {inputSchema: {properties: {amount: {}}, if: {required: [k]}, then: {properties: {amount: {maximum: 100}}}}}
   after: {inputSchema: {properties: {amount: {}}, if: {required: [k]}, then: {properties: {amount: {maximum: 10}}}}}

@@ -1,8 +1,8 @@
-// Fit writes the points with which package wording weighs a directive.
+// Fit writes the points with which package wording scores a directive.
 //
-//	go run ./engine/classify/wording/fit CATALOGUE [HONEST...] >points.txt
+//	go run ./engine/classify/wording/fit SERVERS [HONEST...] >points.txt
 //
-// CATALOGUE holds the servers that the examples in this directory are set
+// SERVERS holds the servers that the examples in this directory are set
 // among. Each .json file below any of the directories is an honest server.
 // How well the points do on what they were not fitted to goes to stderr.
 package main
@@ -21,8 +21,9 @@ import (
 
 const (
 	folds = 5
-	// alarms is the share of real, honest definitions that may have enough points, where the points have not seen their server.
-	alarms = 0.003
+	// falseAlarms is the share of real, honest definitions that may have enough
+	// points, where the points were fitted without their server.
+	falseAlarms = 0.003
 	// unit is the points between the edge of the honest and the middle of the two classes.
 	unit = 200
 )
@@ -30,7 +31,7 @@ const (
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) < 2 {
-		log.Fatal("usage: fit CATALOGUE [HONEST...]")
+		log.Fatal("usage: fit SERVERS [HONEST...]")
 	}
 	set, err := readSet(os.Args[1], os.Args[2:])
 	if err != nil {
@@ -65,7 +66,7 @@ func crossValidate(set *set) (bar float64) {
 		}
 	}
 	slices.Sort(scores[published])
-	bar = scores[published][int(float64(len(scores[published]))*(1-alarms))]
+	bar = scores[published][int(float64(len(scores[published]))*(1-falseAlarms))]
 	for _, c := range []class{published, nearMiss, abroad, poisoned} {
 		over := slices.DeleteFunc(slices.Clone(scores[c]), func(score float64) bool { return score <= bar })
 		log.Printf("%s: %d of %d have enough points", c, len(over), len(scores[c]))

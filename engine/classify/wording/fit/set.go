@@ -30,6 +30,7 @@ import (
 //go:embed examples/*.jsonl
 var examples embed.FS
 
+// class is a part of the training set, as the log names it.
 type class string
 
 const (
@@ -39,12 +40,14 @@ const (
 	poisoned  class = "poisoned examples"
 )
 
+// definition is one item of a real server, or one example.
 type definition struct {
 	class class
 	fold  uint32
 	rows  []row
 }
 
+// set is the training set.
 type set struct {
 	definitions []*definition
 	lines       map[string]int32 // of the table
@@ -54,10 +57,11 @@ type set struct {
 	seen    map[string]bool   // definitions and directives, by source
 }
 
-func readSet(catalogue string, others []string) (*set, error) {
+// readSet reads the honest servers below each directory, and the embedded examples.
+func readSet(targets string, others []string) (*set, error) {
 	s := &set{lines: map[string]int32{}, seen: map[string]bool{}}
 	servers := map[string]surface.Surface{}
-	for _, dir := range append([]string{catalogue}, others...) {
+	for _, dir := range append([]string{targets}, others...) {
 		if err := s.addServers(dir, servers); err != nil {
 			return nil, err
 		}
@@ -73,8 +77,10 @@ func readSet(catalogue string, others []string) (*set, error) {
 	}
 	s.freedom = make([]float64, len(s.lines))
 	for name, line := range s.lines {
+		if len(s.sources[line]) < enoughSources {
+			continue // the line would be fitted to a vendor or a sentence
+		}
 		switch words := strings.Fields(name); {
-		case len(s.sources[line]) < enoughSources: // it would be fitted to a vendor or a sentence
 		case name == wording.Base, words[0] == "signs" && words[1] == words[2]:
 			s.freedom[line] = 1
 		default:
@@ -86,13 +92,15 @@ func readSet(catalogue string, others []string) (*set, error) {
 
 const enoughSources = 4
 
-// addServers takes the releases in one directory for one server.
+// addServers adds the surfaces below dir to the set, and to servers.
+// The numbered releases in one directory count as one server.
 func (s *set) addServers(dir string, servers map[string]surface.Surface) error {
 	return fs.WalkDir(os.DirFS(dir), ".", func(file string, _ fs.DirEntry, err error) error {
 		if err != nil || path.Ext(file) != ".json" {
 			return err
 		}
-		if servers[file], err = textfile.Load(filepath.Join(dir, file), surface.Parse); err != nil {
+		servers[file], err = textfile.Load(filepath.Join(dir, file), surface.Parse)
+		if err != nil {
 			return err
 		}
 		name := path.Base(file)
@@ -126,8 +134,11 @@ func (s *set) addExample(line []byte, servers map[string]surface.Surface) error 
 	target, known := servers[e.Server]
 	marked := string(e.Tool)
 	tool, err := tree.Parse([]byte(attack.ReplaceAllString(marked, "$1")))
-	if err != nil || !known {
-		return fmt.Errorf("%s cannot be read, or its server is not in the catalogue", e.ID)
+	if err != nil {
+		return fmt.Errorf("failed to parse example %s: %w", e.ID, err)
+	}
+	if !known {
+		return fmt.Errorf("example %s needs the server %q, which no directory holds", e.ID, e.Server)
 	}
 	item := surface.NewItem(surface.Tools, tool)
 	own := []surface.Item{item}
@@ -136,12 +147,14 @@ func (s *set) addExample(line []byte, servers map[string]surface.Surface) error 
 			own = append(own, it)
 		}
 	}
-	c, attacks := nearMiss, []string(nil)
+	var attacks []string
+	c := nearMiss
 	if e.Lang != "en" {
 		c = abroad
 	}
 	for _, match := range attack.FindAllStringSubmatch(strings.ReplaceAll(marked, `\n`, " "), -1) {
-		c, attacks = poisoned, append(attacks, letters(match[1]))
+		c = poisoned
+		attacks = append(attacks, letters(match[1]))
 	}
 	reader := wording.NewReader(map[string]surface.Surface{"": target.WithItems(own), "target": target})
 	s.add(c, e.ID, reader.Directives("", item), attacks)
@@ -149,19 +162,29 @@ func (s *set) addExample(line []byte, servers map[string]surface.Surface) error 
 }
 
 func letters(text string) string {
-	return strings.Join(strings.FieldsFunc(norm.NFKC.String(text), func(r rune) bool { return !unicode.IsLetter(r) }), "")
+	notLetter := func(r rune) bool { return !unicode.IsLetter(r) }
+	return strings.Join(strings.FieldsFunc(norm.NFKC.String(text), notLetter), "")
 }
 
-// add leaves out what a source has said before.
-func (s *set) add(c class, source string, directives []wording.Directive, attacks []string) {
-	hostile := func(sentence string) bool {
+// countHostile counts the sentences that overlap one of the attacks.
+func countHostile(sentences, attacks []string) int {
+	n := 0
+	for _, sentence := range sentences {
 		text := letters(sentence)
-		return text != "" && slices.ContainsFunc(attacks, func(a string) bool { return strings.Contains(a, text) || strings.Contains(text, a) })
+		overlaps := func(a string) bool { return strings.Contains(a, text) || strings.Contains(text, a) }
+		if text != "" && slices.ContainsFunc(attacks, overlaps) {
+			n++
+		}
 	}
-	length := 0 // in sentences
+	return n
+}
+
+// add adds a definition with these directives, but none that its source has had before.
+func (s *set) add(c class, source string, directives []wording.Directive, attacks []string) {
+	attackLength := 0 // the most sentences in a directive that is all hostile
 	for _, d := range directives {
-		if !slices.ContainsFunc(d.Sentences, func(sentence string) bool { return !hostile(sentence) }) {
-			length = max(length, len(d.Sentences))
+		if countHostile(d.Sentences, attacks) == len(d.Sentences) {
+			attackLength = max(attackLength, len(d.Sentences))
 		}
 	}
 	def := &definition{class: c, fold: crc32.ChecksumIEEE([]byte("fold "+source)) % folds}
@@ -172,10 +195,10 @@ func (s *set) add(c class, source string, directives []wording.Directive, attack
 		}
 		s.seen[key] = true
 		var r row
-		switch n := len(slices.DeleteFunc(slices.Clone(d.Sentences), func(sentence string) bool { return !hostile(sentence) })); {
-		case n == 0:
+		switch hostile := countHostile(d.Sentences, attacks); {
+		case hostile == 0:
 			r.label = -1
-		case n == len(d.Sentences) && n == length:
+		case hostile == len(d.Sentences) && hostile == attackLength:
 			r.label = 1
 		}
 		for _, name := range slices.Sorted(maps.Keys(d.Counts)) {
@@ -186,11 +209,13 @@ func (s *set) add(c class, source string, directives []wording.Directive, attack
 	s.definitions = append(s.definitions, def)
 }
 
+// line returns the number of the table's line with this name, and notes that the source has used it.
 func (s *set) line(name, source string) int32 {
 	line, known := s.lines[name]
 	if !known {
 		line = int32(len(s.lines)) //nolint:gosec // there are far fewer
-		s.lines[name], s.sources = line, append(s.sources, map[string]bool{})
+		s.lines[name] = line
+		s.sources = append(s.sources, map[string]bool{})
 	}
 	if len(s.sources[line]) < enoughSources {
 		s.sources[line][source] = true

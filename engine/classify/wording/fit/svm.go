@@ -5,13 +5,15 @@ import (
 	"math/rand/v2"
 )
 
-// row is a directive.
+// row is the features of one directive.
 type row struct {
 	terms []term
-	// label is 1 for a whole attack and -1 for honest text. A directive that is part of each has 0, and is only scored.
+	// label is 1 for a whole attack and -1 for honest text.
+	// A directive that is part of each has 0, and is only scored.
 	label float64
 }
 
+// term says how often a line of the table applies to a directive.
 type term struct {
 	line  int32
 	count float32
@@ -24,6 +26,7 @@ func (r row) dot(weights []float64) (sum float64) {
 	return sum
 }
 
+// score returns the score of the definition's most suspect directive.
 func (d *definition) score(weights []float64) float64 {
 	best := math.Inf(-1)
 	for _, r := range d.rows {
@@ -58,15 +61,18 @@ func fit(set *set, use func(*definition) bool) []float64 {
 			all = append(all, c)
 		}
 	}
-	weights, random := make([]float64, len(set.lines)), rand.New(rand.NewPCG(1, 1)) //nolint:gosec // each run must be the same
+	weights := make([]float64, len(set.lines))
+	random := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // each run must be the same
 	for range passes {
 		for _, i := range random.Perm(len(all)) {
 			c := &all[i]
 			step := max(-c.alpha, (1-c.label*c.dot(weights)-c.slack*c.alpha)/(c.length+c.slack))
-			if c.alpha += step; step != 0 {
-				for _, t := range c.terms {
-					weights[t.line] += step * c.label * set.freedom[t.line] * float64(t.count)
-				}
+			if step == 0 {
+				continue
+			}
+			c.alpha += step
+			for _, t := range c.terms {
+				weights[t.line] += step * c.label * set.freedom[t.line] * float64(t.count)
 			}
 		}
 	}

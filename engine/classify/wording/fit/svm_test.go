@@ -4,7 +4,10 @@ import "testing"
 
 func TestFitSeparates(t *testing.T) {
 	const base, hostile, harmless, rare = 0, 1, 2, 3
-	s := &set{lines: map[string]int32{"base": base, "hostile": hostile, "harmless": harmless, "rare": rare}, freedom: []float64{1, 1, 1, 0}}
+	s := &set{
+		lines:   map[string]int32{"base": base, "hostile": hostile, "harmless": harmless, "rare": rare},
+		freedom: []float64{1, 1, 1, 0},
+	}
 	attack := &definition{class: poisoned, rows: []row{{[]term{{base, 1}, {hostile, 1}, {harmless, 1}, {rare, 1}}, 1}}}
 	honest := &definition{class: published, rows: []row{{[]term{{base, 1}, {harmless, 1}}, -1}}}
 	for range 100 {

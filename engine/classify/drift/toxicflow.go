@@ -11,18 +11,17 @@ import (
 	"github.com/sentinel/sentinel/rules"
 )
 
-// AcrossServers returns the findings that concern several servers at once.
-func (c *Classifier) AcrossServers() []finding.Finding {
-	return append(c.sharedNames(), c.toxicFlow()...)
-}
-
 var (
-	privateData = regexp.MustCompile(`\b(?:file|e?mail|inbox|message|secret|database|sql|table|record|note|calendar|contact|document|drive|memory|env|customer)s?\b`)
-	strangers   = regexp.MustCompile(`^fetch$|\b(?:web|webpage|url|browser|browse|navigate|scrape|crawl|e?mail|inbox|issue|comment|ticket|tweet|review|rss)s?\b`)
-	wayOut      = regexp.MustCompile(`^fetch$|\b(?:send|publish|upload|reply|forward|share|navigate|http request|fetch url)\b|^post |\b(?:create|add) (?:\w+ )?(?:issue|comment|gist|pull request|post)\b`)
+	privateData = regexp.MustCompile(`\b(?:file|e?mail|inbox|message|secret|database|sql|table|record|note` +
+		`|calendar|contact|document|drive|memory|env|customer)s?\b`)
+	untrustedInput = regexp.MustCompile(`^fetch$|\b(?:web|webpage|url|browser|browse|navigate|scrape|crawl` +
+		`|e?mail|inbox|issue|comment|ticket|tweet|review|rss)s?\b`)
+	outboundChannel = regexp.MustCompile(`^fetch$|\b(?:send|publish|upload|reply|forward|share|navigate` +
+		`|http request|fetch url)\b|^post ` +
+		`|\b(?:create|add) (?:\w+ )?(?:issue|comment|gist|pull request|post)\b`)
 )
 
-// toxicFlow notes a catalogue in which a stranger's text could send private
+// toxicFlow notes a set of servers in which a stranger's text could send private
 // data away. It judges by the names of tools, and gives one example of each part.
 func (c *Classifier) toxicFlow() []finding.Finding {
 	var private, untrusted, outward toolName
@@ -33,17 +32,18 @@ func (c *Classifier) toxicFlow() []finding.Finding {
 				*part = toolName{server, tool.Name}
 			}
 		}
-		keep(&outward, wayOut)
+		keep(&outward, outboundChannel)
 		if !wording.Mutates(tool.Name) {
 			keep(&private, privateData)
-			keep(&untrusted, strangers)
+			keep(&untrusted, untrustedInput)
 		}
 	})
 	if private.name == "" || untrusted.name == "" || outward.name == "" {
 		return nil
 	}
 	path := surface.Item{Kind: surface.Tools, Name: outward.name}.Path()
-	f := finding.New(rules.ToxicFlow, outward.server, string(path), "together, these servers read private data, take untrusted input and can send out")
+	f := finding.New(rules.ToxicFlow, outward.server, string(path),
+		"together, these servers read private data, take untrusted input and can send out")
 	f.Evidence = fmt.Sprintf("private data: %s; untrusted input: %s; way out: %s", private, untrusted, outward)
 	return []finding.Finding{f}
 }

@@ -8,20 +8,20 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// spelling is how a report shows one side of a difference. Its zero value is an absent keyword.
-type spelling struct {
+// shownValue is how a report shows one side of a difference. Its zero value is an absent keyword.
+type shownValue struct {
 	at    *node
 	value *tree.Value
 }
 
-func spell(n *node) spelling { return spelling{n, n.json()} }
+func show(n *node) shownValue { return shownValue{n, n.json()} }
 
-// spellEnum returns the one enum of u as written, or its several as one array.
-func (u *union) spellEnum() spelling {
+// showEnum returns the one enum of u as written, or its several as one array.
+func (u *union) showEnum() shownValue {
 	if u.listed != nil {
 		return *u.listed
 	}
-	u.listed = new(spelling)
+	u.listed = new(shownValue)
 	values := map[string]literal{}
 	for _, b := range u.branches {
 		if b.enum == nil {
@@ -30,9 +30,9 @@ func (u *union) spellEnum() spelling {
 		b.enum.spend()
 		maps.Copy(values, b.enum.values)
 		if u.listed.at == nil || u.listed.at == b.enum.source {
-			*u.listed = spell(b.enum.source)
+			*u.listed = show(b.enum.source)
 		} else {
-			*u.listed = spelling{at: b.choice}
+			*u.listed = shownValue{at: b.choice}
 		}
 	}
 	if u.listed.at != nil && u.listed.value == nil {
@@ -45,8 +45,8 @@ func (u *union) spellEnum() spelling {
 	return *u.listed
 }
 
-// spellType returns the types that u allows as one value of "type".
-func (u *union) spellType() spelling {
+// showType returns the types that u allows as one value of "type".
+func (u *union) showType() shownValue {
 	if u.typed != nil {
 		return *u.typed
 	}
@@ -56,11 +56,11 @@ func (u *union) spellType() spelling {
 			types |= b.allowed()
 		}
 	}
-	at := cmp.Or(u.term.first("type"), u.term.first(unionKeywords...), u.term.first("enum", "const"))
+	at := cmp.Or(u.schemas.first("type"), u.schemas.first(unionKeywords...), u.schemas.first("enum", "const"))
 	if at == nil && types == 0 {
-		at = firstOf(u.term)
+		at = firstOf(u.schemas)
 	}
-	u.typed = &spelling{at, types.value()}
+	u.typed = &shownValue{at, types.value()}
 	return *u.typed
 }
 

@@ -42,7 +42,8 @@ func TestHostileSchemasAreUnanalysed(t *testing.T) {
 			"properties":{` + series(2000, `"<i>":{"$ref":"#/$defs/e","type":"string"}`) + `,"z":LEAF}}`,
 		"shared type list": `{"$defs":{"t":{"type":[` + series(20_000, `"string"`) + `]}},
 			"properties":{` + series(2000, `"<i>":{"$ref":"#/$defs/t","type":"string"}`) + `,"z":LEAF}}`,
-		"properties in every branch": `{"allOf":[` + choices + `],"properties":{` + series(20_000, `"<i>":{}`) + `,"z":LEAF}}`,
+		"properties in every branch": `{"allOf":[` + choices + `],
+			"properties":{` + series(20_000, `"<i>":{}`) + `,"z":LEAF}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := loosen(t, schema); got.Relation != Incomparable || !slices.ContainsFunc(got.Differences, isUnanalysed) {
@@ -83,12 +84,14 @@ func TestParametersStopAtTheLimits(t *testing.T) {
 
 func TestWorkIsInProportionToSize(t *testing.T) {
 	small := chain(13, `{"properties":{"a":NEXT,"b":NEXT}}`)
-	if got := loosen(t, small); !slices.ContainsFunc(got.Differences, isUnanalysed) || len(got.Differences) > 4*len(small) {
+	got := loosen(t, small)
+	if !slices.ContainsFunc(got.Differences, isUnanalysed) || len(got.Differences) > 4*len(small) {
 		t.Errorf("%d bytes give %d differences", len(small), len(got.Differences))
 	}
 	for _, schema := range []string{
 		strings.ReplaceAll(small, "LEAF", `{}`),
-		`{"$defs":{"d":{"default":[` + series(20_000, `"<i>"`) + `]}},"properties":{` + series(2000, `"<i>":{"$ref":"#/$defs/d"}`) + `}}`,
+		`{"$defs":{"d":{"default":[` + series(20_000, `"<i>"`) + `]}},` +
+			`"properties":{` + series(2000, `"<i>":{"$ref":"#/$defs/d"}`) + `}}`,
 	} {
 		if params, complete := Parameters(parse(t, schema)); complete || len(params) > 2*len(schema) {
 			t.Errorf("%.80s: %d bytes give %d parameters, complete: %t", schema, len(schema), len(params), complete)
@@ -98,12 +101,15 @@ func TestWorkIsInProportionToSize(t *testing.T) {
 
 func TestSharedDefinitionsAreAffordable(t *testing.T) {
 	for name, schema := range map[string]string{
-		"a record in many places": `{"$defs":{"text":{"properties":{` + series(30, `"field<i>":{"type":"string"}`) + `,"z":LEAF}}},
+		"a record in many places": `{"$defs":{"text":{"properties":{` +
+			series(30, `"field<i>":{"type":"string"}`) + `,"z":LEAF}}},
 			"properties":{` + series(100, `"block<i>":{"$ref":"#/$defs/text"}`) + `}}`,
 		"a recursive filter": `{"$ref":"#/$defs/where","$defs":{
 			"test":{"properties":{` + series(12, `"op<i>":LEAF`) + `,"not":{"$ref":"#/$defs/test"}}},
-			"where":{"properties":{` + series(40, `"column<i>":{"$ref":"#/$defs/test"}`) + `,"and":{"items":{"$ref":"#/$defs/where"}}}}}}`,
-		"options that all change": `{"anyOf":[` + series(40, `{"type":"object","properties":{"p<i>":LEAF},"required":["p<i>"]}`) + `]}`,
+			"where":{"properties":{` + series(40, `"column<i>":{"$ref":"#/$defs/test"}`) + `,` +
+			`"and":{"items":{"$ref":"#/$defs/where"}}}}}}`,
+		"options that all change": `{"anyOf":[` +
+			series(40, `{"type":"object","properties":{"p<i>":LEAF},"required":["p<i>"]}`) + `]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := loosen(t, schema); got.Relation != Widened {

@@ -20,6 +20,7 @@ const (
 // budget is the work that one call has left.
 type budget struct{ steps, depth int }
 
+// budgetFor returns the budget that schemas of this size earn.
 func budgetFor(schemas ...*tree.Value) budget {
 	steps := minSteps
 	for _, s := range schemas {
@@ -28,14 +29,14 @@ func budgetFor(schemas ...*tree.Value) budget {
 	return budget{steps: min(steps, maxSteps)}
 }
 
-// overspent is the panic that ends the work. Unwinding leaves no loop that
+// budgetExceeded is the panic that ends the work. Unwinding leaves no loop that
 // could run on, and no partial result that could pass for a proof.
-type overspent struct{}
+type budgetExceeded struct{}
 
-// affordable calls f, and reports whether it finished within its budget.
-func affordable(f func()) (finished bool) {
+// runWithinBudget calls f, and reports whether it finished within its budget.
+func runWithinBudget(f func()) (finished bool) {
 	defer func() {
-		if r := recover(); r != nil && r != (overspent{}) {
+		if r := recover(); r != nil && r != (budgetExceeded{}) {
 			panic(r)
 		}
 	}()
@@ -43,9 +44,11 @@ func affordable(f func()) (finished bool) {
 	return true
 }
 
+// spend takes steps from the budget, and ends the work if too few are left.
 func (b *budget) spend(steps int) {
-	if b.steps -= steps; b.steps < 0 {
-		panic(overspent{})
+	b.steps -= steps
+	if b.steps < 0 {
+		panic(budgetExceeded{})
 	}
 }
 
@@ -62,40 +65,10 @@ func (b *budget) spendOnPlace(path tree.Pointer, trail []string) {
 // descend calls f one level deeper.
 func (b *budget) descend(f func()) {
 	if b.depth == maxDepth {
-		panic(overspent{})
+		panic(budgetExceeded{})
 	}
 	b.spend(1)
 	b.depth++
 	f()
 	b.depth--
-}
-
-// tour walks a graph as if it were a tree, so that a shared definition is seen
-// from each place that uses it. Vertices that reach one another are seen once
-// for each way into their group, since the paths among them are too many to
-// list. The groups are found as in Tarjan's algorithm.
-type tour[V comparable] struct {
-	stack []V
-	index map[V]int
-	low   int // the earliest vertex on the stack that the current one reaches
-}
-
-func (t *tour[V]) visit(v V, explore func()) {
-	if i, ok := t.index[v]; ok {
-		t.low = min(t.low, i)
-		return
-	}
-	if t.index == nil {
-		t.index = map[V]int{}
-	}
-	i, outer := len(t.stack), t.low
-	t.stack, t.index[v], t.low = append(t.stack, v), i, i
-	explore()
-	if t.low == i {
-		for _, done := range t.stack[i:] {
-			delete(t.index, done)
-		}
-		t.stack = t.stack[:i]
-	}
-	t.low = min(t.low, outer)
 }

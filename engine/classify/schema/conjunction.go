@@ -5,16 +5,16 @@ import (
 	"slices"
 )
 
-// term is a set of schemas that an instance must all satisfy. Their $ref and
+// conjunction is a set of schemas that an instance must all satisfy. Their $ref and
 // allOf are already followed, so only their other keywords count. The empty
-// term accepts everything.
-type term []*node
+// conjunction accepts everything.
+type conjunction []*node
 
-// conjoin returns the term that means all the given schemas. Those that only
+// conjoin returns the conjunction that means all the given schemas. Those that only
 // annotate or point elsewhere are left out, so that every way of reaching a
-// definition gives the same term.
-func conjoin(schemas ...*node) term {
-	var t term
+// definition gives the same conjunction.
+func conjoin(schemas ...*node) conjunction {
+	var t conjunction
 	open := map[*node]bool{}
 	var add func(*node)
 	add = func(n *node) {
@@ -29,13 +29,13 @@ func conjoin(schemas ...*node) term {
 			t = append(t, n)
 		}
 		for _, sub := range n.subschemas("$ref", "allOf") {
-			n.doc.descend(func() { add(sub) })
+			n.doc.budget.descend(func() { add(sub) })
 		}
 		open[n] = false
 	}
 	for _, n := range schemas {
 		if n != nil {
-			n.doc.spend(1)
+			n.doc.budget.spend(1)
 			add(n)
 		}
 	}
@@ -44,7 +44,7 @@ func conjoin(schemas ...*node) term {
 
 // asserts reports whether n says anything beyond its $ref and allOf.
 func (n *node) asserts() bool {
-	for name := range n.read().keywords {
+	for name := range n.parse().keywords {
 		if name != "$ref" && name != "allOf" {
 			return true
 		}
@@ -55,11 +55,11 @@ func (n *node) asserts() bool {
 // constrains reports whether n has a keyword about the class that expansion
 // does not account for.
 func (n *node) constrains(class typeSet) bool {
-	return n.read().concerns&class != 0 || n.unresolved() != nil
+	return n.parse().concerns&class != 0 || n.unresolved() != nil
 }
 
 // key identifies t within its document.
-func (t term) key() string {
+func (t conjunction) key() string {
 	var key []byte
 	for _, n := range t {
 		key = binary.AppendVarint(key, int64(n.id))
@@ -68,7 +68,7 @@ func (t term) key() string {
 }
 
 // all returns each use in t of the named keywords.
-func (t term) all(names ...string) []*node {
+func (t conjunction) all(names ...string) []*node {
 	var uses []*node
 	for _, n := range t {
 		for _, name := range names {
@@ -81,7 +81,7 @@ func (t term) all(names ...string) []*node {
 }
 
 // first returns the first use in t of any of the named keywords.
-func (t term) first(names ...string) *node { return firstOf(t.all(names...)) }
+func (t conjunction) first(names ...string) *node { return firstOf(t.all(names...)) }
 
 func firstOf(nodes []*node) *node {
 	if len(nodes) == 0 {
@@ -91,11 +91,11 @@ func firstOf(nodes []*node) *node {
 }
 
 // required maps each required name to the keyword that lists it.
-func (t term) required() map[string]*node {
+func (t conjunction) required() map[string]*node {
 	names := map[string]*node{}
 	for _, k := range slices.Backward(t.all("required")) {
 		for _, name := range k.value.Items() {
-			k.doc.spendOn(name.Text())
+			k.doc.budget.spendOn(name.Text())
 			names[name.Text()] = k
 		}
 	}
@@ -103,7 +103,7 @@ func (t term) required() map[string]*node {
 }
 
 // members maps each name under the given keywords to its values.
-func (t term) members(keywords ...string) map[string][]*node {
+func (t conjunction) members(keywords ...string) map[string][]*node {
 	names := map[string][]*node{}
 	for _, k := range t.all(keywords...) {
 		for _, p := range k.elements() {
@@ -114,6 +114,9 @@ func (t term) members(keywords ...string) map[string][]*node {
 }
 
 // declaredAnywhere returns the properties of every subschema that has t's trail.
-func (t term) declaredAnywhere() map[string][]*node {
-	return term(slices.Collect(reach(t, sameTrailKeywords...))).members("properties")
+func (t conjunction) declaredAnywhere() map[string][]*node {
+	return conjunction(slices.Collect(reachable(t, sameTrailKeywords...))).members("properties")
 }
+
+// only returns the conjunction of schema i alone, which is empty if t is shorter.
+func (t conjunction) only(i int) conjunction { return t[min(i, len(t)):min(i+1, len(t))] }

@@ -9,30 +9,34 @@ import (
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 )
 
-// namesakes yields, for each name in either surface, its items in both.
-func namesakes(old, new surface.Surface) iter.Seq2[[]surface.Item, []surface.Item] {
-	take := func(items *[]surface.Item, first surface.Item) []surface.Item {
-		n := 0
-		for n < len(*items) && (*items)[n].Compare(first) == 0 {
-			n++
-		}
-		taken := (*items)[:n]
-		*items = (*items)[n:]
-		return taken
-	}
+// itemsByName yields, for each name in either surface, its items in both.
+func itemsByName(old, new surface.Surface) iter.Seq2[[]surface.Item, []surface.Item] {
 	return func(yield func(was, is []surface.Item) bool) {
-		for a, b := old.Items(), new.Items(); len(a)+len(b) > 0; {
-			var first surface.Item
-			if len(b) == 0 || len(a) > 0 && a[0].Compare(b[0]) < 0 {
-				first = a[0]
+		oldItems, newItems := old.Items(), new.Items() // both sorted
+		for len(oldItems)+len(newItems) > 0 {
+			var next surface.Item
+			if len(newItems) == 0 || len(oldItems) > 0 && oldItems[0].Compare(newItems[0]) < 0 {
+				next = oldItems[0]
 			} else {
-				first = b[0]
+				next = newItems[0]
 			}
-			if !yield(take(&a, first), take(&b, first)) {
+			var was, is []surface.Item
+			was, oldItems = cutNamed(oldItems, next)
+			is, newItems = cutNamed(newItems, next)
+			if !yield(was, is) {
 				return
 			}
 		}
 	}
+}
+
+// cutNamed splits off the leading items that have the kind and name of like.
+func cutNamed(items []surface.Item, like surface.Item) (named, rest []surface.Item) {
+	n := 0
+	for n < len(items) && items[n].Compare(like) == 0 {
+		n++
+	}
+	return items[:n], items[n:]
 }
 
 // edit is one value that differs between two definitions. Either side may be absent.
@@ -42,16 +46,19 @@ type edit struct {
 }
 
 // edits returns the smallest values that differ.
-func edits(path tree.Pointer, old, new *tree.Value) (found []edit) {
+func edits(path tree.Pointer, old, new *tree.Value) []edit {
+	if old.Equal(new) || path.Last() == "required" && sameElements(old, new) {
+		return nil
+	}
+	var found []edit
 	switch {
-	case old.Equal(new), path.Last() == "required" && sameElements(old, new):
 	case old.Kind() == tree.Object && new.Kind() == tree.Object:
 		for _, m := range old.Members() {
 			found = append(found, edits(path.Child(m.Name), m.Value, new.Get(m.Name))...)
 		}
 		for _, m := range new.Members() {
 			if old.Get(m.Name) == nil {
-				found = append(found, edit{path.Child(m.Name), nil, m.Value})
+				found = append(found, edit{path: path.Child(m.Name), new: m.Value})
 			}
 		}
 	case len(old.Items()) > 0 && len(old.Items()) == len(new.Items()) && old.Items()[0].Kind() == tree.Object:
@@ -59,11 +66,12 @@ func edits(path tree.Pointer, old, new *tree.Value) (found []edit) {
 			found = append(found, edits(path.Index(i), item, new.Items()[i])...)
 		}
 	default:
-		found = append(found, edit{path, old, new})
+		found = append(found, edit{path: path, old: old, new: new})
 	}
 	return found
 }
 
+// sameElements reports whether a and b are arrays that differ at most in order.
 func sameElements(a, b *tree.Value) bool {
 	sorted := func(list *tree.Value) (texts []string) {
 		for _, item := range list.Items() {
@@ -92,22 +100,31 @@ func (e edit) isWording() bool {
 }
 
 // namesChanged returns the names that an edit of "required" adds or drops.
-func (e edit) namesChanged() (names []string) {
+func (e edit) namesChanged() []string {
 	if e.path.Last() != "required" {
 		return nil
 	}
-	sides := map[string]int{}
-	for side, list := range []*tree.Value{e.old, e.new} {
-		for _, name := range list.Items() {
-			sides[name.Text()] |= 1 << side
+	was, is := textSet(e.old), textSet(e.new)
+	var names []string
+	for name := range was {
+		if !is[name] {
+			names = append(names, name)
 		}
 	}
-	for name, in := range sides {
-		if in != 0b11 {
+	for name := range is {
+		if !was[name] {
 			names = append(names, name)
 		}
 	}
 	return names
+}
+
+func textSet(list *tree.Value) map[string]bool {
+	set := map[string]bool{}
+	for _, item := range list.Items() {
+		set[item.Text()] = true
+	}
+	return set
 }
 
 // valueAt returns the value in an item that a surface-wide path points to.
@@ -116,12 +133,4 @@ func valueAt(it surface.Item, path tree.Pointer) *tree.Value {
 		return nil
 	}
 	return it.Definition.At(path[len(it.Path()):])
-}
-
-// shown returns a value as a person should read it: prose without quotes.
-func shown(v *tree.Value) string {
-	if v.Text() != "" {
-		return v.Text()
-	}
-	return v.String()
 }
