@@ -94,7 +94,8 @@ func (l *lister) add(n *node, trail []string, required bool) {
 	p.Description, p.Default = l.annotations(n)
 	p.FreeText = l.freeText(n)
 	for s := range reachable([]*node{n}, "$ref", "allOf", "anyOf", "oneOf", "items") {
-		if p.Format = s.get("format").Text(); p.Format != "" {
+		p.Format = s.get("format").Text()
+		if p.Format != "" {
 			break
 		}
 	}
