@@ -34,15 +34,16 @@ func newExpander(s *Server) *expander {
 // It reports false if an optional variable is unset, and the caller then leaves that variable or header out.
 func (e *expander) expand(name, template string) (string, bool) {
 	texts, refs := vars.Split(template)
-	value := texts[0]
+	var value strings.Builder
+	value.WriteString(texts[0])
 	complete := true
 	for i, ref := range refs {
 		part, ok := e.resolve(ref)
-		value += part + texts[i+1]
+		value.WriteString(part + texts[i+1])
 		complete = complete && ok
 	}
-	e.noteSecrets(name, value)
-	return value, complete
+	e.noteSecrets(name, value.String())
+	return value.String(), complete
 }
 
 // resolve returns the value of a variable, or its default. It reports false for an optional variable that is unset.

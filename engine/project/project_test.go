@@ -101,7 +101,8 @@ func TestBadFilesAreErrorsWithALine(t *testing.T) {
 		{"sentinel.yaml", rule + "ask: true}]}}", `line 1: the rule "r" needs a "deny_if"`},
 		{"sentinel.yaml", rule + `deny_if: "args.a == \"é\" or tru"}]}}`, `line 2, column 30: unknown name "tru"`},
 		{"sentinel.yaml", rule + `deny_if: 'args.a >'}]}}`, `line 2, column 19: expected a value, not the end`},
-		{"sentinel.yaml", "tools:\r\n a:\r\n  rules:\r\n  - id: r\r\n    deny_if: >-\r\n      true or\r\n      true or no\r\n",
+		{"sentinel.yaml", "tools:\r\n a:\r\n  rules:\r\n  - id: r\r\n    deny_if: >-\r\n" +
+			"      true or\r\n      true or no\r\n",
 			`line 7, column 15: unknown name "no"`},
 		{"sentinel.yaml", "tools:\n a: &a {rules: [{id: r, deny_if: no}]}\n A: {<<: *a}",
 			`line 2, column 34: unknown name "no"`},
