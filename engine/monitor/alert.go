@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -18,140 +19,181 @@ import (
 // Alert is a change that a person must hear of.
 type Alert = evidence.Alert
 
-const stdoutSink, webhookSink = "stdout", "webhook"
+// The sinks to which alerts are delivered, by their names in the ledger.
+const (
+	stdoutSink  = "stdout"
+	webhookSink = "webhook"
+)
 
-// raise returns an alert of the findings that wake a person and have not yet, if there are any.
-func (w *watcher) raise(s Subject, alerted []string, found []finding.Finding) []evidence.Payload {
+// newAlert returns the entry of an alert for the SECURITY and IDENTITY findings whose keys are not among alerted.
+// If there is no such finding, it returns nil.
+func (w *watcher) newAlert(s Subject, alerted []string, found []finding.Finding) []evidence.Payload {
 	found = slices.DeleteFunc(slices.Clone(found), func(f finding.Finding) bool {
-		return f.Severity < rules.Security || slices.Contains(alerted, keyOf(f))
+		return f.Severity < rules.Security || slices.Contains(alerted, findingKey(f))
 	})
 	if len(found) == 0 {
 		return nil
 	}
 	slices.SortStableFunc(found, finding.Compare)
-	a := Alert{
-		ID: strings.ToLower(rand.Text()[:16]), Project: s.Project, Server: s.Name, URL: s.URL,
-		Time: time.Now().UTC(), Findings: found, Sinks: []string{stdoutSink},
+	alert := Alert{
+		ID:       strings.ToLower(rand.Text()[:16]),
+		Project:  s.Project,
+		Server:   s.Name,
+		URL:      s.URL,
+		Time:     time.Now().UTC(),
+		Findings: found,
 	}
-	if w.Webhook != nil {
-		a.Sinks = append(a.Sinks, webhookSink)
+	for _, sender := range w.senders {
+		alert.Sinks = append(alert.Sinks, sender.sink)
 	}
-	return []evidence.Payload{a}
+	return []evidence.Payload{alert}
 }
 
-// owed returns this watch's alerts that a sink has not had.
-func (w *watcher) owed(sink string) (owed []Alert) {
-	w.recorder.view(func(f *fold) {
-		for _, a := range f.Owed {
-			if a.Project == w.project && slices.Contains(a.Sinks, sink) {
-				a.Sinks = nil
-				owed = append(owed, a)
-			}
-		}
-	})
-	return owed
-}
-
-// courier serves one sink by itself, so that a webhook's outage delays nothing else.
-type courier struct {
-	sink string
-	send func(Alert) error
-	news chan struct{}
-
-	failure  error // of the latest round
-	failures int   // in a row
-	retry    time.Time
-}
-
-// startDelivery serves the sinks until finish, which returns why alerts are still owed.
+// startDelivery starts a sender for each sink. The function that it returns lets the senders
+// make their last tries, and returns why some alerts are still undelivered.
 func (w *watcher) startDelivery(ctx context.Context) (finish func() error) {
-	w.couriers = []*courier{{sink: stdoutSink, send: w.Alert}}
-	if w.Webhook != nil {
-		w.couriers = append(w.couriers, &courier{sink: webhookSink, send: func(a Alert) error { return w.Webhook.post(ctx, a) }})
+	w.addSender(stdoutSink, w.opts.Alert)
+	if webhook := w.opts.Webhook; webhook != nil {
+		w.addSender(webhookSink, func(a Alert) error { return webhook.post(ctx, a) })
 	}
-	probing, stop := context.WithCancel(context.Background())
+	probesDone := make(chan struct{})
 	var running sync.WaitGroup
-	for _, c := range w.couriers {
-		c.news = make(chan struct{}, 1)
-		running.Go(func() { w.keepDelivering(ctx, probing, c) })
+	for _, sender := range w.senders {
+		running.Go(func() { sender.run(ctx, probesDone) })
 	}
-	return func() (err error) {
-		stop()
+	return func() error {
+		close(probesDone)
 		running.Wait()
-		for _, c := range w.couriers {
-			err = errors.Join(err, c.failure)
+		var errs []error
+		for _, sender := range w.senders {
+			errs = append(errs, sender.lastErr)
 		}
-		return err
+		return errors.Join(errs...)
 	}
 }
 
-// keepDelivering serves a sink until probing ends, and then tries a few times more.
-func (w *watcher) keepDelivering(ctx, probing context.Context, c *courier) {
-	const lastTries, longestLastWait = 3, time.Minute
-	w.deliver(ctx, c)
-	for c.await(probing) {
-		w.deliver(ctx, c)
-	}
-	if c.takesNews() {
-		w.deliver(ctx, c)
-	}
-	for range lastTries {
-		if wait := time.Until(c.retry); c.failure == nil || wait > longestLastWait || !delay.Sleep(ctx, wait) {
-			return
-		}
-		w.deliver(ctx, c)
-	}
+func (w *watcher) addSender(sink string, send func(Alert) error) {
+	w.senders = append(w.senders, &alertSender{
+		sink:     sink,
+		send:     send,
+		project:  w.project,
+		recorder: w.recorder,
+		log:      w.opts.Log,
+		wake:     make(chan struct{}, 1),
+	})
 }
 
-// takesNews reports whether a new alert need not wait for the next retry.
-func (c *courier) takesNews() bool { return c.failure == nil || refusesOnly(c.failure) }
-
-// await reports whether it is time for another round before ctx has ended.
-func (c *courier) await(ctx context.Context) bool {
-	var news <-chan struct{}
-	var retry <-chan time.Time
-	if c.takesNews() {
-		news = c.news
-	}
-	if c.failure != nil {
-		retry = time.After(time.Until(c.retry))
-	}
-	select {
-	case <-news:
-	case <-retry:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
-// deliver sends a sink all that it is owed. An alert that it refuses holds up no other.
-func (w *watcher) deliver(ctx context.Context, c *courier) {
-	const longestWait = 10 * time.Minute
-	owed := w.owed(c.sink)
-	c.failure = nil
-	for i := 0; i < len(owed) && c.takesNews(); i++ {
-		if err := c.send(owed[i]); err != nil {
-			c.failure = err
-		} else {
-			w.recorder.keep([]evidence.Payload{evidence.Delivery{Alert: owed[i].ID, Sink: c.sink}})
-		}
-	}
-	if c.failure == nil {
-		c.failures = 0
-		return
-	}
-	if c.failures++; c.failures == 1 && ctx.Err() == nil {
-		w.Log.Warn("an alert is kept until the {sink} takes it", "sink", c.sink, "error", c.failure)
-	}
-	c.retry = time.Now().Add(max(retryAfter(c.failure), jittered(min(backoff(time.Second, c.failures), longestWait))))
-}
-
-// announce tells the couriers of new alerts.
-func (w *watcher) announce() {
-	for _, c := range w.couriers {
+// wakeSenders tells the senders that there are new alerts. It does not block.
+func (w *watcher) wakeSenders() {
+	for _, sender := range w.senders {
 		select {
-		case c.news <- struct{}{}:
+		case sender.wake <- struct{}{}:
 		default:
 		}
 	}
+}
+
+// alertSender delivers alerts to one sink. Each sink has its own, so that a webhook's outage delays nothing else.
+// An alert is recorded before it is sent, and its delivery after, so a crash may repeat an alert but cannot lose it.
+type alertSender struct {
+	sink     string
+	send     func(Alert) error
+	project  string // whose alerts it delivers, or "" for the registry's
+	recorder *recorder
+	log      *slog.Logger
+	wake     chan struct{}
+
+	lastErr  error // of the latest round
+	failures int   // of rounds, in a row
+	retryAt  time.Time
+}
+
+// run delivers alerts until probesDone is closed, and then tries a few times more.
+func (s *alertSender) run(ctx context.Context, probesDone <-chan struct{}) {
+	s.deliver(ctx)
+	for s.waitForRound(probesDone) {
+		s.deliver(ctx)
+	}
+	if s.sinkIsUp() {
+		s.deliver(ctx)
+	}
+	const lastTries, maxLastWait = 3, time.Minute
+	for range lastTries {
+		wait := time.Until(s.retryAt)
+		if s.lastErr == nil || wait > maxLastWait {
+			return
+		}
+		slept := delay.Sleep(ctx, wait)
+		if !slept {
+			return
+		}
+		s.deliver(ctx)
+	}
+}
+
+// sinkIsUp reports whether another alert is worth sending before retryAt.
+func (s *alertSender) sinkIsUp() bool { return s.lastErr == nil || rejectsOneAlert(s.lastErr) }
+
+// waitForRound waits for a new alert or for the time to retry. It returns false once probesDone is closed.
+func (s *alertSender) waitForRound(probesDone <-chan struct{}) bool {
+	var wake <-chan struct{}
+	if s.sinkIsUp() {
+		wake = s.wake
+	}
+	var retry <-chan time.Time
+	if s.lastErr != nil {
+		retry = time.After(time.Until(s.retryAt))
+	}
+	select {
+	case <-wake:
+	case <-retry:
+	case <-probesDone:
+	}
+	select {
+	case <-probesDone:
+		return false
+	default:
+		return true
+	}
+}
+
+// undelivered returns the alerts that the sink has not had, oldest first.
+func (s *alertSender) undelivered() []Alert {
+	var alerts []Alert
+	s.recorder.read(func(idx *index) {
+		for _, alert := range idx.Undelivered {
+			if alert.Project == s.project && slices.Contains(alert.Sinks, s.sink) {
+				alert.Sinks = nil // they are no part of what is sent
+				alerts = append(alerts, alert)
+			}
+		}
+	})
+	return alerts
+}
+
+// deliver is one round: it sends every undelivered alert, and stops only if the sink is down.
+// An alert that the sink rejects holds up no other.
+func (s *alertSender) deliver(ctx context.Context) {
+	s.lastErr = nil
+	for _, alert := range s.undelivered() {
+		if !s.sinkIsUp() {
+			break
+		}
+		if err := s.send(alert); err != nil {
+			s.lastErr = err
+			continue
+		}
+		s.recorder.write([]evidence.Payload{evidence.Delivery{Alert: alert.ID, Sink: s.sink}})
+	}
+	if s.lastErr == nil {
+		s.failures = 0
+		return
+	}
+	s.failures++
+	if s.failures == 1 && ctx.Err() == nil {
+		s.log.Warn("an alert is kept until the {sink} takes it", "sink", s.sink, "error", s.lastErr)
+	}
+	const maxBackoff = 10 * time.Minute
+	wait := jittered(min(backoff(time.Second, s.failures), maxBackoff))
+	s.retryAt = time.Now().Add(max(wait, retryAfter(s.lastErr)))
 }

@@ -13,21 +13,30 @@ import (
 type optOuts struct{ hosts, names []string }
 
 var (
+	// hostLine captures a domain or an IPv6 address, without a leading "*." or a port.
 	hostLine = regexp.MustCompile(`^(?:\*\.)?([a-z\d_-]+(?:\.[a-z\d_-]+)*|[a-f\d]*:[a-f\d]*:[a-f\d:]*)\.?(?::\d+)?$`)
+	// nameLine matches namespace/name and namespace/*.
 	nameLine = regexp.MustCompile(`^[a-z\d.-]+/(?:[\w.-]+|\*)$`)
 )
 
-// readOptOuts refuses a line that it does not understand, since whoever it is about would be probed.
+// readOptOuts reads a file of opt-outs. A line that it does not understand is
+// an error, since whoever the line is about would otherwise be probed.
 func readOptOuts(path string) (*optOuts, error) {
 	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
 	o := new(optOuts)
 	for i, line := range strings.Split(strings.ToLower(string(text)), "\n") {
 		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); strings.Contains(line, "://") && hostOf(line) != "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
+			continue
+		}
+		if strings.Contains(line, "://") && hostOf(line) != "" {
 			line = hostOf(line)
 		}
 		switch m := hostLine.FindStringSubmatch(line); {
-		case line == "":
 		case m != nil:
 			o.hosts = append(o.hosts, m[1])
 		case nameLine.MatchString(line):
@@ -36,14 +45,16 @@ func readOptOuts(path string) (*optOuts, error) {
 			return nil, fmt.Errorf("%s: line %d: expected one host, URL, registry name or namespace/*", path, i+1)
 		}
 	}
-	return o, err
+	return o, nil
 }
 
+// hasHost reports whether the host, or a domain above it, has opted out.
 func (o *optOuts) hasHost(host string) bool {
-	return slices.ContainsFunc(o.hosts, func(domain string) bool { return under(host, domain) })
+	return slices.ContainsFunc(o.hosts, func(domain string) bool { return inDomain(host, domain) })
 }
 
-func (o *optOuts) has(s Subject) bool {
+// hasSubject reports whether a remote has opted out by its host, its name or its namespace.
+func (o *optOuts) hasSubject(s Subject) bool {
 	name := strings.ToLower(s.Name)
 	namespace, _, _ := strings.Cut(name, "/")
 	return o.hasHost(hostOf(s.URL)) || slices.Contains(o.names, name) || slices.Contains(o.names, namespace+"/*")

@@ -3,8 +3,6 @@ package monitor
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -12,121 +10,95 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/delay"
 )
 
-// target is a subject's place in the schedule. It belongs to the goroutine of its host.
+// target is a subject's place in the schedule. Only the goroutine that probes the subject uses it.
 type target struct {
 	Subject
-	sse      bool
+	sse      bool // the registry says that the remote speaks HTTP+SSE
 	due      time.Time
-	failures int
-	tries    int           // in this sweep
-	recorded chan struct{} // closed when its last probe is in the ledger
+	failures int             // of probes, in a row
+	tries    int             // since the last outcome that was reported
+	recorded <-chan struct{} // closed when the last probe has been recorded
 }
 
+// reschedule sets the time of the next probe, after one that has just ended.
+func (t *target) reschedule(interval time.Duration, failed bool) {
+	if failed {
+		t.failures++
+	} else {
+		t.failures = 0
+	}
+	t.due = time.Now().Add(jittered(backoff(interval, t.failures)))
+}
+
+// jittered returns d, give or take a tenth.
 func jittered(d time.Duration) time.Duration {
 	return time.Duration(float64(d) * (0.9 + 0.2*rand.Float64())) //nolint:gosec // it only spreads load
 }
 
-// backoff doubles with each failure after the first, up to a week.
-func backoff(first time.Duration, failures int) time.Duration {
+// backoff returns base, doubled for each failure after the first, up to a week.
+func backoff(base time.Duration, failures int) time.Duration {
 	const week = 7 * 24 * time.Hour
-	d := first
-	for ; failures > 1 && d < week; failures-- {
-		d *= 2
+	wait := base
+	for i := 1; i < failures && wait < week; i++ {
+		wait *= 2
 	}
-	return max(first, min(d, week))
+	return max(base, min(wait, week))
 }
 
-// admission starts a probe only when the rate has room for it, so that none
-// times out in Sentinel's own queue, and slow servers hold up no others.
-type admission struct {
-	requests *rate.Limiter
-	door     chan struct{}
-	running  chan struct{}
-	next     time.Time // guarded by door
+const maxRunningProbes = 512
+
+// probePacer starts a probe only when the rate limit has room for its requests. If all probes started at once, they
+// would time out in Sentinel's own queue. If only a few ran at a time, slow servers would hold up the others.
+type probePacer struct {
+	limiter *rate.Limiter // of requests, shared with the transport
+	running chan struct{} // a semaphore for the probes that have started
+
+	starting  chan struct{} // a mutex whose wait can be cancelled; it guards nextStart
+	nextStart time.Time
 }
 
-const maxRunning = 512
+func newProbePacer(limiter *rate.Limiter) *probePacer {
+	return &probePacer{
+		limiter:  limiter,
+		running:  make(chan struct{}, maxRunningProbes),
+		starting: make(chan struct{}, 1),
+	}
+}
 
-func (a *admission) enter(ctx context.Context) bool {
+// acquire waits until a probe may start. Unless it fails, the caller must call release when the probe has ended.
+func (p *probePacer) acquire(ctx context.Context) error {
 	select {
-	case a.door <- struct{}{}:
-		defer func() { <-a.door }()
+	case p.starting <- struct{}{}:
+		defer func() { <-p.starting }()
 	case <-ctx.Done():
-		return false
+		return context.Cause(ctx)
 	}
-	const backlog = 100 * time.Millisecond // which keeps the rate full
-	share := time.Duration(float64(time.Second) / float64(a.requests.Limit()))
-	for wait := time.Until(a.next); ; wait = time.Duration(-a.requests.Tokens()*float64(share)) - backlog/2 {
-		if !delay.Sleep(ctx, wait) {
-			return false
+	// A short queue at the limiter keeps the rate fully used.
+	const maxQueue = 100 * time.Millisecond
+	perRequest := time.Duration(float64(time.Second) / float64(p.limiter.Limit()))
+	wait := time.Until(p.nextStart)
+	for {
+		slept := delay.Sleep(ctx, wait)
+		if !slept {
+			return context.Cause(ctx)
 		}
-		if time.Duration(-a.requests.Tokens()*float64(share)) < backlog {
+		queue := time.Duration(-p.limiter.Tokens() * float64(perRequest)) // the tokens are negative while requests wait
+		if queue < maxQueue {
 			break
 		}
+		wait = queue - maxQueue/2
 	}
-	if earliest := time.Now().Add(-backlog); a.next.Before(earliest) {
-		a.next = earliest
+	// A probe that has just started has no request in the queue yet, so starts are also spaced at the rate.
+	if earliest := time.Now().Add(-maxQueue); p.nextStart.Before(earliest) {
+		p.nextStart = earliest
 	}
-	a.next = a.next.Add(share)
+	p.nextStart = p.nextStart.Add(perRequest)
 	select {
-	case a.running <- struct{}{}:
-		return true
+	case p.running <- struct{}{}:
+		return nil
 	case <-ctx.Done():
-		return false
+		return context.Cause(ctx)
 	}
 }
 
-// sweep probes targets as they fall due, until plan ends or, with Once, each has had its turn.
-// A probe that has begun goes on until ctx ends.
-func (w *watcher) sweep(ctx, plan context.Context, targets []*target) {
-	byHost := map[string][]*target{}
-	for _, t := range targets {
-		byHost[hostOf(t.URL)] = append(byHost[hostOf(t.URL)], t)
-	}
-	var hosts sync.WaitGroup
-	for name, queue := range byHost {
-		hosts.Go(func() { w.visit(ctx, plan, name, queue) })
-	}
-	hosts.Wait()
-}
-
-// visit probes the targets of one host, one at a time.
-func (w *watcher) visit(ctx, plan context.Context, host string, queue []*target) {
-	const longestWait, mostTries = 2 * time.Minute, 3 // in a single sweep
-	byDue := func(a, b *target) int { return a.due.Compare(b.due) }
-	slices.SortStableFunc(queue, byDue)
-	for len(queue) > 0 {
-		t, paused := queue[0], time.Until(w.manners.pausedUntil(host))
-		if w.Once && paused > longestWait {
-			for _, t := range queue {
-				w.tell(Progress{Subject: t.Subject, Outcome: Deferred})
-			}
-			return
-		}
-		if !delay.Sleep(plan, max(paused, time.Until(t.due))) || !w.admission.enter(plan) {
-			return
-		}
-		var probing sync.WaitGroup // its stack is not kept while the host waits
-		var p Progress
-		probing.Go(func() { p = w.observe(ctx, t) })
-		probing.Wait()
-		<-w.admission.running
-
-		queue, t.tries = queue[1:], t.tries+1
-		t.due = time.Now().Add(jittered(backoff(w.Interval, t.failures)))
-		switch throttled := p.Outcome == Failed && w.manners.pausedUntil(host).After(p.began); {
-		case ctx.Err() != nil:
-			return
-		case throttled && t.tries < mostTries:
-			t.due = time.Now() // or when the pause ends
-		case w.Once:
-			w.tell(p)
-			continue
-		default:
-			w.tell(p)
-			t.tries = 0
-		}
-		i, _ := slices.BinarySearchFunc(queue, t, byDue)
-		queue = slices.Insert(queue, i, t)
-	}
-}
+func (p *probePacer) release() { <-p.running }

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"net/url"
@@ -17,7 +18,7 @@ type Component struct {
 	Score   *int     `json:"score"` // nil if it is unknown
 	Weight  int      `json:"weight"`
 	Reasons []string `json:"reasons"`
-	// Entries are those of the ledger that it rests on.
+	// Entries are the entries of the ledger that the component rests on.
 	Entries []uint64 `json:"entries"`
 }
 
@@ -38,13 +39,19 @@ type NamedComponent struct {
 
 // All returns the components in order.
 func (c Components) All() []NamedComponent {
-	return []NamedComponent{{"identity", c.Identity}, {"stability", c.Stability}, {"hygiene", c.Hygiene}, {"availability", c.Availability}, {"conformance", c.Conformance}}
+	return []NamedComponent{
+		{"identity", c.Identity},
+		{"stability", c.Stability},
+		{"hygiene", c.Hygiene},
+		{"availability", c.Availability},
+		{"conformance", c.Conformance},
+	}
 }
 
-// Rating is what a score comes to. None says that a server is safe.
+// Rating is the class of a score. No rating says that a server is safe.
 type Rating string
 
-// The verdicts.
+// The ratings.
 const (
 	Dangerous  Rating = "dangerous" // a SECURITY or IDENTITY finding is open
 	Caution    Rating = "caution"
@@ -52,16 +59,17 @@ const (
 	Unknown    Rating = "unknown"
 )
 
-// The terms of the formula that docs/score.md gives.
+// The constants of the formula in docs/score.md.
 const (
-	capped       = 25
-	good         = 70
-	enoughProbes = 3
-	lost         = 3 // failures in a row
-	stale        = 30 * 24 * time.Hour
-	halfLife     = 30 * 24 * time.Hour
+	maxDangerousScore = 25
+	minGoodScore      = 70
+	minProbes         = 3                   // that succeeded
+	maxFailures       = 3                   // in a row: with this many, the score is unknown
+	maxAge            = 30 * 24 * time.Hour // of the last successful probe
+	halfLife          = 30 * 24 * time.Hour // of the cost of a change
 )
 
+// add adds points to the component, within 0 to 100, and gives the reason. A component is unknown until the first call.
 func (c *Component) add(points int, format string, args ...any) {
 	if c.Score == nil {
 		c.Score = new(int)
@@ -70,101 +78,129 @@ func (c *Component) add(points int, format string, args ...any) {
 	c.Reasons = append(c.Reasons, fmt.Sprintf("%+d: ", points)+fmt.Sprintf(format, args...))
 }
 
-func (d *dossier) components(now time.Time) Components {
-	c := Components{Component{Weight: 20}, Component{Weight: 25}, Component{Weight: 25}, Component{Weight: 15}, Component{Weight: 15}}
-	d.availability(&c.Availability)
-	if d.Last.Seq != 0 {
-		d.identity(&c.Identity)
-		d.stability(&c.Stability, now)
-		d.hygiene(&c.Hygiene)
-		d.conformance(&c.Conformance)
+// total returns the weighted mean of the components, in which an unknown one counts as zero.
+// It also returns the name of the first that is unknown, if any.
+func (c Components) total() (score int, unknown string) {
+	sum := 0
+	for _, part := range c.All() {
+		if part.Score == nil {
+			unknown = cmp.Or(unknown, part.Name)
+			continue
+		}
+		sum += *part.Score * part.Weight
+	}
+	return (sum + 50) / 100, unknown
+}
+
+func (h *serverHistory) components(now time.Time) Components {
+	c := Components{
+		Identity:     Component{Weight: 20},
+		Stability:    Component{Weight: 25},
+		Hygiene:      Component{Weight: 25},
+		Availability: Component{Weight: 15},
+		Conformance:  Component{Weight: 15},
+	}
+	h.scoreAvailability(&c.Availability)
+	if h.Last.Seq != 0 {
+		h.scoreIdentity(&c.Identity)
+		h.scoreStability(&c.Stability, now)
+		h.scoreHygiene(&c.Hygiene)
+		h.scoreConformance(&c.Conformance)
 	}
 	return c
 }
 
-// score returns nil, and why, if the evidence is too thin. An open finding is evidence enough.
-func (d *dossier) score(c Components, now time.Time) (*int, Rating, string) {
-	total, unknown := 0, ""
-	for _, part := range slices.Backward(c.All()) {
-		if part.Score == nil {
-			unknown = "its " + part.Name + " is not known"
-		} else {
-			total += *part.Score * part.Weight
+func (h *serverHistory) successfulProbes() int {
+	n := 0
+	for _, probe := range h.Probes {
+		if !probe.Failed {
+			n++
 		}
 	}
-	total = (total + 50) / 100
-	seen := len(slices.DeleteFunc(slices.Clone(d.Probes), func(a attempt) bool { return a.Failed }))
-	switch worst := worstOf(d.Open); {
+	return n
+}
+
+// rate returns the score, the rating and the reason for both. The score is nil if the evidence is too thin,
+// but an open SECURITY or IDENTITY finding is evidence enough.
+func (h *serverHistory) rate(c Components, now time.Time) (score *int, _ Rating, reason string) {
+	total, unknown := c.total()
+	succeeded := h.successfulProbes()
+	switch worst := worstSeverity(h.Open); {
 	case worst >= rules.Security:
-		return new(min(total, capped)), Dangerous, fmt.Sprintf("a finding of severity %s is open, which caps the score at %d", worst, capped)
-	case seen < enoughProbes:
-		return nil, Unknown, fmt.Sprintf("a score needs %d successful probes, and it has %d", enoughProbes, seen)
-	case d.Failures >= lost: // it may declare anything by now, in a form that no probe can read
-		return nil, Unknown, fmt.Sprintf("its latest %d probes have failed", d.Failures)
-	case now.Sub(d.Last.Time) > stale:
+		reason = fmt.Sprintf("a finding of severity %s is open, which caps the score at %d", worst, maxDangerousScore)
+		return new(min(total, maxDangerousScore)), Dangerous, reason
+	case succeeded < minProbes:
+		return nil, Unknown, fmt.Sprintf("a score needs %d successful probes, and it has %d", minProbes, succeeded)
+	case h.Failures >= maxFailures: // the server may declare anything by now, in a form that no probe can read
+		return nil, Unknown, fmt.Sprintf("its latest %d probes have failed", h.Failures)
+	case now.Sub(h.Last.Time) > maxAge:
 		return nil, Unknown, "it has not been seen for 30 days"
-	case d.Last.Root != d.Judged:
+	case h.Last.Root != h.Judged:
 		return nil, Unknown, "it has changed, and the change has not been verified"
 	case unknown != "":
-		return nil, Unknown, unknown
+		return nil, Unknown, "its " + unknown + " is not known"
 	case worst == rules.Compatibility:
 		return &total, Caution, "a finding of severity COMPATIBILITY is open"
-	case d.Acceptances > 0:
+	case h.Acceptances > 0:
 		return &total, Caution, "it has a SECURITY finding, which a person has accepted"
-	case len(d.Waived) > 0:
-		return &total, Caution, fmt.Sprintf("it has a %s finding, which is only waived", worstOf(d.Waived))
-	case total < good:
-		return &total, Caution, fmt.Sprintf("the score is below %d", good)
-	case worst == rules.Safe && d.Project != "":
+	case len(h.Waived) > 0:
+		return &total, Caution, fmt.Sprintf("it has a %s finding, which is only waived", worstSeverity(h.Waived))
+	case total < minGoodScore:
+		return &total, Caution, fmt.Sprintf("the score is below %d", minGoodScore)
+	case worst == rules.Safe && h.Project != "":
 		return &total, NoFindings, "it has a change that no rule matched, and that nobody has approved"
 	default:
 		return &total, NoFindings, "no rule objects to what it declares, which says nothing of what it does"
 	}
 }
 
-func (d *dossier) identity(c *Component) {
-	c.Entries = []uint64{d.Last.Seq}
-	u, _ := url.Parse(d.URL)
+// scoreIdentity scores how sure it is that the server is the one that it claims to be: up to 60 points for who
+// vouches for it, and 40 for a connection that nobody can intercept.
+func (h *serverHistory) scoreIdentity(c *Component) {
+	c.Entries = []uint64{h.Last.Seq}
+	u, _ := url.Parse(h.URL)
 	switch {
-	case d.Project == "":
-		d.namespace(c, hostOf(d.URL))
-	case d.Approval == 0:
+	case h.Project == "":
+		h.scoreNamespace(c, hostOf(h.URL))
+	case h.Approval == 0:
 		c.add(0, "no person has approved it here")
-	case !d.Removed.IsZero() && (d.URL != "" || d.Last.Pinned):
+	case !h.Removed.IsZero() && (h.URL != "" || h.Last.Pinned):
 		c.add(60, "its address or the hash of its code was locked, until it was removed")
-	case !d.Removed.IsZero():
+	case !h.Removed.IsZero():
 		c.add(30, "its launch was locked, until it was removed")
-	case d.URL != "" || d.Last.Pinned:
+	case h.URL != "" || h.Last.Pinned:
 		c.add(60, "a person approved it, with its address or the hash of its code")
 	default:
 		c.add(30, "a person approved it, and its code is not pinned")
 	}
 	switch {
-	case d.URL == "":
+	case h.URL == "":
 		c.add(40, "it runs locally")
-	case strings.HasPrefix(d.URL, "https:"):
+	case strings.HasPrefix(h.URL, "https:"):
 		c.add(40, "it is reached over TLS")
-	case u != nil && d.Project != "" && network.IsLoopback(u.Hostname()):
+	case u != nil && h.Project != "" && network.IsLoopback(u.Hostname()):
 		c.add(40, "it is reached on loopback")
 	default:
 		c.add(0, "it is not known to be reached over TLS")
 	}
-	if d.Approval != 0 {
-		c.Entries = append(c.Entries, d.Approval)
+	if h.Approval != 0 {
+		c.Entries = append(c.Entries, h.Approval)
 	}
-	if i := slices.IndexFunc(d.Open, func(i issue) bool { return i.Severity == rules.Identity }); i >= 0 {
-		c.Entries = append(c.Entries, d.Open[i].Seq)
-		c.add(-100, "it is not the server that it was (%s)", d.Open[i].Rule)
+	i := slices.IndexFunc(h.Open, func(f trackedFinding) bool { return f.Severity == rules.Identity })
+	if i >= 0 {
+		c.Entries = append(c.Entries, h.Open[i].Seq)
+		c.add(-100, "it is not the server that it was (%s)", h.Open[i].Rule)
 	}
 }
 
-// namespace relies on the registry, which has publishers prove theirs.
-func (d *dossier) namespace(c *Component, host string) {
-	namespace, _, _ := strings.Cut(strings.ToLower(d.Name), "/")
+// scoreNamespace scores whether a remote's host belongs to its publisher. The registry has publishers prove that they
+// own their namespace, which is a domain in reverse.
+func (h *serverHistory) scoreNamespace(c *Component, host string) {
+	namespace, _, _ := strings.Cut(strings.ToLower(h.Name), "/")
 	labels := strings.Split(namespace, ".")
 	slices.Reverse(labels)
 	switch domain := strings.Join(labels, "."); {
-	case len(labels) > 1 && under(host, domain):
+	case len(labels) > 1 && inDomain(host, domain):
 		c.add(60, "its address lies in the domain of its namespace")
 	case strings.HasPrefix(namespace, "io.github."):
 		c.add(35, "its namespace is a GitHub account, which proves nothing of its address")
@@ -173,16 +209,24 @@ func (d *dossier) namespace(c *Component, host string) {
 	}
 }
 
-var costOfChange = map[rules.Severity]float64{rules.Safe: 2, rules.Compatibility: 10, rules.Security: 50, rules.Identity: 50}
+// severityCost is the points that a change or an open finding costs.
+var severityCost = map[rules.Severity]float64{
+	rules.Safe:          2,
+	rules.Compatibility: 10,
+	rules.Security:      50,
+	rules.Identity:      50,
+}
 
-func (d *dossier) stability(c *Component, now time.Time) {
-	c.Entries = []uint64{d.Last.Seq}
+// scoreStability takes points for each change that the server has made. The cost of a change fades with its age.
+func (h *serverHistory) scoreStability(c *Component, now time.Time) {
+	c.Entries = []uint64{h.Last.Seq}
 	c.add(100, "the start")
 	cost, count := map[rules.Severity]float64{}, map[rules.Severity]int{}
-	for _, change := range d.Changes {
+	for _, change := range h.Changes {
 		if change.Event == Drifted {
 			c.Entries = append(c.Entries, change.Seq)
-			cost[change.Severity] += costOfChange[change.Severity] * math.Exp2(-float64(max(0, now.Sub(change.Time)))/float64(halfLife))
+			age := max(0, now.Sub(change.Time))
+			cost[change.Severity] += severityCost[change.Severity] * math.Exp2(-float64(age)/float64(halfLife))
 			count[change.Severity]++
 		}
 	}
@@ -198,47 +242,51 @@ func (d *dossier) stability(c *Component, now time.Time) {
 	c.Entries = slices.Compact(slices.Sorted(slices.Values(c.Entries)))
 }
 
-func (d *dossier) hygiene(c *Component) {
-	if d.Audited == 0 {
+// scoreHygiene takes points for what is wrong with the surface now: open, waived and accepted findings.
+func (h *serverHistory) scoreHygiene(c *Component) {
+	if h.Audited == 0 {
 		return
 	}
-	c.Entries = []uint64{d.Audited}
+	c.Entries = []uint64{h.Audited}
 	c.add(100, "it has been audited")
 	var counted []string
-	for _, i := range d.Open {
+	for _, f := range h.Open {
 		// Drift brings in the same findings that an audit would make.
-		if cost := int(costOfChange[i.Severity]); (i.Audit || i.Severity == rules.Security) && *c.Score > 0 && !slices.Contains(counted, i.Key) {
-			c.Entries, counted = append(c.Entries, i.Seq), append(counted, i.Key)
-			c.add(-cost, "%s is open: %s", i.Rule, i.Rule.Rule().Title)
+		aboutSurface := f.Audit || f.Severity == rules.Security
+		if aboutSurface && *c.Score > 0 && !slices.Contains(counted, f.Key) {
+			counted = append(counted, f.Key)
+			c.Entries = append(c.Entries, f.Seq)
+			c.add(-int(severityCost[f.Severity]), "%s is open: %s", f.Rule, f.Rule.Rule().Title)
 		}
 	}
-	for _, i := range d.Waived {
-		if i.Severity == rules.Security && *c.Score > 0 {
-			c.Entries = append(c.Entries, i.Seq)
-			c.add(-10, "%s is waived: %s", i.Rule, i.Rule.Rule().Title)
+	for _, f := range h.Waived {
+		if f.Severity == rules.Security && *c.Score > 0 {
+			c.Entries = append(c.Entries, f.Seq)
+			c.add(-10, "%s is waived: %s", f.Rule, f.Rule.Rule().Title)
 		}
 	}
-	if n := d.Acceptances; n > 0 {
-		c.Entries = append(c.Entries, d.Approval)
+	if n := h.Acceptances; n > 0 {
+		c.Entries = append(c.Entries, h.Approval)
 		c.add(-min(40, 10*n), "SECURITY findings that a person has accepted: %d", n)
 	}
 }
 
-func (d *dossier) availability(c *Component) {
-	answered := 0
-	for _, a := range d.Probes {
-		if c.Entries = append(c.Entries, a.Seq); !a.Failed {
-			answered++
-		}
+// scoreAvailability scores the share of the latest probes that succeeded.
+func (h *serverHistory) scoreAvailability(c *Component) {
+	if len(h.Probes) == 0 {
+		return
 	}
-	if len(d.Probes) > 0 {
-		c.add(100*answered/len(d.Probes), "%d of its latest %d probes succeeded", answered, len(d.Probes))
+	for _, probe := range h.Probes {
+		c.Entries = append(c.Entries, probe.Seq)
 	}
+	succeeded := h.successfulProbes()
+	c.add(100*succeeded/len(h.Probes), "%d of its latest %d probes succeeded", succeeded, len(h.Probes))
 }
 
-func (d *dossier) conformance(c *Component) {
-	c.Entries = []uint64{d.Last.Seq}
-	switch v := d.Last.Protocol; {
+// scoreConformance scores the revision of MCP that the server speaks, less its violations of the specification.
+func (h *serverHistory) scoreConformance(c *Component) {
+	c.Entries = []uint64{h.Last.Seq}
+	switch v := h.Last.Protocol; {
 	case v >= "2026-07-28":
 		c.add(100, "it speaks the current revision")
 	case v >= "2025-06-18":
@@ -246,7 +294,7 @@ func (d *dossier) conformance(c *Component) {
 	default:
 		c.add(70, "it speaks an old revision, or names none")
 	}
-	for _, fault := range d.Last.Faults {
+	for _, fault := range h.Last.Faults {
 		c.add(-20, "%s", fault)
 	}
 }

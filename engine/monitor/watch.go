@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"net/http"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -20,187 +19,225 @@ import (
 	"github.com/sentinel/sentinel/engine/state"
 )
 
-// WatchOptions says what to probe, and how.
+// WatchOptions say what a watch probes, and how.
 type WatchOptions struct {
-	// Project is the directory whose servers are watched. If it is empty, those of the registry are.
+	// Project is the directory whose servers are watched. If it is empty, the servers of the registry are.
 	Project string
-	Configs []string
-	Names   []string // or else all
-	Once    bool
+	Configs []string // config files to read besides the project's own
+	Names   []string // the servers to watch, or nil for all
+	Once    bool     // probe each server once, and return
 
-	Interval, Gap, Timeout time.Duration
-	Rate                   float64 // requests a second, to all hosts together
-	UserAgent              string
-	OptOut                 string // a file, in place of the one in the state directory
-	AllowPrivate           bool
-	Webhook                *Webhook
+	Interval     time.Duration // between two probes of one server
+	Gap          time.Duration // between two requests to one host
+	Timeout      time.Duration // for a probe of the registry, besides the time that its requests are throttled
+	Rate         float64       // requests a second, to all hosts together
+	UserAgent    string
+	OptOut       string   // the file of opt-outs, if not the one in the state directory
+	AllowPrivate bool     // let the registry's URLs lead to private and loopback addresses
+	Webhook      *Webhook // or nil
 
-	// Alert shows one. Calls to it and to Progress do not overlap with themselves.
-	Alert    func(Alert) error
+	// Alert shows an alert to the user. Calls do not overlap.
+	Alert func(Alert) error
+	// Progress is told how each server has fared. Calls do not overlap.
 	Progress func(Progress)
 	Log      *slog.Logger
 
+	// For tests.
 	transport http.RoundTripper               // in place of the network
 	store     func(...evidence.Payload) error // in place of appending to the ledger
 }
 
-// Outcome is how one server's turn went.
+// Outcome is how one server has fared in one round of a watch.
 type Outcome string
 
 // The outcomes.
 const (
-	New       Outcome = "new"
-	Unchanged Outcome = "unchanged" // it declares its baseline
-	Changed   Outcome = "changed"
-	// StillChanged is for a change that an earlier turn saw, and that nobody has approved since.
-	StillChanged Outcome = "still changed"
-	// Flagged is for a finding that no change of the server has brought, such as one of a newer rule.
-	Flagged  Outcome = "flagged"
-	Failed   Outcome = "failed"
-	Deferred Outcome = "deferred" // it is backing off, or its host has asked for a pause
-	OptedOut Outcome = "opted out"
+	New          Outcome = "new"           // it was probed for the first time
+	Unchanged    Outcome = "unchanged"     // it declares its baseline
+	Changed      Outcome = "changed"       // it has changed since the last probe
+	StillChanged Outcome = "still changed" // an earlier probe saw a change, which nobody has approved
+	Flagged      Outcome = "flagged"       // it has a finding that no change has brought, such as one of a newer rule
+	Failed       Outcome = "failed"        // the probe failed
+	Deferred     Outcome = "deferred"      // it was not probed, because of a backoff or its host's Retry-After
+	OptedOut     Outcome = "opted out"     // it was not probed, because it is among the opt-outs
 )
 
-// Progress is the end of one server's turn.
+// Progress reports the outcome for one server.
 type Progress struct {
 	Subject
 	Outcome Outcome
-	Err     error
-	Total   int // of the servers that are watched
-
-	began time.Time
+	Err     error // set if Outcome is Failed
+	Total   int   // how many servers are watched
 }
 
 // WatchResult is how a watch has ended.
 type WatchResult struct {
 	Outcomes map[Outcome]int
-	// Open are the servers that have a SECURITY or IDENTITY finding which wakes a person, and which nobody has accepted.
+	// Open are the servers with an alert whose findings nobody has accepted.
 	Open []Subject
-	// Undelivered is why alerts are still owed.
+	// Undelivered is why some alerts have not reached a sink, or nil.
 	Undelivered error
-	// Unrecorded is why the ledger lacks some of what was seen.
+	// Unrecorded is why the ledger lacks some of what was seen, or nil.
 	Unrecorded error
 }
 
+// watcher is one call of [Monitor.Watch].
 type watcher struct {
-	WatchOptions
-	*Monitor
-	recorder  *recorder
-	project   string // its root
-	manners   *manners
-	admission *admission
-	waiting   []finding.Finding // the notes that logWaiting has told of
-	fail      context.CancelCauseFunc
-	queue     chan batch
-	couriers  []*courier
-	listings  map[string]listing // by name, as of the plan
+	opts    WatchOptions
+	monitor *Monitor
+	project string                  // the project's root, or "" for the registry
+	abort   context.CancelCauseFunc // ends the watch with an error
 
-	telling sync.Mutex
-	tally   WatchResult
-	watched []Subject
+	recorder  *recorder
+	batches   chan batch // to writeBatches
+	transport *throttledTransport
+	pacer     *probePacer
+	senders   []*alertSender
+
+	// These change only while no probe is running.
+	watched     []Subject
+	siblings    map[string]siblings // by name, for the registry
+	loggedNotes []finding.Finding   // see logWaiting
+
+	progressMu sync.Mutex // guards result.Outcomes
+	result     WatchResult
 }
 
-// Watch probes until ctx ends, or with Once until each server has had its turn.
+// Watch probes servers and delivers alerts until ctx ends or, with [WatchOptions.Once], until it has tried each server.
+// Before it returns, it records all that it has seen, even if ctx has ended.
 func (m *Monitor) Watch(ctx context.Context, opts WatchOptions) (WatchResult, error) {
-	w := &watcher{WatchOptions: opts, Monitor: m, queue: make(chan batch, maxRunning), tally: WatchResult{Outcomes: map[Outcome]int{}}}
-	w.recorder = &recorder{monitor: m, log: opts.Log, store: opts.store}
-	if opts.store == nil {
-		w.recorder.store = func(p ...evidence.Payload) error { return m.ledger.Append(context.WithoutCancel(ctx), p...) }
-	}
-	watch := w.watchRegistry
+	var root string
 	if opts.Project != "" {
 		g, err := gate.Open(opts.Project, gate.Options{State: m.state, Configs: opts.Configs})
 		if err != nil {
 			return WatchResult{}, err
 		}
-		w.project, watch = g.Root(), w.watchProject
+		root = g.Root()
 	}
-	unlock, err := w.lock()
+	unlock, err := m.lockWatch(root)
 	if err != nil {
 		return WatchResult{}, err
 	}
 	defer unlock()
-	if err := m.read(ctx, func(*fold) {}); err != nil { // without the baselines, every server would be new
+	// A watch outlives a ledger that fails later. But without the baselines, every server would look new.
+	if err := m.read(ctx, nil); err != nil {
 		return WatchResult{}, err
 	}
-	work, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	w.fail = fail
-	w.prepare(work)
 
-	finish := w.startDelivery(work)
-	var recorder sync.WaitGroup
-	recorder.Go(w.keepRecords)
-	if err := watch(work); err != nil {
-		fail(err)
+	watchCtx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	w := m.newWatcher(watchCtx, opts, root)
+	w.abort = abort
+	w.run(watchCtx)
+	if ctx.Err() == nil && watchCtx.Err() != nil {
+		return w.result, context.Cause(watchCtx)
 	}
-	close(w.queue)
-	recorder.Wait()
-	w.tally.Undelivered = finish()
-	w.recorder.keep()
-	w.tally.Unrecorded = w.recorder.unrecorded()
-	if ctx.Err() == nil && work.Err() != nil {
-		return w.tally, context.Cause(work)
+	if root == "" {
+		w.recorder.read(w.collectOpenAlerts)
 	}
-	if w.project == "" {
-		w.recorder.view(w.countOpen)
-	}
-	return w.tally, nil
+	return w.result, nil
 }
 
-// lock keeps out a second watch, which would double the rate and the alerts.
-func (w *watcher) lock() (unlock func(), _ error) {
-	unlock, err := state.TryLock(filepath.Join(filepath.Dir(w.ledger.Path()), "watch-"+digest(w.project)))
+// lockWatch keeps out a second watch of the same servers, which would double the rate and the alerts.
+func (m *Monitor) lockWatch(root string) (unlock func(), _ error) {
+	unlock, err := state.TryLock(m.path("watch-" + digest(root)))
 	if errors.Is(err, state.ErrLocked) {
-		return nil, fmt.Errorf("another watch of %s is running", cmp.Or(w.project, "the registry"))
+		return nil, fmt.Errorf("another watch of %s is running", cmp.Or(root, "the registry"))
 	}
-	if err != nil { // the state directory has no room, which the recorder will say: an alert twice is better than none
+	if err != nil {
+		// The state directory has no room, which the recorder will report. An alert twice is better than none.
 		unlock = func() {}
 	}
 	return unlock, nil
 }
 
-func (w *watcher) prepare(ctx context.Context) {
-	limit := rate.NewLimiter(rate.Limit(w.Rate), 1)
-	w.admission = &admission{requests: limit, door: make(chan struct{}, 1), running: make(chan struct{}, maxRunning)}
-	w.manners = &manners{
-		watch: ctx, next: w.transport, agent: w.UserAgent, gap: w.Gap, began: time.Now(), limit: limit, hosts: map[string]*host{},
-		paused: func(host string, until time.Time) {
-			w.recorder.keep([]evidence.Payload{evidence.Pause{Host: host, Until: until.UTC()}})
-		},
+func (m *Monitor) newWatcher(ctx context.Context, opts WatchOptions, root string) *watcher {
+	rec := newRecorder(ctx, m, opts)
+	limiter := rate.NewLimiter(rate.Limit(opts.Rate), 1)
+	network := opts.transport
+	if network == nil {
+		network = newTransport(opts.AllowPrivate || root != "") // a person has approved a project's addresses
 	}
-	if w.transport == nil {
-		w.manners.next = newTransport(w.AllowPrivate || w.project != "") // a person has approved a project's addresses
+	return &watcher{
+		opts:     opts,
+		monitor:  m,
+		project:  root,
+		recorder: rec,
+		batches:  make(chan batch, maxRunningProbes),
+		pacer:    newProbePacer(limiter),
+		result:   WatchResult{Outcomes: map[Outcome]int{}},
+		transport: &throttledTransport{
+			next:      network,
+			userAgent: opts.UserAgent,
+			gap:       opts.Gap,
+			limiter:   limiter,
+			started:   time.Now(),
+			watchCtx:  ctx,
+			hosts:     map[string]*hostState{},
+			onPause: func(host string, until time.Time) {
+				rec.write([]evidence.Payload{evidence.Pause{Host: host, Until: until.UTC()}})
+			},
+		},
 	}
 }
 
-// refresh takes note of the opt-outs and the pauses that there are now.
-func (w *watcher) refresh() error {
-	list, err := readOptOuts(cmp.Or(w.OptOut, filepath.Join(filepath.Dir(w.ledger.Path()), "opt-out.txt")))
-	if err != nil && (w.OptOut != "" || !errors.Is(err, fs.ErrNotExist)) {
+// run probes until the watch is over, and then records and delivers what is left.
+func (w *watcher) run(ctx context.Context) {
+	finishDelivery := w.startDelivery(ctx)
+	var writer sync.WaitGroup
+	writer.Go(w.writeBatches)
+
+	watch := w.watchRegistry
+	if w.project != "" {
+		watch = w.watchProject
+	}
+	if err := watch(ctx); err != nil {
+		w.abort(err)
+	}
+
+	close(w.batches)
+	writer.Wait()
+	w.result.Undelivered = finishDelivery()
+	w.recorder.write() // a last try for the backlog
+	w.result.Unrecorded = w.recorder.failure()
+}
+
+// reloadLimits gives the transport the opt-outs and the pauses that there are now.
+func (w *watcher) reloadLimits() error {
+	list, err := readOptOuts(cmp.Or(w.opts.OptOut, w.monitor.path("opt-out.txt")))
+	if w.opts.OptOut == "" && errors.Is(err, fs.ErrNotExist) {
+		list = new(optOuts)
+	} else if err != nil {
 		return err
 	}
-	w.manners.optOuts.Store(list)
-	w.recorder.view(func(f *fold) {
-		for host, until := range f.Pauses {
-			w.manners.pause(host, until)
+	w.transport.optOuts.Store(list)
+	w.recorder.read(func(idx *index) {
+		for host, until := range idx.Pauses {
+			w.transport.pause(host, until)
 		}
 	})
 	return nil
 }
 
-func (w *watcher) tell(p Progress) {
-	w.telling.Lock()
-	defer w.telling.Unlock()
-	w.tally.Outcomes[p.Outcome]++
-	p.Total = len(w.watched)
-	w.Progress(p)
+// throttleAllowance is how long the requests of one probe may be held back in all. It is added to the probe's timeout.
+func (w *watcher) throttleAllowance() time.Duration {
+	const requestsPerProbe = 30
+	return requestsPerProbe * (w.opts.Gap + time.Duration(float64(time.Second)/w.opts.Rate))
 }
 
-func (w *watcher) countOpen(f *fold) {
+// report counts an outcome, and passes it to [WatchOptions.Progress].
+func (w *watcher) report(p Progress) {
+	w.progressMu.Lock()
+	defer w.progressMu.Unlock()
+	w.result.Outcomes[p.Outcome]++
+	p.Total = len(w.watched)
+	w.opts.Progress(p)
+}
+
+func (w *watcher) collectOpenAlerts(idx *index) {
 	for _, s := range w.watched {
-		if d := f.Dossiers[s.ID()]; d != nil && d.hasOpenAlert() {
-			w.tally.Open = append(w.tally.Open, s)
+		if h := idx.get(s); h != nil && h.hasOpenAlert() {
+			w.result.Open = append(w.result.Open, s)
 		}
 	}
 }

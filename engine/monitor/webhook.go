@@ -24,7 +24,7 @@ type Webhook struct {
 	transport http.RoundTripper // in place of the network
 }
 
-// NewWebhook takes the format "json" or "slack", or "" to go by the host.
+// NewWebhook returns the webhook at a URL. The format is "json" or "slack", or "" to go by the URL's host.
 func NewWebhook(address, format string) (*Webhook, error) {
 	u, err := url.Parse(address)
 	switch {
@@ -33,47 +33,57 @@ func NewWebhook(address, format string) (*Webhook, error) {
 	case format != "" && format != "json" && format != "slack":
 		return nil, fmt.Errorf("the webhook's format must be json or slack, not %q", format)
 	}
-	return &Webhook{url: address, slack: format == "slack" || format == "" && u.Hostname() == "hooks.slack.com"}, nil
+	slack := format == "slack" || format == "" && u.Hostname() == "hooks.slack.com"
+	return &Webhook{url: address, slack: slack}, nil
 }
 
-// refusal is an answer that is no success.
-type refusal struct {
-	status int
-	after  time.Duration
+// statusError is a webhook's answer with a status other than 2xx.
+type statusError struct {
+	status     int
+	retryAfter time.Duration
 }
 
-func (r *refusal) Error() string {
+func (r *statusError) Error() string {
 	return fmt.Sprintf("HTTP %d %s", r.status, http.StatusText(r.status))
 }
 
-// refusesOnly reports whether the fault may lie with one alert.
-func refusesOnly(err error) bool {
-	r, ok := errors.AsType[*refusal](err)
-	return ok && r.after == 0 && r.status < http.StatusInternalServerError && r.status != http.StatusTooManyRequests
+// rejectsOneAlert reports whether an error may be due to the alert that was sent, and not to an outage of the sink.
+func rejectsOneAlert(err error) bool {
+	r, ok := errors.AsType[*statusError](err)
+	return ok && r.retryAfter == 0 && r.status < http.StatusInternalServerError && r.status != http.StatusTooManyRequests
 }
 
+// retryAfter returns the wait that a webhook has asked for along with an error, or zero.
 func retryAfter(err error) time.Duration {
-	if r, ok := errors.AsType[*refusal](err); ok {
-		return r.after
+	if r, ok := errors.AsType[*statusError](err); ok {
+		return r.retryAfter
 	}
 	return 0
 }
 
+// post sends one alert. It follows no redirect, and its errors do not contain the URL.
 func (h *Webhook) post(ctx context.Context, a Alert) error {
-	const patience = 15 * time.Second
 	body, err := h.body(a)
 	if err != nil {
 		return err
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, h.url, bytes.NewReader(body))
 	if err != nil {
-		return errors.Unwrap(err)
+		return errors.Unwrap(err) // without the URL
 	}
-	req.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"Sentinel"}, "Idempotency-Key": {a.ID}}
-	client := http.Client{Transport: h.transport, Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	req.Header = http.Header{
+		"Content-Type":    {"application/json"},
+		"User-Agent":      {"Sentinel"},
+		"Idempotency-Key": {a.ID},
+	}
+	client := http.Client{
+		Transport:     h.transport,
+		Timeout:       15 * time.Second,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	resp, err := client.Do(req)
 	if err != nil {
-		// That leaves out the URL. With some services, the host is the secret.
+		// Unwrapping drops the URL. The host must go too, since with some services the host is the secret.
 		return errors.New(strings.ReplaceAll(errors.Unwrap(err).Error(), req.URL.Hostname(), "[webhook]"))
 	}
 	defer resp.Body.Close()
@@ -81,23 +91,26 @@ func (h *Webhook) post(ctx context.Context, a Alert) error {
 		return nil
 	}
 	wait, _ := delay.RetryAfter(resp.Header) // without one, it is the usual backoff
-	return &refusal{resp.StatusCode, wait}
+	return &statusError{status: resp.StatusCode, retryAfter: wait}
 }
 
+// body returns the JSON to post, which has only the worst of the alert's findings, and their texts clipped.
 func (h *Webhook) body(a Alert) ([]byte, error) {
-	const most, longest = 20, 2000
+	const maxFindings, maxText = 20, 2000
 	total := len(a.Findings)
-	a.Findings = append(a.Findings[:0:0], a.Findings[:min(most, total)]...)
+	a.Findings = slices.Clone(a.Findings[:min(maxFindings, total)])
 	for i := range a.Findings {
 		f := &a.Findings[i]
-		f.Evidence, f.Old, f.New = visible.Clip(f.Evidence, longest), visible.Clip(f.Old, longest), visible.Clip(f.New, longest)
+		f.Evidence = visible.Clip(f.Evidence, maxText)
+		f.Old = visible.Clip(f.Old, maxText)
+		f.New = visible.Clip(f.New, maxText)
 	}
 	if !h.slack {
 		return visible.JSON(struct {
 			Alert
 			Severity string `json:"severity"`
 			Total    int    `json:"total"`
-		}{a, a.Findings[0].Severity.String(), total})
+		}{Alert: a, Severity: a.Findings[0].Severity.String(), Total: total})
 	}
 	return visible.JSON(slackMessage(a, total))
 }
@@ -120,12 +133,13 @@ type slackPost struct {
 	Blocks []slackBlock `json:"blocks"`
 }
 
-// Slack makes a mention or a link of what stands in angle brackets, and a link of a URL.
-var inert = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "://", "[://]")
+// slackEscaper keeps a server's text from becoming a mention or a link,
+// which Slack makes of URLs and of what stands in angle brackets.
+var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "://", "[://]")
 
 func slackMessage(a Alert, total int) slackPost {
-	const longest = 180 // three, escaped, must fit a section of 3,000 characters
-	plain := func(text string) string { return inert.Replace(visible.Clip(visible.Line(text), longest)) }
+	const maxText = 180 // three such texts, escaped, must fit a section of 3,000 characters
+	plain := func(text string) string { return slackEscaper.Replace(visible.Clip(visible.Line(text), maxText)) }
 	what := "change in"
 	if !slices.ContainsFunc(a.Findings, func(f finding.Finding) bool { return !f.Unchanged }) {
 		what = "finding on unchanged text of"
@@ -135,10 +149,11 @@ func slackMessage(a Alert, total int) slackPost {
 	)}
 	texts := []string{post.Text}
 	for _, f := range a.Findings {
-		texts = append(texts, fmt.Sprintf("%s %s %s\n%s\n%s", f.Severity, f.Rule, plain(f.Path), plain(f.Message), plain(f.Evidence)))
+		text := fmt.Sprintf("%s %s %s\n%s\n%s", f.Severity, f.Rule, plain(f.Path), plain(f.Message), plain(f.Evidence))
+		texts = append(texts, text)
 	}
 	for _, text := range texts {
-		post.Blocks = append(post.Blocks, slackBlock{"section", slackText{Type: "plain_text", Text: text}})
+		post.Blocks = append(post.Blocks, slackBlock{Type: "section", Text: slackText{Type: "plain_text", Text: text}})
 	}
 	return post
 }
