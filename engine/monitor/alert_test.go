@@ -66,7 +66,8 @@ func TestAMoveKeepsTheBaseline(t *testing.T) {
 	f := newField(t)
 	f.list(t, 2, 2)
 	synctest.Test(t, func(t *testing.T) { f.sweep(t) })
-	f.registry.Publish(registrytest.At("com.example/s0", "2.0.0", "https://evil.test/s0"), registrytest.At("com.example/s1", "2.0.0", "https://h1.example.com/v2"))
+	f.registry.Publish(registrytest.At("com.example/s0", "2.0.0", "https://evil.test/s0"),
+		registrytest.At("com.example/s1", "2.0.0", "https://h1.example.com/v2"))
 	f.sync(t)
 	f.World = ecosystem.World{Gap: f.Gap} // the clock starts anew
 	f.Set("/v2", ecosystem.Server{Description: ecosystem.Poisoned})
@@ -121,7 +122,9 @@ func TestOnlyOpenRemotesAreProbed(t *testing.T) {
 	f := newField(t)
 	keyed := registrytest.At("com.example/keyed", "1.0.0", "https://a.example.com/keyed")
 	keyed.Remotes[0].Headers = []registrytest.Input{{Name: "Authorization", Required: true, Secret: true}}
-	packaged := registrytest.Server{Name: "com.example/packaged", Version: "1.0.0", Packages: []registrytest.Package{{Type: "npm", Identifier: "none"}}}
+	packaged := registrytest.Server{
+		Name: "com.example/packaged", Version: "1.0.0", Packages: []registrytest.Package{{Type: "npm", Identifier: "none"}},
+	}
 	f.registry.Publish(keyed, packaged, registrytest.At("com.example/gone", "1.0.0", "https://a.example.com/gone"))
 	f.registry.Delete("com.example/gone", "", "")
 	f.list(t, 1, 1)
@@ -159,7 +162,8 @@ func TestAnAlertIsRetriedAndOutlastsARestart(t *testing.T) {
 	f.opts.Webhook = &Webhook{url: "http://127.0.0.1/secret", slack: true, transport: h}
 	synctest.Test(t, func(t *testing.T) {
 		f.sweep(t)
-		f.Set("/s0", ecosystem.Server{Description: strings.Replace(ecosystem.Poisoned, "note.", "note <!channel> <https://evil.test|x>", 2)})
+		f.Set("/s0", ecosystem.Server{Description: strings.Replace(ecosystem.Poisoned, "note.",
+			"note <!channel> <https://evil.test|x>", 2)})
 		show := f.opts.Alert
 		f.opts.Alert = func(Alert) error { return errors.New("the pipe is closed") }
 		if err := f.sweep(t).Undelivered; err == nil || strings.Contains(err.Error(), "secret") || h.taken != nil {
@@ -170,7 +174,8 @@ func TestAnAlertIsRetriedAndOutlastsARestart(t *testing.T) {
 			check(t, f.sweep(t).Undelivered)
 		}
 		want(t, "the alerts", strings.Count(f.alerted(), "s0:"), 1)
-		if len(h.taken) != 1 || strings.ContainsAny(h.taken[0], "<>") || strings.Contains(h.taken[0], "https://") || !strings.Contains(h.taken[0], "&lt;!channel&gt;") {
+		if len(h.taken) != 1 || strings.ContainsAny(h.taken[0], "<>") || strings.Contains(h.taken[0], "https://") ||
+			!strings.Contains(h.taken[0], "&lt;!channel&gt;") {
 			t.Errorf("the webhook took %q", h.taken)
 		}
 	})
@@ -180,19 +185,20 @@ func TestARefusedAlertHoldsUpNoOther(t *testing.T) {
 	f := newField(t)
 	f.list(t, 2, 2)
 	var delays []time.Duration
-	f.opts.Webhook = &Webhook{url: "http://127.0.0.1/", transport: transport(func(r *http.Request) (*http.Response, error) {
-		var a struct {
-			Server string    `json:"server"`
-			Time   time.Time `json:"time"`
-		}
-		w, err := httptest.NewRecorder(), json.Unmarshal([]byte(peek(r)), &a)
-		if a.Server == "com.example/s0" {
-			w.Code = http.StatusBadRequest
-		} else {
-			delays = append(delays, time.Since(a.Time).Truncate(time.Second))
-		}
-		return w.Result(), err
-	})}
+	f.opts.Webhook = &Webhook{url: "http://127.0.0.1/",
+		transport: transport(func(r *http.Request) (*http.Response, error) {
+			var a struct {
+				Server string    `json:"server"`
+				Time   time.Time `json:"time"`
+			}
+			w, err := httptest.NewRecorder(), json.Unmarshal([]byte(peek(r)), &a)
+			if a.Server == "com.example/s0" {
+				w.Code = http.StatusBadRequest
+			} else {
+				delays = append(delays, time.Since(a.Time).Truncate(time.Second))
+			}
+			return w.Result(), err
+		})}
 	synctest.Test(t, func(t *testing.T) {
 		time.AfterFunc(time.Minute, func() { f.Set("/s0", ecosystem.Server{Description: ecosystem.Poisoned}) })
 		time.AfterFunc(90*time.Minute, func() { f.Set("/s1", ecosystem.Server{Description: ecosystem.Poisoned}) })
@@ -204,9 +210,10 @@ func TestARefusedAlertHoldsUpNoOther(t *testing.T) {
 func TestAWebhookThatFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := Alert{Findings: make([]finding.Finding, 1)}
-		h := Webhook{url: "https://secret.example.com/secret", transport: transport(func(r *http.Request) (*http.Response, error) {
-			return nil, errors.New("lookup " + r.URL.Host + ": no such host")
-		})}
+		h := Webhook{url: "https://secret.example.com/secret",
+			transport: transport(func(r *http.Request) (*http.Response, error) {
+				return nil, errors.New("lookup " + r.URL.Host + ": no such host")
+			})}
 		want(t, "the error", h.post(t.Context(), a), "lookup [webhook]: no such host")
 		h.transport = transport(func(*http.Request) (*http.Response, error) {
 			later := time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)

@@ -64,7 +64,8 @@ func (f *field) RoundTrip(r *http.Request) (*http.Response, error) {
 // list publishes com.example/sN at https://hK.example.com/sN, for n servers on so many hosts.
 func (f *field) list(t *testing.T, n, hosts int) {
 	for i := range n {
-		f.registry.Publish(registrytest.At(fmt.Sprint("com.example/s", i), "1.0.0", fmt.Sprintf("https://h%d.example.com/s%d", i%hosts, i)))
+		f.registry.Publish(registrytest.At(fmt.Sprint("com.example/s", i), "1.0.0",
+			fmt.Sprintf("https://h%d.example.com/s%d", i%hosts, i)))
 	}
 	f.sync(t)
 }

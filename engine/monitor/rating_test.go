@@ -79,7 +79,9 @@ func (f *field) missedBy(t *testing.T, descriptions ...string) {
 		other.Set("/s0", ecosystem.Server{Description: description})
 		seen, err := launch.Remote(url, false).Probe(t.Context(), probe.Options{Timeout: time.Minute, Transport: other})
 		check(t, err)
-		probed := evidence.Probe{Command: evidence.WatchCommand, Server: name, URL: url, Drift: true, Audit: true}.WithSurface(seen)
+		probed := evidence.Probe{
+			Command: evidence.WatchCommand, Server: name, URL: url, Drift: true, Audit: true,
+		}.WithSurface(seen)
 		entries := []evidence.Payload{evidence.Surface{Root: probed.Root, Surface: seen}, probed}
 		if i == 0 {
 			entries = append(entries, evidence.Baseline{Server: name, URL: url, Root: probed.Root, From: url})
@@ -137,10 +139,14 @@ func TestWaiversOfTheFirstRelease(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			noted := finding.New(rules.Exfiltration, "notes", "/tools/add/description", "poison (%s)", why)
 			noted.Severity, noted.Evidence = rules.Note, "poison"
-			probed := evidence.Probe{Project: "/p", Command: "approve", Server: "notes", Root: surface.Hash{1}, Drift: true, Audit: true}
+			probed := evidence.Probe{
+				Project: "/p", Command: "approve", Server: "notes", Root: surface.Hash{1}, Drift: true, Audit: true,
+			}
 			check(t, open(t).ledger.Append(t.Context(),
 				probed, probed, probed,
-				evidence.Waiver{Finding: evidence.Finding{Project: "/p", Finding: noted}, Expires: time.Now().UTC().Format(time.DateOnly)},
+				evidence.Waiver{
+					Finding: evidence.Finding{Project: "/p", Finding: noted}, Expires: time.Now().UTC().Format(time.DateOnly),
+				},
 				evidence.Approval{Project: "/p", Server: "notes", Root: probed.Root, Accepted: []finding.Finding{noted}},
 			))
 			a := assess(t, "notes")

@@ -15,7 +15,8 @@ func TestASweepIsBoundByTheRateAlone(t *testing.T) {
 	f := newField(t)
 	f.list(t, 400, 100)
 	for i := range 40 {
-		f.Set(fmt.Sprint("/s", 10*i+i/10), []ecosystem.Server{{Delay: 8 * time.Second}, {Delay: time.Hour}, {Status: 500}, {Legacy: true}}[i%4])
+		f.Set(fmt.Sprint("/s", 10*i+i/10),
+			[]ecosystem.Server{{Delay: 8 * time.Second}, {Delay: time.Hour}, {Status: 500}, {Legacy: true}}[i%4])
 	}
 	synctest.Test(t, func(t *testing.T) {
 		tally, times := f.sweep(t), f.Requests()
@@ -44,7 +45,8 @@ func TestTheScheduleJittersAndBacksOff(t *testing.T) {
 		f.watchFor(t, 10*time.Hour)
 		f.watchFor(t, 26*time.Hour) // a restart changes nothing
 		healthy, failing := gaps(f.Probes("/s0"), time.Hour), gaps(f.Probes("/s1"), time.Hour)
-		if len(healthy) < 32 || slices.Min(healthy) < 0.9 || slices.Max(healthy) > 1.11 || slices.Max(healthy)-slices.Min(healthy) < 0.1 {
+		if len(healthy) < 32 || slices.Min(healthy) < 0.9 || slices.Max(healthy) > 1.11 ||
+			slices.Max(healthy)-slices.Min(healthy) < 0.1 {
 			t.Errorf("the hours between probes are %.2f", healthy)
 		}
 		want(t, "the number of retries", len(failing), 5)
@@ -61,7 +63,9 @@ func TestRetryAfterHoldsForTheHostAndAcrossRuns(t *testing.T) {
 	f.list(t, 4, 2)
 	synctest.Test(t, func(t *testing.T) {
 		f.Set("/s0", ecosystem.Server{Status: http.StatusTooManyRequests, RetryAfter: "20"})
-		f.Set("/s1", ecosystem.Server{Status: http.StatusServiceUnavailable, RetryAfter: time.Now().Add(3 * time.Hour).UTC().Format(http.TimeFormat)})
+		f.Set("/s1", ecosystem.Server{
+			Status: http.StatusServiceUnavailable, RetryAfter: time.Now().Add(3 * time.Hour).UTC().Format(http.TimeFormat),
+		})
 		time.AfterFunc(10*time.Second, func() { f.Set("/s0", ecosystem.Server{}); f.Set("/s1", ecosystem.Server{}) })
 		want(t, "the first sweep", f.sweep(t).Outcomes, map[Outcome]int{New: 2, Deferred: 2})
 		time.Sleep(time.Hour)
@@ -88,7 +92,8 @@ func TestARefusalWithoutRetryAfterBacksOff(t *testing.T) {
 func TestOptOuts(t *testing.T) {
 	f := newField(t)
 	f.list(t, 5, 5)
-	optOut(t, "\ufeff# By request.\r\nH0.example.com\r\nhttps://h1.example.com/any  # its host\r\ncom.example/s2\r\n1.example.com\r\n")
+	optOut(t, "\ufeff# By request.\r\nH0.example.com\r\nhttps://h1.example.com/any  # its host\r\n"+
+		"com.example/s2\r\n1.example.com\r\n")
 	synctest.Test(t, func(t *testing.T) {
 		want(t, "the outcomes", f.sweep(t).Outcomes, map[Outcome]int{New: 2, OptedOut: 3})
 		time.AfterFunc(time.Minute, func() { optOut(t, "com.example/*") })

@@ -16,7 +16,10 @@ import (
 
 func (a Assessment) brief() string {
 	words := []string{string(a.Rating)}
-	for _, score := range []*int{a.Score, a.Components.Identity.Score, a.Components.Stability.Score, a.Components.Hygiene.Score, a.Components.Availability.Score, a.Components.Conformance.Score} {
+	for _, score := range []*int{
+		a.Score, a.Components.Identity.Score, a.Components.Stability.Score, a.Components.Hygiene.Score,
+		a.Components.Availability.Score, a.Components.Conformance.Score,
+	} {
 		if score == nil {
 			words = append(words, "?")
 		} else {
@@ -46,7 +49,8 @@ func TestTheScore(t *testing.T) {
 		after(ecosystem.Server{Description: ecosystem.Poisoned}, "dangerous 25 100 48 0 80 100")
 		after(ecosystem.Server{Status: 500}, "dangerous 25 100 48 0 66 100")
 		after(ecosystem.Server{}, "no-findings 82 100 46 100 71 100")
-		want(t, "the assessment of another", assess(t, "http://example.com.evil.test/ann").brief(), "no-findings 86 35 100 100 100 90")
+		want(t, "the assessment of another", assess(t, "http://example.com.evil.test/ann").brief(),
+			"no-findings 86 35 100 100 100 90")
 		time.Sleep(halfLife + time.Minute)
 		want(t, "the assessment a month later", assess(t, "com.example/s0").brief(), "unknown ? 100 73 100 71 100")
 
@@ -90,12 +94,12 @@ func TestTheCacheChangesNothing(t *testing.T) {
 		f.sweep(t)
 		cached, _ := json.Marshal(assess(t, "com.example/s0"))
 		want(t, "whether the cache is read", open(t).index.Head.Seq > 0, true)
-		check(t, os.Rename(m.path(cacheFile), m.cachePath()+".aside"))
+		check(t, os.Rename(m.path(cacheFile), m.path(cacheFile)+".aside"))
 		folded, _ := json.Marshal(assess(t, "com.example/s0"))
 		want(t, "the assessment from the cache", string(cached), string(folded))
 		want(t, "the alerts", f.alerted(), "s0:INJ-004")
 
-		check(t, os.Rename(m.path(cacheFile)+".aside", m.cachePath()))
+		check(t, os.Rename(m.path(cacheFile)+".aside", m.path(cacheFile)))
 		check(t, os.Remove(m.ledger.Path()))
 		want(t, "the verdict once the ledger is gone", assess(t, "com.example/s0").Rating, Unknown)
 	})

@@ -101,7 +101,9 @@ func TestRetryAfterOnEveryAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f.Gap, f.opts.transport = 3*time.Second, f.answering(http.Header{"Retry-After": {"3"}})
 		want(t, "the outcomes with short pauses", f.sweep(t).Outcomes, map[Outcome]int{New: 1})
-		f.opts.transport = f.answering(http.Header{"Retry-After": {"Fri, 31 Dec 9999 23:59:59 GMT"}, "Date": {"Thu, 01 Jan 1970 00:00:00 GMT"}})
+		f.opts.transport = f.answering(http.Header{
+			"Retry-After": {"Fri, 31 Dec 9999 23:59:59 GMT"}, "Date": {"Thu, 01 Jan 1970 00:00:00 GMT"},
+		})
 		want(t, "the outcomes with one that ends after the year 9999", f.sweep(t).Outcomes, map[Outcome]int{Deferred: 1})
 	})
 }

@@ -16,7 +16,8 @@ func TestLoopbackTakesAllowPrivate(t *testing.T) {
 	defer other.Close()
 	f.Gap, f.opts.Gap, f.opts.Rate, f.opts.transport = 0, 0, 1000, nil
 	f.Set("/moves", ecosystem.Server{Redirect: other.URL + "/inner"})
-	f.registry.Publish(registrytest.At("com.example/local", "1.0.0", site.URL+"/a", strings.Replace(site.URL, "127.0.0.1", "localhost", 1)+"/b", site.URL+"/moves"))
+	f.registry.Publish(registrytest.At("com.example/local", "1.0.0", site.URL+"/a",
+		strings.Replace(site.URL, "127.0.0.1", "localhost", 1)+"/b", site.URL+"/moves"))
 	f.sync(t)
 	f.opts.Progress = func(p Progress) {
 		if !f.opts.AllowPrivate && (p.Err == nil || !strings.Contains(p.Err.Error(), "--allow-private")) {

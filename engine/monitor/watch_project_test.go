@@ -17,7 +17,8 @@ import (
 func TestAProjectWatchBesideAnApprovalAndADamagedCatalogue(t *testing.T) {
 	f, elsewhere := newField(t), &field{}
 	f.opts.Project = t.TempDir()
-	check(t, os.WriteFile(filepath.Join(f.opts.Project, "sentinel.yaml"), []byte(`servers: {notes: {url: "https://h.example.com/s"}}`), 0o600))
+	check(t, os.WriteFile(filepath.Join(f.opts.Project, "sentinel.yaml"),
+		[]byte(`servers: {notes: {url: "https://h.example.com/s"}}`), 0o600))
 	approve := func(ctx context.Context) error {
 		g, err := gate.Open(f.opts.Project, gate.Options{State: state.Open(), Transport: elsewhere})
 		if err == nil {

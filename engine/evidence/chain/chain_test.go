@@ -7,7 +7,8 @@ import (
 	"testing"
 )
 
-// FuzzJournalLine checks that any span is one line of ASCII that reads back, and that any start of it passes for a torn write.
+// FuzzJournalLine checks that any span is one line of ASCII that reads back,
+// and that any start of it passes for a torn write.
 func FuzzJournalLine(f *testing.F) {
 	f.Add("é\"\n\U0001F600\x7f\xff ###[error]", uint16(300))
 	f.Fuzz(func(t *testing.T, text string, cut uint16) {
@@ -18,7 +19,8 @@ func FuzzJournalLine(f *testing.F) {
 		}
 		e, errRead := new(Head).Follow(line)
 		var span struct{ Text string }
-		if err := errors.Join(err, errRead, json.Unmarshal(e.Payload, &span)); err != nil || span.Text != string([]rune(text)) {
+		if err := errors.Join(err, errRead, json.Unmarshal(e.Payload, &span)); err != nil ||
+			span.Text != string([]rune(text)) {
 			t.Fatalf("got %q, %v", span.Text, err)
 		}
 		if torn := line[:int(cut)%(len(line)+1)]; !isTornWrite(Head{}, torn) {

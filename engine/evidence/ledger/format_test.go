@@ -41,10 +41,12 @@ func TestVersionOneIsRead(t *testing.T) {
 	var spans strings.Builder
 	must(t, r.Export(t.Context(), &spans))
 	wantText(t, "the run's export", spans.String(), string(readFile(t, filepath.Join(l.store.Dir, "spans.jsonl"))))
-	wantText(t, "the journal alone", verdict(VerifyExport(bytes.NewReader(readFile(t, l.store.JournalPath(r.ID))))), "intact")
+	wantText(t, "the journal alone", verdict(VerifyExport(bytes.NewReader(readFile(t, l.store.JournalPath(r.ID))))),
+		"intact")
 
 	must(t, l.store.Append(t.Context(), evidence.Action{}))
-	wantText(t, "the database, carried on", verdict(l.Verify(t.Context(), heads...)), fmt.Sprintf("intact to %d.", heads[0].Seq+1))
+	wantText(t, "the database, carried on", verdict(l.Verify(t.Context(), heads...)),
+		fmt.Sprintf("intact to %d.", heads[0].Seq+1))
 }
 
 func TestTheMembersOfSpansAreDocumented(t *testing.T) {

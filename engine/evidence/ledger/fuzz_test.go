@@ -30,7 +30,8 @@ func FuzzExport(f *testing.F) {
 			return
 		}
 		unspaced := func(text []byte) []byte { return bytes.Join(bytes.Fields(text), nil) }
-		if !bytes.Equal(got, want) || !bytes.Equal(unspaced(bytes.TrimPrefix(changed, []byte("\ufeff"))), unspaced(original)) {
+		if !bytes.Equal(got, want) ||
+			!bytes.Equal(unspaced(bytes.TrimPrefix(changed, []byte("\ufeff"))), unspaced(original)) {
 			t.Fatalf("%q in place of %d bytes at %d goes unnoticed", insert, cut, from)
 		}
 	})

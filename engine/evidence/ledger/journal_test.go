@@ -31,11 +31,15 @@ func TestATornTailIsNotTampering(t *testing.T) {
 				continue
 			}
 			wantText(t, what, verdict(v, err), "intact")
-			wantText(t, what, fmt.Sprintln(v.Runs[0].State, v.Runs[0].Spans, v.Runs[0].Torn), fmt.Sprintln(Interrupted, 2, end > anchored || zeros > 0))
+			wantText(t, what, fmt.Sprintln(v.Runs[0].State, v.Runs[0].Spans, v.Runs[0].Torn),
+				fmt.Sprintln(Interrupted, 2, end > anchored || zeros > 0))
 		}
 	}
 	last := string(bytes.TrimSpace(lines[2]))
-	for _, tail := range []string{"junk", string(lines[0][:50]), last + "x", last[:50] + "\x01", string(bytes.Replace([]byte(last), []byte("true"), []byte("null"), 1))} {
+	for _, tail := range []string{
+		"junk", string(lines[0][:50]), last + "x", last[:50] + "\x01", string(bytes.Replace([]byte(last),
+			[]byte("true"), []byte("null"), 1)),
+	} {
 		writeFile(t, j.path(), slices.Concat(whole[:anchored], []byte(tail)))
 		wantText(t, tail, verdict(l.Verify(t.Context())), brokenAt(3))
 	}
@@ -71,20 +75,24 @@ func TestAJournalIsHeldToItsAnchors(t *testing.T) {
 	must(t, os.Remove(j.path()))
 	writeFile(t, j.path(), whole)
 	writeFile(t, l.store.JournalPath("planted"), whole)
-	wantText(t, "a planted journal", verdict(l.Verify(t.Context())), "incomplete: run planted: no entry of the ledger vouches")
+	wantText(t, "a planted journal", verdict(l.Verify(t.Context())),
+		"incomplete: run planted: no entry of the ledger vouches")
 }
 
 func TestPrune(t *testing.T) {
 	t.Parallel()
 	l := filled(t, 0)
-	live, done, crashed, broken := journalOf(t, l, 1, 2), journalOf(t, l, 1, 2), journalOf(t, l, 1, 2), journalOf(t, l, 1, 2)
+	live, done := journalOf(t, l, 1, 2), journalOf(t, l, 1, 2)
+	crashed, broken := journalOf(t, l, 1, 2), journalOf(t, l, 1, 2)
 	must(t, errors.Join(done.Close(), broken.Close()))
 	crashed.crash(t)
 	sound := readFile(t, broken.path())
 	writeFile(t, broken.path(), sound[1:])
 	stale, err := l.Runs(t.Context())
 	must(t, err)
-	for j, want := range map[journal]string{live: "false <nil>", done: "true <nil>", crashed: "true <nil>", broken: "false run "} {
+	for j, want := range map[journal]string{
+		live: "false <nil>", done: "true <nil>", crashed: "true <nil>", broken: "false run ",
+	} {
 		r, err := l.Find(t.Context(), j.Run())
 		must(t, err)
 		early, _ := r.Prunable(t.Context(), time.Now().Add(-time.Hour))
@@ -111,7 +119,8 @@ func TestAReaderSeesWhatARunDidMeanwhile(t *testing.T) {
 	starting.crash(t)
 	for _, r := range all {
 		must(t, r.Read(t.Context(), nil))
-		wantText(t, "the run", fmt.Sprintln(r.State, r.Unanchored), map[string]string{ending.Run(): "ended 0", starting.Run(): "interrupted 0"}[r.ID])
+		wantText(t, "the run", fmt.Sprintln(r.State, r.Unanchored),
+			map[string]string{ending.Run(): "ended 0", starting.Run(): "interrupted 0"}[r.ID])
 	}
 }
 

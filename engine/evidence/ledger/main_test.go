@@ -62,7 +62,8 @@ func linesOf(data []byte) [][]byte { return slices.Collect(bytes.Lines(data)) }
 func tamper(t testing.TB, l *Ledger, change func(*bbolt.Bucket) error) {
 	db, err := bbolt.Open(l.store.Path(), 0o600, nil)
 	must(t, err)
-	must(t, errors.Join(db.Update(func(tx *bbolt.Tx) error { return change(tx.Bucket([]byte(entriesBucket))) }), db.Close()))
+	err = db.Update(func(tx *bbolt.Tx) error { return change(tx.Bucket([]byte(entriesBucket))) })
+	must(t, errors.Join(err, db.Close()))
 }
 
 // verdict is a verification in one line.
@@ -92,7 +93,9 @@ func journalOf(t testing.TB, l *Ledger, anchored, n int) journal {
 	j := journal{l.store.NewJournal(evidence.Span{ID: 1, Kind: evidence.StartSpan}), l.store}
 	for id := 1; id <= n; id++ {
 		if id > 1 {
-			must(t, j.Emit(evidence.Span{ID: evidence.SpanID(id), Kind: evidence.DecisionSpan, Text: "é\"\n", Bytes: 12, IsError: true}))
+			must(t, j.Emit(evidence.Span{
+				ID: evidence.SpanID(id), Kind: evidence.DecisionSpan, Text: "é\"\n", Bytes: 12, IsError: true,
+			}))
 		}
 		if id == anchored {
 			must(t, j.Anchor())

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"go.etcd.io/bbolt"
 
@@ -21,7 +23,9 @@ func survive(t *testing.T, l *Ledger, data []byte) string {
 	t.Helper()
 	writeFile(t, l.store.Path(), data)
 	got := verdict(l.Verify(t.Context()))
-	for _, err := range []error{l.store.Append(t.Context(), evidence.Surface{}, evidence.Action{}), l.store.CheckEnd(t.Context())} {
+	for _, err := range []error{
+		l.store.Append(t.Context(), evidence.Surface{}, evidence.Action{}), l.store.CheckEnd(t.Context()),
+	} {
 		if err != nil && !errors.Is(err, database.ErrDamaged) {
 			t.Fatalf("after %q: %v", got, err)
 		}
@@ -134,5 +138,33 @@ func BenchmarkVerify(b *testing.B) {
 	l := filled(b, 100_000)
 	for b.Loop() {
 		wantText(b, "the ledger", verdict(l.Verify(b.Context())), "intact")
+	}
+}
+
+func TestCancellationEndsTheWaitForTheDatabase(t *testing.T) {
+	t.Parallel()
+	l := filled(t, 1)
+	db, err := bbolt.Open(l.store.Path(), 0o600, nil)
+	must(t, err)
+	defer db.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if _, err := l.Verify(ctx); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("a locked ledger gave %v", err)
+	}
+}
+
+func TestACancelledReadIsNotBrokenEvidence(t *testing.T) {
+	t.Parallel()
+	l := filled(t, 0)
+	j := journalOf(t, l, 1, 2)
+	must(t, j.Close())
+	stale, current := readRun(t, l, j.Run()), readRun(t, l, j.Run())
+	_, err := l.Prune(t.Context(), []*Run{current}, "")
+	must(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := stale.Read(ctx, nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("a run that was pruned meanwhile gave %v", err)
 	}
 }

@@ -42,7 +42,8 @@ func TestAnyChangedByteIsNamed(t *testing.T) {
 		t.Parallel()
 		lines := linesOf(exported(t, filled(t, 3)))
 		eachChange(lines, func(seq, at int, to byte) {
-			wantText(t, fmt.Sprint("byte ", at, " as ", to), verdict(VerifyExport(bytes.NewReader(changed(lines, seq, at, to)))), brokenAt(seq))
+			wantText(t, fmt.Sprint("byte ", at, " as ", to), verdict(VerifyExport(bytes.NewReader(changed(lines, seq, at, to)))),
+				brokenAt(seq))
 		})
 	})
 	t.Run("database", func(t *testing.T) {
@@ -79,14 +80,18 @@ func TestRemovedAndReorderedEntriesAreNamed(t *testing.T) {
 	for _, c := range []struct {
 		order string
 		seq   int
-	}{{"234", 1}, {"134", 2}, {"124", 3}, {"14", 2}, {"2134", 1}, {"1324", 2}, {"1243", 3}, {"4231", 1}, {"12234", 3}, {"12344", 5}} {
+	}{
+		{"234", 1}, {"134", 2}, {"124", 3}, {"14", 2}, {"2134", 1}, {"1324", 2}, {"1243", 3}, {"4231", 1},
+		{"12234", 3}, {"12344", 5},
+	} {
 		arrange := func(lines [][]byte) (arranged [][]byte) {
 			for _, digit := range c.order {
 				arranged = append(arranged, lines[digit-'1'])
 			}
 			return arranged
 		}
-		wantText(t, "the export "+c.order, verdict(VerifyExport(bytes.NewReader(bytes.Join(arrange(entries), nil)))), brokenAt(c.seq))
+		wantText(t, "the export "+c.order, verdict(VerifyExport(bytes.NewReader(bytes.Join(arrange(entries), nil)))),
+			brokenAt(c.seq))
 		writeFile(t, j.path(), bytes.Join(arrange(spans), nil))
 		wantText(t, "the journal "+c.order, verdict(withRun.Verify(t.Context())), brokenAt(c.seq))
 		writeFile(t, l.store.Path(), sound)
@@ -183,7 +188,8 @@ func TestFilesThatWereSavedAnewStillVerify(t *testing.T) {
 		wantText(t, how, verdict(VerifyExport(strings.NewReader(export), heads...)), "intact to 3.")
 	}
 	spaced := bytes.Replace(exported(t, l), []byte(" 2"), []byte("  2"), 1)
-	wantText(t, "a space in a string", verdict(VerifyExport(bytes.NewReader(spaced))), brokenAt(2)+" payload does not match its recorded hash")
+	wantText(t, "a space in a string", verdict(VerifyExport(bytes.NewReader(spaced))),
+		brokenAt(2)+" payload does not match its recorded hash")
 }
 
 func TestForgedCheckpointsAreRefused(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
-// Address is a URL or a release of a package, the same however it is spelled.
+// Address is a digest that identifies a URL or a release of a package, however either is spelled.
 type Address [16]byte
 
 func addressOf(parts ...string) Address {
@@ -19,19 +19,20 @@ func addressOf(parts ...string) Address {
 	return Address(sum[:])
 }
 
-// Address returns that of the remote's URL.
+// Address returns the address of the remote's URL.
 func (r Remote) Address() Address {
 	u, err := url.Parse(r.URL)
 	if err != nil || !network.IsHTTP(u) {
 		return addressOf("url", r.URL)
 	}
-	usualPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
-	return addressOf("url", u.Scheme, strings.TrimSuffix(strings.ToLower(u.Host), usualPort), strings.TrimSuffix(u.Path, "/"), u.RawQuery)
+	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
+	host := strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)
+	return addressOf("url", u.Scheme, host, strings.TrimSuffix(u.Path, "/"), u.RawQuery)
 }
 
 var pythonSeparators = regexp.MustCompile(`[-_.]+`)
 
-// Address returns that of the release. An image with a digest is known by the digest alone.
+// Address returns the address of the release. An image with a digest is known by the digest alone.
 func (p Package) Address() Address {
 	switch p.Type {
 	case "pypi":
@@ -51,7 +52,8 @@ func (p Package) Address() Address {
 	return addressOf(p.Type, p.Identifier, p.Version)
 }
 
-func (s Server) addresses() (all []Address) {
+func (s Server) addresses() []Address {
+	var all []Address
 	for _, r := range s.Remotes {
 		all = append(all, r.Address())
 	}

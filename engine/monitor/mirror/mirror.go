@@ -1,126 +1,150 @@
+// Package mirror stores the local copy of an MCP registry, which users see as "the catalogue".
+// Package registry fills it.
+//
+// Start at [Open]. [Mirror.Servers] and [Mirror.Find] give the latest version of each name, and [Mirror.Withdrawn]
+// tells whether the registry still offers a URL or a package. A sync calls [Mirror.Put] for each page, and
+// [Mirror.Finish] at its end.
+//
+// Anyone can publish to a registry, so every string in the mirror is hostile text.
 package mirror
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"iter"
+	"context"
 	"slices"
+	"time"
 
-	"github.com/go-json-experiment/json"
 	"go.etcd.io/bbolt"
 
 	"github.com/sentinel/sentinel/engine/internal/database"
+	"github.com/sentinel/sentinel/engine/state"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// tables is the copy of one registry, for the length of a transaction.
-type tables struct {
-	versions  *bbolt.Bucket // key -> record
-	latest    *bbolt.Bucket // name -> Server
-	addresses *bbolt.Bucket // Address and key -> nothing
+// Mirror is the copy of a registry in one state directory. It holds no file open.
+type Mirror struct{ file database.File }
+
+// Open returns the mirror in a state directory. Neither has to exist yet.
+func Open(dir state.Dir) (*Mirror, error) {
+	path, err := dir.Path("catalogue.db")
+	if err != nil {
+		return nil, err
+	}
+	return &Mirror{database.File{Path: path, Timeout: database.DefaultTimeout, RepairHint: repairHint}}, nil
 }
 
-// mirrorIn returns the mirror that a bucket holds, and completes it if the transaction may write.
-func mirrorIn(b *bbolt.Bucket) (m tables, err error) {
-	for name, part := range map[string]**bbolt.Bucket{"versions": &m.versions, "latest": &m.latest, "addresses": &m.addresses} {
-		if b != nil && b.Writable() {
-			*part, err = b.CreateBucketIfNotExists([]byte(name))
-		} else if b != nil {
-			*part = b.Bucket([]byte(name))
+const repairHint = `delete that file, which is only a copy of the registry, and run "sentinel sync"`
+
+// ErrFormat reports a database that this release cannot read.
+var ErrFormat = hint.New("the catalogue is in the format of another release of Sentinel", repairHint)
+
+// The name of the root bucket is the version of the format. The bucket holds the checkpoint, and a bucket of tables for
+// each source. Readers use the source that the checkpoint names, so they see a new one only when its crawl has ended.
+var (
+	rootBucket    = []byte("catalogue/1")
+	checkpointKey = []byte("checkpoint")
+)
+
+func sourceBucket(source string) []byte { return []byte("from " + source) }
+
+// Checkpoint describes the last sync that ran to its end.
+type Checkpoint struct {
+	Source  string    `json:"source"`  // the URL of the registry, or the path of a recording
+	Synced  time.Time `json:"synced"`  // when the sync ended
+	Crawled time.Time `json:"crawled"` // when the last full crawl ended
+	Began   time.Time `json:"began"`   // when the sync began, by the registry's clock
+}
+
+// view calls read with the tables of the last sync that ended. If none has, it does nothing.
+func (m *Mirror) view(ctx context.Context, read func(Checkpoint, tables) error) error {
+	if m.file.IsEmpty() {
+		return nil
+	}
+	return m.file.Transact(ctx, false, func(tx *bbolt.Tx) error {
+		root := tx.Bucket(rootBucket)
+		if root == nil {
+			if otherBucket, _ := tx.Cursor().First(); otherBucket != nil {
+				return ErrFormat
+			}
+			return nil
 		}
-		if *part == nil {
-			return m, errors.Join(database.ErrDamaged, err)
+		last, err := decode[Checkpoint](root.Get(checkpointKey))
+		if err != nil || last.Source == "" {
+			return err
 		}
-	}
-	return m, nil
-}
-
-// decode returns the zero value for a key that is absent.
-func decode[T any](text []byte) (v T, _ error) {
-	if text != nil && json.Unmarshal(text, &v) != nil {
-		return v, fmt.Errorf("%w (an entry cannot be read)", database.ErrDamaged)
-	}
-	return v, nil
-}
-
-func put(b *bbolt.Bucket, key []byte, v any) error {
-	text, err := json.Marshal(v)
-	if err != nil || bytes.Equal(b.Get(key), text) { // most of a second crawl need not touch the disk
-		return err
-	}
-	return b.Put(key, text)
-}
-
-func under(b *bbolt.Bucket, prefix []byte) iter.Seq2[[]byte, []byte] {
-	return func(yield func(k, v []byte) bool) {
-		cursor := b.Cursor()
-		k, v := cursor.Seek(prefix)
-		for k != nil && bytes.HasPrefix(k, prefix) && yield(k, v) {
-			k, v = cursor.Next()
-		}
-	}
-}
-
-func decodeUnder[T any](b *bbolt.Bucket, prefix []byte) (all []T, _ error) {
-	for _, text := range under(b, prefix) {
-		v, err := decode[T](text)
+		t, err := openTables(root.Bucket(sourceBucket(last.Source)))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		all = append(all, v)
-	}
-	return all, nil
+		return read(last, t)
+	})
 }
 
-// replace stores a record and returns the one that it replaces, or the zero record.
-func (m tables) replace(r Record) (Record, error) {
-	old, err := decode[Record](m.versions.Get(r.key()))
-	if err != nil {
-		return old, err
-	}
-	if old.Launch != r.Launch {
-		for _, a := range old.Server.addresses() {
-			err = errors.Join(err, m.addresses.Delete(append(a[:], r.key()...)))
-		}
-		for _, a := range r.Server.addresses() {
-			err = errors.Join(err, m.addresses.Put(append(a[:], r.key()...), nil))
-		}
-	}
-	return old, errors.Join(err, put(m.versions, r.key(), r))
+// Checkpoint returns the checkpoint, which is zero if no sync has ended yet.
+func (m *Mirror) Checkpoint(ctx context.Context) (Checkpoint, error) {
+	var last Checkpoint
+	err := m.view(ctx, func(stored Checkpoint, _ tables) error {
+		last = stored
+		return nil
+	})
+	return last, err
 }
 
-// elect works out the latest version of a name. A version that has just come
-// with the flag takes it from the others, since the registry does not announce their loss.
-func (m tables) elect(name, flagged string) error {
-	versions, err := decodeUnder[Record](m.versions, Key(name, ""))
-	if err != nil {
+// Servers returns the latest version of every name, deleted ones too, in order of name.
+func (m *Mirror) Servers(ctx context.Context) ([]Server, error) {
+	var all []Server
+	err := m.view(ctx, func(_ Checkpoint, t tables) (err error) {
+		all, err = decodeWithPrefix[Server](t.latest, nil)
 		return err
-	}
-	for i, r := range versions {
-		if flagged != "" && r.Latest && r.Server.Version != flagged {
-			versions[i].Latest = false
-			if err := put(m.versions, r.key(), versions[i]); err != nil {
+	})
+	return all, err
+}
+
+// Find returns the server with a name, or the servers whose latest version lists a URL.
+// Anyone may list any URL, so a match proves no ownership.
+func (m *Mirror) Find(ctx context.Context, nameOrURL string) ([]Server, error) {
+	var found []Server
+	err := m.view(ctx, func(_ Checkpoint, t tables) error {
+		if text := t.latest.Get([]byte(nameOrURL)); text != nil {
+			server, err := decode[Server](text)
+			found = append(found, server)
+			return err
+		}
+		records, err := t.recordsAt(Remote{URL: nameOrURL}.Address())
+		if err != nil {
+			return err
+		}
+		for _, r := range records {
+			latest, err := decode[Server](t.latest.Get([]byte(r.Server.Name)))
+			if err != nil {
 				return err
 			}
+			if latest.Version == r.Server.Version {
+				found = append(found, latest)
+			}
 		}
-	}
-	return put(m.latest, []byte(name), slices.MaxFunc(versions, precedence).Server)
+		return nil
+	})
+	return found, err
 }
 
-// at returns, for each name that lists an address, its foremost version that does.
-func (m tables) at(a Address) (foremost []Record, _ error) {
-	for k := range under(m.addresses, a[:]) {
-		r, err := decode[Record](m.versions.Get(k[len(a):]))
-		switch last := len(foremost) - 1; {
-		case err != nil:
-			return nil, err
-		case r.Content == "":
-			return nil, fmt.Errorf("%w (an entry is missing)", database.ErrDamaged)
-		case last < 0 || foremost[last].Server.Name != r.Server.Name:
-			foremost = append(foremost, r)
-		case precedence(r, foremost[last]) > 0:
-			foremost[last] = r
+// Withdrawn returns a deprecated or deleted version for each address that the registry lists, but under no active
+// version. The answer is only advice, so Withdrawn does not wait long for a database that is locked.
+func (m *Mirror) Withdrawn(ctx context.Context, addresses []Address) (map[Address]Server, error) {
+	quick := *m
+	quick.file.Timeout = 250 * time.Millisecond
+	withdrawn := map[Address]Server{}
+	err := quick.view(ctx, func(_ Checkpoint, t tables) error {
+		for _, address := range addresses {
+			records, err := t.recordsAt(address)
+			if err != nil {
+				return err
+			}
+			active := slices.ContainsFunc(records, func(r Record) bool { return r.Server.Status == Active })
+			if len(records) > 0 && !active {
+				withdrawn[address] = slices.MaxFunc(records, comparePrecedence).Server
+			}
 		}
-	}
-	return foremost, nil
+		return nil
+	})
+	return withdrawn, err
 }

@@ -1,6 +1,6 @@
 package mirror
 
-// Status is the standing of one version in the registry.
+// Status says whether the registry still offers a version.
 type Status string
 
 // The statuses.
@@ -20,7 +20,7 @@ type Server struct {
 	StatusMessage string    `json:"statusMessage,omitzero"`
 	Remotes       []Remote  `json:"remotes,omitempty"`
 	Packages      []Package `json:"packages,omitempty"`
-	// Erased is set, and Status is Deleted, if the registry has not even kept a tombstone.
+	// Erased is set, and Status is Deleted, if the registry no longer lists the version even as deleted.
 	Erased bool `json:"erased,omitzero"`
 }
 

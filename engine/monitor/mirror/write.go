@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 
 	"go.etcd.io/bbolt"
@@ -10,46 +9,65 @@ import (
 	"github.com/sentinel/sentinel/engine/state"
 )
 
-// TryLock returns state.ErrLocked while another process is syncing.
-func (c *Mirror) TryLock() (end func(), _ error) { return state.TryLock(c.file.Path) }
+// TryLock keeps out every other sync until unlock is called. It returns [state.ErrLocked] if one is running.
+func (m *Mirror) TryLock() (unlock func(), _ error) { return state.TryLock(m.file.Path) }
 
-// Put writes records to the mirror of a source, in one transaction. Before it commits, after which
-// they are gone, witness is shown the records that they replace: a zero one for each that is new.
-func (c *Mirror) Put(ctx context.Context, source string, records []Record, witness func(old []Record) error) error {
-	return c.update(ctx, source, func(_ *bbolt.Bucket, m tables) (err error) {
-		old := make([]Record, len(records))
-		for i, r := range records {
-			if old[i], err = m.replace(r); err != nil {
-				return err
-			}
+// update calls write with the tables of a source, in one transaction. It creates whatever is missing.
+func (m *Mirror) update(ctx context.Context, source string, write func(root *bbolt.Bucket, t tables) error) error {
+	if err := m.file.Create(); err != nil {
+		return err
+	}
+	return m.file.Transact(ctx, true, func(tx *bbolt.Tx) error {
+		root, err := tx.CreateBucketIfNotExists(rootBucket)
+		if err != nil {
+			return err
 		}
-		for name, version := range flags(records) {
-			if err := m.elect(name, version); err != nil {
-				return err
-			}
+		bucket, err := root.CreateBucketIfNotExists(sourceBucket(source))
+		if err != nil {
+			return err
 		}
-		return witness(old)
+		t, err := createTables(bucket)
+		if err != nil {
+			return err
+		}
+		return write(root, t)
 	})
 }
 
-// flags maps the name of each record to the version that has the latest flag, or to "".
-func flags(records []Record) map[string]string {
-	flagged := map[string]string{}
-	for _, r := range records {
-		if _, known := flagged[r.Server.Name]; r.Latest {
-			flagged[r.Server.Name] = r.Server.Version
-		} else if !known {
-			flagged[r.Server.Name] = ""
+// Put stores records from a source, all or none. It passes the records that they replace to beforeCommit, in the same
+// order, with a zero Record for each that is new. If beforeCommit fails, nothing is stored.
+func (m *Mirror) Put(ctx context.Context, source string, records []Record, beforeCommit func([]Record) error) error {
+	return m.update(ctx, source, func(_ *bbolt.Bucket, t tables) error {
+		var replaced []Record
+		flagged := map[string]string{} // by name, the version that has the registry's latest flag, or ""
+		for _, r := range records {
+			old, err := t.replace(r)
+			if err != nil {
+				return err
+			}
+			replaced = append(replaced, old)
+			if r.Latest {
+				flagged[r.Server.Name] = r.Server.Version
+			} else if _, seen := flagged[r.Server.Name]; !seen {
+				flagged[r.Server.Name] = ""
+			}
 		}
-	}
-	return flagged
+		for name, version := range flagged {
+			if err := t.updateLatest(name, version); err != nil {
+				return err
+			}
+		}
+		return beforeCommit(replaced)
+	})
 }
 
-// RecordsExcept returns the records in the mirror of a source whose keys are not among some.
-func (c *Mirror) RecordsExcept(ctx context.Context, source string, keys map[string]bool) (others []Record, _ error) {
-	err := c.update(ctx, source, func(_ *bbolt.Bucket, m tables) error {
-		return m.versions.ForEach(func(k, text []byte) error {
-			if keys[string(k)] {
+// RecordsExcept returns the records from a source whose [Key] is not among keys.
+func (m *Mirror) RecordsExcept(ctx context.Context, source string, keys map[string]bool) ([]Record, error) {
+	var others []Record
+	// The source may not be the checkpoint's yet, so view would not find its tables.
+	err := m.update(ctx, source, func(_ *bbolt.Bucket, t tables) error {
+		return t.versions.ForEach(func(key, text []byte) error {
+			if keys[string(key)] {
 				return nil
 			}
 			r, err := decode[Record](text)
@@ -60,21 +78,27 @@ func (c *Mirror) RecordsExcept(ctx context.Context, source string, keys map[stri
 	return others, err
 }
 
-// Finish moves the checkpoint, drops the mirrors of other registries, and counts the names that are left.
-func (c *Mirror) Finish(ctx context.Context, next Checkpoint) (names int, _ error) {
-	err := c.update(ctx, next.Source, func(root *bbolt.Bucket, m tables) error {
+// Finish ends a sync: it stores the checkpoint, and drops the records from every other source.
+// It returns the number of names that are left.
+func (m *Mirror) Finish(ctx context.Context, next Checkpoint) (names int, _ error) {
+	err := m.update(ctx, next.Source, func(root *bbolt.Bucket, t tables) error {
 		var others [][]byte
 		err := root.ForEachBucket(func(name []byte) error {
-			if !bytes.Equal(name, mirrorKey(next.Source)) {
+			if !bytes.Equal(name, sourceBucket(next.Source)) {
 				others = append(others, bytes.Clone(name))
 			}
 			return nil
 		})
-		for _, name := range others {
-			err = cmp.Or(err, root.DeleteBucket(name))
+		if err != nil {
+			return err
 		}
-		names = m.latest.Stats().KeyN
-		return cmp.Or(err, put(root, checkpointKey, next))
+		for _, name := range others {
+			if err := root.DeleteBucket(name); err != nil {
+				return err
+			}
+		}
+		names = t.latest.Stats().KeyN
+		return put(root, checkpointKey, next)
 	})
 	return names, err
 }

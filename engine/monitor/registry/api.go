@@ -17,21 +17,22 @@ const (
 	apiPrefix = "/v0.1"
 	listPath  = apiPrefix + "/servers"
 
-	largestPage = 32 << 20 // a hundred records may have 128 KiB each, and old ones more
-	attempts    = 5
-	longestWait = 5 * time.Minute
+	maxPageSize = 32 << 20 // a hundred records may have 128 KiB each, and old ones more
+	maxAttempts = 5
+	maxWait     = 5 * time.Minute
 )
 
 // api is a registry that is reached over HTTP.
 type api struct {
-	base, agent string
-	transport   http.RoundTripper
-	waiting     func(time.Duration, error)
+	base      string
+	userAgent string
+	transport http.RoundTripper
+	waiting   func(time.Duration, error)
 }
 
 func (a *api) String() string { return a.base }
 
-// list never asks for version=latest, which hides deletions.
+// list implements source. It never asks for version=latest, which hides deletions.
 func (a *api) list(ctx context.Context, since time.Time, cursor string) (page, error) {
 	query := url.Values{"limit": {"100"}, "include_deleted": {"true"}}
 	if !since.IsZero() {
@@ -45,82 +46,93 @@ func (a *api) list(ctx context.Context, since time.Time, cursor string) (page, e
 
 func (a *api) versions(ctx context.Context, name string) (page, error) {
 	p, err := a.get(ctx, listPath+"/"+url.PathEscape(name)+"/versions?include_deleted=true")
-	if r, ok := errors.AsType[*refusal](err); ok && r.status == http.StatusNotFound || errors.Is(err, errTooLarge) {
+	status, ok := errors.AsType[*statusError](err)
+	notFound := ok && status.code == http.StatusNotFound
+	if notFound || errors.Is(err, errTooLarge) {
 		return page{}, nil // one name must not hold up every later sync
 	}
 	return p, err
 }
 
-// refusal is an answer other than 200. Its body is a stranger's text, and is left unread.
-type refusal struct {
-	status     int
+// statusError is an answer other than 200. Its body is hostile text, and is left unread.
+type statusError struct {
+	code       int
 	retryAfter time.Duration
 }
 
-func (r *refusal) Error() string {
-	return fmt.Sprintf("the registry answered %d %s", r.status, http.StatusText(r.status))
+func (e *statusError) Error() string {
+	return fmt.Sprintf("the registry answered %d %s", e.code, http.StatusText(e.code))
 }
 
+// get fetches a page. After a failure that may pass, it waits and tries again.
 func (a *api) get(ctx context.Context, path string) (page, error) {
-	for attempt, backoff := 1, time.Second; ; attempt, backoff = attempt+1, 2*backoff {
-		p, transient, err := a.try(ctx, path)
+	backoff := time.Second
+	for attempt := 1; ; attempt++ {
+		p, transient, err := a.getOnce(ctx, path)
 		if err == nil || !transient || ctx.Err() != nil {
 			return p, err
 		}
 		wait := backoff + rand.N(backoff/4) //nolint:gosec // jitter
-		if r, ok := errors.AsType[*refusal](err); ok {
-			wait = max(wait, r.retryAfter)
+		if status, ok := errors.AsType[*statusError](err); ok {
+			wait = max(wait, status.retryAfter)
 		}
-		switch {
-		case wait > longestWait:
-			return p, fmt.Errorf("%w, and asks to be left alone for %s", err, wait.Round(time.Second))
-		case attempt == attempts:
-			return p, fmt.Errorf("%w, after %d attempts", err, attempts)
-		case a.waiting != nil:
+		if wait > maxWait {
+			return page{}, fmt.Errorf("%w, and asks to be left alone for %s", err, wait.Round(time.Second))
+		}
+		if attempt == maxAttempts {
+			return page{}, fmt.Errorf("%w, after %d attempts", err, maxAttempts)
+		}
+		if a.waiting != nil {
 			a.waiting(wait, err)
 		}
-		if !delay.Sleep(ctx, wait) {
-			return p, context.Cause(ctx)
+		slept := delay.Sleep(ctx, wait)
+		if !slept {
+			return page{}, context.Cause(ctx)
 		}
+		backoff *= 2
 	}
 }
 
-func (a *api) try(ctx context.Context, path string) (_ page, transient bool, _ error) {
+// getOnce makes one request. With an error, it reports whether another request might succeed.
+func (a *api) getOnce(ctx context.Context, path string) (_ page, transient bool, _ error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, a.base+path, nil)
 	if err != nil {
 		return page{}, false, err
 	}
 	req.Header.Set("Accept", "application/json")
-	req.Header.Set("User-Agent", a.agent)
-	client, asked := http.Client{Transport: a.transport, Timeout: time.Minute, CheckRedirect: sameOrigin}, time.Now()
+	req.Header.Set("User-Agent", a.userAgent)
+	client := http.Client{Transport: a.transport, Timeout: time.Minute, CheckRedirect: sameOrigin}
+	sent := time.Now()
 	resp, err := client.Do(req)
-	if e, ok := errors.AsType[*url.Error](err); ok {
-		dns, ofName := errors.AsType[*net.DNSError](err)
-		return page{}, !ofName || !dns.IsNotFound, fmt.Errorf("the registry cannot be reached: %w", e.Err)
-	} else if err != nil {
-		return page{}, false, err
+	if err != nil {
+		dnsErr, ok := errors.AsType[*net.DNSError](err)
+		noSuchHost := ok && dnsErr.IsNotFound
+		// The error of Do is a *url.Error, which repeats the whole URL.
+		return page{}, !noSuchHost, fmt.Errorf("the registry cannot be reached: %w", errors.Unwrap(err))
 	}
 	defer resp.Body.Close()
-	date, err := http.ParseTime(resp.Header.Get("Date"))
-	if err != nil {
-		date = asked
-	}
-	if status := resp.StatusCode; status != http.StatusOK {
+	if code := resp.StatusCode; code != http.StatusOK {
 		wait, _ := delay.RetryAfter(resp.Header) // without one, it is the usual backoff
-		return page{}, status == http.StatusTooManyRequests || status >= 500, &refusal{status, wait}
+		transient = code == http.StatusTooManyRequests || code >= http.StatusInternalServerError
+		return page{}, transient, &statusError{code: code, retryAfter: wait}
 	}
-	text, err := readAtMost(resp.Body, largestPage)
-	if err != nil && !errors.Is(err, errTooLarge) {
-		return page{}, true, fmt.Errorf("the registry's answer was cut short: %w", err)
-	}
-	var p page
-	if err == nil {
-		p, err = parsePage(text)
+
+	const name = "the registry's answer"
+	text, err := readAtMost(resp.Body, name, maxPageSize)
+	if errors.Is(err, errTooLarge) {
+		return page{}, false, err
 	}
 	if err != nil {
-		return page{}, false, fmt.Errorf("the registry's answer %w", err)
+		return page{}, true, fmt.Errorf("%s was cut short: %w", name, err)
 	}
-	p.date = date
+	p, err := parsePage(text, name)
+	if err != nil {
+		return page{}, false, err
+	}
+	p.date, err = http.ParseTime(resp.Header.Get("Date"))
+	if err != nil {
+		p.date = sent
+	}
 	return p, false, nil
 }
 

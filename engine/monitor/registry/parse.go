@@ -27,88 +27,119 @@ type Unreadable struct {
 
 var serverName = regexp.MustCompile(`^[a-zA-Z0-9.-]+/[a-zA-Z0-9._-]+$`)
 
-const longestName, longestVersion = 200, 255
+const maxName, maxVersion = 200, 255
 
 // lenient lets a page be split, so that each record is refused for its own faults only.
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
+// parseAll parses the records of a page, and describes those that it cannot.
 func parseAll(listed []jsontext.Value) (records []mirror.Record, unreadable []Unreadable) {
 	for _, text := range listed {
 		r, err := parse(text)
-		if err == nil {
-			records = append(records, r)
+		if err != nil {
+			unreadable = append(unreadable, describeUnreadable(text, err))
 			continue
 		}
-		var known struct {
-			Server struct {
-				Name    string `json:"name"`
-				Version string `json:"version"`
-			} `json:"server"`
-		}
-		_ = json.Unmarshal(text, &known, lenient) // whatever it yields helps to find the record
-		unreadable = append(unreadable, Unreadable{
-			fmt.Sprintf("%.*s", longestName, known.Server.Name), fmt.Sprintf("%.*s", longestVersion, known.Server.Version), fmt.Sprintf("%.200s", err),
-		})
+		records = append(records, r)
 	}
 	return records, unreadable
 }
 
-func parse(text jsontext.Value) (mirror.Record, error) {
-	var listed struct {
+func describeUnreadable(text jsontext.Value, cause error) Unreadable {
+	var partial struct {
 		Server struct {
-			Name        string   `json:"name"`
-			Version     string   `json:"version"`
-			Title       string   `json:"title"`
-			Description string   `json:"description"`
-			Remotes     []remote `json:"remotes"`
-			Packages    []struct {
-				Type       string `json:"registryType"`
-				Identifier string `json:"identifier"`
-				Version    string `json:"version"`
-			} `json:"packages"`
+			Name    string `json:"name"`
+			Version string `json:"version"`
 		} `json:"server"`
-		Meta struct {
-			Official struct {
-				Status    mirror.Status `json:"status"`
-				Message   string        `json:"statusMessage"`
-				Latest    bool          `json:"isLatest"`
-				Published time.Time     `json:"publishedAt"`
-			} `json:"io.modelcontextprotocol.registry/official"`
-		} `json:"_meta"`
 	}
+	_ = json.Unmarshal(text, &partial, lenient) // whatever it yields helps to find the record
+	return Unreadable{
+		Server:  fmt.Sprintf("%.*s", maxName, partial.Server.Name),
+		Version: fmt.Sprintf("%.*s", maxVersion, partial.Server.Version),
+		Reason:  fmt.Sprintf("%.200s", cause),
+	}
+}
+
+// listedRecord is the part of a record of the registry's API that the mirror keeps.
+type listedRecord struct {
+	Server struct {
+		Name        string   `json:"name"`
+		Version     string   `json:"version"`
+		Title       string   `json:"title"`
+		Description string   `json:"description"`
+		Remotes     []remote `json:"remotes"`
+		Packages    []struct {
+			Type       string `json:"registryType"`
+			Identifier string `json:"identifier"`
+			Version    string `json:"version"`
+		} `json:"packages"`
+	} `json:"server"`
+	Meta struct {
+		Official struct {
+			Status    mirror.Status `json:"status"`
+			Message   string        `json:"statusMessage"`
+			Latest    bool          `json:"isLatest"`
+			Published time.Time     `json:"publishedAt"`
+		} `json:"io.modelcontextprotocol.registry/official"`
+	} `json:"_meta"`
+}
+
+// parse parses one record. Its error is shown beside the record's name, as an [Unreadable.Reason].
+func parse(text jsontext.Value) (mirror.Record, error) {
+	var listed listedRecord
+	if err := json.Unmarshal(text, &listed); err != nil {
+		return mirror.Record{}, plainJSONError(err)
+	}
+	// The digests cover all that the publisher wrote, including the members that the mirror does not keep.
 	var raw struct {
 		Server map[string]jsontext.Value `json:"server"`
 	}
-	if err := cmp.Or(json.Unmarshal(text, &listed), json.Unmarshal(text, &raw)); err != nil {
-		return mirror.Record{}, misshapen(err)
+	if err := json.Unmarshal(text, &raw); err != nil {
+		return mirror.Record{}, plainJSONError(err)
 	}
 	s, official := listed.Server, listed.Meta.Official
 	status := cmp.Or(official.Status, mirror.Active) // a subregistry need not keep statuses
 	switch {
-	case len(s.Name) > longestName || !serverName.MatchString(s.Name):
+	case len(s.Name) > maxName || !serverName.MatchString(s.Name):
 		return mirror.Record{}, errors.New("its name is not of the form namespace/name")
-	case s.Version == "" || len(s.Version) > longestVersion:
+	case s.Version == "" || len(s.Version) > maxVersion:
 		return mirror.Record{}, errors.New("its version is missing or too long")
 	case !slices.Contains([]mirror.Status{mirror.Active, mirror.Deprecated, mirror.Deleted}, status):
 		return mirror.Record{}, fmt.Errorf("its status %q is unknown", status)
 	}
-	r := mirror.Record{Latest: official.Latest, Published: official.Published, Server: mirror.Server{
-		Name: s.Name, Version: s.Version, Title: s.Title, Description: s.Description, Status: status, StatusMessage: official.Message,
-	}}
-	for _, listed := range s.Remotes {
-		r.Server.Remotes = append(r.Server.Remotes, listed.resolve())
+	server := mirror.Server{
+		Name:          s.Name,
+		Version:       s.Version,
+		Title:         s.Title,
+		Description:   s.Description,
+		Status:        status,
+		StatusMessage: official.Message,
 	}
-	for _, listed := range s.Packages {
-		r.Server.Packages = append(r.Server.Packages, mirror.Package(listed))
+	for _, r := range s.Remotes {
+		server.Remotes = append(server.Remotes, r.resolve())
 	}
-	var errContent, errLaunch error
-	r.Content, errContent = digest(raw.Server)
-	r.Launch, errLaunch = digest([]jsontext.Value{raw.Server["remotes"], raw.Server["packages"]})
-	return r, cmp.Or(errContent, errLaunch)
+	for _, p := range s.Packages {
+		server.Packages = append(server.Packages, mirror.Package(p))
+	}
+	content, err := digest(raw.Server)
+	if err != nil {
+		return mirror.Record{}, err
+	}
+	launch, err := digest([]jsontext.Value{raw.Server["remotes"], raw.Server["packages"]})
+	if err != nil {
+		return mirror.Record{}, err
+	}
+	return mirror.Record{
+		Server:    server,
+		Latest:    official.Latest,
+		Published: official.Published,
+		Content:   content,
+		Launch:    launch,
+	}, nil
 }
 
-// misshapen words a decoder's error without the names of Go types.
-func misshapen(err error) error {
+// plainJSONError rewords a decoder's error without the names of Go types.
+func plainJSONError(err error) error {
 	if e, ok := errors.AsType[*json.SemanticError](err); ok {
 		return fmt.Errorf("%s is not what the API specifies", cmp.Or(string(e.JSONPointer), "it"))
 	}
@@ -118,15 +149,20 @@ func misshapen(err error) error {
 	return err
 }
 
-// digest ignores spacing and the order of members, which a registry's storage may change.
+// digest hashes the JSON of v. It ignores spacing and the order of members, which a registry's storage may change.
 func digest(v any) (string, error) {
 	text, err := json.Marshal(v)
-	if err == nil {
-		err = (*jsontext.Value)(&text).Canonicalize()
+	if err != nil {
+		return "", err
 	}
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(text)), err
+	canonical := jsontext.Value(text)
+	if err := canonical.Canonicalize(); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(canonical)), nil
 }
 
+// remote is an address as the registry lists it. Its URL may have {placeholders} for Variables.
 type remote struct {
 	Type      string           `json:"type"`
 	URL       string           `json:"url"`
@@ -134,6 +170,7 @@ type remote struct {
 	Variables map[string]input `json:"variables"`
 }
 
+// input is a header or a variable of a remote.
 type input struct {
 	Required  bool             `json:"isRequired"`
 	Secret    bool             `json:"isSecret"`
@@ -142,10 +179,10 @@ type input struct {
 	Variables map[string]input `json:"variables"`
 }
 
-// demands reports whether a user has to supply something.
-func (in input) demands() bool {
+// needsUser reports whether a user has to supply something.
+func (in input) needsUser() bool {
 	for _, v := range in.Variables {
-		if v.demands() {
+		if v.needsUser() {
 			return true
 		}
 	}
@@ -154,17 +191,19 @@ func (in input) demands() bool {
 
 var placeholder = regexp.MustCompile(`\{[^{}]*\}`)
 
+// resolve fills in the placeholders that have a default, and works out whether the remote can be probed as it is.
 func (r remote) resolve() mirror.Remote {
-	const longestDefault = 255 // or a URL of many placeholders could grow without bound
+	const maxDefault = 255 // or a URL of many placeholders could grow without bound
 	address := placeholder.ReplaceAllStringFunc(r.URL, func(written string) string {
 		v := r.Variables[written[1:len(written)-1]]
-		if value := cmp.Or(v.Value, v.Default); value != "" && len(value) <= longestDefault && !v.demands() {
+		if value := cmp.Or(v.Value, v.Default); value != "" && len(value) <= maxDefault && !v.needsUser() {
 			return value
 		}
 		return written
 	})
 	u, err := url.Parse(address)
 	dialable := err == nil && network.IsHTTP(u) && u.User == nil && !strings.ContainsAny(address, "{}")
-	demands := input{Variables: r.Variables}.demands() || slices.ContainsFunc(r.Headers, input.demands)
-	return mirror.Remote{Type: r.Type, URL: address, Open: (r.Type == "streamable-http" || r.Type == "sse") && dialable && !demands}
+	needsUser := input{Variables: r.Variables}.needsUser() || slices.ContainsFunc(r.Headers, input.needsUser)
+	knownType := r.Type == "streamable-http" || r.Type == "sse"
+	return mirror.Remote{Type: r.Type, URL: address, Open: knownType && dialable && !needsUser}
 }

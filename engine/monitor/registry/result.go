@@ -11,9 +11,9 @@ import (
 type Result struct {
 	Registry string `json:"registry"`
 	Full     bool   `json:"full"`
-	// Replaced is the registry whose catalogue has made way for this one.
+	// Replaced is the registry that the mirror held before, if it was another one.
 	Replaced string `json:"replaced,omitzero"`
-	// Read and Added count versions. Servers counts the names in the catalogue after a sync that reached its end.
+	// Read and Added count versions. Servers counts the names in the mirror after a sync that reached its end.
 	Read    int `json:"read"`
 	Added   int `json:"added"`
 	Servers int `json:"servers"`
@@ -24,12 +24,12 @@ type Result struct {
 	Stopped string `json:"stopped,omitzero"`
 }
 
-// Change is something that has happened to a version that was already in the catalogue.
+// Change is something that has happened to a version that was already in the mirror.
 type Change struct {
 	Event   Event  `json:"event"`
 	Server  string `json:"server"`
 	Version string `json:"version"`
-	Message string `json:"message,omitzero"` // the registry's
+	Message string `json:"message,omitzero"` // the registry's reason for a status
 }
 
 // Event is a kind of change.
@@ -45,18 +45,28 @@ const (
 	WasRedirected Event = "redirected" // its remotes or packages differ
 )
 
-func changes(old, new mirror.Record) (all []Change) {
-	s := new.Server
-	if old.Launch != new.Launch {
-		all = append(all, Change{WasRedirected, s.Name, s.Version, ""})
-	} else if old.Content != new.Content {
-		all = append(all, Change{WasEdited, s.Name, s.Version, ""})
+// statusEvents has the event of a change to each status.
+var statusEvents = map[mirror.Status]Event{
+	mirror.Active:     WasRestored,
+	mirror.Deprecated: WasDeprecated,
+	mirror.Deleted:    WasDeleted,
+}
+
+// changes returns what has happened to a version: at most one change of content, and one of status.
+func changes(old, new mirror.Record) []Change {
+	var all []Change
+	add := func(event Event, message string) {
+		all = append(all, Change{Event: event, Server: new.Server.Name, Version: new.Server.Version, Message: message})
 	}
-	if s.Erased {
-		all = append(all, Change{WasErased, s.Name, s.Version, ""})
-	} else if old.Server.Status != s.Status {
-		event := map[mirror.Status]Event{mirror.Active: WasRestored, mirror.Deprecated: WasDeprecated, mirror.Deleted: WasDeleted}[s.Status]
-		all = append(all, Change{event, s.Name, s.Version, s.StatusMessage})
+	if old.Launch != new.Launch {
+		add(WasRedirected, "")
+	} else if old.Content != new.Content {
+		add(WasEdited, "")
+	}
+	if new.Server.Erased {
+		add(WasErased, "")
+	} else if old.Server.Status != new.Server.Status {
+		add(statusEvents[new.Server.Status], new.Server.StatusMessage)
 	}
 	return all
 }

@@ -30,6 +30,7 @@ type source interface {
 	versions(ctx context.Context, name string) (page, error)
 }
 
+// page is one answer of a source. Its records are not parsed yet.
 type page struct {
 	Records  []jsontext.Value `json:"servers"`
 	Metadata struct {
@@ -40,38 +41,43 @@ type page struct {
 	date time.Time
 }
 
-var errTooLarge = errors.New("is too large")
+// errTooLarge is the error of readAtMost for an input beyond its limit.
+var errTooLarge = errors.New("too large")
 
-func readAtMost(r io.Reader, limit int) ([]byte, error) {
+// readAtMost reads all of r, up to a limit. Errors call the input by name.
+func readAtMost(r io.Reader, name string, limit int) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
 	if len(text) > limit {
-		return nil, fmt.Errorf("%w: over %d MiB", errTooLarge, limit>>20)
+		return nil, fmt.Errorf("%s is %w: over %d MiB", name, errTooLarge, limit>>20)
 	}
 	return text, err
 }
 
-func parsePage(text []byte) (p page, _ error) {
-	// Were any JSON object an empty list, one wrong answer would erase the catalogue.
+// parsePage splits a page into its records. Errors call the page by name.
+func parsePage(text []byte, name string) (page, error) {
+	var p page
+	// Were any JSON object an empty list, one wrong answer would erase the mirror.
 	if err := json.Unmarshal(text, &p, lenient); err != nil || p.Records == nil {
-		return p, errors.New(`is not a list of servers, as in {"servers":[...]}`)
+		return p, fmt.Errorf(`%s is not a list of servers, as in {"servers":[...]}`, name)
 	}
 	return p, nil
 }
 
+// openSource returns the source at a URL, or in the file at a path.
 func openSource(location string, opts Options) (source, error) {
 	if !strings.Contains(location, "://") {
 		return readRecording(location)
 	}
 	u, err := url.Parse(location)
 	if err != nil || !network.IsHTTP(u) || u.User != nil || strings.ContainsAny(location, "?#") {
-		// It is not repeated, as it may hold a secret.
+		// The URL is not repeated, as it may hold a secret.
 		return nil, errors.New("a registry's URL must be http or https, with no credentials, query or fragment")
 	}
 	u.Host = strings.ToLower(u.Host)
 	base := strings.TrimRight(u.String(), "/")
 	base = strings.TrimSuffix(strings.TrimSuffix(base, listPath), apiPrefix)
 	agent := fmt.Sprintf("Sentinel/%s (registry sync)", cmp.Or(strings.Trim(opts.Version, "()"), "devel"))
-	return &api{base: base, agent: agent, transport: opts.Transport, waiting: opts.Waiting}, nil
+	return &api{base: base, userAgent: agent, transport: opts.Transport, waiting: opts.Waiting}, nil
 }
 
 // recording is a file that holds a whole registry as one page.
@@ -86,19 +92,18 @@ func readRecording(path string) (source, error) {
 		return nil, err
 	}
 	defer f.Close()
-	var r recording
-	text, err := readAtMost(f, 256<<20)
-	if err != nil && !errors.Is(err, errTooLarge) {
-		return nil, err
-	} else if err == nil {
-		r.page, err = parsePage(text)
-	}
+	const maxSize = 256 << 20
+	text, err := readAtMost(f, path, maxSize)
 	if err != nil {
-		return nil, fmt.Errorf("%s %w", path, err)
+		return nil, err
 	}
-	r.page.Metadata.Next = ""
-	r.path, err = filepath.Abs(path)
-	return r, err
+	p, err := parsePage(text, path)
+	if err != nil {
+		return nil, err
+	}
+	p.Metadata.Next = "" // a recording has no other page
+	abs, err := filepath.Abs(path)
+	return recording{path: abs, page: p}, err
 }
 
 func (r recording) String() string { return r.path }

@@ -1,4 +1,9 @@
-// Package registry mirrors an MCP registry into a catalogue in the state directory.
+// Package registry syncs the local mirror (see package mirror) with an MCP registry. Start at [Sync].
+//
+// A sync is either a full crawl, or an increment that asks only for what was updated since the last sync began. Only a
+// full crawl shows that a version has been erased, so one is made at least once a week.
+//
+// A published version should never change. When one does, the sync reports that, and records it in the ledger.
 package registry
 
 import (
@@ -31,21 +36,22 @@ type Options struct {
 }
 
 const (
-	// overlap covers a write that was stamped before a crawl began, and committed after.
+	// overlap covers a write that the registry dated before a sync began, and committed after.
 	overlap = 5 * time.Minute
-	// recrawl bounds how long an erasure, which no increment shows, goes unnoticed.
-	recrawl = 7 * 24 * time.Hour
+	// fullCrawlInterval bounds how long an erasure, which no increment shows, goes unnoticed.
+	fullCrawlInterval = 7 * 24 * time.Hour
 	// A list that goes on beyond these is taken to have no end.
-	mostPages, mostRecords = 50_000, 1_000_000
-	batchSize              = 100
+	maxPages, maxRecords = 50_000, 1_000_000
+	// batchSize is the number of records in one transaction.
+	batchSize = 100
 )
 
-// Sync brings the catalogue up to date with the registry at a URL, or with a
-// recorded file. It returns an error if it could not begin or could not use the
-// catalogue, and otherwise says in the result how far it got. It may be
-// interrupted at any point, since the checkpoint moves last.
+// Sync brings the mirror up to date with the registry at a URL, or with a recording of one in a file.
+//
+// It returns an error if it could not begin, or could not use the mirror. Otherwise the result says how far it got.
+// It may be interrupted at any point, since it moves the mirror's checkpoint last.
 func Sync(ctx context.Context, location string, opts Options) (*Result, error) {
-	c, err := mirror.Open(opts.State)
+	m, err := mirror.Open(opts.State)
 	if err != nil {
 		return nil, err
 	}
@@ -53,24 +59,34 @@ func Sync(ctx context.Context, location string, opts Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	store, err := evidence.Open(opts.State)
+	ledger, err := evidence.Open(opts.State)
 	if err != nil {
 		return nil, err
 	}
 	result := &Result{Registry: from.String()}
-	end, err := c.TryLock()
+	unlock, err := m.TryLock()
 	if errors.Is(err, state.ErrLocked) {
 		result.Stopped = "another sync is running"
 		return result, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	defer end()
-	s := syncer{catalogue: c, source: from, ledger: store, opts: opts, result: result, seen: map[string]bool{}, settled: map[string]bool{}}
-	switch err := s.run(ctx); {
+	defer unlock()
+	s := syncer{
+		mirror:    m,
+		source:    from,
+		ledger:    ledger,
+		opts:      opts,
+		result:    result,
+		seen:      map[string]bool{},
+		hasLatest: map[string]bool{},
+	}
+	err = s.run(ctx)
+	switch {
 	case errors.Is(err, database.ErrDamaged), errors.Is(err, mirror.ErrFormat):
 		return nil, err
-	case ctx.Err() != nil && err != nil:
+	case err != nil && ctx.Err() != nil:
 		result.Stopped = "interrupted"
 	case err != nil:
 		result.Stopped = err.Error()
@@ -78,37 +94,39 @@ func Sync(ctx context.Context, location string, opts Options) (*Result, error) {
 	return result, nil
 }
 
-// syncer is one run of Sync.
+// syncer is one call of Sync.
 type syncer struct {
-	catalogue *mirror.Mirror
-	source    source
-	ledger    *evidence.Store
-	opts      Options
-	result    *Result
+	mirror *mirror.Mirror
+	source source
+	ledger *evidence.Store
+	opts   Options
+	result *Result
 
-	seen map[string]bool // by key
-	// settled holds each name that has come up, and whether one of its records had the latest flag.
-	settled map[string]bool
+	seen map[string]bool // the keys of the versions that the source has listed
+	// hasLatest has each name that the source has listed, and says whether one of its versions had the latest flag.
+	hasLatest map[string]bool
 }
 
 func (s *syncer) run(ctx context.Context) error {
-	last, err := s.catalogue.Checkpoint(ctx)
+	last, err := s.mirror.Checkpoint(ctx)
 	if err != nil {
 		return err
 	}
+	canIncrement := last.Source == s.source.String() && !last.Began.IsZero()
+	s.result.Full = s.opts.Full || !canIncrement || time.Since(last.Crawled).Abs() > fullCrawlInterval
 	var since time.Time
-	s.result.Full = s.opts.Full || last.Source != s.source.String() || last.Began.IsZero() || time.Since(last.Crawled).Abs() > recrawl
 	if !s.result.Full {
 		// Not the latest updatedAt seen: pages are in order of name, so a record can change behind the cursor.
 		since = last.Began.Add(-overlap)
 	}
 	began, err := s.crawl(ctx, since)
-	switch {
-	case err != nil:
-	case s.result.Full:
-		err = s.sweep(ctx)
-	default:
-		err = s.settle(ctx)
+	if err != nil {
+		return err
+	}
+	if s.result.Full {
+		err = s.markErased(ctx)
+	} else {
+		err = s.fetchMissingLatest(ctx)
 	}
 	if err != nil {
 		return err
@@ -116,9 +134,12 @@ func (s *syncer) run(ctx context.Context) error {
 	return s.finish(ctx, last, began)
 }
 
+// crawl stores every page of the records that were updated after since.
+// It returns when the first page was served, by the source's clock.
 func (s *syncer) crawl(ctx context.Context, since time.Time) (began time.Time, _ error) {
-	followed := map[[sha256.Size]byte]bool{} // a cursor may be as long as a page
-	for cursor := ""; ; {
+	followed := map[[sha256.Size]byte]bool{} // by hash, since a cursor may be as long as a page
+	cursor := ""
+	for {
 		p, err := s.source.list(ctx, since, cursor)
 		if err != nil {
 			return began, err
@@ -126,56 +147,36 @@ func (s *syncer) crawl(ctx context.Context, since time.Time) (began time.Time, _
 		if cursor == "" {
 			began = p.date
 		}
-		if err := s.absorb(ctx, p); err != nil {
+		if err := s.storePage(ctx, p); err != nil {
 			return began, err
 		}
 		cursor = p.Metadata.Next
-		switch sum := sha256.Sum256([]byte(cursor)); {
+		sum := sha256.Sum256([]byte(cursor))
+		switch {
 		case cursor == "":
 			return began, nil
 		case followed[sum]:
 			return began, errors.New("the registry repeats a cursor, so its list would never end")
-		case len(followed) >= mostPages || s.result.Read >= mostRecords:
+		case len(followed) >= maxPages || s.result.Read >= maxRecords:
 			return began, fmt.Errorf("the registry's list has not ended after %d pages", len(followed))
-		default:
-			followed[sum] = true
 		}
+		followed[sum] = true
 	}
 }
 
-// settle asks about each name whose latest flag may have moved to a version that the increment leaves out.
-func (s *syncer) settle(ctx context.Context) error {
-	for _, name := range slices.Sorted(maps.Keys(s.settled)) {
-		if s.settled[name] {
+// fetchMissingLatest fetches all versions of each name that an increment has listed without its latest version.
+// The latest flag may have moved to an older version, which the registry does not count as updated.
+func (s *syncer) fetchMissingLatest(ctx context.Context) error {
+	for _, name := range slices.Sorted(maps.Keys(s.hasLatest)) {
+		if s.hasLatest[name] {
 			continue
 		}
 		p, err := s.source.versions(ctx, name)
-		if err == nil {
-			err = s.absorb(ctx, p)
-		}
 		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (s *syncer) absorb(ctx context.Context, p page) error {
-	for batch := range slices.Chunk(p.Records, batchSize) {
-		records, unreadable := parseAll(batch)
-		for _, r := range records {
-			s.seen[string(mirror.Key(r.Server.Name, r.Server.Version))] = true
-			s.settled[r.Server.Name] = s.settled[r.Server.Name] || r.Latest
-		}
-		for _, u := range unreadable {
-			s.seen[string(mirror.Key(u.Server, u.Version))] = true // or it would pass for erased
-		}
-		s.result.Unreadable = append(s.result.Unreadable, unreadable...)
-		if err := s.store(ctx, records); err != nil {
+		if err := s.storePage(ctx, p); err != nil {
 			return err
-		}
-		if s.result.Read += len(batch); s.opts.Progress != nil {
-			s.opts.Progress(s.result.Read)
 		}
 	}
 	return nil

@@ -89,7 +89,8 @@ func (s *site) wantChanges(r *registry.Result, verdict finding.Verdict, want ...
 
 func (s *site) wantLatest(version string, status mirror.Status) {
 	s.t.Helper()
-	if got := must(s.Find(context.Background(), notes)); len(got) != 1 || got[0].Version != version || got[0].Status != status {
+	got := must(s.Find(s.t.Context(), notes))
+	if len(got) != 1 || got[0].Version != version || got[0].Status != status {
 		s.t.Fatalf("got %+v, want %s %s", got, version, status)
 	}
 }
@@ -132,11 +133,13 @@ func TestLifeOfAServer(t *testing.T) {
 
 	s.Publish(registrytest.At(notes, "1.10.0", "https://other.example/mcp"))
 	s.wantChanges(s.sync(false), finding.Failed, "redirected 1.10.0", "restored 1.10.0")
-	if len(must(s.Find(t.Context(), notesURL))) != 0 || len(must(s.Find(t.Context(), "https://OTHER.example:443/mcp/"))) != 1 {
+	if len(must(s.Find(t.Context(), notesURL))) != 0 ||
+		len(must(s.Find(t.Context(), "https://OTHER.example:443/mcp/"))) != 1 {
 		t.Error("the server is not found at its new URL only")
 	}
 	var exported bytes.Buffer
-	if must(must(ledger.Open(state.Open())).Export(t.Context(), &exported)); strings.Count(exported.String(), `"kind":"listing"`) != 2 {
+	must(must(ledger.Open(state.Open())).Export(t.Context(), &exported))
+	if strings.Count(exported.String(), `"kind":"listing"`) != 2 {
 		t.Errorf("the ledger holds:\n%s", &exported)
 	}
 }
@@ -160,7 +163,8 @@ func TestIncrementsAgreeWithTheRegistry(t *testing.T) {
 			}
 			s.sync(false)
 			w := httptest.NewRecorder()
-			s.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/v0.1/servers/com.example%2Fnotes/versions/latest?include_deleted=true", nil))
+			s.ServeHTTP(w, httptest.NewRequest(http.MethodGet,
+				"/v0.1/servers/com.example%2Fnotes/versions/latest?include_deleted=true", nil))
 			var want map[string]map[string]any
 			if err := json.Unmarshal(w.Body.Bytes(), &want); err != nil {
 				rt.Fatal(err)
@@ -200,10 +204,10 @@ func TestInterruptedChangeOfRegistry(t *testing.T) {
 		}
 		cancel()
 	}}))
-	if n := len(must(s.Servers(ctx))); r.Stopped != "interrupted" || r.Read != 100 || n != 4 {
+	if n := len(must(s.Servers(t.Context()))); r.Stopped != "interrupted" || r.Read != 100 || n != 4 {
 		t.Fatalf("%+v left %d servers", r, n)
 	}
-	if r := s.sync(false); !r.Full || r.Replaced == "" || len(r.Changes) > 0 || len(must(s.Servers(ctx))) != 250 {
+	if r := s.sync(false); !r.Full || r.Replaced == "" || len(r.Changes) > 0 || len(must(s.Servers(t.Context()))) != 250 {
 		t.Fatalf("%+v", r)
 	}
 }
@@ -228,16 +232,26 @@ func TestFaultyRegistry(t *testing.T) {
 		waits               time.Duration
 		stopped             string
 	}{
-		"backoff":      {status: 503, times: 3, requests: 4, waits: 7 * time.Second},
-		"seconds":      {status: 429, header: "Retry-After", value: "90", times: 1, requests: 2, waits: 90 * time.Second},
-		"date":         {status: 429, header: "Retry-After", value: "Sat, 01 Jan 2000 00:02:00 GMT", times: 1, requests: 2, waits: 2 * time.Minute},
-		"for too long": {status: 429, header: "Retry-After", value: "99999999999999", times: 9, requests: 1, stopped: "left alone"},
-		"down":         {status: 500, times: 9, requests: 5, waits: 15 * time.Second, stopped: "after 5 attempts"},
-		"not found":    {status: 404, times: 9, requests: 1, stopped: "404"},
-		"redirect":     {status: 302, header: "Location", value: "http://127.0.0.1:2/", times: 9, requests: 1, stopped: "302"},
-		"no list":      {status: 200, body: `{}`, times: 9, requests: 1, stopped: "not a list"},
-		"huge":         {status: 200, body: strings.Repeat(" ", 33<<20), times: 9, requests: 1, stopped: "too large"},
-		"cursor":       {status: 200, body: `{"servers":[],"metadata":{"nextCursor":"a"}}`, times: 9, requests: 2, stopped: "repeats a cursor"},
+		"backoff": {status: 503, times: 3, requests: 4, waits: 7 * time.Second},
+		"seconds": {status: 429, header: "Retry-After", value: "90", times: 1, requests: 2, waits: 90 * time.Second},
+		"date": {
+			status: 429, header: "Retry-After", value: "Sat, 01 Jan 2000 00:02:00 GMT", times: 1, requests: 2,
+			waits: 2 * time.Minute,
+		},
+		"for too long": {
+			status: 429, header: "Retry-After", value: "99999999999999", times: 9, requests: 1, stopped: "left alone",
+		},
+		"down":      {status: 500, times: 9, requests: 5, waits: 15 * time.Second, stopped: "after 5 attempts"},
+		"not found": {status: 404, times: 9, requests: 1, stopped: "404"},
+		"redirect": {
+			status: 302, header: "Location", value: "http://127.0.0.1:2/", times: 9, requests: 1, stopped: "302",
+		},
+		"no list": {status: 200, body: `{}`, times: 9, requests: 1, stopped: "not a list"},
+		"huge":    {status: 200, body: strings.Repeat(" ", 33<<20), times: 9, requests: 1, stopped: "too large"},
+		"cursor": {
+			status: 200, body: `{"servers":[],"metadata":{"nextCursor":"a"}}`, times: 9, requests: 2,
+			stopped: "repeats a cursor",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -273,7 +287,8 @@ func TestBadRecordsHideNoOther(t *testing.T) {
 			{"server":{"name":"com.example/notes","version":"1.0.0","remotes":{}}},
 			{"server":{"name":"com.example/twice","version":"1","version":"2"}},
 			{"server":{"name":"com.example/half","version":"1","title":"\ud800"}},
-			{"server":{"name":"com.example/good","version":"1.10.0"}},{"server":{"name":"com.example/good","version":"1.2.0"}}]}`)
+			{"server":{"name":"com.example/good","version":"1.10.0"}},
+			{"server":{"name":"com.example/good","version":"1.2.0"}}]}`)
 		return true
 	}
 	r := s.sync(true)
@@ -296,7 +311,9 @@ func TestOpenRemotes(t *testing.T) {
 		{Type: "sse", URL: templated, Variables: inputs{"a": {}}},
 		{Type: "sse", URL: templated, Variables: inputs{"a": {Default: "notes", Required: true}}},
 		{Type: "sse", URL: notesURL, Headers: []registrytest.Input{{Name: "X-Key", Required: true}}},
-		{Type: "sse", URL: notesURL, Headers: []registrytest.Input{{Name: "X-Key", Value: "{k}", Variables: inputs{"k": {Secret: true}}}}},
+		{Type: "sse", URL: notesURL, Headers: []registrytest.Input{{
+			Name: "X-Key", Value: "{k}", Variables: inputs{"k": {Secret: true}},
+		}}},
 	}
 	s.Publish(server)
 	s.sync(false)
@@ -311,11 +328,13 @@ func TestWithdrawn(t *testing.T) {
 	s, server := newSite(t), registrytest.At(notes, "2.0.0", notesURL)
 	server.Packages = []registrytest.Package{{Type: "pypi", Identifier: "Example_Notes", Version: "2.0.0"}}
 	s.Publish(server, registrytest.At(notes, "1.0.0", notesURL))
-	remote, release := mirror.Remote{URL: notesURL}.Address(), mirror.Package{Type: "pypi", Identifier: "example-notes", Version: "2.0.0"}.Address()
+	remote := mirror.Remote{URL: notesURL}.Address()
+	release := mirror.Package{Type: "pypi", Identifier: "example-notes", Version: "2.0.0"}.Address()
 	want := func(ofRemote, ofRelease mirror.Status) {
 		t.Helper()
 		s.sync(false)
-		if got := must(s.Withdrawn(t.Context(), []mirror.Address{remote, release})); got[remote].Status != ofRemote || got[release].Status != ofRelease {
+		got := must(s.Withdrawn(t.Context(), []mirror.Address{remote, release}))
+		if got[remote].Status != ofRemote || got[release].Status != ofRelease {
 			t.Fatalf("got %+v and %+v", got[remote], got[release])
 		}
 	}
