@@ -34,7 +34,8 @@ func newField(t *testing.T) *field {
 	t.Setenv("SENTINEL_STATE_DIR", t.TempDir())
 	f := &field{World: ecosystem.World{Gap: time.Second, Contact: "ops@example.com"}}
 	f.opts = WatchOptions{
-		Once: true, Interval: time.Hour, Gap: f.Gap, Timeout: 30 * time.Second, Rate: 5, UserAgent: "Sentinel " + f.Contact, transport: f,
+		Once: true, Interval: time.Hour, Gap: f.Gap, Timeout: 30 * time.Second, Rate: 5,
+		UserAgent: "Sentinel " + f.Contact, transport: f,
 		Progress: func(Progress) {}, Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 		Alert: func(a Alert) error {
 			f.mu.Lock()

@@ -75,20 +75,16 @@ func (f File) Transact(ctx context.Context, writable bool, work func(*bbolt.Tx) 
 	return f.Inspect(ctx, writable, func(tx *bbolt.Tx, _ *os.File) error { return work(tx) })
 }
 
-// semaphores has a channel with room for one, by path. With it, the goroutines of one process
-// wait for each other in order, and not by polling the file lock.
-var semaphores sync.Map
+// mutexes has a *sync.Mutex for each path. With it, the goroutines of one process wait for each other in order, and
+// not by polling the file lock. That wait heeds no context, but each holder's timeout bounds it.
+var mutexes sync.Map
 
 // Inspect is like [File.Transact], for work that also reads the file directly.
 func (f File) Inspect(ctx context.Context, writable bool, work func(*bbolt.Tx, *os.File) error) error {
-	stored, _ := semaphores.LoadOrStore(f.Path, make(chan struct{}, 1))
-	semaphore := stored.(chan struct{})
-	select {
-	case semaphore <- struct{}{}:
-		defer func() { <-semaphore }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	stored, _ := mutexes.LoadOrStore(f.Path, new(sync.Mutex))
+	mu := stored.(*sync.Mutex)
+	mu.Lock()
+	defer mu.Unlock()
 	err := f.transact(ctx, writable, work)
 	switch {
 	case err == nil, errors.Is(err, context.Cause(ctx)):
