@@ -60,7 +60,8 @@ func BenchmarkVerify(b *testing.B) {
 func BenchmarkDiff(b *testing.B) {
 	sentinel, peer := programs(b)
 	files := []string{shape{10_000, 3, 4}.write(b, "number"), shape{10_000, 3, 4}.write(b, "number")}
-	compareWork(b, work{0, append([]string{peer, "hash"}, files...)}, work{0, append([]string{sentinel, "diff"}, files...)})
+	hashing := work{0, append([]string{peer, "hash"}, files...)}
+	compareWork(b, hashing, work{0, append([]string{sentinel, "diff"}, files...)})
 }
 
 func BenchmarkCheck(b *testing.B) {
@@ -70,7 +71,8 @@ func BenchmarkCheck(b *testing.B) {
 		b.Skip("there is no " + catalogue)
 	}
 	sentinel, peer := programs(b)
-	compareWork(b, work{0, append([]string{peer, "hash"}, files...)}, work{0, []string{sentinel, "check", catalogue}})
+	hashing := work{0, append([]string{peer, "hash"}, files...)}
+	compareWork(b, hashing, work{0, []string{sentinel, "check", catalogue}})
 }
 
 // shape is the size of a surface.

@@ -52,7 +52,8 @@ func (s *fakeRegistry) upload(name, filename, python string, content []byte) {
 	page, _ := s.pages["/simple/"+name+"/"].(simplePage)
 	files := append(slices.DeleteFunc(page.Files, func(f simpleFile) bool { return f.Filename == filename }),
 		simpleFile{
-			filename, "/" + filename, map[string]string{"sha256": fmt.Sprintf("%x", sha256.Sum256(content))}, python, s.nextDay(),
+			filename, "/" + filename, map[string]string{"sha256": fmt.Sprintf("%x", sha256.Sum256(content))},
+			python, s.nextDay(),
 		})
 	s.pages["/simple/"+name+"/"] = simplePage{map[string]string{"api-version": "1.1"}, name, files}
 	s.pages["/"+filename] = content

@@ -99,7 +99,7 @@ func (c *callback) deliver(code string, err error) {
 func parseAuthorizationResponse(query url.Values, a authority) (string, error) {
 	switch issuers := query["iss"]; {
 	case len(issuers) == 0 && a.SendsIssuer:
-		return "", errors.New("the authorization response does not name its issuer, as the metadata promises")
+		return "", errors.New("the authorization response does not name its issuer, but the metadata says that it will")
 	case len(issuers) > 1 || len(issuers) == 1 && issuers[0] != a.Issuer:
 		return "", fmt.Errorf("the authorization response is from the issuer %q, not %q",
 			strings.Join(issuers, " "), a.Issuer)

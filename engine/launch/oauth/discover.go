@@ -53,7 +53,7 @@ func discover(ctx context.Context, rt *restrictedTransport, c Config) (authority
 	}
 	origin := wire.Origin(rt.server)
 	resource, err := findResource(ctx, rt, challenge.metadataURL)
-	// Before revision 2025-06-18 there was no such metadata, and a server was its serverPath issuer.
+	// Before revision 2025-06-18 there was no such metadata, and a server was its own issuer.
 	predatesMetadata := errors.Is(err, errNoMetadata) && challenge.metadataURL == ""
 	if predatesMetadata {
 		if c.Issuer == "" && !challenge.received {

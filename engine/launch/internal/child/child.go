@@ -21,7 +21,7 @@ type Command struct {
 	Name string
 	Args []string
 	Dir  string
-	Env  []string // the wholeLines environment: nothing is inherited
+	Env  []string // the whole environment: nothing is inherited
 }
 
 // Process is a running program and everything that it starts.
