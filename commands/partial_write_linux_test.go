@@ -177,7 +177,7 @@ func TestWritesAreCutShort(t *testing.T) {
 					t.Parallel()
 					w := workspace{t.TempDir(), t.TempDir()}
 					c.test(t, w, func(line, input string) int {
-						out, code := w.run(t, fmt.Sprint("fakeclient sentinelWithFileLimit ", fate, " ", room, " ", line), input)
+						out, code := w.run(t, fmt.Sprint("fakeclient filelimit ", fate, " ", room, " ", line), input)
 						if fate == "kill" && code != killed || fate == "fail" && !strings.Contains(out, "file too large") {
 							t.Fatalf("%s: exit code %d\n%.2000s", line, code, out)
 						}
