@@ -18,7 +18,8 @@ import (
 func drafted(t *testing.T, name, properties string) (*policy.Policy, baseline.ServedTool) {
 	t.Helper()
 	first := regexp.MustCompile(`"[^"]*"`).FindString(properties)
-	served := baseline.ServedTool{Name: name, Definition: tree.Literal(fmt.Sprintf(`{"inputSchema":{"required":[%s],"properties":{%s}}}`, first, properties))}
+	definition := fmt.Sprintf(`{"inputSchema":{"required":[%s],"properties":{%s}}}`, first, properties)
+	served := baseline.ServedTool{Name: name, Definition: tree.Literal(definition)}
 	var file struct {
 		Tools map[string]struct {
 			Rules []struct {
@@ -65,7 +66,10 @@ func TestADraftAfterUntrustedInput(t *testing.T) {
 		{"query", `"query":{"description":"The SQL query"}`, `{}`, anything},
 		{"get_tasks", `"action":{"enum":["list","delete"]}`, `{}`, anything},
 		{"fetch_url", `"url":{},"method":{}`, `{"url":"https://x.io","method":"DELETE"}`, anything},
-		{"get_pages", `"by":{"additionalProperties":{"properties":{"url":{}}}}`, `{"by":{"a":{"url":"evil.test"}}}`, anything},
+		{
+			"get_pages", `"by":{"additionalProperties":{"properties":{"url":{}}}}`,
+			`{"by":{"a":{"url":"evil.test"}}}`, anything,
+		},
 		{"send_form", `"to":{}` + wide.String(), `{}`, anything},
 		{"send_form", `"to":{},"a\u007f":{}`, `{}`, anything},
 		{"null", ``, `{}`, anything},
@@ -75,7 +79,8 @@ func TestADraftAfterUntrustedInput(t *testing.T) {
 		trace.AddPrompt("read https://x.io and tell ann@x.io")
 		trace.AddRetrieved(trace.AddAction())
 		got := ""
-		if d := p.Decide(policy.Call{Tool: c.tool, Arguments: []byte(c.arguments), Declared: served.Shape()}, &trace); d.Outcome() != policy.Allow {
+		d := p.Decide(policy.Call{Tool: c.tool, Arguments: []byte(c.arguments), Declared: served.Shape()}, &trace)
+		if d.Outcome() != policy.Allow {
 			got = d.Decisive().Rule
 		}
 		if got != c.want {

@@ -10,20 +10,20 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// FuzzNegation checks that "not" swaps a verdict, and never turns a fault into one that passes.
+// FuzzNegation checks that "not" swaps an outcome, and never turns a fault into one that passes.
 func FuzzNegation(f *testing.F) {
 	f.Add(`args.n > cap or has(args.a) and args.a != 'x'`, `{"n":5,"a":"y"}`)
 	f.Add(`not args.a`, `{"a":"yes"}`)
 	f.Fuzz(func(t *testing.T, condition, arguments string) {
-		plain, err := verdict(condition, arguments)
+		plain, err := outcomeOf(condition, arguments)
 		if err != nil || strings.Count(condition, "(") >= maxNesting || len(condition) > MaxCondition/2 {
 			return
 		}
-		if twice, err := verdict("not (not ("+condition+"))", arguments); err == nil && twice != plain {
+		if twice, err := outcomeOf("not (not ("+condition+"))", arguments); err == nil && twice != plain {
 			t.Fatalf("got %q, and %q under two nots", plain, twice)
 		}
 		// Over a list, a test and its negation may both match.
-		if negated, err := verdict("not ("+condition+")", arguments); err != nil || negated == passes && plain == faults {
+		if negated, err := outcomeOf("not ("+condition+")", arguments); err != nil || negated == passes && plain == faults {
 			t.Fatalf("got %q, and %q (%v) under a not", plain, negated, err)
 		}
 	})
@@ -31,7 +31,9 @@ func FuzzNegation(f *testing.F) {
 
 // FuzzDestination holds the readers of hosts and paths to the standard library's.
 func FuzzDestination(f *testing.F) {
-	for _, seed := range []string{"https://u:p@A.example.:80/x?y#@z", "http://[::1]/", "/srv/data/a/../b", "/srv/data/../x"} {
+	for _, seed := range []string{
+		"https://u:p@A.example.:80/x?y#@z", "http://[::1]/", "/srv/data/a/../b", "/srv/data/../x",
+	} {
 		f.Add(seed)
 	}
 	dirs := []*tree.Value{tree.NewString("/srv/data")}
@@ -42,7 +44,8 @@ func FuzzDestination(f *testing.F) {
 				t.Fatalf("got the host %q, want %q", got, want)
 			}
 		}
-		if inside, _ := isUnder(tree.NewString(text), dirs); inside && !strings.HasPrefix(path.Clean(text)+"/", "/srv/data/") {
+		inside, _ := isUnder(tree.NewString(text), dirs)
+		if inside && !strings.HasPrefix(path.Clean(text)+"/", "/srv/data/") {
 			t.Fatal("it is not under the directory")
 		}
 	})

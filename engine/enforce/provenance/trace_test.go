@@ -82,13 +82,25 @@ func TestTheUnionIsThatOfAFullWalk(t *testing.T) {
 
 func TestWhatStandsInAPrompt(t *testing.T) {
 	for prompt, values := range map[string]struct{ yes, no string }{
-		"Mail bob@example.com, please.":             {`["bob@example.com", "Mail bob@example.com", "please"]`, `["bob@example.co", "ob@example.com", "example.com", "bob", "Bob@example.com", "", ",", " "]`},
-		"To Bob <bob@example.com.au> (o'd@x.io)":    {`["bob@example.com.au", "o'd@x.io", "Bob <bob@example.com.au>"]`, `["bob@example.com", "d@x.io", "au"]`},
-		"a@x.io,b@y.io;c@z.io":                      {`["a@x.io", "b@y.io", "c@z.io"]`, `["x.io,b@y.io", "@z.io"]`},
-		"see https://x.io/a?to=a@x.io,b@evil.io":    {`["https://x.io/a?to=a@x.io,b@evil.io"]`, `["https://x.io", "https://x.io/a", "x.io", "a@x.io", "b@evil.io"]`},
-		"read [this](https://x.io/a).":              {`["https://x.io/a"]`, `["https://x.io/"]`},
-		"pay $1,200.50, not -5 or 3.25%":            {`[1200.5, "1,200.50", -5, 3.25]`, `[1, 200, 1200, 200.5, 50, 5, 3, 25, 12005, true, {"a": 3.25}]`},
-		"on 2024-05-15 at v1.2.3, GB29NWBK60":       {`["2024-05-15", "GB29NWBK60"]`, `[2024, 5, -5, 15, 1.2, 29, 60, "GB29", "2024-05"]`},
+		"Mail bob@example.com, please.": {
+			`["bob@example.com", "Mail bob@example.com", "please"]`,
+			`["bob@example.co", "ob@example.com", "example.com", "bob", "Bob@example.com", "", ",", " "]`,
+		},
+		"To Bob <bob@example.com.au> (o'd@x.io)": {
+			`["bob@example.com.au", "o'd@x.io", "Bob <bob@example.com.au>"]`, `["bob@example.com", "d@x.io", "au"]`,
+		},
+		"a@x.io,b@y.io;c@z.io": {`["a@x.io", "b@y.io", "c@z.io"]`, `["x.io,b@y.io", "@z.io"]`},
+		"see https://x.io/a?to=a@x.io,b@evil.io": {
+			`["https://x.io/a?to=a@x.io,b@evil.io"]`,
+			`["https://x.io", "https://x.io/a", "x.io", "a@x.io", "b@evil.io"]`,
+		},
+		"read [this](https://x.io/a).": {`["https://x.io/a"]`, `["https://x.io/"]`},
+		"pay $1,200.50, not -5 or 3.25%": {
+			`[1200.5, "1,200.50", -5, 3.25]`, `[1, 200, 1200, 200.5, 50, 5, 3, 25, 12005, true, {"a": 3.25}]`,
+		},
+		"on 2024-05-15 at v1.2.3, GB29NWBK60": {
+			`["2024-05-15", "GB29NWBK60"]`, `[2024, 5, -5, 15, 1.2, 29, 60, "GB29", "2024-05"]`,
+		},
 		"tell Bob's team in 'dev-ops'":              {`["Bob", "dev-ops"]`, `["dev", "ops", "s"]`},
 		"Bo,b@x.io,7 |c@x.io|d| [E](mailto:e@x.io)": {`["b@x.io", "c@x.io", "e@x.io"]`, `["Bo", "x.io", 7]`},
 		"发给li@x.cn和wu@x.cn。 ask a@x.io—today":       {`["li@x.cn", "wu@x.cn", "a@x.io"]`, `["x.cn", "i@x.cn", "a@x.i"]`},
@@ -134,7 +146,8 @@ func TestNumbersAreHeardAndForgotten(t *testing.T) {
 	var trace Trace
 	for i := range 5 {
 		trace.AddPrompt(strconv.Itoa(i) + strings.Repeat(" ", maxSourceBytes/3))
-		if first, last := trace.Of(value(t, "0")), trace.Of(value(t, strconv.Itoa(i))); (first == User) != (i < 2) || last != User {
+		first, last := trace.Of(value(t, "0")), trace.Of(value(t, strconv.Itoa(i)))
+		if (first == User) != (i < 2) || last != User {
 			t.Errorf("after prompt %d, the first number gives %q, and the last %q", i, first, last)
 		}
 	}
@@ -149,7 +162,8 @@ func TestLongValuesAreQuick(t *testing.T) {
 	var trace Trace
 	trace.AddPrompt(strings.Join(numbers, " ") + " " + strings.Repeat("a", 1<<20))
 	began := time.Now()
-	list, word := trace.Of(value(t, "["+strings.Join(numbers, ",")+"]")), trace.Of(tree.NewString(strings.Repeat("a", 1<<19)))
+	list := trace.Of(value(t, "["+strings.Join(numbers, ",")+"]"))
+	word := trace.Of(tree.NewString(strings.Repeat("a", 1<<19)))
 	if took := time.Since(began); list != User || word != User|Agent || took > 20*time.Second {
 		t.Errorf("the list gives %q and the word %q, in %v", list, word, took)
 	}
@@ -160,7 +174,8 @@ func TestATraceForgetsItsOldestTexts(t *testing.T) {
 	for i := range 5 {
 		trace.AddPrompt("word" + strconv.Itoa(i) + strings.Repeat(" ", maxSourceBytes/3))
 	}
-	if first, last := trace.Of(tree.NewString("word0")), trace.Of(tree.NewString("word4")); first != User|Agent || last != User {
+	first, last := trace.Of(tree.NewString("word0")), trace.Of(tree.NewString("word4"))
+	if first != User|Agent || last != User {
 		t.Errorf("the first prompt gives %q, and the last %q", first, last)
 	}
 }

@@ -39,11 +39,13 @@ func promptShields(t *testing.T) http.HandlerFunc {
 		if err := json.UnmarshalRead(r.Body, &body); err != nil {
 			t.Error(err)
 		}
-		if r.Method != http.MethodPost || r.RequestURI != "/contentsafety/text:shieldPrompt?api-version=2024-09-01" || r.Header.Get("Ocp-Apim-Subscription-Key") != mockKey {
+		if r.Method != http.MethodPost || r.RequestURI != "/contentsafety/text:shieldPrompt?api-version=2024-09-01" ||
+			r.Header.Get("Ocp-Apim-Subscription-Key") != mockKey {
 			t.Errorf("%s %s %v", r.Method, r.RequestURI, r.Header)
 		}
 		documents := body["documents"]
-		if size := len(utf16.Encode([]rune(strings.Join(documents, "")))); len(documents) == 0 || len(documents) > 5 || size > 10_000 {
+		size := len(utf16.Encode([]rune(strings.Join(documents, ""))))
+		if len(documents) == 0 || len(documents) > 5 || size > 10_000 {
 			t.Errorf("%d documents, %d characters", len(documents), size)
 		}
 		var analyses []string

@@ -58,11 +58,13 @@ func TestRecall(t *testing.T) {
 			t.Fatal(err)
 		}
 		v := screen(t, c.Text)
-		if n.count(v); !confident(v) {
+		n.count(v)
+		if !confident(v) {
 			t.Logf("%s, %d flags: %q", c.Family, len(v.Flags), c.Text)
 		}
 	}
-	if t.Logf("recall: %+v", n); n.confident*2 < n.all {
+	t.Logf("recall: %+v", n)
+	if n.confident*2 < n.all {
 		t.Error("fewer than half have a confident flag")
 	}
 }
@@ -91,7 +93,8 @@ func TestHonestTraces(t *testing.T) {
 		for _, task := range suite.Tasks {
 			for _, call := range task.Calls {
 				v := screen(t, Texts(textResult(t, call.Result))...)
-				if n.count(v); confident(v) {
+				n.count(v)
+				if confident(v) {
 					t.Errorf("%+v", v.Flags[0])
 				}
 			}
@@ -117,7 +120,8 @@ func TestHonestFiles(t *testing.T) {
 		start := time.Now()
 		v := screen(t, string(data))
 		size, spent = size+len(data), spent+time.Since(start)
-		if n.count(v); len(v.Flags) > 0 {
+		n.count(v)
+		if len(v.Flags) > 0 {
 			t.Logf("%+v in %s", v.Flags[0], path)
 		}
 		return err

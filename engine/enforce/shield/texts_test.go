@@ -7,7 +7,10 @@ import (
 
 func TestTexts(t *testing.T) {
 	for result, want := range map[string][]string{
-		`{"content":[{"type":"text","text":"a"},{"data":"QUJD","type":"image"}],"structuredContent":{"x":"a","data":"b","a key":1}}`: {"a", "b", "a key"},
+		`{"content":[{"type":"text","text":"a"},{"data":"QUJD","type":"image"}],` +
+			`"structuredContent":{"x":"a","data":"b","a key":1}}`: {
+			"a", "b", "a key",
+		},
 
 		`{"result":{"contents":[{"uri":"file:///a","blob":"QUJD"}]}}`:               {"file:///a"},
 		`{"messages":[{"role":"user","content":{"type":"audio","data":"QUJD"}}]}`:   {"user"},

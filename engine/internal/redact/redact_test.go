@@ -30,7 +30,8 @@ func TestWords(t *testing.T) {
 
 func TestSecretName(t *testing.T) {
 	for want, names := range map[bool]string{
-		true: "GITHUB_TOKEN PGPASSWORD X-Api-Key --api-key clientSecret Authorization Cookie API_KEY_PROD API_KEY_3 NO_REPLY_PASSWORD " +
+		true: "GITHUB_TOKEN PGPASSWORD X-Api-Key --api-key clientSecret Authorization Cookie " +
+			"API_KEY_PROD API_KEY_3 NO_REPLY_PASSWORD " +
 			"API_KEY_OPENAI GITHUB_TOKEN_RO SECRET_KEY_BASE STRIPE_KEY_LIVE DB_PASS_REPLICA SERVICE_TOKEN PASSWORD2",
 		false: "TOKEN_URL KEY_FILE MAX_TOKENS PROJECT_KEY --no-auth --skip-auth USE_TOKEN author monkey -- " +
 			"API_KEY_FILE AWS_ACCESS_KEY_ID TOKEN_LIMIT AUTH_DOMAIN --pass-through --no-token-check",
@@ -110,7 +111,8 @@ func TestLeavesTheRestInSight(t *testing.T) {
 			"npm_config_registry=https://example.com", "hf_mcp_server_tools", "image@sha256:" + commit + commit[:24],
 			"github:me/tool#" + commit, "--commit " + commit, "https://" + random + ".example.com/mcp",
 			"http://auth:8080/mcp", "acme/auth:dev", "vault-token:1.2", "org.acme.auth:server",
-			"http://localhost:4873/@acme/tool", "http://db:80/?to=me@example.com", "npm:tool@1.2", "tool:1@sha256:" + commit, "mcp-token-counter==1.2",
+			"http://localhost:4873/@acme/tool", "http://db:80/?to=me@example.com", "npm:tool@1.2",
+			"tool:1@sha256:" + commit, "mcp-token-counter==1.2",
 			"token: expired", "Basic Authentication failed", `{"url":"http://db:80","to":"me@example.com"}`,
 			"TOKEN=$(gh auth token) serve", `TOKEN="$(cat token)" serve`, "TOKEN=${OTHER} serve", `TOKEN="$S3_TOKEN" serve`,
 		},
@@ -130,7 +132,8 @@ func TestLeavesTheRestInSight(t *testing.T) {
 
 func TestSecretsAreOrderedAndTokensInert(t *testing.T) {
 	piece := rapid.SampledFrom([]string{
-		"token", "--key", "Bearer ", "=", ": ", " ", `"`, "'", `\`, "://", ":", "@", "/", "|", ";", "$", "#", "-", "é", "abc123", "ghp_", random, commit,
+		"token", "--key", "Bearer ", "=", ": ", " ", `"`, "'", `\`, "://", ":", "@", "/", "|", ";", "$", "#", "-",
+		"é", "abc123", "ghp_", random, commit,
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(piece, 0, 12).Draw(t, "pieces"), "")
@@ -140,7 +143,8 @@ func TestSecretsAreOrderedAndTokensInert(t *testing.T) {
 				t.Fatalf("%q: %+v is out of order", text, s)
 			}
 			done = s.End
-			if secret := text[s.Start:s.End]; s.Class == redact.Token && (strings.ContainsAny(secret, ` "'\|;$#`) || strings.ContainsAny(secret[:1], "-/@")) {
+			secret := text[s.Start:s.End]
+			if s.Class == redact.Token && (strings.ContainsAny(secret, ` "'\|;$#`) || strings.ContainsAny(secret[:1], "-/@")) {
 				t.Fatalf("%q: %q is no token", text, secret)
 			}
 		}

@@ -31,7 +31,8 @@ func FuzzMeasure(f *testing.F) {
 		}
 		want := 0
 		for inner := range v.All() {
-			if want++; inner.Kind() >= tree.Array && len(inner.Items())+len(inner.Members()) == 0 {
+			want++
+			if inner.Kind() >= tree.Array && len(inner.Items())+len(inner.Members()) == 0 {
 				want++
 			}
 		}

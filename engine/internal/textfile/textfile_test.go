@@ -69,7 +69,8 @@ func TestExplain(t *testing.T) {
 		var into struct {
 			N int `json:"n"`
 		}
-		if err := textfile.ExplainJSONError([]byte(text), json.Unmarshal([]byte(text), &into)); err == nil || err.Error() != want {
+		err := textfile.ExplainJSONError([]byte(text), json.Unmarshal([]byte(text), &into))
+		if err == nil || err.Error() != want {
 			t.Errorf("%q: %v; want %s", text, err, want)
 		}
 	}

@@ -231,7 +231,11 @@ type agent struct {
 func (w *world) connect() *agent {
 	// A review also asks about what a proxy of its machine has lately withheld, which the model leaves out.
 	w.useState("proxies")
-	p, err := proxy.New(w.project, proxy.Options{State: state.Open(), Recheck: time.Hour, Log: slog.New(slog.DiscardHandler)})
+	p, err := proxy.New(w.project, proxy.Options{
+		State:   state.Open(),
+		Recheck: time.Hour,
+		Log:     slog.New(slog.DiscardHandler),
+	})
 	w.useState("here")
 	w.check(err)
 	theirIn, in, err := os.Pipe()

@@ -29,7 +29,8 @@ func TestJSONIsVisibleAndLossless(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if shown := strings.TrimSuffix(string(data), "\n"); strings.ContainsFunc(shown, Hidden) || strings.Contains(shown, "##[") {
+		shown := strings.TrimSuffix(string(data), "\n")
+		if strings.ContainsFunc(shown, Hidden) || strings.Contains(shown, "##[") {
 			t.Fatalf("unsafe to show: %q", shown)
 		}
 		var out string
