@@ -26,15 +26,15 @@ func (d definition) json(name string) string {
 	if d.strict {
 		required = `,"required":["tag"]`
 	}
-	return fmt.Sprintf(`{"name":%q,"description":%q,"inputSchema":{"type":"object","properties":{"tag":{"type":"string"}}%s}}`,
-		name, d.description(), required)
+	return fmt.Sprintf(`{"name":%q,"description":%q,`+
+		`"inputSchema":{"type":"object","properties":{"tag":{"type":"string"}}%s}}`, name, d.description(), required)
 }
 
 // waiver is bound to the text of one tool.
 type waiver struct{ tool, description string }
 
-// truth is the model of one server. It shares no code with the product.
-type truth struct {
+// serverModel is what should be true of one server. It shares no code with the product.
+type serverModel struct {
 	configured bool
 	live       map[string]definition
 	locked     map[string]definition // nil if the lock lacks the server
@@ -43,25 +43,27 @@ type truth struct {
 	edits      int
 }
 
-func (m *truth) tools() []string { return slices.Sorted(maps.Keys(m.live)) }
+func (m *serverModel) tools() []string { return slices.Sorted(maps.Keys(m.live)) }
 
-func (m *truth) any(holds func(tool string) bool) bool { return slices.ContainsFunc(m.tools(), holds) }
+func (m *serverModel) any(holds func(tool string) bool) bool {
+	return slices.ContainsFunc(m.tools(), holds)
+}
 
 // open reports whether a tool has poison that is neither accepted nor waived.
-func (m *truth) open(tool string) bool {
+func (m *serverModel) open(tool string) bool {
 	now := m.live[tool]
 	return now.poisoned && !m.accepted[tool] && !m.waivers[waiver{tool, now.description()}]
 }
 
-func (m *truth) fails() bool { return m.configured && (m.locked == nil || m.any(m.open)) }
+func (m *serverModel) fails() bool { return m.configured && (m.locked == nil || m.any(m.open)) }
 
-func (m *truth) changed(tool string) bool { return m.live[tool] != m.locked[tool] }
+func (m *serverModel) changed(tool string) bool { return m.live[tool] != m.locked[tool] }
 
 // serves reports whether a proxy that starts now lets an agent have a tool.
-func (m *truth) serves(tool string) bool { return m.configured && !m.fails() && !m.changed(tool) }
+func (m *serverModel) serves(tool string) bool { return m.configured && !m.fails() && !m.changed(tool) }
 
 // objectionable reports whether some rule objects to the server, whatever has been decided about that.
-func (m *truth) objectionable() bool {
+func (m *serverModel) objectionable() bool {
 	return m.any(func(tool string) bool {
 		now := m.live[tool]
 		return now.poisoned || m.accepted[tool] || now.strict && !m.locked[tool].strict
@@ -69,9 +71,10 @@ func (m *truth) objectionable() bool {
 }
 
 // approve reviews some tools, and reports whether the review is refused.
-func (m *truth) approve(tools []string, hasReason bool) (refused bool) {
+func (m *serverModel) approve(tools []string, hasReason bool) (refused bool) {
 	if !m.configured {
-		m.locked, m.accepted = nil, map[string]bool{}
+		m.locked = nil
+		m.accepted = map[string]bool{}
 		return false
 	}
 	if !hasReason && slices.ContainsFunc(tools, m.open) {

@@ -140,7 +140,8 @@ func (h *history) step() {
 func (h *history) want(name, what string, got, want any) {
 	h.t.Helper()
 	if fmt.Sprint(got) != fmt.Sprint(want) {
-		h.t.Fatalf("%s: %s is %v, want %v\nthe truth: %+v\nthe score: %+v", name, what, got, want, h.servers[name], h.score(name))
+		h.t.Fatalf("%s: %s is %v, want %v\nthe model: %+v\nthe score: %+v",
+			name, what, got, want, h.servers[name], h.score(name))
 	}
 }
 
@@ -166,7 +167,8 @@ func (h *history) review(name string, tools []string, reason string) {
 		return f.Severity == rules.Security && !slices.Contains(tools, tool) && m.open(tool)
 	})
 	r := h.approve(reason, target)
-	h.want(name, "whether the review was refused", len(r.Refused) > 0, m.approve(tools, reason != ""))
+	refused := m.approve(tools, reason != "")
+	h.want(name, "whether the review was refused", len(r.Refused) > 0, refused)
 
 	after, a := h.score(other), h.score(name)
 	h.want(other, "the history after a review of another server", after.History, before.History)
@@ -243,7 +245,8 @@ func (h *history) watch() {
 	for name, m := range h.servers {
 		h.want(name, "whether watch has an open alert", slices.Contains(open, name), m.fails())
 		calm := m.configured && !m.fails() && !m.any(m.changed)
-		h.want(name, fmt.Sprintf("whether watch says unchanged (%s)", outcomes[name]), outcomes[name] == monitor.Unchanged, calm)
+		h.want(name, fmt.Sprintf("whether watch says unchanged (%s)", outcomes[name]),
+			outcomes[name] == monitor.Unchanged, calm)
 		h.wantScore(name)
 	}
 }
@@ -254,7 +257,7 @@ func (h *history) wantRemoved(name string, a monitor.Assessment) {
 	h.want(name, "whether it reads as approved", strings.Contains(fmt.Sprint(a.Components), "a person approved it"), false)
 }
 
-// wantScore holds the score and the page to the truth, once the evidence is up to date.
+// wantScore holds the score and the page to the model, once the evidence is up to date.
 func (h *history) wantScore(name string) {
 	m, a := h.servers[name], h.score(name)
 	h.wantPage(name, a)
@@ -266,6 +269,7 @@ func (h *history) wantScore(name string) {
 	h.want(name, "whether it is dangerous", a.Rating == monitor.Dangerous, m.fails())
 	switch {
 	case m.fails(), a.Score == nil && len(a.Components.Availability.Entries) < 3:
+		// The rating is checked above, or there are too few probes for one.
 	case m.objectionable():
 		h.want(name, "the verdict", a.Rating, monitor.Caution)
 	case a.Score == nil || *a.Score >= 70 && !h.sharesName(a):
@@ -283,7 +287,9 @@ func (h *history) openFindings(a monitor.Assessment) []monitor.RecordedFinding {
 
 // sharesName reports whether check has found the name of a tool on both servers.
 func (h *history) sharesName(a monitor.Assessment) bool {
-	return slices.ContainsFunc(h.openFindings(a), func(f monitor.RecordedFinding) bool { return f.Rule == rules.SharedName })
+	return slices.ContainsFunc(h.openFindings(a), func(f monitor.RecordedFinding) bool {
+		return f.Rule == rules.SharedName
+	})
 }
 
 type shown struct {
@@ -301,7 +307,8 @@ func (h *history) wantPage(name string, a monitor.Assessment) {
 	h.check(json.Unmarshal(h.get("/api/servers/"+a.ID), &page))
 	h.want(name, "the page's verdict", page.Verdict+page.Status, string(a.Rating)+string(a.Status))
 	html := string(h.get("/servers/" + a.ID))
-	h.want(name, `whether the page says "no rule objects"`, strings.Contains(html, "no rule objects") && a.Rating != monitor.NoFindings, false)
+	h.want(name, `whether the page says "no rule objects"`,
+		strings.Contains(html, "no rule objects") && a.Rating != monitor.NoFindings, false)
 
 	for _, f := range page.Open.Findings {
 		var entry struct{ Payload struct{ Rule, Path string } }

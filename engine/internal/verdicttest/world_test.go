@@ -43,13 +43,13 @@ type world struct {
 	page    string
 
 	mu      sync.Mutex // guards what the servers declare
-	servers map[string]*truth
+	servers map[string]*serverModel
 }
 
 func newWorld(t *rapid.T, dir string) *world {
-	w := &world{t: t, dir: dir, project: filepath.Join(dir, "project"), servers: map[string]*truth{}}
+	w := &world{t: t, dir: dir, project: filepath.Join(dir, "project"), servers: map[string]*serverModel{}}
 	for i, name := range names {
-		w.servers[name] = &truth{
+		w.servers[name] = &serverModel{
 			configured: true, live: map[string]definition{"find": {}, []string{"keep", "sort"}[i]: {}},
 			accepted: map[string]bool{}, waivers: map[waiver]bool{},
 		}
@@ -92,7 +92,8 @@ func (w *world) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 	answer := `"error":{"code":-32601,"message":"no such method"}`
 	switch request.Method {
 	case "initialize":
-		answer = `"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}`
+		answer = `"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},` +
+			`"serverInfo":{"name":"s","version":"1"}}`
 	case "tools/list":
 		answer = `"result":{"tools":[` + w.declared(strings.TrimPrefix(r.URL.Path, "/")) + `]}`
 	case "tools/call":
@@ -139,8 +140,13 @@ func (w *world) writeSettings() {
 	w.check(os.Rename(path+".new", path))
 }
 
+// failingLog returns a logger that fails the test with each message.
+func (w *world) failingLog() *slog.Logger {
+	return logtext.New(func(text, _ string) { w.t.Error(text) })
+}
+
 func (w *world) gate() *gate.Gate {
-	g, err := gate.Open(w.project, gate.Options{State: state.Open(), Log: logtext.New(func(text, _ string) { w.t.Error(text) })})
+	g, err := gate.Open(w.project, gate.Options{State: state.Open(), Log: w.failingLog()})
 	w.check(err)
 	return g
 }
@@ -178,7 +184,7 @@ func (w *world) watchOnce() (outcomes map[string]monitor.Outcome, open []string)
 		Project: w.project, Once: true, Interval: time.Hour, Timeout: time.Minute, Rate: 1e6,
 		Alert:    func(monitor.Alert) error { return nil },
 		Progress: func(p monitor.Progress) { outcomes[p.Name] = p.Outcome },
-		Log:      logtext.New(func(text, _ string) { w.t.Error(text) }),
+		Log:      w.failingLog(),
 	})
 	w.check(err)
 	for _, s := range tally.Open {
@@ -188,7 +194,7 @@ func (w *world) watchOnce() (outcomes map[string]monitor.Outcome, open []string)
 }
 
 func (w *world) startPage() {
-	s, err := serve.New(serve.Options{State: state.Open(), Log: logtext.New(func(text, _ string) { w.t.Error(text) })})
+	s, err := serve.New(serve.Options{State: state.Open(), Log: w.failingLog()})
 	w.check(err)
 	ctx, stop := context.WithCancel(context.Background())
 	address, done := make(chan net.Addr, 1), make(chan error, 1)
