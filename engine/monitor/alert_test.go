@@ -112,7 +112,8 @@ func TestARunningWatchFollowsAnAcceptance(t *testing.T) {
 		})
 		f.watchFor(t, 3*time.Minute)
 		found, err := open(t).Findings(t.Context(), assess(t, "com.example/s0").Open...)
-		if check(t, err); len(found) == 0 || found[0].Old != ecosystem.Poisoned {
+		check(t, err)
+		if len(found) == 0 || found[0].Old != ecosystem.Poisoned {
 			t.Errorf("the open findings are %+v", found)
 		}
 	})

@@ -110,7 +110,8 @@ func (f *field) alerted() string {
 func assess(t *testing.T, query string) Assessment {
 	t.Helper()
 	found, err := open(t).Find(t.Context(), query)
-	if check(t, err); len(found) == 0 {
+	check(t, err)
+	if len(found) == 0 {
 		t.Fatalf("nothing is known of %s", query)
 	}
 	return found[0]

@@ -61,7 +61,8 @@ func TestTheScore(t *testing.T) {
 			}
 		}
 		found, err := m.Findings(t.Context(), a.History[2].Findings...)
-		if check(t, err); len(found) == 0 || found[0].New != ecosystem.Poisoned {
+		check(t, err)
+		if len(found) == 0 || found[0].New != ecosystem.Poisoned {
 			t.Errorf("the findings of %+v are %+v", a.History[2], found)
 		}
 	})

@@ -40,7 +40,8 @@ func TestAProjectWatchBesideAnApprovalAndADamagedCatalogue(t *testing.T) {
 		approved := false
 		f.opts.transport = transport(func(r *http.Request) (*http.Response, error) {
 			if !approved {
-				if approved = true; approve(r.Context()) != nil {
+				approved = true
+				if approve(r.Context()) != nil {
 					t.Error("it was not approved")
 				}
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/scratch"
 )
 
-// WriteFile atomically replaces a file that only the user may read, and makes its directory if need be.
+// WriteFile atomically replaces a file that only the user may read, and makes its directory if it is missing.
 func WriteFile(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -26,16 +26,17 @@ var oldTemporary = regexp.MustCompile(`^(\w+\.db\.[A-Z2-7]{26}|` +
 func Sweep(dir string) {
 	// SENTINEL_STATE_DIR may name a directory that holds other things too, so this does not walk all of it.
 	for _, pattern := range []string{".", "*", "projects/*"} {
-		places, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are valid
-		for _, place := range places {
-			scratch.Sweep(filepath.Join(dir, place))
-			removeOldTemporaries(filepath.Join(dir, place))
+		subdirs, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are valid
+		for _, subdir := range subdirs {
+			scratch.Sweep(filepath.Join(dir, subdir))
+			removeOldTemporaries(filepath.Join(dir, subdir))
 		}
 	}
 }
 
+// removeOldTemporaries goes by age, since it cannot tell whether a process is still writing such a file.
 func removeOldTemporaries(dir string) {
-	entries, _ := os.ReadDir(dir) // it need not be a directory
+	entries, _ := os.ReadDir(dir) // the patterns also match files
 	for _, entry := range entries {
 		if !oldTemporary.MatchString(entry.Name()) {
 			continue

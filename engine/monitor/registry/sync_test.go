@@ -58,7 +58,8 @@ func must[T any](v T, err error) T {
 
 func (s *site) RoundTrip(r *http.Request) (*http.Response, error) {
 	w := httptest.NewRecorder()
-	if s.requests++; s.intercept == nil || !s.intercept(w, r) {
+	s.requests++
+	if s.intercept == nil || !s.intercept(w, r) {
 		s.ServeHTTP(w, r)
 	}
 	return w.Result(), nil
