@@ -68,7 +68,7 @@ func (c *connection) check(seen surface.Surface, began time.Time) {
 // recordAlarms puts the SECURITY findings of the last check into the ledger,
 // so that the score knows of a rug pull that only the proxy saw.
 func (c *connection) recordAlarms(seen surface.Surface) {
-	const command = "proxy"
+	const command = evidence.ProxyCommand
 	name, proxy := c.upstream.name, c.upstream.session.proxy
 	locked := c.view.Lock.Servers[name]
 	observed := evidence.Probe{
