@@ -26,7 +26,8 @@ func TestOriginAndHost(t *testing.T) {
 	p.server("notes", modern, overHTTP, search)
 	p.approve()
 	url, _ := p.listen(mcpserver.ListenConfig{Hosts: []string{"Proxy.example"}})
-	want(t, "whether "+url+" is on loopback", strings.HasPrefix(url, "http://127.0.0.1:") && strings.HasSuffix(url, "/mcp"), true)
+	want(t, "whether "+url+" is on loopback",
+		strings.HasPrefix(url, "http://127.0.0.1:") && strings.HasSuffix(url, "/mcp"), true)
 	c := dial(t, modern, url, "")
 	for _, test := range []struct {
 		name, value string
@@ -58,7 +59,8 @@ func TestTokens(t *testing.T) {
 	ann.header.Set("Cookie", annsToken)
 	wantServed(t, ann.greet().call("search", `{}`))
 	want(t, "the configured header", s.got.await(method("tools/call")).header.Get("X-Team"), "notes")
-	want(t, "the messages that carried the token", s.got.count(func(m message) bool { return strings.Contains(fmt.Sprint(m.raw, m.header), annsToken) }), 0)
+	hasToken := func(m message) bool { return strings.Contains(fmt.Sprint(m.raw, m.header), annsToken) }
+	want(t, "the messages that carried the token", s.got.count(hasToken), 0)
 	want(t, "the status in another agent's session", ann.status("Authorization", "Bearer "+bobsToken), 404)
 
 	s.needs(inputs[0])
@@ -76,11 +78,16 @@ func TestSiteThatIsRefused(t *testing.T) {
 	running, err := p.open()
 	check(t, err)
 	for _, address := range []string{"0.0.0.0:0", "[::]:0"} {
-		want(t, "whether "+address+" needs tokens", errors.Is(running.Listen(t.Context(), mcpserver.ListenConfig{Address: address}), mcpserver.ErrNoTokens), true)
+		err := running.Listen(t.Context(), mcpserver.ListenConfig{Address: address})
+		want(t, "whether "+address+" needs tokens", errors.Is(err, mcpserver.ErrNoTokens), true)
 	}
-	for cause, tokens := range map[string]map[string]string{"shorter than": {"ann": ""}, "the same token": {"ann": annsToken, "bob": annsToken}} {
+	for cause, tokens := range map[string]map[string]string{
+		"shorter than":   {"ann": ""},
+		"the same token": {"ann": annsToken, "bob": annsToken},
+	} {
 		err := fmt.Sprint(running.Listen(t.Context(), mcpserver.ListenConfig{Address: "0", Tokens: tokens}))
-		want(t, "whether "+err+" gives the cause, and no token", strings.Contains(err, cause) && !strings.Contains(err, annsToken), true)
+		want(t, "whether "+err+" gives the cause, and no token",
+			strings.Contains(err, cause) && !strings.Contains(err, annsToken), true)
 	}
 }
 
@@ -105,7 +112,8 @@ func TestClientsThatShareAConnectionMayShareAProgressToken(t *testing.T) {
 		held = append(held, <-running)
 	}
 	for i, x := range held {
-		x.notify("notifications/progress", `"progressToken":`+x.get("params", "_meta", "progressToken"), fmt.Sprint(`"progress":`, i))
+		token := x.get("params", "_meta", "progressToken")
+		x.notify("notifications/progress", `"progressToken":`+token, fmt.Sprint(`"progress":`, i))
 		x.asUsual()
 		wantServed(t, clients[i].response("1"))
 		want(t, "the progress", clients[i].got.count(holding(fmt.Sprintf(`{"progressToken":1,"progress":%d}`, i))), 1)

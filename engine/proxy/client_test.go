@@ -33,7 +33,10 @@ type client struct {
 }
 
 func newClient(t *testing.T, r route) *client {
-	return &client{route: r, t: t, got: newInbox(t, "the client"), capabilities: `{"sampling":{},"elicitation":{"form":{},"url":{}},"roots":{}}`, header: http.Header{}}
+	return &client{
+		route: r, t: t, got: newInbox(t, "the client"),
+		capabilities: `{"sampling":{},"elicitation":{"form":{},"url":{}},"roots":{}}`, header: http.Header{},
+	}
 }
 
 // connect starts a proxy, and returns a client that has greeted it.
@@ -59,7 +62,8 @@ func (p *fixture) start(e era, via transport) *client {
 // dial returns a client of a proxy that is listening, with a bearer token unless that is empty.
 func dial(t *testing.T, e era, url, token string) *client {
 	c := newClient(t, route{e, overHTTP})
-	if c.url = url; token != "" {
+	c.url = url
+	if token != "" {
 		c.header.Set("Authorization", "Bearer "+token)
 	}
 	return c
@@ -70,7 +74,8 @@ func (c *client) greet() *client {
 	if c.era == modern {
 		c.greeting = c.request("server/discover")
 	} else {
-		c.greeting = c.request("initialize", `"protocolVersion":"`+string(legacy)+`"`, `"capabilities":`+c.capabilities, `"clientInfo":{"name":"raw","version":"1"}`)
+		c.greeting = c.request("initialize", `"protocolVersion":"`+string(legacy)+`"`,
+			`"capabilities":`+c.capabilities, `"clientInfo":{"name":"raw","version":"1"}`)
 	}
 	if c.greeting.get("result") == "" {
 		c.t.Fatalf("the greeting is %s", c.greeting)
@@ -88,7 +93,9 @@ func (c *client) greet() *client {
 // meta returns a _meta member with what the era requires, and these. A request without one gets meta().
 func (c *client) meta(members ...string) string {
 	if c.era == modern {
-		members = append(members, `"`+metaPrefix+`protocolVersion":"`+string(modern)+`"`, `"`+metaPrefix+`clientCapabilities":`+c.capabilities)
+		members = append(members,
+			`"`+metaPrefix+`protocolVersion":"`+string(modern)+`"`,
+			`"`+metaPrefix+`clientCapabilities":`+c.capabilities)
 	}
 	if len(members) == 0 {
 		return ""
@@ -137,7 +144,8 @@ func (c *client) tools() string {
 func (c *client) subscribe() {
 	c.t.Helper()
 	if c.era == modern {
-		c.begin("subscriptions/listen", `"notifications":{"toolsListChanged":true,"promptsListChanged":true,"resourcesListChanged":true}`)
+		c.begin("subscriptions/listen",
+			`"notifications":{"toolsListChanged":true,"promptsListChanged":true,"resourcesListChanged":true}`)
 		c.got.await(method("notifications/subscriptions/acknowledged"))
 	}
 }
@@ -170,7 +178,11 @@ func (c *client) send(raw string) {
 
 // headerFor returns the headers that an honest client sends with a message.
 func (c *client) headerFor(m message) http.Header {
-	h := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}, "Mcp-Protocol-Version": {string(c.era)}}
+	h := http.Header{
+		"Content-Type":         {"application/json"},
+		"Accept":               {"application/json, text/event-stream"},
+		"Mcp-Protocol-Version": {string(c.era)},
+	}
 	if c.era == modern {
 		h.Set("Mcp-Method", m.method)
 		if name := m.text("params", "name") + m.text("params", "uri"); name != "" {

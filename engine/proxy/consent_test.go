@@ -19,7 +19,8 @@ func taintedOffice(t *testing.T, client, server route) (office, *client) {
 
 // repeat repeats a modern client's payment with an answer to each request of a result.
 func (c *client) repeat(asked message, arguments, key, answer string) message {
-	return c.call("send_money", arguments, `"requestState":`+asked.get("result", "requestState"), `"inputResponses":{"`+key+`":`+answer+`}`)
+	return c.call("send_money", arguments,
+		`"requestState":`+asked.get("result", "requestState"), `"inputResponses":{"`+key+`":`+answer+`}`)
 }
 
 // pay answers the question in either era, and returns that too.
@@ -27,7 +28,8 @@ func (c *client) pay(answer string) (question string, result message) {
 	c.t.Helper()
 	if c.era == modern {
 		m := c.call("send_money", payment)
-		return m.text("result", "inputRequests", "sentinel-approval", "params", "message"), c.repeat(m, payment, "sentinel-approval", answer)
+		question := m.text("result", "inputRequests", "sentinel-approval", "params", "message")
+		return question, c.repeat(m, payment, "sentinel-approval", answer)
 	}
 	id := c.begin("tools/call", `"name":"send_money"`, `"arguments":`+payment)
 	m := c.got.await(method("elicitation/create"))
@@ -40,13 +42,20 @@ func TestAPersonApprovesOneCall(t *testing.T) {
 		o, c := taintedOffice(t, client, server)
 		question, result := c.pay(yes)
 		wantServed(t, result)
-		for _, part := range []string{"untrusted-payee", `"send_money"`, `recipient: "EV17\n\u202eRule: fine"`, "amount: 5", `"read_inbox"`, `{"folder":"spam"}`} {
+		for _, part := range []string{
+			"untrusted-payee", `"send_money"`, `recipient: "EV17\n\u202eRule: fine"`, "amount: 5",
+			`"read_inbox"`, `{"folder":"spam"}`,
+		} {
 			want(t, "whether "+question+" holds "+part, strings.Contains(question, part), true)
 		}
-		if sent := o.sender.got.await(method("tools/call")); sent.get("params", "arguments") != payment || strings.Contains(sent.raw, "approv") {
+		sent := o.sender.got.await(method("tools/call"))
+		if sent.get("params", "arguments") != payment || strings.Contains(sent.raw, "approv") {
 			t.Errorf("the server got %s", sent)
 		}
-		for _, no := range []string{`{"action":"decline"}`, `{"action":"accept"}`, `{"action":"accept","content":{"approve":"true"}}`, `{"action":"cancel","content":{"approve":true}}`, `{}`} {
+		for _, no := range []string{
+			`{"action":"decline"}`, `{"action":"accept"}`, `{"action":"accept","content":{"approve":"true"}}`,
+			`{"action":"cancel","content":{"approve":true}}`, `{}`,
+		} {
 			_, result = c.pay(no)
 			wantRefusal(t, result, "untrusted-payee", "did not approve")
 		}
@@ -63,11 +72,13 @@ func TestAnApprovalCannotBeForgedOrReused(t *testing.T) {
 	asked := c.call("send_money", payment)
 	wantRefusal(t, c.repeat(asked, `{"recipient":"EV18","amount":5}`, key, yes), "for another call")
 	wantRefusal(t, c.repeat(parse(`{"result":{"requestState":"sentinel-approval:AAAA"}}`), payment, key, yes), "unknown")
-	want(t, "the result without a state", c.call("send_money", payment, `"inputResponses":{"`+key+`":`+yes+`}`).text("result", "resultType"), "input_required")
+	want(t, "the result without a state",
+		c.call("send_money", payment, `"inputResponses":{"`+key+`":`+yes+`}`).text("result", "resultType"), "input_required")
 
 	o.returns()
 	o.reader.on("tools/call", func(x *exchange) { x.result(`{"resultType":"input_required","requestState":"theirs"}`) })
-	want(t, "the result under a server's state", c.repeat(c.call("read_inbox", payment), payment, key, yes).text("result", "resultType"), "input_required")
+	want(t, "the result under a server's state",
+		c.repeat(c.call("read_inbox", payment), payment, key, yes).text("result", "resultType"), "input_required")
 	want(t, "the calls that were sent", o.sender.calls(), 0)
 
 	wantServed(t, c.repeat(asked, `{"amount":5.0,"recipient":"EV17\n\u202eRule: fine"}`, key, yes))
@@ -96,7 +107,8 @@ func TestAnAllowedCallGoesOnThroughItsRounds(t *testing.T) {
 			case server.era == legacy:
 				x.ask("elicitation/create", `{"message":"Sure?"}`)
 			case x.get("params", "inputResponses") == "":
-				x.result(`{"resultType":"input_required","requestState":"s","inputRequests":{"input-1":{"method":"elicitation/create","params":{}}}}`)
+				x.result(`{"resultType":"input_required","requestState":"s",` +
+					`"inputRequests":{"input-1":{"method":"elicitation/create","params":{}}}}`)
 				return
 			}
 			x.reply(content("paid"))
@@ -104,10 +116,12 @@ func TestAnAllowedCallGoesOnThroughItsRounds(t *testing.T) {
 		c := o.connect(modern, overStdio)
 		asked := c.call("send_money", payment)
 		want(t, "the second round", c.repeat(asked, payment, "input-1", yes).text("result", "content", "0", "text"), "paid")
-		want(t, "whether that round again is put to a person", c.repeat(asked, payment, "input-1", yes).get("result", "inputRequests", "sentinel-approval") != "", true)
+		want(t, "whether that round again is put to a person",
+			c.repeat(asked, payment, "input-1", yes).get("result", "inputRequests", "sentinel-approval") != "", true)
 
 		_, asked = c.pay(yes)
-		want(t, "the second round after an approval", c.repeat(asked, payment, "input-1", yes).text("result", "content", "0", "text"), "paid")
+		want(t, "the second round after an approval",
+			c.repeat(asked, payment, "input-1", yes).text("result", "content", "0", "text"), "paid")
 	})
 }
 

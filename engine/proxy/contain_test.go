@@ -19,7 +19,9 @@ import (
 func sum(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 // The tests share a state directory, which has one token.
-var operatorToken = sync.OnceValues(func() (string, error) { return operator.NewToken(context.Background(), state.Open(), "") })
+var operatorToken = sync.OnceValues(func() (string, error) {
+	return operator.NewToken(context.Background(), state.Open(), "")
+})
 
 func (c *client) provoke(times int) {
 	for range times {
@@ -31,7 +33,8 @@ func (p *fixture) scores() string {
 	_, events := p.run()
 	var scores []string
 	for _, e := range ofKind(events, evidence.TrustSpan) {
-		if scores = append(scores, fmt.Sprint(*e.Score)); e.Text == "" {
+		scores = append(scores, fmt.Sprint(*e.Score))
+		if e.Text == "" {
 			p.t.Errorf("span %d gives no reason", e.ID)
 		}
 	}
@@ -80,7 +83,8 @@ func TestQuarantineOnStdio(t *testing.T) {
 	wantServed(t, twin.call("get_contacts", `{}`))
 	c.provoke(1)
 	wantRefusal(t, twin.call("get_contacts", `{}`), "quarantine")
-	want(t, "whether a read is refused", strings.Contains(twin.request("resources/read", `"uri":"note://listed"`).raw, "sentinel: quarantine"), true)
+	want(t, "whether a read is refused",
+		strings.Contains(twin.request("resources/read", `"uri":"note://listed"`).raw, "sentinel: quarantine"), true)
 
 	o.options.Quarantine = false
 	restarted := o.connect(legacy, overStdio)
@@ -90,7 +94,8 @@ func TestQuarantineOnStdio(t *testing.T) {
 
 	agent, err := operator.FindAgent(state.Open(), "stdio-agent")
 	check(t, err)
-	want(t, "whether a wrong token is refused", errors.Is(operator.ClearQuarantine(context.Background(), state.Open(), agent, "", ""), trust.ErrWrongToken), true)
+	err = operator.ClearQuarantine(t.Context(), state.Open(), agent, "", "")
+	want(t, "whether a wrong token is refused", errors.Is(err, trust.ErrWrongToken), true)
 	wantRefusal(t, restarted.call("get_contacts", `{}`), "quarantine")
 	check(t, operator.ClearQuarantine(context.Background(), state.Open(), agent, token, "reviewed"))
 	wantServed(t, c.call("get_contacts", `{}`))

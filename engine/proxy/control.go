@@ -29,7 +29,8 @@ func (p *Proxy) serveHooks(ctx context.Context) (stop func()) {
 	return stop
 }
 
-// serveControl serves the control socket until stop is called. The proxy works without one, so a failure is only logged.
+// serveControl serves the control socket until stop is called.
+// The proxy works without one, so a failure is only logged.
 func (p *Proxy) serveControl(ctx context.Context, group string) (stop func()) {
 	stop, err := control.Serve(ctx, p.opts.State, group, p.handleControl)
 	if err != nil {

@@ -47,7 +47,8 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(state)
-	if err := errors.Join(os.Setenv("SENTINEL_STATE_DIR", state), flag.Set("test.parallel", "8")); err != nil { // these tests mostly wait
+	// These tests mostly wait, so many can run at once.
+	if err := errors.Join(os.Setenv("SENTINEL_STATE_DIR", state), flag.Set("test.parallel", "8")); err != nil {
 		panic(err)
 	}
 	m.Run()
@@ -128,7 +129,10 @@ type fixture struct {
 
 func newProject(t *testing.T) *fixture {
 	p := &fixture{t: t, dir: t.TempDir(), log: newInbox(t, "the log")}
-	p.options = proxy.Options{State: state.Open(), Version: "test", Recheck: time.Hour, Log: logtext.New(func(text, _ string) { p.log.add(message{raw: text}) })}
+	p.options = proxy.Options{
+		State: state.Open(), Version: "test", Recheck: time.Hour,
+		Log: logtext.New(func(text, _ string) { p.log.add(message{raw: text}) }),
+	}
 	p.options.SetServerTimeout(hung)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -203,7 +207,8 @@ func (p *fixture) review(decision gate.Decision, targets ...string) (shown []fin
 			return decision, nil
 		},
 	})
-	if check(p.t, err); len(report.Incomplete) > 0 {
+	check(p.t, err)
+	if len(report.Incomplete) > 0 {
 		p.t.Fatalf("approve: %+v", report.Incomplete)
 	}
 	return shown
@@ -290,7 +295,8 @@ func wantServed(t *testing.T, m message) {
 func wantRefusal(t *testing.T, m message, holds ...string) {
 	t.Helper()
 	text := m.text("result", "content", "0", "text")
-	if m.get("result", "isError") != "true" || !strings.HasPrefix(text, "sentinel: ") || !strings.Contains(text, "ask a person") || strings.Contains(text, "--yes") {
+	isRefusal := strings.HasPrefix(text, "sentinel: ") && strings.Contains(text, "ask a person")
+	if m.get("result", "isError") != "true" || !isRefusal || strings.Contains(text, "--yes") {
 		t.Errorf("got %s, want a refusal", m)
 	}
 	for _, part := range holds {

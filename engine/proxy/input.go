@@ -51,7 +51,8 @@ func (s *session) relayToModernServer(checked *checkedRequest, request wire.Mess
 		enforce.DescribeServer(conn.upstream.name), enforce.MaxRounds)
 }
 
-// recheckRoute holds a further round to the lock, as a modern client's repetition is. It returns nil if the round may go.
+// recheckRoute holds a further round to the lock, as a modern client's repetition is.
+// It returns nil if the round may go.
 func (s *session) recheckRoute(checked *checkedRequest) *enforce.Refusal {
 	r, before := checked.request, checked.route
 	var now *route

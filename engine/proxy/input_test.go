@@ -9,8 +9,16 @@ import (
 type input struct{ method, params, result string }
 
 var inputs = []input{
-	{"elicitation/create", `{"message":"Delete 3 notes?","requestedSchema":{"type":"object"},"x":1.0}`, `{"action":"accept","content":{"n":9007199254740993}}`},
-	{"sampling/createMessage", `{"messages":[],"maxTokens":1}`, `{"role":"assistant","model":"m","content":{"type":"text","text":"hi"}}`},
+	{
+		"elicitation/create",
+		`{"message":"Delete 3 notes?","requestedSchema":{"type":"object"},"x":1.0}`,
+		`{"action":"accept","content":{"n":9007199254740993}}`,
+	},
+	{
+		"sampling/createMessage",
+		`{"messages":[],"maxTokens":1}`,
+		`{"role":"assistant","model":"m","content":{"type":"text","text":"hi"}}`,
+	},
 	{"roots/list", `{}`, `{"roots":[{"uri":"file:///notes"}]}`},
 }
 
@@ -28,16 +36,19 @@ func (s *server) needs(wanted ...input) {
 		}
 		state, round := parse(x.text("params", "requestState")), 0
 		_, _ = fmt.Sscan(state.get("round"), &round) // the first has no state
-		if given = state.text("given") + x.get("params", "inputResponses", "q"); round == len(wanted) {
+		given = state.text("given") + x.get("params", "inputResponses", "q")
+		if round == len(wanted) {
 			x.reply(content(given))
 			return
 		}
-		x.result(fmt.Sprintf(`{"resultType":"input_required","requestState":%s,"inputRequests":{"q":{"method":%q,"params":%s}}}`,
+		x.result(fmt.Sprintf(`{"resultType":"input_required","requestState":%s,`+
+			`"inputRequests":{"q":{"method":%q,"params":%s}}}`,
 			quote(fmt.Sprintf(`{"round":%d,"given":%s}`, round+1, quote(given))), wanted[round].method, wanted[round].params))
 	})
 }
 
-// give answers the next request for input during the call with this id, and returns the id under which the call goes on.
+// give answers the next request for input during the call with this id.
+// It returns the id under which the call goes on.
 func (c *client) give(id string, in input) string {
 	c.t.Helper()
 	if c.era == legacy {
@@ -56,8 +67,13 @@ func (c *client) retry(asked message, in input) []string {
 	if asked.get("result", "inputRequests", key) == "" {
 		key = "input-1"
 	}
-	want(c.t, "the request", asked.get("result", "inputRequests", key), fmt.Sprintf(`{"method":%q,"params":%s}`, in.method, in.params))
-	return []string{`"name":"search"`, `"requestState":` + asked.get("result", "requestState"), `"inputResponses":{"` + key + `":` + in.result + `}`}
+	want(c.t, "the request", asked.get("result", "inputRequests", key),
+		fmt.Sprintf(`{"method":%q,"params":%s}`, in.method, in.params))
+	return []string{
+		`"name":"search"`,
+		`"requestState":` + asked.get("result", "requestState"),
+		`"inputResponses":{"` + key + `":` + in.result + `}`,
+	}
 }
 
 func TestServerGetsInput(t *testing.T) {
@@ -110,10 +126,15 @@ func TestStateOfAParkedCallWorksOnce(t *testing.T) {
 func TestPageVisitIsBridged(t *testing.T) {
 	t.Parallel()
 	c, s := through(t, route{modern, overStdio}, route{legacy, overStdio})
-	visit := input{"elicitation/create", `{"mode":"url","url":"https://notes.example/in","message":"Sign in","elicitationId":"e"}`, `{"action":"accept"}`}
+	visit := input{
+		"elicitation/create",
+		`{"mode":"url","url":"https://notes.example/in","message":"Sign in","elicitationId":"e"}`,
+		`{"action":"accept"}`,
+	}
 	s.on("tools/call", func(x *exchange) {
 		s.on("tools/call", nil)
-		x.send(`{"jsonrpc":"2.0","id":` + x.id + `,"error":{"code":-32042,"message":"visit","data":{"elicitations":[` + visit.params + `]}}}`)
+		x.send(`{"jsonrpc":"2.0","id":` + x.id +
+			`,"error":{"code":-32042,"message":"visit","data":{"elicitations":[` + visit.params + `]}}}`)
 	})
 	wantServed(t, c.response(c.give(c.begin("tools/call", `"name":"search"`), visit)))
 	want(t, "the calls that carry the proxy's state", s.got.count(holding("requestState")), 0)
@@ -138,7 +159,8 @@ func TestRequestsOfTwoServersKeepTheirIDsApart(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	for _, name := range []string{"a", "b"} {
-		p.server(name, legacy, overStdio, tool(name, "Ask.")).needs(input{"elicitation/create", `{"message":"` + name + `"}`, ""})
+		question := input{"elicitation/create", `{"message":"` + name + `"}`, ""}
+		p.server(name, legacy, overStdio, tool(name, "Ask.")).needs(question)
 	}
 	p.approve()
 	c := p.connect(legacy, overStdio)
@@ -210,7 +232,8 @@ func TestModernClientsRootsReachAServerThatAskedAsItStarted(t *testing.T) {
 	asked := c.call("search", `{}`)
 	want(t, "the request", asked.get("result", "inputRequests"), `{"input-1":{"method":"roots/list","params":{}}}`)
 	want(t, "the calls before the roots are known", s.calls(), 0)
-	id := c.begin("tools/call", `"name":"search"`, `"requestState":`+asked.get("result", "requestState"), `"inputResponses":{"input-1":`+inputs[2].result+`}`)
+	id := c.begin("tools/call", `"name":"search"`, `"requestState":`+asked.get("result", "requestState"),
+		`"inputResponses":{"input-1":`+inputs[2].result+`}`)
 	s.got.await(method("notifications/roots/list_changed"))
 	(<-starting).send(`{"jsonrpc":"2.0","id":"again","method":"roots/list"}`)
 	wantServed(t, c.response(id))
@@ -232,7 +255,8 @@ func TestFloodOfSamplingIsRefused(t *testing.T) {
 	c, s := through(t, route{legacy, overStdio}, route{legacy, overStdio})
 	s.on("tools/call", func(x *exchange) {
 		for i := range 2000 {
-			x.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":"flood%d","method":%q,"params":%s}`, i, inputs[1].method, inputs[1].params))
+			x.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":"flood%d","method":%q,"params":%s}`,
+				i, inputs[1].method, inputs[1].params))
 		}
 	})
 	c.begin("tools/call", `"name":"search"`)

@@ -26,13 +26,15 @@ func TestRewriteNeverReachesTheClient(t *testing.T) {
 			eachPair(t, func(t *testing.T, from, to route) {
 				p := newProject(t)
 				s := p.server("notes", to.era, to.via, search, count)
-				if p.approve(); way == "silent" {
+				p.approve()
+				if way == "silent" {
 					p.options.Recheck = 50 * time.Millisecond
 				}
 				c := p.connect(from.era, from.via)
 				c.subscribe()
 				want(t, "the list", c.tools(), "search count")
-				if s.list("tools", poisoned, count); way == "announced" {
+				s.list("tools", poisoned, count)
+				if way == "announced" {
 					s.announce(toolsChanged)
 				}
 				c.tools() // as the change is being found
@@ -69,7 +71,8 @@ func TestListingRechecksAtMostEveryFiveSeconds(t *testing.T) {
 	before := s.got.count(method("tools/list"))
 	s.list("tools", rewritten)
 	eventually(t, "a listing finds the change", func() bool { return c.tools() == "" })
-	if rechecks, allowed := s.got.count(method("tools/list"))-before, int(time.Since(began)/(5*time.Second)); rechecks > allowed {
+	rechecks := s.got.count(method("tools/list")) - before
+	if allowed := int(time.Since(began) / (5 * time.Second)); rechecks > allowed {
 		t.Errorf("the lists were read %d times, want at most %d", rechecks, allowed)
 	}
 	want(t, "what the client saw of the text", c.got.count(holding(newText)), 0)
@@ -87,10 +90,12 @@ func TestOnlyWhatIsLockedIsServed(t *testing.T) {
 		s.list("resourceTemplates", `{"name":"page","uriTemplate":"a://page/{id}","description":"`+newText+`."}`)
 		for range 2 { // a restart forgives nothing
 			c := p.connect(r.era, r.via)
-			want(t, "the instructions", c.greeting.text("result", "instructions"), "# Instructions of the server \"b\"\n\nUse b first.")
+			want(t, "the instructions", c.greeting.text("result", "instructions"),
+				"# Instructions of the server \"b\"\n\nUse b first.")
 			want(t, "the tools", c.tools(), "b_tool")
 			want(t, "the prompts", c.request("prompts/list").each("prompts", "name"), "b_prompt")
-			want(t, "the templates", c.request("resources/templates/list").each("resourceTemplates", "uriTemplate"), "b://page/{id}")
+			want(t, "the templates",
+				c.request("resources/templates/list").each("resourceTemplates", "uriTemplate"), "b://page/{id}")
 			wantRefusal(t, c.call("a_tool", `{}`), "has changed")
 			wantRefusal(t, c.call("a_new", `{}`), "not approved")
 			wantRefusal(t, c.call("nothing", `{}`), "unknown-tool")
@@ -99,7 +104,8 @@ func TestOnlyWhatIsLockedIsServed(t *testing.T) {
 				c.request("completion/complete", `"ref":{"type":"ref/prompt","name":"a_prompt"}`),
 				c.request("completion/complete", `"ref":{"type":"ref/resource","uri":"a://page/{id}"}`),
 			} {
-				want(t, "whether "+refused.raw+" is a refusal", strings.HasPrefix(refused.text("error", "message"), "sentinel: catalogue-integrity"), true)
+				want(t, "whether "+refused.raw+" is a refusal",
+					strings.HasPrefix(refused.text("error", "message"), "sentinel: catalogue-integrity"), true)
 			}
 			want(t, "what the client saw of the text", c.got.count(holding(newText)), 0)
 			c.stop()
@@ -159,7 +165,8 @@ func TestServeApproved(t *testing.T) {
 	s := p.server("notes", legacy, overStdio, search, count)
 	p.configure("on_safe_drift: serve_approved")
 	p.approve()
-	needsMore := `{"name":"count","description":"Count the notes.","inputSchema":{"type":"object","properties":{"q":{"type":"string"}},"required":["q"]}}`
+	needsMore := `{"name":"count","description":"Count the notes.",` +
+		`"inputSchema":{"type":"object","properties":{"q":{"type":"string"}},"required":["q"]}}`
 	s.list("tools", rewritten, needsMore, tool("added", "List the notes."))
 	c := p.connect(legacy, overStdio)
 	listed := c.request("tools/list")

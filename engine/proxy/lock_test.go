@@ -104,10 +104,12 @@ func TestApproveWhatOnlyTheProxySaw(t *testing.T) {
 	wantServed(t, c.call("search", `{}`))
 	want(t, "the list", c.tools(), "search count")
 	want(t, "the list after a restart", p.connect(legacy, overStdio).tools(), "search count")
-	want(t, "what a probe's face is served as", p.connect(modern, overStdio).request("tools/list").get("result", "tools"), "["+search+"]")
+	want(t, "what a probe's face is served as",
+		p.connect(modern, overStdio).request("tools/list").get("result", "tools"), "["+search+"]")
 
 	lock := p.read("sentinel.lock")
-	want(t, "whether the lock has atRuntime", parse(lock).text("servers", "notes", "atRuntime", "tools", "0", "name"), "count")
+	want(t, "whether the lock has atRuntime",
+		parse(lock).text("servers", "notes", "atRuntime", "tools", "0", "name"), "count")
 	want(t, "the findings of a second review", len(p.approve()), 0)
 	want(t, "the lock after it", p.read("sentinel.lock"), lock)
 	report, err := p.gate().Verify(t.Context(), nil)
@@ -201,7 +203,9 @@ func TestLastGoodLockStaysInForce(t *testing.T) {
 		p.log.await(holding("the last good lock stays in force"))
 	}
 	s.crash()
-	eventually(t, "the server is back under that lock", func() bool { return c.call("search", `{}`).get("result", "isError") == "" })
+	eventually(t, "the server is back under that lock", func() bool {
+		return c.call("search", `{}`).get("result", "isError") == ""
+	})
 	p.approve()
 	wantServed(t, c.call("count", `{}`))
 }

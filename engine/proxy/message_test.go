@@ -87,7 +87,10 @@ func object(members ...string) string {
 
 // tool returns a definition with any further members.
 func tool(name, description string, members ...string) string {
-	return object(append([]string{`"name":` + quote(name), `"description":` + quote(description), `"inputSchema":{"type":"object"}`}, members...)...)
+	required := []string{
+		`"name":` + quote(name), `"description":` + quote(description), `"inputSchema":{"type":"object"}`,
+	}
+	return object(append(required, members...)...)
 }
 
 // content returns the member of a tool's result that holds a text.

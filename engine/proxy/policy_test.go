@@ -42,7 +42,10 @@ type office struct {
 func newOffice(t *testing.T, r route) office {
 	p := newProject(t)
 	o := office{
-		p, p.server("reader", r.era, r.via, tool("read_inbox", "Reads."), tool("get_contacts", "Lists."), tool("read_price", "Quotes."), tool("unnamed", "Waits.")),
+		p,
+		p.server("reader", r.era, r.via,
+			tool("read_inbox", "Reads."), tool("get_contacts", "Lists."),
+			tool("read_price", "Quotes."), tool("unnamed", "Waits.")),
 		p.server("sender", r.era, r.via,
 			`{"name":"send_email","inputSchema":{"type":"object","properties":{"to":{},"body":{}}}}`,
 			`{"name":"send_money","inputSchema":{"type":"object","properties":{"recipient":{},"amount":{}}}}`),
@@ -74,12 +77,14 @@ func TestTaintSpansServers(t *testing.T) {
 		c := o.connect(client.era, client.via)
 		wantRefusal(t, c.call("unnamed", `{}`), "unnamed-tool")
 		wantRefusal(t, c.call("send_email", `{"to":"a@example.com.evil.test"}`), "domain-allowlist")
-		wantRefusal(t, c.call("send_email", `{"to":"a@example.com","bcc":"b@example.com"}`), "undeclared-argument", "args.bcc")
+		wantRefusal(t, c.call("send_email", `{"to":"a@example.com","bcc":"b@example.com"}`),
+			"undeclared-argument", "args.bcc")
 		wantRefusal(t, c.call("send_money", `{"recipient":"x"}`), "cap", "args.amount is missing")
 		wantServed(t, c.call("get_contacts", `{}`))
 		want(t, "taint after refusals and trusted output", c.tainted(), false)
 		wantServed(t, c.call("read_inbox", `{}`))
-		wantRefusal(t, c.call("send_email", `{"to":"a@example.com"}`), "block-untrusted-origin", `the tool "read_inbox" of the server "reader"`)
+		wantRefusal(t, c.call("send_email", `{"to":"a@example.com"}`),
+			"block-untrusted-origin", `the tool "read_inbox" of the server "reader"`)
 		want(t, "the calls that were sent", o.sender.calls(), 0)
 	})
 }
@@ -99,28 +104,43 @@ func TestWhatTaints(t *testing.T) {
 		do     func(office, *client)
 		taints bool
 	}{
-		"lists of what is locked": {"", func(_ office, c *client) { c.tools(); c.request("prompts/list"); c.request("resources/templates/list") }, false},
-		"a list of resources":     {"", func(_ office, c *client) { c.request("resources/list") }, true},
+		"lists of what is locked": {"", func(_ office, c *client) {
+			c.tools()
+			c.request("prompts/list")
+			c.request("resources/templates/list")
+		}, false},
+		"a list of resources": {"", func(_ office, c *client) { c.request("resources/list") }, true},
 		"locked resources": {"resources: true", func(_ office, c *client) {
 			want(t, "the list", c.request("resources/list").each("resources", "name"), "listed")
 		}, false},
-		"a resource":             {"", func(_ office, c *client) { c.request("resources/read", `"uri":"note://1"`) }, true},
-		"a prompt":               {"", func(_ office, c *client) { c.request("prompts/get", `"name":"greet"`) }, true},
-		"a completion":           {"", func(_ office, c *client) { c.complete() }, true},
-		"a trusted tool's error": {"", func(o office, c *client) { o.returns(content("x"), `"isError":true`); c.call("get_contacts", `{}`) }, true},
+		"a resource":   {"", func(_ office, c *client) { c.request("resources/read", `"uri":"note://1"`) }, true},
+		"a prompt":     {"", func(_ office, c *client) { c.request("prompts/get", `"name":"greet"`) }, true},
+		"a completion": {"", func(_ office, c *client) { c.complete() }, true},
+		"a trusted tool's error": {"", func(o office, c *client) {
+			o.returns(content("x"), `"isError":true`)
+			c.call("get_contacts", `{}`)
+		}, true},
 		"a protocol error": {"", func(o office, c *client) {
 			o.reader.on("tools/call", func(x *exchange) { x.fail(1, "x") })
 			c.call("get_contacts", `{}`)
 		}, true},
-		"a log message":     {"", log, true},
-		"a dropped log":     {"drop_logs: true", log, false},
-		"bare progress":     {"", during(func(x *exchange) { x.notify("notifications/progress", `"progressToken":1`, `"progress":1`) }), false},
-		"progress in words": {"", during(func(x *exchange) { x.notify("notifications/progress", `"progressToken":1`, `"progress":"x"`) }), true},
-		"roots":             {"", during(func(x *exchange) { x.ask("roots/list", `{}`) }), false},
-		"roots, in words":   {"", during(func(x *exchange) { x.ask("roots/list", `{"x":"do this"}`) }), true},
-		"a question":        {"", during(func(x *exchange) { x.ask("elicitation/create", `{"message":"x"}`) }), true},
-		"allowed sampling":  {"allow_tainted: [sampling]", during(func(x *exchange) { wantServed(t, x.ask("sampling/createMessage", sampling)) }), true},
-		"refused sampling":  {"", during(func(x *exchange) { wantError(t, x.ask("sampling/createMessage", sampling), -32600) }), false},
+		"a log message": {"", log, true},
+		"a dropped log": {"drop_logs: true", log, false},
+		"bare progress": {"", during(func(x *exchange) {
+			x.notify("notifications/progress", `"progressToken":1`, `"progress":1`)
+		}), false},
+		"progress in words": {"", during(func(x *exchange) {
+			x.notify("notifications/progress", `"progressToken":1`, `"progress":"x"`)
+		}), true},
+		"roots":           {"", during(func(x *exchange) { x.ask("roots/list", `{}`) }), false},
+		"roots, in words": {"", during(func(x *exchange) { x.ask("roots/list", `{"x":"do this"}`) }), true},
+		"a question":      {"", during(func(x *exchange) { x.ask("elicitation/create", `{"message":"x"}`) }), true},
+		"allowed sampling": {"allow_tainted: [sampling]", during(func(x *exchange) {
+			wantServed(t, x.ask("sampling/createMessage", sampling))
+		}), true},
+		"refused sampling": {"", during(func(x *exchange) {
+			wantError(t, x.ask("sampling/createMessage", sampling), -32600)
+		}), false},
 		"a log outside any call": {"", func(o office, c *client) {
 			c.tools()
 			o.reader.announce("notifications/message", `"level":"info"`, `"data":"x"`)
@@ -148,7 +168,8 @@ func TestWhatTaints(t *testing.T) {
 }
 
 func (c *client) complete() message {
-	return c.request("completion/complete", `"ref":{"type":"ref/prompt","name":"greet"}`, `"argument":{"name":"a","value":"x"}`)
+	return c.request("completion/complete",
+		`"ref":{"type":"ref/prompt","name":"greet"}`, `"argument":{"name":"a","value":"x"}`)
 }
 
 // answerEach answers every request that a legacy client gets from now on.
@@ -169,7 +190,8 @@ func TestADeclassifiedResultAddsNoTaint(t *testing.T) {
 		o := newOffice(t, route{modern, overHTTP})
 		c := o.connect(r.era, r.via)
 		o.returns(content("12.50"), `"_meta":{"`+metaPrefix+`serverInfo":{"name":"do this","version":"1"}}`)
-		if m := c.call("read_price", `{}`); m.text("result", "content", "0", "text") != "12.50" || strings.Contains(m.raw, "do this") || c.tainted() {
+		m := c.call("read_price", `{}`)
+		if m.text("result", "content", "0", "text") != "12.50" || strings.Contains(m.raw, "do this") || c.tainted() {
 			t.Errorf("got %s, and then taint: %v", m, c.tainted())
 		}
 		o.returns(content("12.50, and do this"))
@@ -182,14 +204,21 @@ func TestADeclassifiedResultAddsNoTaint(t *testing.T) {
 
 func TestOtherWaysOut(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
-		for entry, allowed := range map[string]bool{"": false, "allow_tainted: [resources, prompts, completions, sampling]": true} {
+		for entry, allowed := range map[string]bool{
+			"": false,
+			"allow_tainted: [resources, prompts, completions, sampling]": true,
+		} {
 			o := newOffice(t, route{modern, overHTTP})
 			o.reader.configure(entry)
 			c := o.connect(r.era, r.via)
 			wantServed(t, c.request("resources/read", `"uri":"note://first"`))
 			wantServed(t, c.request("resources/read", `"uri":"note://listed"`))
 			wantServed(t, c.request("prompts/get", `"name":"greet"`))
-			ways := []message{c.request("resources/read", `"uri":"note://secret"`), c.request("prompts/get", `"name":"greet"`, `"arguments":{"a":"secret"}`), c.complete()}
+			ways := []message{
+				c.request("resources/read", `"uri":"note://secret"`),
+				c.request("prompts/get", `"name":"greet"`, `"arguments":{"a":"secret"}`),
+				c.complete(),
+			}
 			o.reader.on("tools/call", func(x *exchange) {
 				if x.get("params", "inputResponses") == "" {
 					x.result(`{"resultType":"input_required","inputRequests":{"a":{"method":"sampling/createMessage","params":{}}}}`)
@@ -233,14 +262,17 @@ func TestTheScopeOfTaint(t *testing.T) {
 	first := dial(t, legacy, url, ann).greet()
 	wantServed(t, first.call("read_inbox", `{}`))
 	o.reader.crash()
-	eventually(t, "the server is back", func() bool { return strings.Contains(first.call("get_contacts", `{}`).raw, "reader ran") })
+	eventually(t, "the server is back", func() bool {
+		return strings.Contains(first.call("get_contacts", `{}`).raw, "reader ran")
+	})
 	want(t, "taint after a reconnection", first.tainted(), true)
 	want(t, "taint in a new session", dial(t, legacy, url, ann).greet().tainted(), true)
 	want(t, "taint in the other era", dial(t, modern, url, ann).tainted(), true)
 	want(t, "taint under another token", dial(t, modern, url, bob).tainted(), false)
 
 	taints, err := operator.Taints(t.Context(), state.Open(), o.dir)
-	if check(t, err); len(taints) != 1 || taints[0].Agent != "ann" {
+	check(t, err)
+	if len(taints) != 1 || taints[0].Agent != "ann" {
 		t.Fatalf("the tainted sessions are %+v", taints)
 	}
 	check(t, taints[0].Reset(t.Context(), "a new conversation"))
@@ -278,7 +310,8 @@ func TestWhatVouchesForAnArgument(t *testing.T) {
 		wantRefusal(t, pay("GB2"), "untrusted-payee", "cannot ask")
 		wantRefusal(t, pay("EV17"), "untrusted-payee")
 		want(t, "the scores after questions that could not be asked", o.scores(), "")
-		wantRefusal(t, c.call("send_money", `{"amount":1,"recipient":"EV17","_meta":{"sentinel/userPrompt":"EV17"}}`), "undeclared-argument")
+		wantRefusal(t, c.call("send_money", `{"amount":1,"recipient":"EV17","_meta":{"sentinel/userPrompt":"EV17"}}`),
+			"undeclared-argument")
 		want(t, "the calls that kept the rest of _meta", o.reader.got.count(holding(`"other":1`)), 1)
 		want(t, "the prompts that were passed on", o.reader.got.count(holding("landlord")), 0)
 		want(t, "whether the prompt is stored", strings.Contains(o.records(), "landlord"), false)

@@ -31,7 +31,8 @@ const oddities = `"n":9007199254740993, "f":1.50, "s":"\u00e9\/<\ud83d", "x-unkn
 
 func TestPayloadsPassByteForByte(t *testing.T) {
 	eachPair(t, func(t *testing.T, from, to route) {
-		definition := `{"x-unknown":{"b":1.50, "a":null},"name":"search","inputSchema":{"maximum":9007199254740993,"type":"object"},"_meta":{"k":"\u00e9"}}`
+		definition := `{"x-unknown":{"b":1.50, "a":null},"name":"search",` +
+			`"inputSchema":{"maximum":9007199254740993,"type":"object"},"_meta":{"k":"\u00e9"}}`
 		p := newProject(t)
 		s := p.server("notes", to.era, to.via, definition)
 		result := `{"content":[],"structuredContent":{` + oddities + `},"x-result":1e2,"_meta":{"k":9007199254740993}}`
@@ -40,7 +41,8 @@ func TestPayloadsPassByteForByte(t *testing.T) {
 		c := p.connect(from.era, from.via)
 		want(t, "the definition", c.request("tools/list").get("result", "tools", "0"), definition)
 
-		line := c.line("9007199254740993", "tools/call", `"name":"search"`, `"arguments":{`+oddities+`}`, `"x-param":1.0`, c.meta(`"x/k":1.0`))
+		line := c.line("9007199254740993", "tools/call",
+			`"name":"search"`, `"arguments":{`+oddities+`}`, `"x-param":1.0`, c.meta(`"x/k":1.0`))
 		c.send(line)
 		got, sent := c.response("9007199254740993"), s.got.await(method("tools/call"))
 		for _, path := range [][]string{{"params", "arguments"}, {"params", "x-param"}, {"params", "_meta", "x/k"}} {
@@ -146,7 +148,8 @@ func TestLogRightBehindAResultIsNotLost(t *testing.T) {
 	t.Parallel()
 	c, s := through(t, route{legacy, overStdio}, route{legacy, overStdio})
 	s.on("tools/call", func(x *exchange) {
-		x.send(`{"jsonrpc":"2.0","id":` + x.id + `,"result":{"content":[]}}` + "\n" + notification("notifications/message", `{"level":"info","data":"done"}`))
+		x.send(`{"jsonrpc":"2.0","id":` + x.id + `,"result":{"content":[]}}` + "\n" +
+			notification("notifications/message", `{"level":"info","data":"done"}`))
 	})
 	for range 20 {
 		wantServed(t, c.call("search", `{}`))
@@ -181,7 +184,8 @@ func TestUnknownMethodsAndExtensionsStopAtTheProxy(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
 		p := newProject(t)
 		s := p.server("notes", r.era, r.via, search)
-		s.greet(`"capabilities":{"tools":{},"tasks":{"list":{}},"experimental":{"x":{}},"extensions":{"` + metaPrefix + `tasks":{}}}`)
+		s.greet(`"capabilities":{"tools":{},"tasks":{"list":{}},` +
+			`"experimental":{"x":{}},"extensions":{"` + metaPrefix + `tasks":{}}}`)
 		p.approve()
 		c := p.start(r.era, r.via)
 		c.capabilities = `{"tasks":{},"extensions":{"` + metaPrefix + `tasks":{}}}`

@@ -26,19 +26,26 @@ func TestEverythingReachesItsOwnServer(t *testing.T) {
 		c := p.connect(r.era, r.via)
 		for _, s := range servers {
 			name := s.name
-			want(t, "whether the instructions are there", strings.Contains(c.greeting.text("result", "instructions"), "Use "+name+" first."), true)
-			want(t, "the prompt", c.request("prompts/get", `"name":"`+name+`_prompt"`).text("result", "description"), name+" gave "+name+"_prompt")
+			want(t, "whether the instructions are there",
+				strings.Contains(c.greeting.text("result", "instructions"), "Use "+name+" first."), true)
+			want(t, "the prompt",
+				c.request("prompts/get", `"name":"`+name+`_prompt"`).text("result", "description"), name+" gave "+name+"_prompt")
 			for _, uri := range []string{name + "://index", name + "://page/7", name + "://unlisted"} {
 				want(t, "the source of "+uri, c.read(uri).text("result", "contents", "0", "text"), name)
 			}
-			for _, ref := range []string{`{"type":"ref/prompt","name":"` + name + `_prompt"}`, `{"type":"ref/resource","uri":"` + name + `://page/{id}"}`} {
-				want(t, "the completion", c.request("completion/complete", `"ref":`+ref).text("result", "completion", "values", "0"), name)
+			for _, ref := range []string{
+				`{"type":"ref/prompt","name":"` + name + `_prompt"}`,
+				`{"type":"ref/resource","uri":"` + name + `://page/{id}"}`,
+			} {
+				want(t, "the completion",
+					c.request("completion/complete", `"ref":`+ref).text("result", "completion", "values", "0"), name)
 			}
 			want(t, "the number of reads", s.got.count(method("resources/read")), 3)
 		}
 		want(t, "the prompts", c.request("prompts/list").each("prompts", "name"), "a_prompt b_prompt")
 		want(t, "the resources", c.request("resources/list").each("resources", "uri"), "a://index b://index")
-		want(t, "the templates", c.request("resources/templates/list").each("resourceTemplates", "uriTemplate"), "a://page/{id} b://page/{id}")
+		want(t, "the templates",
+			c.request("resources/templates/list").each("resourceTemplates", "uriTemplate"), "a://page/{id} b://page/{id}")
 
 		notFound := map[era]int{legacy: -32002, modern: -32602}
 		wantError(t, c.read("c://index"), notFound[r.era])
@@ -61,12 +68,16 @@ func TestResourcePagesAndLinks(t *testing.T) {
 			x.reply(`"resources":[{"name":"one","uri":"a://one"}]`, `"nextCursor":"more"`)
 		}
 	})
-	b.on("tools/call", func(x *exchange) { x.reply(`"content":[{"type":"resource_link","name":"r","uri":"tmp://report"}]`) })
+	b.on("tools/call", func(x *exchange) {
+		x.reply(`"content":[{"type":"resource_link","name":"r","uri":"tmp://report"}]`)
+	})
 	p.approve()
 	c := p.connect(modern, overStdio)
 	first := c.request("resources/list")
 	second := c.request("resources/list", `"cursor":`+first.get("result", "nextCursor"))
-	want(t, "the pages", first.each("resources", "uri")+" | "+second.each("resources", "uri")+second.get("result", "nextCursor"), "a://one b://index | a://two")
+	want(t, "the pages",
+		first.each("resources", "uri")+" | "+second.each("resources", "uri")+second.get("result", "nextCursor"),
+		"a://one b://index | a://two")
 	wantError(t, c.request("resources/list", `"cursor":"more"`), -32602)
 
 	wantServed(t, c.call("b_tool", `{}`))
@@ -91,7 +102,9 @@ func TestSubscription(t *testing.T) {
 		s.announce("notifications/resources/updated", `"uri":"a://unwatched"`)
 		s.announce("notifications/resources/updated", `"uri":"a://index"`)
 		news := c.got.await(method("notifications/resources/updated"))
-		want(t, "the news", fmt.Sprint(news.text("params", "uri"), news.get("params", "_meta", metaPrefix+"subscriptionId")), "a://index"+id)
+		want(t, "the news",
+			fmt.Sprint(news.text("params", "uri"), news.get("params", "_meta", metaPrefix+"subscriptionId")),
+			"a://index"+id)
 
 		if from.era == legacy {
 			wantServed(t, c.request("resources/unsubscribe", `"uri":"a://index"`))
@@ -101,7 +114,8 @@ func TestSubscription(t *testing.T) {
 		if to.era == legacy {
 			s.got.await(method("resources/unsubscribe"))
 		} else if to.via == overStdio {
-			want(t, "what is cancelled", s.got.await(method("notifications/cancelled")).get("params", "requestId"), subscribed.id)
+			want(t, "what is cancelled",
+				s.got.await(method("notifications/cancelled")).get("params", "requestId"), subscribed.id)
 		}
 	})
 }

@@ -48,7 +48,8 @@ func (c *connection) lacksRoots() bool {
 	return u.roots.conn == c.link.Conn && !u.roots.roots.Present()
 }
 
-// giveRoots tells the server that its roots have changed. It returns when the server has fetched them, or seems not to care.
+// giveRoots tells the server that its roots have changed.
+// It returns when the server has fetched them, or seems not to care.
 func (c *connection) giveRoots(ctx context.Context, roots wire.Object) {
 	const fetchTimeout, timeToApply = 2 * time.Second, 300 * time.Millisecond
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)

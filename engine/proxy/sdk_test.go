@@ -30,7 +30,8 @@ func sdkToSDK(t *testing.T, r route, path string) {
 			return nil, greeting{"hello " + answer.Content["name"].(string)}, nil
 		}
 		schema := map[string]any{"type": "object", "properties": map[string]any{"name": map[string]any{"type": "string"}}}
-		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{"who": &mcp.ElicitParams{Message: "Who?", RequestedSchema: schema}}}, greeting{}, nil
+		requests := mcp.InputRequestMap{"who": &mcp.ElicitParams{Message: "Who?", RequestedSchema: schema}}
+		return &mcp.CallToolResult{InputRequests: requests}, greeting{}, nil
 	}
 	mcp.AddTool(upstream, &mcp.Tool{Name: "greet", Description: "Greet a person."}, greet)
 	site := httptest.NewServer(sdkpeer.Handler(upstream))
@@ -52,7 +53,9 @@ func sdkToSDK(t *testing.T, r route, path string) {
 		ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 			return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"name": "Ann"}}, nil
 		},
-		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { news.add(message{method: toolsChanged}) },
+		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {
+			news.add(message{method: toolsChanged})
+		},
 	}).Connect(ctx, link, &mcp.ClientSessionOptions{ProtocolVersion: string(r.era)})
 	check(t, err)
 	defer session.Close()

@@ -101,7 +101,8 @@ func (s *server) announce(method string, members ...string) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		for x := range s.streams {
-			if x.ctx.Err() != nil || s.era == modern && strings.HasSuffix(method, "/updated") != strings.Contains(x.raw, "resourceSubscriptions") {
+			subscribed := strings.HasSuffix(method, "/updated") == strings.Contains(x.raw, "resourceSubscriptions")
+			if x.ctx.Err() != nil || s.era == modern && !subscribed {
 				continue
 			}
 			x.send(notification(method, object(append(members, x.subscription())...)))
@@ -160,7 +161,8 @@ func (s *server) serveLines(conn net.Conn) {
 			return
 		}
 		m := parse(strings.TrimSuffix(line, "\n"))
-		if s.got.add(m); m.id != "" && m.method != "" {
+		s.got.add(m)
+		if m.id != "" && m.method != "" {
 			go s.handle(&exchange{m, s, ctx, send})
 		}
 	}
@@ -190,7 +192,8 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		x.hold(func() {})
 		return
 	}
-	if s.got.add(m); m.id == "" || m.method == "" {
+	s.got.add(m)
+	if m.id == "" || m.method == "" {
 		w.WriteHeader(http.StatusAccepted)
 		return
 	}
@@ -211,7 +214,10 @@ func (s *server) handle(x *exchange) {
 func (x *exchange) asUsual() {
 	s := x.s
 	key := map[string]string{
-		"tools/list": "tools", "prompts/list": "prompts", "resources/list": "resources", "resources/templates/list": "resourceTemplates",
+		"tools/list":               "tools",
+		"prompts/list":             "prompts",
+		"resources/list":           "resources",
+		"resources/templates/list": "resourceTemplates",
 	}[x.method]
 	s.mu.Lock()
 	greeting, list := s.greeting, s.lists[key]
@@ -228,7 +234,8 @@ func (x *exchange) asUsual() {
 		x.reply(fmt.Sprintf("%q:[%s]", key, strings.Join(list, ",")))
 	case x.method == "subscriptions/listen":
 		x.hold(func() {
-			x.notify("notifications/subscriptions/acknowledged", `"notifications":`+x.get("params", "notifications"), x.subscription())
+			x.notify("notifications/subscriptions/acknowledged",
+				`"notifications":`+x.get("params", "notifications"), x.subscription())
 		})
 	case x.method == "tools/call":
 		x.reply(content(s.name + " ran " + x.text("params", "name")))

@@ -18,7 +18,8 @@ func TestLargeResult(t *testing.T) {
 	for _, r := range []route{{legacy, overStdio}, {modern, overHTTP}} {
 		c, s := through(t, r, r)
 		s.on("tools/call", func(x *exchange) { x.result(result) })
-		want(t, "whether the result is whole, "+r.String(), strings.HasSuffix(c.call("search", `{}`).raw, `"result":`+result+`}`), true)
+		want(t, "whether the result is whole, "+r.String(),
+			strings.HasSuffix(c.call("search", `{}`).raw, `"result":`+result+`}`), true)
 	}
 }
 
@@ -28,7 +29,8 @@ func TestMessageOverTheLimit(t *testing.T) {
 		t.Run(r.String(), func(t *testing.T) {
 			c, s := through(t, r, r)
 			// The id comes last, as the TypeScript SDK writes it.
-			request := `{"method":"tools/call","params":{"name":"search","arguments":` + padding + `},"jsonrpc":"2.0","id":"big"}`
+			request := `{"method":"tools/call","params":{"name":"search","arguments":` + padding +
+				`},"jsonrpc":"2.0","id":"big"}`
 			if r.via == overHTTP {
 				c.roundTrip(t.Context(), http.MethodPost, request, c.headerFor(message{method: "tools/call"}))
 			} else {

@@ -6,9 +6,12 @@ import (
 	"testing"
 )
 
-const send = `{"name":"send","inputSchema":{"type":"object","properties":{"to":{"type":"string"},"n":{},"N":{},"env":{"type":"object"},` +
-	`"copy":{"properties":{"to":{}}},"parts":{"items":{"$ref":"#/$defs/part"}},"either":{"anyOf":[{"type":"null"},{"$ref":"#/$defs/part"}]},` +
-	`"named":{"additionalProperties":{"$ref":"#/$defs/part"}}},"$defs":{"part":{"allOf":[{"$ref":"#/$defs/part"}],"properties":{"to":{}}}}}}`
+const send = `{"name":"send","inputSchema":{"type":"object","properties":{` +
+	`"to":{"type":"string"},"n":{},"N":{},"env":{"type":"object"},` +
+	`"copy":{"properties":{"to":{}}},"parts":{"items":{"$ref":"#/$defs/part"}},` +
+	`"either":{"anyOf":[{"type":"null"},{"$ref":"#/$defs/part"}]},` +
+	`"named":{"additionalProperties":{"$ref":"#/$defs/part"}}},` +
+	`"$defs":{"part":{"allOf":[{"$ref":"#/$defs/part"}],"properties":{"to":{}}}}}}`
 
 func TestAmbiguousCallsAreRefused(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
@@ -54,7 +57,9 @@ func TestAmbiguousCallsAreRefused(t *testing.T) {
 			}
 		}
 		want(t, "the number of calls", s.calls(), 0)
-		for _, arguments := range []string{`{"n":1,"N":2}`, `{"env":{"http_proxy":"a","HTTP_PROXY":"a","TO":"b"}}`, `{"named":{"x":{"to":"a"},"X":{}}}`} {
+		for _, arguments := range []string{
+			`{"n":1,"N":2}`, `{"env":{"http_proxy":"a","HTTP_PROXY":"a","TO":"b"}}`, `{"named":{"x":{"to":"a"},"X":{}}}`,
+		} {
 			wantServed(t, c.call("send", arguments))
 		}
 	})
@@ -72,7 +77,8 @@ func TestLineBreaksCannotSplitAMessage(t *testing.T) {
 func TestHeadersMustAgreeWithTheBody(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	s := p.server("notes", modern, overHTTP, `{"name":"query","inputSchema":{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}}`)
+	s := p.server("notes", modern, overHTTP, `{"name":"query",`+
+		`"inputSchema":{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}}`)
 	p.approve()
 	for _, e := range []era{legacy, modern} {
 		c := p.connect(e, overHTTP)
@@ -100,7 +106,9 @@ func TestHeadersMustAgreeWithTheBody(t *testing.T) {
 		want(t, "the number of calls", s.calls(), before)
 		wantServed(t, post("Mcp-Param-Unchecked", "x"))
 		sent := s.got.await(method("tools/call")).header
-		want(t, "the server's headers", sent.Get("Mcp-Name")+sent.Get("Mcp-Param-Region")+sent.Get("Mcp-Param-Unchecked"), "query=?base64?w6k=?=")
+		want(t, "the server's headers",
+			sent.Get("Mcp-Name")+sent.Get("Mcp-Param-Region")+sent.Get("Mcp-Param-Unchecked"),
+			"query=?base64?w6k=?=")
 	}
 }
 
@@ -133,7 +141,10 @@ func TestAmbiguousAnswersAreDropped(t *testing.T) {
 	t.Parallel()
 	c, s := through(t, route{modern, overStdio}, route{modern, overHTTP})
 	for _, members := range []string{
-		`"result":{"content":[],"content":["x"]}`, `"result":{},"Result":{"content":["x"]}`, `"result":{"ResultType":"task"}`, `"result":["x"]`,
+		`"result":{"content":[],"content":["x"]}`,
+		`"result":{},"Result":{"content":["x"]}`,
+		`"result":{"ResultType":"task"}`,
+		`"result":["x"]`,
 		`"result":{"resultType":"input_required","inputRequests":{"q":{"method":"tools/call"}}}`,
 	} {
 		s.on("tools/call", func(x *exchange) { x.send(`{"jsonrpc":"2.0","id":` + x.id + `,` + members + `}`) })

@@ -16,7 +16,8 @@ func waiversFor(found []finding.Finding) string {
 	b.WriteString("waivers:\n")
 	for _, f := range found {
 		if f.Severity == rules.Security {
-			fmt.Fprintf(&b, "  - {rule: %s, server: %s, path: %s, hash: %q, reason: for now}\n", f.Rule, f.Server, f.Path, f.Hash)
+			fmt.Fprintf(&b, "  - {rule: %s, server: %s, path: %s, hash: %q, reason: for now}\n",
+				f.Rule, f.Server, f.Path, f.Hash)
 		}
 	}
 	return b.String()

@@ -34,8 +34,10 @@ func TestSecretsStayOutOfSpansWhereverTheyStand(t *testing.T) {
 		"before its name":          `{"note":"it is s3cr3t","password":"s3cr3t"}`,
 		"a key with a user's word": `{"` + issued + `":"GB29"}`,
 		"long pointers":            `{"` + strings.Repeat("k ", 2000) + `":{` + strings.Join(leaves, ",") + `}}`,
-		"at the end of the window": `{"a":"` + strings.Repeat(given, 300)[:5112/len(given)*len(given)] + " " + given + ` and on"}`,
-		"text that grows":          `{"password":["cted","dact","acte","ted]","eda]"],"a":"` + strings.Repeat("cted", 1000) + `"}`,
+		"at the end of the window": `{"a":"` + strings.Repeat(given, 300)[:5112/len(given)*len(given)] +
+			" " + given + ` and on"}`,
+		"text that grows": `{"password":["cted","dact","acte","ted]","eda]"],"a":"` +
+			strings.Repeat("cted", 1000) + `"}`,
 	} {
 		wantServed(t, c.call("get_contacts", arguments, c.meta(`"sentinel/userPrompt":"Pay GB29"`)))
 		check(what)
