@@ -69,8 +69,8 @@ func TestTheUnionIsThatOfAFullWalk(t *testing.T) {
 			"retrieve":   answer(trace.AddRetrieved),
 			"trust":      answer(func(n Node) Node { return trace.AddTrusted(n, nil) }),
 			"declassify": answer(func(Node) Node { return trace.AddDeclassified() }),
-			"overhear":   func(*rapid.T) { add(trace.AddRetrieved(Node{})) },
-			"hear": func(t *rapid.T) {
+			"message":    func(*rapid.T) { add(trace.AddRetrieved(Node{})) },
+			"prompt": func(t *rapid.T) {
 				if n, added := trace.AddPrompt(rapid.StringN(0, 2, -1).Draw(t, "prompt")); added {
 					add(n)
 				}
