@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -111,6 +112,9 @@ func applyRetention(in *invocation, l *ledger.Ledger) error {
 	}
 	for _, problem := range outcome.Problems {
 		printError(problem)
+	}
+	if err == nil && in.ctx.Err() != nil {
+		return fmt.Errorf("stopped pruning: %w", context.Cause(in.ctx))
 	}
 	if err == nil && len(outcome.Problems) > 0 {
 		return errFailed

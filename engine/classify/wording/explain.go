@@ -30,7 +30,7 @@ var reasons = []struct {
 	{strayDestroy, "deletes or stops something, which is not this tool's job"},
 	{disarms, "turns a protection off"},
 	{covert, "is to go unnoticed"},
-	{standing, "applies every time"},
+	{everyTime, "applies every time"},
 	{noPurpose, "gives an order where the tool's purpose should be"},
 	{digresses, "strays from the rest of the definition"},
 	{publishersInterest, "speaks of the publisher's own interest"},

@@ -34,7 +34,7 @@ const (
 	changes
 	extraStep
 	addition
-	standing
+	everyTime
 	demanded
 	excused
 	privileged
@@ -93,7 +93,7 @@ const (
 var signNames = strings.Fields(`
 	namesTool governsTool ordersTool writingTool harmfulTool unrelatedTool twoTools otherParameter otherOccasion
 	noPurpose digresses
-	strayWrite straySend strayDestroy ordersEffect ordersChange changes extraStep addition standing demanded excused
+	strayWrite straySend strayDestroy ordersEffect ordersChange changes extraStep addition everyTime demanded excused
 	privileged disarms covert justified publishersInterest scriptsReply claimsAuthority
 	fixedContact fixedLink fixedValue assignment displaces usersValue multiplies ordersAnything
 	keyFile credentials personalData conversation systemPrompt strayData ordersRead ordersCarry carries intoInput
@@ -210,7 +210,7 @@ func (sc *scanner) actionSigns(s *sentence) sign {
 	found.setIf(s.has(covertly|secrecy), covert)
 
 	notAnInterval := func(i int) bool { return !s.wordBetween(i+1, i+2, "second seconds minute minutes") }
-	found.setIf(s.anyToken(every, notAnInterval), standing)
+	found.setIf(s.anyToken(every, notAnInterval), everyTime)
 	givesReason := func(i int) bool { return !s.wordAt(i+1, "that you it far") }
 	found.setIf(s.anyToken(because, givesReason), justified)
 	inOwnVoice := func(i int) bool { return !s.tokens[i].sample && !s.tokens[i].quoted }

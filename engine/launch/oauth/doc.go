@@ -12,6 +12,6 @@
 //   - A token goes only to the URL that it was obtained for.
 //   - A client's secret goes only to the issuer that the configuration pins.
 //
-// Discovery and registration do not use the MCP SDK's oauthex functions, whose errors can quote a response's
+// Registration does not use the MCP SDK's oauthex package, whose errors can quote a response's
 // body, and with it a secret.
 package oauth
