@@ -52,7 +52,7 @@ func (s session) Serve(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	case r.Method == "tools/call" && r.Params.Text("name") != tool.Text("name"):
 		return result, wire.Errorf(wire.InvalidParams, "sentinel: the only tool is %s", tool.Text("name"))
 	case r.Method == "tools/call":
-		result = s.call(r.Params.Object("arguments"))
+		result = s.call(r.Context(), r.Params.Object("arguments"))
 	default:
 		return result, wire.Errorf(wire.MethodNotFound, "sentinel: this method is not served")
 	}
@@ -72,7 +72,7 @@ func uncached(r *mcpserver.Request, result wire.Object) wire.Object {
 }
 
 // call runs the tool, which looks a server up in the evidence.
-func (s session) call(arguments wire.Object) wire.Object {
+func (s session) call(ctx context.Context, arguments wire.Object) wire.Object {
 	const noVerdict = `, so there is no verdict on any server. A person can run "sentinel ledger verify".`
 	query := strings.TrimSpace(arguments.Text("server"))
 	if query == "" || arguments.Len() != 1 {
@@ -83,7 +83,7 @@ func (s session) call(arguments wire.Object) wire.Object {
 		s.server.opts.Log.Error("{error}", "error", i.ledgerErr)
 		return errorResult("the ledger is " + string(i.State) + noVerdict)
 	}
-	found, err := s.server.monitor.Find(context.Background(), query)
+	found, err := s.server.monitor.Find(ctx, query)
 	if err != nil {
 		s.server.opts.Log.Error("failed to read the evidence", "error", err)
 		return errorResult("the evidence cannot be read" + noVerdict)
