@@ -1,7 +1,7 @@
 // Package enforce decides what an agent may do, given what it has read, and keeps the evidence.
 // It knows nothing of how a call arrives: the caller turns its own messages into a [Call] or a [Result].
 //
-// Start at [Conversation.Decide], in decide.go. That is the only place where a call is denied.
+// Start at [Conversation.Decide], in decide.go. That is where a call is denied.
 //
 // # Use
 //

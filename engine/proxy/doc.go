@@ -6,7 +6,7 @@
 //  1. The routing table (routing.go) says which server the request is for, and whether the lock
 //     approves what it names. Package guard makes that judgement, and refusal.go words it.
 //  2. [enforce.Conversation.Decide] allows or denies the request, and records that (authorize.go).
-//     Every denial is made there, those of the lock included. A person may be asked (consent.go).
+//     The refusals of stage 1 pass through it too. A person may be asked (consent.go).
 //  3. The request is translated to the server's era (era.go, input.go) and sent (relay.go).
 //  4. Whatever the server writes is labelled before the agent can see it (label.go).
 //
