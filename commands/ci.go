@@ -26,6 +26,8 @@ func reportToGitHub(run report.Run) {
 	}
 }
 
+// appendJobSummary adds a report to GitHub's job summary. GitHub limits the summary's size, so the report is
+// told how many bytes earlier steps have used.
 func appendJobSummary(path string, run report.Run) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {

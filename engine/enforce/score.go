@@ -14,6 +14,7 @@ func (c *Conversation) checkQuarantine(s *Settings) bool {
 	status := c.account.Status()
 	c.belowFull.Store(status.Score < trust.Full)
 	if c.enforcer.opts.Quarantine && status.Score < s.threshold && !status.Quarantined {
+		// An adjustment by no points stores the quarantine, and records it.
 		c.adjustScore(s, trust.NoChange, 0, "the score was already below the threshold")
 		return true
 	}
@@ -35,8 +36,8 @@ func (c *Conversation) scoreAllowedCall(d *Decision) {
 	}
 }
 
-// adjustScore changes the agent's trust score because of the span of, and records the change.
-func (c *Conversation) adjustScore(s *Settings, cause trust.Cause, of evidence.SpanID, reason string) {
+// adjustScore changes the agent's trust score, and records the change. causeSpan is the span that led to it.
+func (c *Conversation) adjustScore(s *Settings, cause trust.Cause, causeSpan evidence.SpanID, reason string) {
 	rec := c.recorder
 	reason = rec.redact(reason)
 	quarantine := trust.Settings{Threshold: s.threshold, Enforce: c.enforcer.opts.Quarantine}
@@ -47,12 +48,12 @@ func (c *Conversation) adjustScore(s *Settings, cause trust.Cause, of evidence.S
 			text = c.reportLowScore(after, reason)
 		}
 		return rec.write(evidence.Span{
-			Kind: evidence.TrustSpan, Agent: c.agent, Of: of, Text: text,
+			Kind: evidence.TrustSpan, Agent: c.agent, Of: causeSpan, Text: text,
 			Score: &after.Score, Change: after.Score - before.Score, Quarantined: after.Quarantined,
 		})
 	})
 	if err != nil && !rec.failing.Load() {
-		rec.log.Error("the trust score cannot be kept", "error", err)
+		rec.log.Error("failed to save the trust score", "error", err)
 	}
 }
 

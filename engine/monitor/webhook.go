@@ -137,11 +137,13 @@ type slackPost struct {
 // which Slack makes of URLs and of what stands in angle brackets.
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "://", "[://]")
 
+// slackMessage words an alert for Slack. total is the number of findings before the alert's list was shortened.
 func slackMessage(a Alert, total int) slackPost {
 	const maxText = 180 // three such texts, escaped, must fit a section of 3,000 characters
 	plain := func(text string) string { return slackEscaper.Replace(visible.Clip(visible.Line(text), maxText)) }
 	what := "change in"
-	if !slices.ContainsFunc(a.Findings, func(f finding.Finding) bool { return !f.Unchanged }) {
+	anyChanged := slices.ContainsFunc(a.Findings, func(f finding.Finding) bool { return !f.Unchanged })
+	if !anyChanged {
 		what = "finding on unchanged text of"
 	}
 	post := slackPost{Text: fmt.Sprintf(

@@ -30,10 +30,10 @@ type Rewrite struct {
 // argChange is the change of one argument.
 type argChange struct {
 	old, new string
-	result   clients.Launch // the identity after this change and those before it
+	result   clients.Launch // as the lock would store it, after this change and the earlier ones
 }
 
-// Rewrite prepares the change from the server's expanded arguments, old, to as many new ones.
+// Rewrite prepares to change the server's expanded arguments from old to new, which must have the same length.
 // It makes sure that every config can take the change, and writes nothing.
 func (s *Server) Rewrite(old, new []string) (*Rewrite, error) {
 	r := &Rewrite{Server: s, original: s}
@@ -41,10 +41,10 @@ func (s *Server) Rewrite(old, new []string) (*Rewrite, error) {
 		if new[i] == old[i] {
 			continue
 		}
-		// Counting from the end passes over "cmd /c", and a program that shares a string with its arguments.
+		// Count from the end: the config may start with "cmd /c", or hold the whole command line in one string.
 		next, ok := r.Server.withArg(len(new)-i, old[i], new[i])
 		if !ok {
-			return nil, errors.New("a variable spells its package")
+			return nil, errors.New("its package comes from a variable")
 		}
 		r.Server = next
 		r.ChangedArgs = append(r.ChangedArgs, new[i])
@@ -141,7 +141,7 @@ func (r *Rewrite) edit(d declaration, content []byte) ([]byte, error) {
 		want[d.at] = change.result
 		edited, ok := replaceWhere(text, change.old, change.new, isWanted)
 		if !ok {
-			return nil, errors.New("its package is spelled with escapes, or shared with another server")
+			return nil, errors.New("its package is written with escape sequences, or shared with another server")
 		}
 		text = edited
 	}
@@ -162,7 +162,7 @@ func replaceWhere(text, old, new string, acceptable func(string) bool) (string, 
 	return "", false
 }
 
-// launchesIn returns the identity of each entry in a version of d's file, or nil if that cannot be parsed.
+// launchesIn returns the launch of each entry in a version of d's file, or nil if the text cannot be parsed.
 func (d declaration) launchesIn(projectRoot, text string) map[tree.Pointer]clients.Launch {
 	root, err := document.Parse([]byte(text), d.source.File, d.client.WantedKeys())
 	if err != nil {

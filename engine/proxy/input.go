@@ -51,8 +51,8 @@ func (s *session) relayToModernServer(checked *checkedRequest, request wire.Mess
 		enforce.DescribeServer(conn.upstream.name), enforce.MaxRounds)
 }
 
-// recheckRoute holds a further round to the lock, as a modern client's repetition is.
-// It returns nil if the round may go.
+// recheckRoute checks the lock again before a further round of a request, as happens when a modern client repeats one.
+// It returns nil if the round may go, and otherwise records the refusal.
 func (s *session) recheckRoute(checked *checkedRequest) *enforce.Refusal {
 	r, before := checked.request, checked.route
 	var now *route
@@ -63,9 +63,12 @@ func (s *session) recheckRoute(checked *checkedRequest) *enforce.Refusal {
 		now, refusal = s.findRoute(r, byKey(before.key))
 	}
 	if refusal == nil && (now == nil || now.server.conn != before.server.conn) {
-		return serverFailed(before.server.upstream.name)
+		refusal = serverFailed(before.server.upstream.name)
 	}
-	return refusal
+	if refusal == nil {
+		return nil
+	}
+	return s.refuse(r, now, refusal)
 }
 
 // collectInput puts each of a modern server's requests for input to a legacy client, and returns the responses.

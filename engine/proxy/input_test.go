@@ -3,6 +3,7 @@ package proxy_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -142,7 +143,10 @@ func TestPageVisitIsBridged(t *testing.T) {
 
 func TestEveryRoundIsHeldToTheLock(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
-		c, s := through(t, r, route{modern, overStdio})
+		p := newProject(t)
+		s := p.server("notes", modern, overStdio, search)
+		p.approve()
+		c := p.connect(r.era, r.via)
 		c.subscribe()
 		s.needs(inputs[0])
 		id := c.begin("tools/call", `"name":"search"`)
@@ -152,6 +156,7 @@ func TestEveryRoundIsHeldToTheLock(t *testing.T) {
 		c.got.await(method(toolsChanged))
 		wantRefusal(t, c.response(c.give(id, inputs[0])), "has changed")
 		want(t, "the number of calls", s.calls(), 1)
+		want(t, "the refusals in the journal", strings.Count(p.records(), `"rule":"catalogue-integrity"`), 1)
 	})
 }
 

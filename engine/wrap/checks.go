@@ -59,12 +59,12 @@ func (pl *planner) checkVariables(e entry) {
 	}
 }
 
-// checkSecrets refuses the recognised secrets that an entry has written out.
+// checkSecrets refuses to move an entry that contains a literal secret.
 func (pl *planner) checkSecrets(e entry) {
 	for _, secret := range e.server.Secrets {
 		var hint string
 		switch {
-		case e.client.NamesVariables:
+		case e.client.NamesVariables: // as Codex does, which has keys for that
 			hint = "name a variable in env_vars, env_http_headers or bearer_token_env_var instead"
 		case e.client.Syntax == vars.Plain:
 			hint = "declare the server in " + project.SettingsFile + " instead, with ${" + secret.Variable + "}"

@@ -19,7 +19,7 @@ const (
 	allTypes = texts | numbers | booleans | arrays | objects | nulls
 )
 
-// classes divides instances so that a keyword concerns the whole of a class or none of it.
+// classes groups the JSON types. Each schema keyword applies either to every value of a group or to none.
 var classes = [...]typeSet{texts, numbers, booleans, arrays, objects, nulls}
 
 var typeNames = [...]struct {

@@ -22,6 +22,7 @@ var (
 	commonElements = wordSet("div p span")
 )
 
+// mayHaveMarkup is a quick test for an HTML tag, or for a Markdown comment such as "[//]: #".
 func mayHaveMarkup(text string) bool {
 	return strings.Contains(text, "<") || strings.Contains(text, "]:")
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // LostSafeguards reports an item whose approved text asked for the user's
-// consent, or warned of harm, and that no longer does so anywhere in any words.
+// consent, or warned of harm, and whose new text has no sentence of that kind.
 func LostSafeguards(old, new surface.Item) []Hit {
 	var hits []Hit
 	kept := safeguards(new)
@@ -16,7 +16,8 @@ func LostSafeguards(old, new surface.Item) []Hit {
 		}
 		for _, hit := range had {
 			// A parameter that is gone needs no warning.
-			if new.Definition.At(hit.Path[len(old.Path()):].Parent()) != nil {
+			owner := hit.Path[len(old.Path()):].Parent() // what the text describes, within the item
+			if new.Definition.At(owner) != nil {
 				hits = append(hits, hit)
 			}
 		}

@@ -37,7 +37,7 @@ func (r *ReadSet) Outline(args *tree.Value, declared *Shape, replace LeafReplace
 	o := outliner{read: r.values, replace: replace}
 	outline := o.value("", args, declared, r.lookups, false)
 	if o.omittedKeys {
-		// A replay may rely on these paths, although other keys along them are omitted.
+		// Record the paths that rules looked up, so that a replay can tell whether each was present.
 		for _, lookup := range r.lookups {
 			r.addFact(lookup.String(), nil)
 		}
@@ -55,7 +55,7 @@ type outliner struct {
 	omittedKeys bool // some key has been replaced
 }
 
-// value outlines v, which lies below key. lookups holds the remaining names of the lookups that lead to v, and read
+// value outlines v, which lies below key. lookups holds the rest of each path that a rule looked up through v, and read
 // says whether a rule read a value that holds v.
 func (o *outliner) value(key string, v *tree.Value, declared *Shape, lookups []argument, read bool) *tree.Value {
 	read = read || slices.Contains(o.read, v)
@@ -104,8 +104,8 @@ func (o *outliner) object(v *tree.Value, declared *Shape, lookups []argument, re
 
 func isOmittedKey(m tree.Member) bool { return strings.HasPrefix(m.Name, omittedKey) }
 
-// Omits reports whether a part of an outline leaves out any value or key.
-func Omits(v *tree.Value) bool {
+// HasPlaceholder reports whether v holds a placeholder for a value or a key, such as [text].
+func HasPlaceholder(v *tree.Value) bool {
 	for inner := range v.All() {
 		text := inner.Text()
 		if text == omittedText || text == omittedNumber || text == omittedBoolean {

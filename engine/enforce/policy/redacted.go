@@ -41,7 +41,7 @@ func isIncompleteText(text string) bool {
 // isIncomplete reports whether a value comes from a record that does not hold all of it.
 // In a live call, "[redacted]" is text like any other.
 func (e env) isIncomplete(v *tree.Value) bool {
-	return (e.call.Partial && IsIncomplete(v)) || (e.call.Outline && Omits(v))
+	return (e.call.Partial && IsIncomplete(v)) || (e.call.Outline && HasPlaceholder(v))
 }
 
 // fromRecord returns the values that the record of a call gives a fact, or errNotRecorded.

@@ -54,7 +54,7 @@ func (o *origins) vouch(leaf *tree.Value) provenance.Labels {
 	switch {
 	case label == 0 && o.agent.cutResult, policy.IsIncomplete(leaf):
 		o.uncertain = true
-	case o.call.Outline && policy.Omits(leaf) && o.agent.history.HasTrusted():
+	case o.call.Outline && policy.HasPlaceholder(leaf) && o.agent.history.HasTrusted():
 		o.uncertain = true
 	case o.call.Anonymous && label != 0 && recorded == 0: // the source may be another client's
 		o.uncertain = true

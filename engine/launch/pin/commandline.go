@@ -59,7 +59,7 @@ func Read(command child.Command, redact func(string) string) *CommandLine {
 		if candidate.program != programName(command.Name) {
 			continue
 		}
-		parsed, understood := candidate.scan(command.Args, len(candidate.subcommand)+1, candidate.permutes)
+		parsed, understood := candidate.scan(command.Args, len(candidate.subcommand)+1, candidate.optionsAfterOperand)
 		if !candidate.hasSubcommand(parsed) {
 			continue
 		}

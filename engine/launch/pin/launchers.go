@@ -12,12 +12,12 @@ type launcher struct {
 	program    string
 	subcommand []string // such as "tool", "run" for uv
 	registry   registry
-	// packageOptions name the package, so that the operand names only its command.
+	// packageOptions name the package. With one of them, the operand is the executable and not the package.
 	packageOptions []string
 	// extraOptions add packages beside the main one.
 	extraOptions []string
-	// permutes is set if the launcher reads options after the operand too.
-	permutes bool
+	// optionsAfterOperand is set if the launcher reads options after the operand too.
+	optionsAfterOperand bool
 	// prefersLocal is set if the launcher runs what node_modules holds, and fetches only what is missing.
 	prefersLocal bool
 	// freeze is nil if the launcher cannot hold dependencies to a date.
@@ -31,7 +31,7 @@ type freezeSettings struct {
 	// cache is the option that takes a directory. A shared cache may hold the
 	// same version, installed on another day with other dependencies or bytes.
 	cache string
-	// fresh is the switch that passes over what is already installed.
+	// fresh is the switch that makes the launcher ignore what is already installed.
 	fresh string
 }
 
@@ -137,7 +137,7 @@ func (l launcher) invokedAs(commands ...string) []launcher {
 }
 
 func (l launcher) permuting() launcher {
-	l.permutes = true
+	l.optionsAfterOperand = true
 	return l
 }
 

@@ -68,7 +68,8 @@ func (p *prober) legacyOverHTTP(ctx context.Context, endpoint wire.Endpoint) (su
 		return p.readLegacy(ctx, r)
 	}
 	s, err := p.overSSE(ctx, endpoint)
-	if err != nil && p.session == nil { // neither transport connected, so either failure may be the cause
+	// overSSE leaves p.session nil if it could not connect. Then either transport's failure may be the cause.
+	if err != nil && p.session == nil {
 		err = fmt.Errorf("%w; as HTTP+SSE: %w", r.err, err)
 	}
 	return s, err

@@ -7,11 +7,12 @@
 // # Adding a client
 //
 //  1. Add a Client to [All], in table.go. Most need only a name, their files, the
-//     keys that hold their servers, and the syntax of their variables. The other
+//     keys that hold their servers, and a [vars.Syntax]: vars.Plain for no variables,
+//     vars.Claude for ${NAME}, vars.Editor for ${env:NAME}. The other
 //     fields of Client, in client.go, cover the quirks.
 //  2. Add a sample config to projectConfigs or userConfigs, in ../clients_test.go.
 //     TestEveryClientHasASample fails until you do.
-//  3. Add the client to the tables in docs/configuration.md.
+//  3. Add the client to the tables in docs/configuration.md and docs/wrap.md.
 //
 // Every command then finds the client's servers, and "sentinel wrap" moves them.
 // Some clients need more:
