@@ -32,12 +32,12 @@ func ledgerCommand() command {
 				},
 				formatFlag(),
 			},
-			run: withLedger(runLedgerVerify),
+			run: readingLedger(runLedgerVerify),
 		}, {
 			name:     "export",
 			summary:  "print the ledger as JSON Lines",
 			examples: []string{"sentinel ledger export > ledger.jsonl"},
-			run:      withLedger(runLedgerExport),
+			run:      readingLedger(runLedgerExport),
 		}, {
 			name:     "checkpoint",
 			summary:  "print a signed head, to keep elsewhere",
@@ -55,6 +55,14 @@ func withLedger(run func(*invocation, *ledger.Ledger) error) func(*invocation) e
 			return failIfBroken(err)
 		}
 		return failIfBroken(run(in, l))
+	}
+}
+
+// readingLedger is withLedger for a command that writes no evidence. An interrupt ends such a command at once,
+// even while it is blocked on a pipe or a terminal, which no context can cancel.
+func readingLedger(run func(*invocation, *ledger.Ledger) error) func(*invocation) error {
+	return func(in *invocation) error {
+		return in.untilInterrupted(func() error { return withLedger(run)(in) })
 	}
 }
 
@@ -117,16 +125,8 @@ func verifyEvidence(in *invocation, l *ledger.Ledger, key string) (*ledger.Verif
 		v, err := l.Verify(in.ctx, checkpoints...)
 		return v, checkpoints, err
 	}
-	var v *ledger.Verification
-	// A read from a pipe or a terminal cannot be cancelled.
-	err := in.untilInterrupted(func() (err error) {
-		v, err = verifyExport(in.names()[0], checkpoints)
-		return err
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	return v, checkpoints, nil
+	v, err := verifyExport(in.names()[0], checkpoints)
+	return v, checkpoints, err
 }
 
 func verifyExport(path string, checkpoints []ledger.Checkpoint) (*ledger.Verification, error) {

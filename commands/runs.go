@@ -23,7 +23,7 @@ func runsCommand() command {
 			summary:  "list the runs of the proxy, oldest first",
 			examples: []string{"sentinel runs list"},
 			flags:    []cli.Flag{formatFlag()},
-			run:      withLedger(runRunsList),
+			run:      readingLedger(runRunsList),
 		}, {
 			name:     "show",
 			summary:  "print a run as a timeline",
@@ -31,13 +31,13 @@ func runsCommand() command {
 			details:  runNaming,
 			examples: []string{"sentinel runs show", "sentinel runs show last --format json"},
 			flags:    []cli.Flag{formatFlag()},
-			run:      withLedger(runRunsShow),
+			run:      readingLedger(runRunsShow),
 		}, {
 			name:     "export",
 			summary:  "print the spans of some runs, or of all, as JSON Lines",
 			operands: "[RUN...]",
 			examples: []string{"sentinel runs export last > run.jsonl"},
-			run:      withLedger(runRunsExport),
+			run:      readingLedger(runRunsExport),
 		}, replayCommand(), pruneCommand()},
 	}
 }

@@ -26,7 +26,7 @@ func replayCommand() command {
 			&cli.StringFlag{Name: "policy", Usage: "use the policy in `FILE`", DefaultText: "the run's own"},
 			formatFlag(),
 		},
-		run: withLedger(runRunsReplay),
+		run: readingLedger(runRunsReplay),
 	}
 }
 

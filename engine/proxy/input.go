@@ -65,10 +65,10 @@ func (s *session) recheckRoute(checked *checkedRequest) *enforce.Refusal {
 	if refusal == nil && (now == nil || now.server.conn != before.server.conn) {
 		refusal = serverFailed(before.server.upstream.name)
 	}
-	if refusal == nil {
-		return nil
+	if refusal != nil {
+		s.refuse(r, now, refusal) // only for the record: the client must still hear whether an earlier round may have run
 	}
-	return s.refuse(r, now, refusal)
+	return refusal
 }
 
 // collectInput puts each of a modern server's requests for input to a legacy client, and returns the responses.
