@@ -64,7 +64,7 @@ func TestRewriteChangesNoOtherByte(t *testing.T) {
 
 func TestRewriteRefuses(t *testing.T) {
 	for want, f := range map[string]files{
-		"a variable":   claude(`{"command": "npx", "args": ["${SENTINEL_UNSET:-notes}"]}`),
+		"a variable":            claude(`{"command": "npx", "args": ["${SENTINEL_UNSET:-notes}"]}`),
 		"with escape sequences": claude(`{"command": "npx", "args": ["n\u006ftes"]}`),
 		"shared with": {"sentinel.yaml": "servers:\n  notes: {command: npx, args: &a [notes]}\n" +
 			"  other: {command: npx, args: *a}\n"},
