@@ -22,16 +22,16 @@ import (
 func checkArguments(r *mcpserver.Request, rt *route) *wire.Error {
 	arguments := r.Params.Object("arguments")
 	if r.Params.Has("arguments") && !arguments.IsObject() {
-		return errorf(wire.InvalidParams, "arguments must be an object")
+		return mcpserver.Errorf(wire.InvalidParams, "arguments must be an object")
 	}
 	schema := rt.item.Definition.Get("inputSchema")
 	if err := checkDistinctKeys(schema, arguments); err != nil {
-		return errorf(wire.InvalidParams, "%v", err)
+		return mcpserver.Errorf(wire.InvalidParams, "%v", err)
 	}
 	top := schemaSet{root: schema}
 	top.add(schema)
 	if err := top.checkObject(arguments); err != nil {
-		return errorf(wire.InvalidParams, "%v", err)
+		return mcpserver.Errorf(wire.InvalidParams, "%v", err)
 	}
 	if r.Header == nil {
 		return nil

@@ -53,7 +53,7 @@ func (s *session) withRoute(
 ) (wire.Object, *wire.Error) {
 	name := r.Params.Get("name")
 	if name.Kind() != '"' {
-		return wire.Object{}, errorf(wire.InvalidParams, "the request names no %s", kind.Noun())
+		return wire.Object{}, mcpserver.Errorf(wire.InvalidParams, "the request names no %s", kind.Noun())
 	}
 	rt, refusal := s.findRoute(r, byKey(itemKey{kind, wire.Unquote(name)}))
 	if rt == nil {
@@ -77,7 +77,7 @@ func (s *session) withRoute(
 func (s *session) complete(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	ref := r.Params.Object("ref")
 	if err := ref.CheckLookalikes("type", "name", "uri"); err != nil {
-		return wire.Object{}, errorf(wire.InvalidParams, "%v", err)
+		return wire.Object{}, mcpserver.Errorf(wire.InvalidParams, "%v", err)
 	}
 	var (
 		kind    surface.Kind
@@ -95,7 +95,7 @@ func (s *session) complete(r *mcpserver.Request) (wire.Object, *wire.Error) {
 			rt, refusal = s.findResourceRoute(r, ref.Text("uri"))
 		}
 	default:
-		return wire.Object{}, errorf(wire.InvalidParams, "ref must be a ref/prompt or a ref/resource")
+		return wire.Object{}, mcpserver.Errorf(wire.InvalidParams, "ref must be a ref/prompt or a ref/resource")
 	}
 	if rt == nil {
 		refusal = unknown(kind)

@@ -47,7 +47,7 @@ func (s *session) relayToModernServer(checked *checkedRequest, request wire.Mess
 			With("inputResponses", input.Bytes()).
 			With("requestState", response.Result.Get("requestState"))
 	}
-	return wire.Object{}, errorf(wire.InternalError, "%s asked for input more than %d times",
+	return wire.Object{}, mcpserver.Errorf(wire.InternalError, "%s asked for input more than %d times",
 		enforce.DescribeServer(conn.upstream.name), enforce.MaxRounds)
 }
 
@@ -66,7 +66,8 @@ func (s *session) recheckRoute(checked *checkedRequest) *enforce.Refusal {
 		refusal = serverFailed(before.server.upstream.name)
 	}
 	if refusal != nil {
-		s.refuse(r, now, refusal) // only for the record: the client must still hear whether an earlier round may have run
+		// This is only for the record: the client must still hear whether an earlier round may have run.
+		s.refuse(r, now, refusal)
 	}
 	return refusal
 }
@@ -78,7 +79,8 @@ func (s *session) collectInput(r *mcpserver.Request, requests wire.Object) (wire
 		request := wire.ObjectOf(value)
 		m := wire.Message{Method: request.Text("method"), Params: request.Object("params")}
 		if capability := inputCapability[m.Method]; !s.capabilities.Load().Has(capability) {
-			return responses, errorf(wire.InternalError, "the server needs %s, which the client does not offer", capability)
+			return responses, mcpserver.Errorf(wire.InternalError,
+				"the server needs %s, which the client does not offer", capability)
 		}
 		if m.Params.Text("mode") == "url" && !m.Params.Has("elicitationId") { // which only the legacy era has
 			m.Params = m.Params.With("elicitationId", wire.Quote(rand.Text()))
@@ -86,7 +88,7 @@ func (s *session) collectInput(r *mcpserver.Request, requests wire.Object) (wire
 		await := s.askClient(r, m)
 		response, err := await(r.Context())
 		if err != nil {
-			return responses, errorf(wire.InternalError, "%v", err)
+			return responses, mcpserver.Errorf(wire.InternalError, "%v", err)
 		}
 		if response.Error != nil {
 			return responses, response.Error
@@ -169,7 +171,7 @@ func (s *session) resume(checked *checkedRequest, request wire.Message) (wire.Ob
 		return p.method == r.Method && p.route.key == rt.key && p.route.server.upstream == u
 	})
 	if p == nil {
-		return wire.Object{}, errorf(wire.InvalidParams, "the requestState is unknown, used or expired")
+		return wire.Object{}, mcpserver.Errorf(wire.InvalidParams, "the requestState is unknown, used or expired")
 	}
 	responses := r.Params.Object("inputResponses")
 	for i := range p.requests {
@@ -193,7 +195,7 @@ func (s *session) resume(checked *checkedRequest, request wire.Message) (wire.Ob
 	}
 	for i := range p.requests {
 		if responses.Object(inputKey(i)).Text("action") != "accept" {
-			return wire.Object{}, errorf(wire.InvalidParams, "the server needs a page to be visited first")
+			return wire.Object{}, mcpserver.Errorf(wire.InvalidParams, "the server needs a page to be visited first")
 		}
 	}
 	return s.awaitAnswer(checked, conn.send(checked, request))

@@ -74,7 +74,7 @@ func joinInstructions(table *routingTable) jsontext.Value {
 	return wire.Quote(strings.Join(texts, "\n\n"))
 }
 
-var errUnknownCursor = errorf(wire.InvalidParams, "the proxy did not give this cursor")
+var errUnknownCursor = mcpserver.Errorf(wire.InvalidParams, "the proxy did not give this cursor")
 
 // listHandler returns the handler that serves the whole list of one kind, in one page.
 func (s *session) listHandler(kind surface.Kind) handler {

@@ -16,7 +16,7 @@ var logLevels = []string{"debug", "info", "notice", "warning", "error", "critica
 func (s *session) setLogLevel(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	level := r.Params.Text("level")
 	if !slices.Contains(logLevels, level) {
-		return wire.Object{}, errorf(wire.InvalidParams, "the level must be one of %q", logLevels)
+		return wire.Object{}, mcpserver.Errorf(wire.InvalidParams, "the level must be one of %q", logLevels)
 	}
 	s.logLevel.Store(&level)
 	var pending []func(context.Context)

@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/enforce"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
@@ -43,12 +44,7 @@ func mayAskForInput(method string) bool {
 	return method == enforce.MethodCallTool || method == enforce.MethodGetPrompt || method == enforce.MethodReadResource
 }
 
-// errorf returns an error that a client can tell from a server's.
-func errorf(code int64, format string, args ...any) *wire.Error {
-	return wire.Errorf(code, "sentinel: "+format, args...)
-}
-
-var errNotRelayed = errorf(wire.MethodNotFound, "the proxy does not relay this method")
+var errNotRelayed = mcpserver.Errorf(wire.MethodNotFound, "the proxy does not relay this method")
 
 // emptyObject returns {}, where the zero Object would be absent.
 func emptyObject() wire.Object { return wire.ObjectOf([]byte("{}")) }

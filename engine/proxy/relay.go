@@ -118,7 +118,7 @@ func (s *session) checkResponse(
 	if errors.Is(err, wire.ErrTooLarge) {
 		server := enforce.DescribeServer(u.name)
 		return wire.Message{
-			Error: errorf(wire.InternalError, "the answer of %s was dropped: %v", server, wire.ErrTooLarge),
+			Error: mcpserver.Errorf(wire.InternalError, "the answer of %s was dropped: %v", server, wire.ErrTooLarge),
 		}, nil
 	}
 	if err == nil && response.Error == nil {

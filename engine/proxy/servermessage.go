@@ -144,7 +144,7 @@ func (u *upstream) handleRequest(conn *wire.Conn, m wire.Message, during *upstre
 	case m.Method == methodListRoots:
 		u.answerWithNoRoots(conn, m)
 	default:
-		reject(errorf(wire.MethodNotFound, "the client does not offer %s here", capability))
+		reject(mcpserver.Errorf(wire.MethodNotFound, "the client does not offer %s here", capability))
 	}
 }
 
@@ -152,7 +152,7 @@ func (u *upstream) handleRequest(conn *wire.Conn, m wire.Message, during *upstre
 func (u *upstream) checkSampling() *wire.Error {
 	withinLimit := u.samplingLimit.Allow() // each request is recorded, and a full disk would stop every call
 	if !withinLimit {
-		return errorf(wire.InvalidRequest, "too many requests for sampling")
+		return mcpserver.Errorf(wire.InvalidRequest, "too many requests for sampling")
 	}
 	refusal := u.session.authorizeSampling(u)
 	if refusal != nil {
@@ -200,7 +200,7 @@ func (u *upstream) forwardRequest(conn *wire.Conn, m wire.Message, during *mcpse
 		delete(u.inputRequests, string(m.ID))
 		u.mu.Unlock()
 		if err != nil {
-			response.Error = errorf(wire.InternalError, "%v", err)
+			response.Error = mcpserver.Errorf(wire.InternalError, "%v", err)
 		}
 		response.ID = m.ID
 		if ctx.Err() == nil {
@@ -215,7 +215,7 @@ func (u *upstream) addInputRequest(id jsontext.Value, cancel context.CancelFunc)
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if len(u.inputRequests) >= maxOpen || u.inputRequests[string(id)] != nil {
-		return errorf(wire.InvalidRequest, "the id is in use, or too many requests are open")
+		return mcpserver.Errorf(wire.InvalidRequest, "the id is in use, or too many requests are open")
 	}
 	u.inputRequests[string(id)] = cancel
 	return nil

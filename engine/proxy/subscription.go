@@ -92,7 +92,7 @@ func (s *session) listen(r *mcpserver.Request) (wire.Object, *wire.Error) {
 		err = json.Unmarshal(filter.Get(resourceFilterKey), &uris)
 	}
 	if err != nil || !filter.IsObject() {
-		return wire.Object{}, errorf(wire.InvalidParams, "notifications must be a filter")
+		return wire.Object{}, mcpserver.Errorf(wire.InvalidParams, "notifications must be a filter")
 	}
 	s.checkedTable(r)
 

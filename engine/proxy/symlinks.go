@@ -108,9 +108,8 @@ func splitPath(dir, path string) (start string, parts []string) {
 	return dir, strings.FieldsFunc(rest, func(r rune) bool { return r == '/' })
 }
 
-// linkTarget returns where a link points, or "" for what is no link.
-// What the proxy cannot reach, the
-// server cannot either: it runs as the same user.
+// linkTarget returns where a link points, or "" if path is not a link. A path that the proxy cannot reach counts as
+// no link: the server runs as the same user, so it cannot reach the path either.
 func linkTarget(path string) (string, error) {
 	info, err := os.Lstat(path)
 	switch {

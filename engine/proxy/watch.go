@@ -36,7 +36,7 @@ func (s *session) legacySubscriber() *subscriber {
 func (s *session) subscribe(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	sub := s.legacySubscriber()
 	if sub == nil {
-		return wire.Object{}, errorf(wire.InvalidRequest, "this client opened in the modern era")
+		return wire.Object{}, mcpserver.Errorf(wire.InvalidRequest, "this client opened in the modern era")
 	}
 	return wire.Object{}, s.watchResource(r, sub, r.Params.Text("uri"))
 }
@@ -57,13 +57,14 @@ func (s *session) watchResource(r *mcpserver.Request, sub *subscriber, uri strin
 	}
 	st := checked.route.server
 	if !st.takesSubscriptions() {
-		return errorf(wire.MethodNotFound, "%s takes no subscriptions", enforce.DescribeServer(st.upstream.name))
+		return mcpserver.Errorf(wire.MethodNotFound,
+			"%s takes no subscriptions", enforce.DescribeServer(st.upstream.name))
 	}
 	w := s.joinWatch(sub, uri, st.upstream)
 	select {
 	case <-w.attempted:
 	case <-r.Context().Done():
-		return errorf(wire.InternalError, "%v", context.Cause(r.Context()))
+		return mcpserver.Errorf(wire.InternalError, "%v", context.Cause(r.Context()))
 	case <-time.After(defaultServerTimeout): // the watch stays, for when the server takes it
 		return nil
 	}

@@ -46,15 +46,15 @@ func (s session) Serve(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	case r.Method == "server/discover":
 		result = uncached(r, handshake.With("supportedVersions", wire.Marshal(mcpserver.Versions).Bytes()))
 	case r.Method == "tools/list" && r.Params.Text("cursor") != "":
-		return result, wire.Errorf(wire.InvalidParams, "sentinel: this server gives no cursors")
+		return result, mcpserver.Errorf(wire.InvalidParams, "this server gives no cursors")
 	case r.Method == "tools/list":
 		result = uncached(r, result.With("tools", slices.Concat([]byte("["), tool.Bytes(), []byte("]"))))
 	case r.Method == "tools/call" && r.Params.Text("name") != tool.Text("name"):
-		return result, wire.Errorf(wire.InvalidParams, "sentinel: the only tool is %s", tool.Text("name"))
+		return result, mcpserver.Errorf(wire.InvalidParams, "the only tool is %s", tool.Text("name"))
 	case r.Method == "tools/call":
 		result = s.call(r.Context(), r.Params.Object("arguments"))
 	default:
-		return result, wire.Errorf(wire.MethodNotFound, "sentinel: this method is not served")
+		return result, mcpserver.Errorf(wire.MethodNotFound, "this method is not served")
 	}
 	if r.Modern {
 		meta := wire.Object{}.With(wire.MetaServer, serverInfo)

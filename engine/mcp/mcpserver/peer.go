@@ -169,11 +169,11 @@ func (p *Peer) register(id jsontext.Value) (_ context.Context, unregister func()
 	defer p.mu.Unlock()
 	switch {
 	case p.ctx.Err() != nil:
-		return nil, nil, errorf(wire.InternalError, "the session has ended, so the request was not sent")
+		return nil, nil, Errorf(wire.InternalError, "the session has ended, so the request was not sent")
 	case p.incoming[key] != nil:
-		return nil, nil, errorf(wire.InvalidRequest, "another open request has this id")
+		return nil, nil, Errorf(wire.InvalidRequest, "another open request has this id")
 	case len(p.incoming) >= maxOpen:
-		return nil, nil, errorf(wire.InvalidRequest, "more than the limit of %d requests are open", maxOpen)
+		return nil, nil, Errorf(wire.InvalidRequest, "more than the limit of %d requests are open", maxOpen)
 	}
 	ctx, cancel := context.WithCancelCause(p.ctx)
 	p.incoming[key] = cancel

@@ -55,8 +55,8 @@ var (
 	metaKeys = []string{wire.MetaVersion, wire.MetaCapabilities, wire.MetaLogLevel, "progressToken"}
 )
 
-// errorf returns an error that a client can tell from a server's.
-func errorf(code int64, format string, args ...any) *wire.Error {
+// Errorf returns an error that a client can tell from a server's.
+func Errorf(code int64, format string, args ...any) *wire.Error {
 	return wire.Errorf(code, "sentinel: "+format, args...)
 }
 
@@ -65,7 +65,7 @@ func errorResponse(id jsontext.Value, code int64, format string, args ...any) wi
 	if id == nil {
 		id = jsontext.Value("null")
 	}
-	return wire.Message{ID: id, Error: errorf(code, format, args...)}
+	return wire.Message{ID: id, Error: Errorf(code, format, args...)}
 }
 
 // decode takes the outcome of reading one message from a client. If it rejects the message, it
@@ -110,10 +110,10 @@ func undecodable(err error) (m wire.Message, rejected bool) {
 func newRequest(m wire.Message, modern bool) (*Request, *wire.Error) {
 	r := &Request{ID: m.ID, Method: m.Method, Params: m.Params, Meta: m.Params.Object("_meta")}
 	if r.Params.Present() && !r.Params.IsObject() && r.Params.Bytes().Kind() != 'n' {
-		return r, errorf(wire.InvalidParams, "params must be an object")
+		return r, Errorf(wire.InvalidParams, "params must be an object")
 	}
 	if err := errors.Join(r.Params.CheckLookalikes(paramKeys...), r.Meta.CheckLookalikes(metaKeys...)); err != nil {
-		return r, errorf(wire.InvalidParams, "%v", err)
+		return r, Errorf(wire.InvalidParams, "%v", err)
 	}
 	version := r.Meta.Text(wire.MetaVersion)
 	namesNewVersion := r.Meta.Has(wire.MetaVersion) && !slices.Contains(wire.LegacyVersions, version)
@@ -122,7 +122,7 @@ func newRequest(m wire.Message, modern bool) (*Request, *wire.Error) {
 	case !r.Modern:
 		return r, nil
 	case version == "" || r.Meta.Get(wire.MetaCapabilities).Kind() != '{':
-		return r, errorf(wire.InvalidParams, "_meta needs %s and %s", wire.MetaVersion, wire.MetaCapabilities)
+		return r, Errorf(wire.InvalidParams, "_meta needs %s and %s", wire.MetaVersion, wire.MetaCapabilities)
 	case version != wire.ModernVersion:
 		return r, unsupportedVersion(version)
 	default:
@@ -131,7 +131,7 @@ func newRequest(m wire.Message, modern bool) (*Request, *wire.Error) {
 }
 
 func unsupportedVersion(version string) *wire.Error {
-	err := errorf(wire.UnsupportedVersion, "unsupported protocol version")
+	err := Errorf(wire.UnsupportedVersion, "unsupported protocol version")
 	err.Data = wire.Marshal(struct {
 		Supported []string `json:"supported"`
 		Requested string   `json:"requested"`
