@@ -1,6 +1,7 @@
 package enforce
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -75,6 +76,11 @@ func newConversation(e *Enforcer, credential, agent string, account *trust.Accou
 	}
 	c.history.trace.Next = e.recorder.nextID // so the id of a node is that of its span
 	return c
+}
+
+// ID names the conversation of the moment. It is fit to be the name of a file.
+func (c *Conversation) ID() string {
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(c.enforcer.Run()+" "+c.credential)))
 }
 
 // Credential returns the name of the agent's token, or "" if it has none.
