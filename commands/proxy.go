@@ -31,6 +31,7 @@ func proxyCommand() command {
 			"There, " + tokenPrefix + "<AGENT> gives an agent its bearer token.",
 		examples: []string{"sentinel proxy", "sentinel proxy --listen 8080 --monitor"},
 		flags: append(listenFlags(),
+			&cli.StringFlag{Name: "server", Usage: "serve only the server of this `NAME`"},
 			switchFlag("monitor", "record the policy's decisions without enforcing them"),
 			&cli.StringFlag{Name: "agent", Usage: "keep the trust score of an agent without a token under this `NAME`"},
 			configFlag(),
@@ -60,6 +61,7 @@ func runProxy(in *invocation) error {
 	p, err := proxy.New(".", proxy.Options{
 		State:          in.state,
 		Configs:        in.StringSlice("config"),
+		Server:         in.String("server"),
 		Timeout:        in.Duration("timeout"),
 		Version:        version(),
 		Recheck:        recheck,

@@ -17,6 +17,7 @@
 package guard
 
 import (
+	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -43,6 +44,7 @@ type Guard struct {
 type Options struct {
 	State   state.Dir     // holds first sights, and what was last in force
 	Configs []string      // config files to read besides the project's own
+	Server  string        // the only server to serve; if empty, all are served
 	Timeout time.Duration // for a server to start and list; if zero, sentinel.yaml decides
 	Log     *slog.Logger
 }
@@ -53,6 +55,9 @@ func New(root string, opts Options) (*Guard, error) {
 	first, err := g.load(g.stampFiles(), nil)
 	if err != nil {
 		return nil, err
+	}
+	if opts.Server != "" && len(first.view.Servers()) == 0 {
+		return nil, fmt.Errorf("the project at %s has no server %q", root, opts.Server)
 	}
 	if len(first.view.Servers()) == 0 {
 		return nil, hint.With(baseline.ErrNoServers, "add one to sentinel.yaml, or name the project with -C")

@@ -11,6 +11,7 @@ import (
 // View is the servers, their settings and the lock that were in force at one time. It never changes.
 type View struct {
 	baseline.Baseline
+	only        string // see Options.Server
 	provisional bool
 	pending     []finding.Finding // notes on the changes that came with a checkout and are not in force
 
@@ -34,7 +35,7 @@ func (v *View) LockHash() [sha256.Size]byte {
 func (v *View) Servers() []string {
 	var names []string
 	for _, server := range v.Project.Servers {
-		if !server.Disabled {
+		if !server.Disabled && (v.only == "" || v.only == server.Name) {
 			names = append(names, server.Name)
 		}
 	}
