@@ -62,6 +62,7 @@ func (call *Call) forPolicy() policy.Call {
 	c := policy.Call{Arguments: call.Arguments, Declared: call.shape(), Reads: new(policy.ReadSet)}
 	c.Parsed, _ = tree.Parse(c.Arguments) // a policy says so if they cannot be read
 	if t := call.Target; t != nil && t.Kind == surface.Tools {
+		c.Server = t.Server
 		c.Tool = t.Name
 		c.Resolve = t.Resolve
 		c.Local = t.Resolve != nil

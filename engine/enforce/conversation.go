@@ -34,7 +34,7 @@ type Conversation struct {
 	store    TaintStore  // nil until Attach
 	habits   trust.Habits
 	settings *Settings             // of the latest decision
-	relied   map[string]reliedTool // by the tool's name
+	relied   map[string]reliedTool // by the tool's qualified name
 }
 
 // taintSource is how untrusted content first reached the agent.
@@ -56,8 +56,9 @@ func (s taintSource) forPerson() string {
 
 // reliedTool is a tool whose output the agent was shown without taint.
 type reliedTool struct {
-	tool      *policy.Tool // as the policy had it then
-	inContext bool         // no reset has followed
+	server, name string
+	tool         *policy.Tool // as the policy had it then
+	inContext    bool         // no reset has followed
 }
 
 // A TaintStore keeps the taint of one of a client's conversations, which may be resumed in another
@@ -141,7 +142,8 @@ func (c *Conversation) Reset(reason string) error {
 	}
 	c.history.Reset()
 	for name, relied := range c.relied {
-		c.relied[name] = reliedTool{tool: relied.tool}
+		relied.inContext = false
+		c.relied[name] = relied
 	}
 	c.taint = taintSource{}
 	c.saveTaint()
@@ -196,15 +198,15 @@ func (c *Conversation) adoptSettings(s *Settings) {
 	if !changed {
 		return
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.relied)) {
-		relied := c.relied[name]
-		if s.policy.Tool(name).TrustsAsMuch(relied.tool) {
+	for _, key := range slices.Sorted(maps.Keys(c.relied)) {
+		relied := c.relied[key]
+		if s.policy.Tool(relied.server, relied.name).TrustsAsMuch(relied.tool) {
 			continue
 		}
-		delete(c.relied, name)
+		delete(c.relied, key)
 		c.history.trace.ForgetTrusted()
 		if relied.inContext && !c.isTainted() {
-			c.addEarlierTaint(fmt.Sprintf("the tool %q, which the policy no longer trusts", name), name)
+			c.addEarlierTaint(fmt.Sprintf("the tool %q, which the policy no longer trusts", relied.name), relied.name)
 			c.saveTaint()
 		}
 	}

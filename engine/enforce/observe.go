@@ -35,7 +35,7 @@ func (d *Decision) tool() *policy.Tool {
 	if d.call.Target.Kind != surface.Tools {
 		return nil
 	}
-	return d.call.Settings.policy.Tool(d.call.Target.Name)
+	return d.call.Settings.policy.Tool(d.call.Target.Server, d.call.Target.Name)
 }
 
 // MayDeclassify reports whether the output of the call is free of taint if it is one narrow value and nothing else.
@@ -70,8 +70,8 @@ func (c *Conversation) Observe(d *Decision, result Result) (trusted bool) {
 func (c *Conversation) labelResult(d *Decision, result Result) (_ evidence.Span, broughtTaint bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	name, tool := d.call.Target.Name, d.tool()
-	if result.Kind != Output || !c.settings.policy.Tool(name).TrustsAsMuch(tool) {
+	server, name, tool := d.call.Target.Server, d.call.Target.Name, d.tool()
+	if result.Kind != Output || !c.settings.policy.Tool(server, name).TrustsAsMuch(tool) {
 		tool = nil
 	}
 	wasTainted := c.isTainted()
@@ -79,7 +79,7 @@ func (c *Conversation) labelResult(d *Decision, result Result) (_ evidence.Span,
 	node := c.history.AddResult(tool, d.action, result.Content)
 	c.history.trace.UseSources(nil)
 	if node.Label == provenance.System {
-		c.relied[name] = reliedTool{tool: tool, inContext: true}
+		c.relied[policy.QualifiedName(server, name)] = reliedTool{server: server, name: name, tool: tool, inContext: true}
 	}
 
 	span := c.newSpan(evidence.ResultSpan, node)

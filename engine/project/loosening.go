@@ -71,7 +71,7 @@ func (s Settings) looserPolicy(old Settings) []policy.Loosening {
 	for _, loosening := range s.Policy.LooserThan(old.Policy) {
 		switch {
 		case loosening.Tool != "":
-			loosening.Keys = toolKeys(loosening.Tool, old.Policy.Tool(loosening.Tool))
+			loosening.Keys = toolKeys(loosening.Tool, old.Policy.Tools[loosening.Tool])
 			loosening.Path = string(loosening.Keys[0])
 		case loosening.Server != "":
 			loosening.Keys = []tree.Pointer{optionKey(loosening.Server, "allow_tainted")}

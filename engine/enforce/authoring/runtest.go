@@ -19,7 +19,7 @@ func runTest(p *policy.Policy, test policy.TestCase, shapes map[string]*policy.S
 		step.Declared = shapes[step.Tool]
 		matches, action := history.Decide(p, enforce.Query{Tool: &step.Call})
 		if matches.Outcome() == policy.Allow {
-			history.AddResult(p.Tool(step.Tool), action, toolResult(step.Result))
+			history.AddResult(p.Tool(step.Server, step.Tool), action, toolResult(step.Result))
 		}
 		problem := unexpected(step, matches)
 		if shapes != nil && step.Declared == nil && step.Rule != policy.UnnamedTool {

@@ -11,7 +11,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/visible"
 )
 
-// Policy is the tools that may be called, by the names that the agent sees.
+// Policy is the tools that may be called, by the names that the agent sees or by their [QualifiedName].
 // The nil Policy allows everything.
 type Policy struct {
 	Tools map[string]*Tool
@@ -58,16 +58,24 @@ type Rule struct {
 	Line int  // in sentinel.yaml
 }
 
-// Tool returns what the policy says of a tool, or nil if the policy does not name the tool.
-func (p *Policy) Tool(name string) *Tool {
+// QualifiedName returns the name by which a policy tells a server's tool from another server's of the same name.
+func QualifiedName(server, tool string) string { return server + "/" + tool }
+
+// Tool returns what the policy says of a server's tool, or nil if the policy does not name the tool.
+// An entry under the qualified name wins over one under the bare name.
+func (p *Policy) Tool(server, name string) *Tool {
 	if p == nil {
 		return nil
+	}
+	if tool := p.Tools[QualifiedName(server, name)]; tool != nil {
+		return tool
 	}
 	return p.Tools[name]
 }
 
 // Call is what an agent asks of a tool.
 type Call struct {
+	Server    string
 	Tool      string
 	Arguments []byte // a JSON object, or nil
 	Declared  *Shape // nil if the tool's schema is not known
@@ -111,10 +119,21 @@ type Match struct {
 	Rule  string `json:"rule"`
 	Cause string `json:"cause"` // repeats no value of an argument
 	Ask   bool   `json:"ask,omitzero"`
+	// Values are the values for which the rule objects. There are none if it objects to the call as a whole.
+	Values []Value `json:"-"`
 	// Unknown is set if a record lacks what the rule needs.
 	Unknown bool `json:"-"`
 	// Unresolved is set if what the record lacks is where symbolic links led.
 	Unresolved bool `json:"-"`
+}
+
+// Value is a value in a call for which a rule objects. The model wrote it, so it is hostile text.
+type Value struct {
+	Argument string // where the call has it, such as "to" or "message.cc"
+	Text     string
+	// Destination is set if the value says where the call leads, as a recipient, a host or a repository does. A person
+	// may then allow it for this tool for good. Its Text is in a normal form, so equal destinations have equal texts.
+	Destination bool
 }
 
 // Decision is every rule that objects to a call, in the policy's order.
@@ -155,7 +174,7 @@ func (p *Policy) Decide(call Call, origins Origins) Decision {
 	if p == nil {
 		return nil
 	}
-	tool := p.Tools[call.Tool]
+	tool := p.Tool(call.Server, call.Tool)
 	if tool == nil {
 		return Decision{{Rule: UnnamedTool, Cause: "the policy does not name this tool"}}
 	}

@@ -155,8 +155,8 @@ func (r *replayer) addResult(a *agent, span *evidence.Span) {
 	call := r.calls[span.Of]
 	var tool, original *policy.Tool
 	if call.method == enforce.MethodCallTool && span.Method == call.method && !span.IsError {
-		tool = r.override.Tool(call.name)
-		original = r.policies[call.policyHash].Tool(call.name)
+		tool = r.override.Tool(span.Server, call.name)
+		original = r.policies[call.policyHash].Tool(span.Server, call.name)
 	}
 	omitted := span.ResultHash != chain.Hash{}
 	trusts := tool != nil && tool.Trusted
@@ -219,11 +219,11 @@ func (r *replayer) judge(a *agent, span *evidence.Span) (action provenance.Node)
 	query := enforce.Query{Server: span.Server, Channel: span.Channel}
 	if span.Method == enforce.MethodCallTool {
 		query.Tool = &policy.Call{
-			Tool: span.Name, Arguments: span.Arguments, Parsed: arguments, Declared: r.shapes[span.Name],
+			Server: span.Server, Tool: span.Name, Arguments: span.Arguments, Parsed: arguments, Declared: r.shapes[span.Name],
 			Local: span.Local, Partial: span.Partial, Outline: span.Outline, Facts: span.Facts,
 		}
 	}
-	from := newOrigins(a, span, arguments, p.Tool(span.Name))
+	from := newOrigins(a, span, arguments, p.Tool(span.Server, span.Name))
 	matches, action := a.history.DecideFrom(p, query, from)
 
 	d := Decision{ID: span.ID, Method: span.Method, Server: span.Server, Name: span.Name, Was: span.Matches.Outcome()}

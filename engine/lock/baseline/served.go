@@ -97,7 +97,7 @@ func (b Baseline) PolicyGaps(servers []string) []finding.Finding {
 	}
 	var lockedNames []string
 	for _, tool := range b.ServedTools() {
-		lockedNames = append(lockedNames, tool.Name)
+		lockedNames = append(lockedNames, tool.Name, policy.QualifiedName(tool.Server, tool.Name))
 		if slices.Contains(servers, tool.Server) {
 			notes = append(notes, b.gapsOfTool(tool)...)
 		}
@@ -116,7 +116,7 @@ func (b Baseline) PolicyGaps(servers []string) []finding.Finding {
 
 // gapsOfTool returns a note for each reason why the policy denies every call of a tool by accident.
 func (b Baseline) gapsOfTool(tool ServedTool) []finding.Finding {
-	toolPolicy := b.Project.Settings.Policy.Tool(tool.Name)
+	toolPolicy := b.Project.Settings.Policy.Tool(tool.Server, tool.Name)
 	if toolPolicy == nil {
 		return []finding.Finding{b.policyGap(tool, 1, "the policy does not name this tool, so the proxy denies it")}
 	}

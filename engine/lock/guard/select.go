@@ -183,7 +183,8 @@ func isExposed(server *project.Server, item surface.Item) bool {
 
 // isInPolicy reports whether item is a tool that the policy names.
 func (v *View) isInPolicy(server *project.Server, item surface.Item) bool {
-	return item.Kind == surface.Tools && v.Project.Settings.Policy.Tool(server.Exposure.Prefix+item.Name) != nil
+	name := server.Exposure.Prefix + item.Name
+	return item.Kind == surface.Tools && v.Project.Settings.Policy.Tool(server.Name, name) != nil
 }
 
 // objection returns the finding for which a whole server is refused, or nil.
