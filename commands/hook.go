@@ -13,7 +13,7 @@ func hookCommand() command {
 		name:    hookName,
 		summary: "tell the proxy what the user wrote, as a hook of Claude Code",
 		details: `Reads a UserPromptSubmit or SessionStart event from stdin.` + "\n" +
-			`Prints nothing to stdout, and always exits 0. "sentinel wrap --hook" installs it.`,
+			`Prints nothing to stdout, and always exits 0. "sentinel wrap" installs it.`,
 		examples: []string{"sentinel hook < event.json"},
 		run:      func(in *invocation) error { return hook.Forward(in.ctx, in.state, os.Stdin) },
 	}

@@ -3,7 +3,6 @@ package commands
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/urfave/cli/v2"
 
@@ -18,10 +17,11 @@ func wrapCommand() command {
 		summary: "move the clients' servers into sentinel.yaml, behind the proxy",
 		details: "Leaves each client one entry, which starts the proxy. " +
 			"The lock stays valid, and nothing is written if a setting would be lost.",
-		examples: []string{"sentinel wrap --dry-run", "sentinel wrap --hook"},
+		examples: []string{"sentinel wrap --dry-run", "sentinel wrap --no-hook"},
 		flags: []cli.Flag{
 			dryRunFlag(),
-			&cli.BoolFlag{Name: "hook", Usage: "have Claude Code tell the proxy what the user wrote", DefaultText: "ask"},
+			switchFlag("no-hook", "install no hooks, which tell the proxy what the user wrote"),
+			switchFlag("hook", "install Claude Code's hooks even if the project shows no sign of it"),
 		},
 		run: runWrap,
 	}
@@ -39,17 +39,17 @@ func unwrapCommand() command {
 }
 
 func runWrap(in *invocation) error {
+	if in.Bool("hook") && in.Bool("no-hook") {
+		return in.usageError("--hook and --no-hook contradict each other")
+	}
 	plan, err := wrap.PlanWrap(".")
 	if err != nil {
 		return printRefusals(err)
 	}
-	wanted, err := offerHook(in, plan)
-	if err != nil {
-		return err
-	}
-	if wanted {
-		if err := plan.AddHook(); err != nil {
-			return printRefusals(err)
+	declined := in.Bool("no-hook") || in.IsSet("hook") && !in.Bool("hook")
+	if !declined {
+		if err := plan.AddHooks(in.Bool("hook")); err != nil {
+			return err
 		}
 	}
 	return carryOut(in, plan, "from")
@@ -61,19 +61,6 @@ func runUnwrap(in *invocation) error {
 		return printRefusals(err)
 	}
 	return carryOut(in, plan, "back to")
-}
-
-// offerHook reports whether to install the hook. If --hook does not say, it asks, or else adds a note to the plan.
-func offerHook(in *invocation, plan *wrap.Plan) (bool, error) {
-	if in.IsSet("hook") || !plan.WantsHook() {
-		return in.Bool("hook"), nil
-	}
-	const offer = "With a hook in " + wrap.HookFile + ", a policy can tell your own words from what the agent has read."
-	if isTerminal(os.Stdin) && !in.Bool("dry-run") {
-		return keyboard.confirm(in.ctx, offer+" Install it?")
-	}
-	plan.Notes = append(plan.Notes, offer+` Run "sentinel wrap --hook" to install it.`)
-	return false, nil
 }
 
 // carryOut applies a plan, or with --dry-run shows it. Servers are said to move in the given direction, as in

@@ -30,8 +30,8 @@ func PlanUnwrap(dir string) (*Plan, error) {
 	}
 	pl.restoreSettings(inClients)
 	plan, err := pl.finish(slices.Concat(pl.configs, project.Drafts{pl.settings}))
-	if err != nil || plan.Changes == nil {
-		return plan, err
+	if err != nil {
+		return nil, err
 	}
 	if plan.result.Proxies != nil {
 		for _, proxy := range plan.result.Proxies {
@@ -40,7 +40,7 @@ func PlanUnwrap(dir string) (*Plan, error) {
 		return plan, nil
 	}
 	plan.noteLeftInSettings(inClients)
-	if err := plan.editHooks(removeHook); err != nil {
+	if err := plan.removeHooks(); err != nil {
 		return nil, err
 	}
 	return plan, nil

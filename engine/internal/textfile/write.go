@@ -29,7 +29,8 @@ func Write(root, path string, content []byte) error {
 	return scratch.Replace(target, content, mode)
 }
 
-// Remove deletes a file of the project at root. A linked file is emptied instead, so that the link is not broken.
+// Remove deletes a file of the project at root. The folders that this leaves empty go too.
+// A linked file is emptied instead, so that the link is not broken.
 func Remove(root, path string) error {
 	target, err := Destination(root, path)
 	if err != nil {
@@ -38,7 +39,15 @@ func Remove(root, path string) error {
 	if _, err := os.Readlink(path); err == nil {
 		return Write(root, path, nil)
 	}
-	return os.Remove(target)
+	if err := os.Remove(target); err != nil {
+		return err
+	}
+	for dir := filepath.Dir(path); len(dir) > len(root); dir = filepath.Dir(dir) {
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+			_ = os.Remove(dir) // fails unless it is empty
+		}
+	}
+	return nil
 }
 
 // Encoding returns the encoding that takes a file's byte order mark off, and puts it back.

@@ -144,6 +144,13 @@ const (
 	HooksInstalled HookState = "installed"
 )
 
+var hookKeys = [][]string{{"hooks"}}
+
+// Open returns the draft of the client's File in the project at root.
+func (h *Hooks) Open(root string) (*document.Draft, error) {
+	return document.Open(root, h.File, hookKeys)
+}
+
 // State reads the client's files in the project at root. With an error, the state is [HooksAbsent].
 func (h *Hooks) State(root string) (HookState, error) {
 	if h.Events == nil {
@@ -154,7 +161,7 @@ func (h *Hooks) State(root string) (HookState, error) {
 		if file == "" {
 			continue
 		}
-		d, err := document.Open(root, file, [][]string{{"hooks"}})
+		d, err := document.Open(root, file, hookKeys)
 		if err != nil {
 			return HooksAbsent, err
 		}
@@ -175,7 +182,7 @@ func (h *Hooks) State(root string) (HookState, error) {
 }
 
 func (h *Hooks) pluginState(root string) (HookState, error) {
-	d, err := document.Open(root, h.File, nil)
+	d, err := h.Open(root)
 	switch {
 	case err != nil || strings.TrimSpace(d.Text) == "":
 		return HooksAbsent, err

@@ -40,20 +40,27 @@ func Open(root, name string, wanted [][]string) (*Draft, error) {
 		return nil, err
 	}
 	d.Path = path
-	d.Original, err = os.ReadFile(path)
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	d.Text, err = textfile.Encoding(d.Original).NewDecoder().String(string(d.Original))
+	return d, d.Load(content)
+}
+
+// Load starts the draft again, as if its file had this content.
+func (d *Draft) Load(content []byte) error {
+	text, err := textfile.Encoding(content).NewDecoder().String(string(content))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	d.crlf = usesCRLF(d.Text)
+	d.crlf = usesCRLF(text)
 	if d.crlf {
-		d.Text = strings.ReplaceAll(d.Text, "\r\n", "\n")
+		text = strings.ReplaceAll(text, "\r\n", "\n")
 	}
-	d.originalText = d.Text
-	return d, nil
+	d.Original = content
+	d.Text = text
+	d.originalText = text
+	return nil
 }
 
 // usesCRLF reports whether every line of text ends in CRLF. A later draft of the edited file
