@@ -11,7 +11,7 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
-    timeout-minutes: 20
+    timeout-minutes: 25
     steps:
       - uses: actions/checkout@v5
         with:
@@ -20,6 +20,8 @@ jobs:
         with:
           go-version: "1.26"
       - uses: mamba-org/setup-micromamba@v2
+      - name: Allow the namespace in which the agent clients run
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   action:
