@@ -67,6 +67,7 @@ func runProxy(in *invocation) error {
 		Recheck:        recheck,
 		Log:            logger,
 		Monitor:        in.Bool("monitor"),
+		Explain:        config.Address == "" && !isTerminal(os.Stdin),
 		Agent:          in.String("agent"),
 		Quarantine:     quarantine,
 		ShieldEndpoint: strings.TrimSpace(os.Getenv("SENTINEL_SHIELD_ENDPOINT")),
@@ -80,7 +81,7 @@ func runProxy(in *invocation) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if config.Address == "" {
 		p.ServeStdio(in.ctx, os.Stdin, os.Stdout)
-		return nil
+		return p.StartError()
 	}
 	return withTokenHint(p.Listen(in.ctx, config))
 }

@@ -18,6 +18,7 @@ import (
 // It climbs from dir to the top of its git checkout, and stops at the first directory with a lock,
 // settings or servers. Failing that, the root is the nearest directory with a client's file, or else
 // dir. Outside a checkout it does not climb, since it would reach the user's own configs.
+// If it fails because the settings are misnamed, it also returns their directory.
 func FindRoot(dir string) (string, error) {
 	start, err := filepath.Abs(dir)
 	if err != nil {
@@ -30,7 +31,7 @@ func FindRoot(dir string) (string, error) {
 	var nearestWithConfig string
 	for dir := start; ; dir = filepath.Dir(dir) {
 		if err := CheckSettingsName(dir); err != nil {
-			return "", err
+			return dir, err
 		}
 		if textfile.Exists(filepath.Join(dir, LockFile)) || textfile.Exists(filepath.Join(dir, SettingsFile)) {
 			return dir, nil

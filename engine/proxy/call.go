@@ -10,6 +10,9 @@ import (
 
 // callTool serves tools/call.
 func (s *session) callTool(r *mcpserver.Request) (wire.Object, *wire.Error) {
+	if s.isNotice(s.table.Load(), r.Params.Text("name")) {
+		return s.callNotice(r)
+	}
 	return s.withRoute(r, surface.Tools, func(rt *route) (wire.Object, *wire.Error) {
 		call := s.newCall(r, rt)
 		call.Consent = s.redeemTicket(r, &call)
@@ -57,7 +60,7 @@ func (s *session) withRoute(
 	}
 	rt, refusal := s.findRoute(r, byKey(itemKey{kind, wire.Unquote(name)}))
 	if rt == nil {
-		refusal = unknownOrPending(s.proxy.guard.View(), kind)
+		refusal = noRoute(s.proxy.guard, kind)
 	}
 	if refusal != nil {
 		return refusalResponse(r, s.refuse(r, rt, refusal))

@@ -30,7 +30,7 @@
 //
 // A goroutine takes mutexes in this order:
 //
-//	session.reloadMu, then Proxy.settingsMu or session.mu
+//	session.reloadMu or sessionHealth.mu, then Proxy.settingsMu or session.mu
 //	session.mu, then upstream.mu
 //
 // resourceOwners.mu is held alone. Under session.mu and upstream.mu nothing waits, no file is

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -42,6 +43,11 @@ var relayedCapabilities = []struct{ name, value string }{
 func (s *session) handshake(r *mcpserver.Request) wire.Object {
 	table := s.checkedTable(r)
 	offered := wire.Object{}.With("tools", []byte(`{"listChanged":true}`))
+	// Capabilities cannot be added later, so those of a server that has yet to be approved are assumed.
+	isUnknown := func(st *serverState) bool { return !st.capabilities.Present() }
+	if s.proxy.opts.Explain && (table.servers == nil || slices.ContainsFunc(table.servers, isUnknown)) {
+		offered = offered.With("prompts", []byte(`{"listChanged":true}`)).With("resources", []byte(`{"listChanged":true}`))
+	}
 	for _, st := range table.servers {
 		for _, capability := range relayedCapabilities {
 			if st.capabilities.Has(capability.name) && !offered.Has(capability.name) {
@@ -52,12 +58,17 @@ func (s *session) handshake(r *mcpserver.Request) wire.Object {
 			offered = offered.With("resources", []byte(`{"listChanged":true,"subscribe":true}`))
 		}
 	}
-	return wire.Object{}.With("capabilities", offered.Bytes()).With("instructions", joinInstructions(table))
+	instructions := joinInstructions(s.noticeInstructions(table), table)
+	return wire.Object{}.With("capabilities", offered.Bytes()).With("instructions", instructions)
 }
 
-// joinInstructions returns the servers' instructions, or nil. Unless there is one server, each text says whose it is.
-func joinInstructions(table *routingTable) jsontext.Value {
+// joinInstructions returns the proxy's notice and the servers' instructions, or nil.
+// Unless there is one server, each server's text says whose it is.
+func joinInstructions(notice string, table *routingTable) jsontext.Value {
 	var texts []string
+	if notice != "" {
+		texts = append(texts, notice)
+	}
 	for _, rt := range table.served(surface.Instructions) {
 		text := wire.Unquote(rt.definition.Bytes())
 		if text == "" {
@@ -83,8 +94,12 @@ func (s *session) listHandler(kind surface.Kind) handler {
 			return wire.Object{}, errUnknownCursor
 		}
 		var definitions []jsontext.Value
-		for _, rt := range s.freshTable(r).served(kind) {
+		table := s.freshTable(r)
+		for _, rt := range table.served(kind) {
 			definitions = append(definitions, definitionForClient(r, rt).Bytes())
+		}
+		if kind == surface.Tools {
+			definitions = append(definitions, s.noticeTools(table)...)
 		}
 		return s.ownResult(r, wire.Object{}.With(string(kind), jsonArray(definitions))), nil
 	}

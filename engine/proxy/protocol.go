@@ -12,6 +12,7 @@ import (
 
 // The notifications that the proxy handles, besides those in listChanges.
 const (
+	notifyToolsChanged    = "notifications/tools/list_changed"
 	notifyProgress        = "notifications/progress"
 	notifyLog             = "notifications/message"
 	notifyCancelled       = "notifications/cancelled"

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/enforce"
 	"github.com/sentinel/sentinel/engine/enforce/trust"
+	"github.com/sentinel/sentinel/engine/health"
 	"github.com/sentinel/sentinel/engine/lock/guard"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/project"
@@ -29,6 +30,8 @@ type Options struct {
 	Version string        // that the proxy gives as its own
 	Recheck time.Duration // how often each server's lists are read again
 	Monitor bool          // the policy's decisions are recorded, and not enforced
+	// Explain tells the client what is not served and why, and has the proxy wait for a broken project to be mended.
+	Explain bool
 	// Agent names an agent that has no token, for its trust score and its spans.
 	Agent string
 	// Quarantine has an agent refused once its score falls below the threshold. Otherwise that is only recorded.
@@ -60,6 +63,7 @@ type Proxy struct {
 	settingsMu sync.Mutex
 	view       *guard.View // the latest that was seen
 	settings   *enforce.Settings
+	typos      []health.Problem
 	loggedGaps map[string]bool
 }
 
@@ -67,7 +71,7 @@ type Proxy struct {
 // connections of its own, as it would without the proxy.
 func New(dir string, opts Options) (*Proxy, error) {
 	root, err := project.FindRoot(dir)
-	if err != nil {
+	if root == "" { // otherwise the guard meets the same error
 		return nil, err
 	}
 	opts.serverTimeout = cmp.Or(opts.serverTimeout, defaultServerTimeout)
@@ -81,6 +85,7 @@ func New(dir string, opts Options) (*Proxy, error) {
 	}
 	lockGuard, err := guard.New(root, guard.Options{
 		State: opts.State, Configs: opts.Configs, Server: opts.Server, Timeout: opts.Timeout, Log: enforcer.Notices(),
+		AwaitRepair: opts.Explain,
 	})
 	if err != nil {
 		return nil, err
@@ -104,6 +109,9 @@ func New(dir string, opts Options) (*Proxy, error) {
 
 // Run returns the id under which the proxy's spans are kept.
 func (p *Proxy) Run() string { return p.enforcer.Run() }
+
+// StartError returns why the proxy has had nothing to serve so far, or nil. See [Options.Explain].
+func (p *Proxy) StartError() error { return p.guard.StartError() }
 
 // ServeStdio serves one client, and returns when it has left and every server has ended.
 func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
@@ -163,6 +171,7 @@ func (p *Proxy) refreshSettings() (*guard.View, *enforce.Settings) {
 	p.settings = settingsOf(view)
 	p.enforcer.RecordSettings(p.settings)
 
+	p.typos = view.Typos()
 	gaps := map[string]bool{}
 	for _, gap := range view.Gaps() {
 		text := gap.Path + ": " + gap.Message
@@ -173,4 +182,11 @@ func (p *Proxy) refreshSettings() (*guard.View, *enforce.Settings) {
 	}
 	p.loggedGaps = gaps
 	return p.view, p.settings
+}
+
+// currentTypos returns the typos of the view that refreshSettings last saw.
+func (p *Proxy) currentTypos() []health.Problem {
+	p.settingsMu.Lock()
+	defer p.settingsMu.Unlock()
+	return p.typos
 }

@@ -7,12 +7,14 @@ import (
 
 	"github.com/sentinel/sentinel/engine/enforce"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/health"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/checkout"
 	"github.com/sentinel/sentinel/engine/lock/guard"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
+	"github.com/sentinel/sentinel/internal/hint"
 	"github.com/sentinel/sentinel/rules"
 )
 
@@ -26,6 +28,7 @@ const (
 	remedyReview = `review it with "sentinel approve"`
 	remedyCheck  = "check what it did"
 
+	notSent      = ", so the request was not sent"
 	sessionEnded = "the session ended"
 )
 
@@ -35,6 +38,11 @@ func refusalResponse(r *mcpserver.Request, refusal *enforce.Refusal) (wire.Objec
 	if r.Method != enforce.MethodCallTool {
 		return wire.Object{}, refusalError(r, refusal)
 	}
+	return textResult(r, refusal.String(), true), nil
+}
+
+// textResult returns the result of a tool call that the proxy answers itself.
+func textResult(r *mcpserver.Request, text string, isError bool) wire.Object {
 	type textBlock struct {
 		Type string `json:"type"`
 		Text string `json:"text"`
@@ -43,8 +51,8 @@ func refusalResponse(r *mcpserver.Request, refusal *enforce.Refusal) (wire.Objec
 		Content []textBlock `json:"content"`
 		IsError bool        `json:"isError"`
 	}
-	result := toolResult{Content: []textBlock{{Type: "text", Text: refusal.String()}}, IsError: true}
-	return markComplete(r, wire.Marshal(result)), nil
+	result := toolResult{Content: []textBlock{{Type: "text", Text: text}}, IsError: isError}
+	return markComplete(r, wire.Marshal(result))
 }
 
 // refusalError answers a refused request that is not a tool call.
@@ -85,6 +93,62 @@ func withheld(serverName string, d guard.Decision) *enforce.Refusal {
 	}
 }
 
+// reasonWithheld says why an item waits for approval, or returns "".
+func reasonWithheld(d guard.Decision) string {
+	switch d.Status {
+	case guard.Changed:
+		return "changed since approval (" + cite(d.Rule) + ")"
+	case guard.Unapproved:
+		return "not approved in sentinel.lock"
+	case guard.NotInPolicy:
+		return "the project has no sentinel.lock"
+	default:
+		return ""
+	}
+}
+
+// problemsOf sums up what a server does not serve. It counts items, since their names are the server's text.
+func (t *routingTable) problemsOf(st *serverState) []health.Problem {
+	server := st.upstream.name
+	if r := st.refusal; r != nil {
+		p := health.Problem{Kind: health.Withheld, Server: server, Cause: r.Cause, Remedy: r.Remedy}
+		if r.Rule == ruleUnavailable {
+			p.Kind = health.ServerDown
+			p.Cause = strings.TrimSuffix(p.Cause, notSent)
+		}
+		return []health.Problem{p}
+	}
+	type group struct {
+		kind           surface.Kind
+		reason, remedy string
+	}
+	counts := map[group]int{}
+	for _, rt := range st.routes {
+		if t.collides(rt.key) {
+			counts[group{rt.key.kind, "another server uses the same name", t.refusal(rt).Remedy}]++
+		} else if rt.reason != "" {
+			counts[group{rt.key.kind, rt.reason, remedyReview}]++
+		}
+	}
+	var problems []health.Problem
+	for g, count := range counts {
+		cause := fmt.Sprintf("%s has %s withheld: %s", enforce.DescribeServer(server), countItems(g.kind, count), g.reason)
+		problems = append(problems, health.Problem{Kind: health.Withheld, Server: server, Cause: cause, Remedy: g.remedy})
+	}
+	return problems
+}
+
+func countItems(kind surface.Kind, count int) string {
+	switch {
+	case kind == surface.Instructions:
+		return "its instructions"
+	case count == 1:
+		return "1 " + kind.Noun()
+	default:
+		return fmt.Sprintf("%d %ss", count, kind.Noun())
+	}
+}
+
 // failedAudit refuses a whole server for a finding.
 func failedAudit(server string, f finding.Finding) *enforce.Refusal {
 	r := newRefusal("catalogue-strict", remedyReview,
@@ -105,12 +169,16 @@ func notConnected(server string, err error) *enforce.Refusal {
 		return newRefusal(ruleIntegrity, remedyReview,
 			"%s was not started: a change that came with a checkout waits for review", enforce.DescribeServer(server))
 	}
-	return unavailable(server)
+	r := unavailable(server)
+	if advice := hint.Of(err); strings.HasPrefix(advice, `run "sentinel login`) { // other advice may quote the server
+		r.Remedy = advice
+	}
+	return r
 }
 
 func unavailable(server string) *enforce.Refusal {
 	return newRefusal(ruleUnavailable, `run "sentinel verify" for the cause`,
-		"%s cannot be reached or checked, so the request was not sent", enforce.DescribeServer(server))
+		"%s cannot be reached or checked"+notSent, enforce.DescribeServer(server))
 }
 
 // serverFailed answers a request whose server failed after it was sent.
@@ -144,10 +212,13 @@ func unknown(kind surface.Kind) *enforce.Refusal {
 	return r
 }
 
-// unknownOrPending is like unknown, but says if the name may be that of a server which waits for review.
-func unknownOrPending(view *guard.View, kind surface.Kind) *enforce.Refusal {
+// noRoute is like unknown, but says if the project is broken, or if the name's server may be waiting for review.
+func noRoute(g *guard.Guard, kind surface.Kind) *enforce.Refusal {
+	if p := g.LoadProblem(); p != nil && g.StartError() != nil {
+		return newRefusal("config-broken", p.Remedy, "%s", p.Cause)
+	}
 	r := unknown(kind)
-	if view.HasPendingChanges() {
+	if g.View().HasPendingChanges() {
 		r.Cause += ", and a change that came with a checkout waits for review"
 		r.Remedy = remedyReview
 	}

@@ -41,6 +41,9 @@ func (p *Proxy) startRetention() (stop func()) {
 }
 
 func (p *Proxy) applyRetention(ctx context.Context) error {
+	if p.guard.StartError() != nil {
+		return nil //nolint:nilerr // the project's retention is not known
+	}
 	l, err := ledger.Open(p.opts.State)
 	if err != nil {
 		return err

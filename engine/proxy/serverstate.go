@@ -51,6 +51,7 @@ type route struct {
 	definition wire.Object      // as the client is shown it
 	serverName jsontext.Value   // by which the server knows the item, if that differs
 	refusal    *enforce.Refusal // of this item alone
+	reason     string           // why the item waits for approval, if it does
 
 	// These are only for a tool.
 	headers wire.ParamHeaders
@@ -83,6 +84,7 @@ func newRoute(st *serverState, d guard.Decision, prefix string) *route {
 		item:       d.Item,
 		definition: wire.ObjectOf(d.Serve),
 		refusal:    withheld(st.upstream.name, d),
+		reason:     reasonWithheld(d),
 	}
 	if prefix != "" && (d.Kind == surface.Tools || d.Kind == surface.Prompts) {
 		rt.key.name = prefix + d.Name

@@ -23,6 +23,7 @@ type session struct {
 	conversation *enforce.Conversation
 	sources      provenance.Sources // of a legacy HTTP session without a token; only the conversation touches it
 	owners       resourceOwners
+	health       sessionHealth
 
 	ctx     context.Context // outlasts the peer's, so that the servers can be told of the calls that are given up
 	cancel  context.CancelFunc
@@ -151,6 +152,7 @@ func (s *session) Close() {
 	for _, call := range s.openCalls() {
 		call.abandon(sessionEnded, sessionEnded)
 	}
+	s.endHealth()
 	s.mu.Lock() // so that no worker is added during the wait
 	s.cancel()
 	for _, p := range s.parked {
@@ -183,11 +185,13 @@ func (s *session) start(first *mcpserver.Request) {
 	if !first.Modern {
 		s.becomeLegacy(first)
 	}
+	s.startHealth(first)
 	s.currentTable()
 	// An approval must reach a client that is idle, too.
 	s.spawn(func() {
 		for delay.Sleep(s.ctx, time.Second) {
 			s.currentTable()
+			s.checkHealth()
 		}
 	})
 }

@@ -27,7 +27,7 @@ func (l listChange) filterKey() string { return l.capability + "ListChanged" }
 
 var (
 	listChanges = map[string]listChange{
-		"notifications/tools/list_changed":   {"tools", []surface.Kind{surface.Tools}},
+		notifyToolsChanged:                   {"tools", []surface.Kind{surface.Tools}},
 		"notifications/prompts/list_changed": {"prompts", []surface.Kind{surface.Prompts}},
 		"notifications/resources/list_changed": {
 			"resources", []surface.Kind{surface.Resources, surface.ResourceTemplates},

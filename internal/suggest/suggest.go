@@ -21,7 +21,20 @@ func Instead(name string, known []string) string {
 	}
 	best := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
 	if distance(best) <= maxEdits {
-		return fmt.Sprintf("; did you mean %q?", best)
+		return fmt.Sprintf("%s%q?", closeLead, best)
 	}
-	return "; expected one of: " + strings.Join(known[:min(maxListed, len(known))], ", ")
+	return listLead + strings.Join(known[:min(maxListed, len(known))], ", ")
+}
+
+// How the two kinds of suggestion begin.
+const (
+	closeLead = "; did you mean "
+	listLead  = "; expected one of: "
+)
+
+// Cut returns a message without what [Instead] added to it, and whether that was a name close to the wrong one.
+func Cut(message string) (before string, isClose bool) {
+	message, _, _ = strings.Cut(message, listLead)
+	before, _, isClose = strings.Cut(message, closeLead)
+	return before, isClose
 }

@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/lock/baseline"
+	"github.com/sentinel/sentinel/engine/lock/lockfile"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/hint"
@@ -47,26 +48,39 @@ type Options struct {
 	Server  string        // the only server to serve; if empty, all are served
 	Timeout time.Duration // for a server to start and list; if zero, sentinel.yaml decides
 	Log     *slog.Logger
+	// AwaitRepair has a project that cannot be loaded start with a view of no servers, until its files are mended.
+	AwaitRepair bool
 }
 
 // New reads the project at root, and its lock.
 func New(root string, opts Options) (*Guard, error) {
 	g := &Guard{root: root, opts: opts, local: LocalStateOf(opts.State, root)}
-	first, err := g.load(g.stampFiles(), nil)
-	if err != nil {
+	files := g.stampFiles()
+	empty := &View{Baseline: baseline.Baseline{Project: &project.Project{Root: root}, Lock: lockfile.New()}, empty: true}
+	first, err := g.load(files, empty)
+	if err != nil && !opts.AwaitRepair {
 		return nil, err
 	}
-	if opts.Server != "" && len(first.view.Servers()) == 0 {
-		return nil, fmt.Errorf("the project at %s has no server %q", root, opts.Server)
-	}
-	if len(first.view.Servers()) == 0 {
-		return nil, hint.With(baseline.ErrNoServers, "add one to sentinel.yaml, or name the project with -C")
-	}
-	if first.view.provisional {
-		opts.Log.Warn("there is no {file}, so each server is pinned as first seen, "+
-			"and only the tools that a policy names are served",
-			"file", project.LockFile, "hint", `run "sentinel approve"`)
+	if err != nil {
+		first = failedSnapshot(&snapshot{view: empty}, files, err)
 	}
 	g.snapshot.Store(first)
 	return g, nil
+}
+
+// checkFirstView refuses to begin with a view that has nothing to serve.
+func (g *Guard) checkFirstView(v *View) error {
+	if g.opts.Server != "" && len(v.Servers()) == 0 {
+		return hint.With(fmt.Errorf("the project at %s has no server %q", g.root, g.opts.Server),
+			"start the client in the project, or correct --server in its entry")
+	}
+	if len(v.Servers()) == 0 {
+		return hint.With(baseline.ErrNoServers, "add one to sentinel.yaml, or name the project with -C")
+	}
+	if v.provisional {
+		g.opts.Log.Warn("there is no {file}, so each server is pinned as first seen, "+
+			"and only the tools that a policy names are served",
+			"file", project.LockFile, "hint", `run "sentinel approve"`)
+	}
+	return nil
 }

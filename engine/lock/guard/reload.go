@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/checkout"
@@ -34,7 +33,7 @@ type snapshot struct {
 	indexLock string // the file that exists while git changes the working tree
 	loaded    time.Time
 	expires   time.Time
-	loadErr   string // why view is older than the files, if it is
+	loadErr   error // why view is older than the files, if it is
 }
 
 // isCurrent reports whether the snapshot can be used without another look at the files' content.
@@ -45,7 +44,7 @@ func (s *snapshot) isCurrent() bool {
 // isStable reports whether only an edit can outdate the snapshot: no file is broken, no change waits for review, and no
 // day has ended, with which a waiver might.
 func (s *snapshot) isStable() bool {
-	return s.loadErr == "" && len(s.view.pending) == 0 && sameDay(s.loaded, time.Now())
+	return s.loadErr == nil && len(s.view.pending) == 0 && sameDay(s.loaded, time.Now())
 }
 
 func sameDay(a, b time.Time) bool {
@@ -106,24 +105,30 @@ func (g *Guard) reload(last *snapshot, edited bool) *snapshot {
 	}
 	next, err := g.load(files, last.view)
 	if err != nil {
-		if edited || err.Error() != last.loadErr {
+		isNews := edited || last.loadErr == nil || err.Error() != last.loadErr.Error()
+		if isNews && !last.view.empty {
 			g.opts.Log.Warn("the last good lock stays in force, with its settings", "error", err)
 		}
-		now := time.Now()
-		return &snapshot{
-			view:      last.view,
-			files:     files,
-			indexLock: last.indexLock,
-			loaded:    now,
-			expires:   now.Add(recheckInterval),
-			loadErr:   err.Error(),
-		}
+		return failedSnapshot(last, files, err)
 	}
-	sameInputs := !edited && last.loadErr == "" && sameDay(last.loaded, next.loaded)
+	sameInputs := !edited && last.loadErr == nil && sameDay(last.loaded, next.loaded)
 	if sameInputs && slices.Equal(last.view.pending, next.view.pending) {
 		next.view = last.view // a new view would have every server's lists read again
 	}
 	return next
+}
+
+// failedSnapshot returns the snapshot that keeps the last view, because the files could not be loaded.
+func failedSnapshot(last *snapshot, files stamps, err error) *snapshot {
+	now := time.Now()
+	return &snapshot{
+		view:      last.view,
+		files:     files,
+		indexLock: last.indexLock,
+		loaded:    now,
+		expires:   now.Add(recheckInterval),
+		loadErr:   err,
+	}
 }
 
 // waitUntilSettled returns the stamps of the files once they rest, and git is not changing the working tree.
@@ -143,7 +148,7 @@ func (g *Guard) waitUntilSettled(indexLock string) stamps {
 var errLockGone = hint.New("this project had a "+project.LockFile+", and it is gone",
 	`restore it from git, or run "sentinel approve"`)
 
-// load reads the project and its lock, whose stamps were files just before. last is the view so far, or nil.
+// load reads the project and its lock, whose stamps were files just before. last is the view so far.
 func (g *Guard) load(files stamps, last *View) (*snapshot, error) {
 	p, err := project.LoadRoot(g.root, g.opts.Configs...)
 	if err != nil {
@@ -151,10 +156,10 @@ func (g *Guard) load(files stamps, last *View) (*snapshot, error) {
 	}
 	lock, err := baseline.ReadLock(p)
 	if err != nil {
-		return nil, err
+		return nil, lockError{err}
 	}
 	// Deleting the lock must not be a way to have every server trusted at first sight.
-	wasLocked := last != nil && !last.provisional
+	wasLocked := !last.empty && !last.provisional
 	if lock == nil && (wasLocked || g.local.hadLock()) {
 		return nil, errLockGone
 	}
@@ -164,12 +169,17 @@ func (g *Guard) load(files stamps, last *View) (*snapshot, error) {
 	if view.provisional {
 		view.Lock, err = g.local.firstSights()
 		if err != nil {
-			return nil, err
+			return nil, lockError{err}
 		}
 	} else if len(view.pending) == 0 {
 		g.local.MarkLocked()
 	}
 	g.logPending(view, last)
+	if last.empty {
+		if err := g.checkFirstView(view); err != nil {
+			return nil, err
+		}
+	}
 
 	now := time.Now()
 	return &snapshot{
@@ -184,12 +194,8 @@ func (g *Guard) load(files stamps, last *View) (*snapshot, error) {
 
 // logPending logs the changes that wait for review in view, and did not in last.
 func (g *Guard) logPending(view, last *View) {
-	var logged []finding.Finding
-	if last != nil {
-		logged = last.pending
-	}
 	for _, note := range view.pending {
-		if !slices.Contains(logged, note) {
+		if !slices.Contains(last.pending, note) {
 			checkout.LogNote(g.opts.Log, note)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 type View struct {
 	baseline.Baseline
 	only        string // see Options.Server
+	empty       bool   // the project has yet to be loaded
 	provisional bool
 	pending     []finding.Finding // notes on the changes that came with a checkout and are not in force
 
