@@ -18,7 +18,7 @@ import (
 func policyCommand() command {
 	return command{
 		name:    "policy",
-		summary: "draft and test the proxy's policy, and reset taint",
+		summary: "draft and test the policy, answer its questions, and reset taint",
 		subcommands: []command{{
 			name:     "init",
 			summary:  "draft a policy for the locked tools, in sentinel.yaml",
@@ -46,7 +46,7 @@ func policyCommand() command {
 				yesFlag(),
 			},
 			run: runPolicyReset,
-		}},
+		}, policyAllowCommand(), policyAnswersCommand(), policyRevokeCommand()},
 	}
 }
 

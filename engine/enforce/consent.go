@@ -4,12 +4,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/sentinel/sentinel/engine/enforce/answers"
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/evidence/chain"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/internal/visible"
 )
 
 // Consent carries an earlier decision over to the repetition of the same call: after a person has
@@ -20,8 +19,10 @@ type Consent struct {
 	call       Digest
 	policyHash chain.Hash // under which the consent was given
 	answer     answer
-	overruled  []string // the rules that a person has been shown
-	round      int      // how often the server of an allowed call has asked for input
+	scope      answers.Scope    // of an approval
+	request    *answers.Request // what the person has been asked
+	overruled  []string         // the rules that a person has been shown
+	round      int              // how often the server of an allowed call has asked for input
 }
 
 // answer is what came of asking a person.
@@ -31,6 +32,7 @@ const (
 	noAnswer answer = iota // nobody was asked
 	approved
 	declined
+	unanswered
 	cannotAsk
 	tooLongToShow
 	invalidApproval
@@ -43,16 +45,21 @@ func (a answer) words() string {
 		return "approved it"
 	case declined:
 		return "did not approve it"
+	case unanswered:
+		return "could approve it, but the question got no answer"
 	case cannotAsk:
 		return "could approve it, but this client cannot ask"
 	case tooLongToShow:
-		return "could approve it, but its arguments are too long to show"
+		return "could approve it, but it is too long to show in this client"
 	case invalidApproval:
-		return "has not approved it: the approval is unknown, used, expired or for another call"
+		return "could approve it, but the answer is unknown, used, expired or for another call"
 	default:
 		return ""
 	}
 }
+
+// stopsCall reports whether a person was to be asked, and no approval came of it.
+func (a answer) stopsCall() bool { return a != noAnswer && a != approved }
 
 // Digest identifies one call, with its arguments, to one definition.
 type Digest [sha256.Size]byte
@@ -84,6 +91,14 @@ func (call *Call) validConsent() Consent {
 	}
 }
 
+// words completes "a person", in the journal.
+func (c Consent) words() string {
+	if c.answer == approved && c.scope != answers.Once {
+		return fmt.Sprintf("%s (%s)", c.answer.words(), c.scope)
+	}
+	return c.answer.words()
+}
+
 // Call returns the digest of the call that the consent is for.
 func (c Consent) Call() Digest { return c.call }
 
@@ -95,25 +110,38 @@ func (c Consent) overrules(m policy.Match) bool {
 	return c.answer == approved && m.Ask && slices.Contains(c.overruled, m.Rule)
 }
 
-// Pending returns the consent that the question of an Ask seeks. It allows nothing until it is [Consent.Answered].
+// Pending returns the consent that the question of an Ask seeks. It allows nothing until it is [Consent.Approved].
 func (d *Decision) Pending() Consent {
 	overruled := slices.Clone(d.call.Consent.overruled)
-	for _, m := range d.matches {
-		overruled = append(overruled, m.Rule)
+	for _, o := range d.open {
+		overruled = append(overruled, o.Rule)
 	}
-	return Consent{call: d.call.Digest(), policyHash: d.call.Settings.policyHash, overruled: overruled}
+	return Consent{
+		call: d.call.Digest(), policyHash: d.call.Settings.policyHash, request: d.request, overruled: overruled,
+	}
 }
 
-// Answered returns a pending consent with the person's answer. An answer to the zero Consent approves nothing.
-func (c Consent) Answered(approve bool) Consent {
-	switch {
-	case c.overruled == nil:
-		return Consent{answer: invalidApproval}
-	case !approve:
-		return Consent{answer: declined}
+// Approved returns a pending consent that a person has given. A scope that the question did not offer is no answer.
+func (c Consent) Approved(scope answers.Scope) Consent {
+	if c.request == nil || !c.request.Offers(scope) {
+		return c.Unanswered()
 	}
 	c.answer = approved
+	c.scope = scope
 	return c
+}
+
+// Declined returns a pending consent that a person has refused. Unless that is certain, use [Consent.Unanswered].
+func (c Consent) Declined() Consent { return c.withheld(declined) }
+
+// Unanswered returns a pending consent whose question was cancelled, timed out, or may have been shown to nobody.
+func (c Consent) Unanswered() Consent { return c.withheld(unanswered) }
+
+func (c Consent) withheld(why answer) Consent {
+	if c.request == nil {
+		return Consent{answer: invalidApproval}
+	}
+	return Consent{answer: why}
 }
 
 // MaxRounds is how often a server may ask for input under one decision.
@@ -127,31 +155,4 @@ func (d *Decision) NextRound() (_ Consent, ok bool) {
 		return Consent{}, false
 	}
 	return Consent{call: d.call.Digest(), policyHash: settings.policyHash, round: round + 1}, true
-}
-
-// maxShownArguments bounds a question. A person is shown the arguments whole, or is not asked.
-const maxShownArguments = 32 << 10
-
-// question returns the text with which a person is asked to approve a tool call.
-func (d *Decision) question() string {
-	t := d.call.Target
-	lines := []string{
-		fmt.Sprintf("Sentinel has stopped a call to the tool %q of %s.", t.Name, DescribeServer(t.Server)),
-		"",
-	}
-	for _, m := range d.matches {
-		lines = append(lines, fmt.Sprintf("Rule %s: %s.", m.Rule, m.Cause))
-	}
-	if d.taint.description != "" {
-		lines = append(lines, "Untrusted content came from "+d.taint.forPerson()+".")
-	}
-	lines = append(lines, "", "Arguments, which the model wrote:")
-	arguments, _ := tree.Parse(d.call.Arguments) // the policy has read them
-	for _, m := range arguments.Members() {
-		lines = append(lines, fmt.Sprintf("  %s: %s", m.Name, m.Value))
-	}
-	for i, line := range lines {
-		lines[i] = visible.Line(line)
-	}
-	return strings.Join(lines, "\n")
 }

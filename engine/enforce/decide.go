@@ -1,9 +1,11 @@
 package enforce
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/enforce/answers"
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/enforce/provenance"
 	"github.com/sentinel/sentinel/engine/enforce/trust"
@@ -17,12 +19,14 @@ type Decision struct {
 	// Refusal is set if the outcome is Deny.
 	Refusal *Refusal
 	// Question is set if the outcome is Ask. Show it to a person, and give the answer to [Decision.Pending].
-	Question string
+	Question *Question
 
-	call    Call            // whose Consent is known to be valid
-	action  provenance.Node // the call, in the conversation's history
-	matches policy.Decision // the rules that object, less those that a person has overruled
-	taint   taintSource     // at the time of the call
+	call    Call             // whose Consent is known to be valid
+	action  provenance.Node  // the call, in the conversation's history
+	matches policy.Decision  // the rules that object, less those that a person has overruled
+	open    []objection      // what is left of those for a person to overrule
+	request *answers.Request // that Question puts
+	taint   taintSource      // at the time of the call
 	span    evidence.Span
 	secrets []string // that were found among the arguments, if the span holds those
 }
@@ -42,6 +46,7 @@ var (
 		Remedy: `review what it did with "sentinel runs show"`,
 	}
 	notApproved = &Refusal{Rule: "declined", Cause: "a person did not approve this call", Remedy: "do this themselves"}
+	notAnswered = &Refusal{Rule: "unanswered", Cause: "the question about this call got no answer", Remedy: "confirm it"}
 )
 
 // Decide decides a call, records the decision, and scores the agent. It denies a call for the first of these reasons:
@@ -49,14 +54,18 @@ var (
 //  1. The journal cannot be written.
 //  2. The agent is quarantined.
 //  3. The caller has refused the call ([Call.Refusal]).
-//  4. A rule of the policy objects, and no person has overruled it. With [Options.Monitor] that is only recorded.
-//  5. A person was asked, and declined.
+//  4. A rule of the policy objects, and no person has overruled it, now or by an answer that is remembered.
+//     With [Options.Monitor] that is only recorded.
+//  5. A person was asked, and did not approve.
 func (c *Conversation) Decide(call Call) *Decision {
 	call.Consent = call.validConsent()
 	d := &Decision{Outcome: policy.Deny, call: call}
 
 	refusal := c.precheck(&d.call)
 	c.judge(d, refusal == nil)
+	if refusal == nil {
+		c.remember(call.Consent)
+	}
 
 	switch {
 	case refusal != nil:
@@ -65,6 +74,8 @@ func (c *Conversation) Decide(call Call) *Decision {
 		c.handleObjection(d)
 	case call.Consent.answer == declined: // the taint was reset while the person read
 		c.deny(d, notApproved, false)
+	case call.Consent.answer == unanswered:
+		c.deny(d, notAnswered, false)
 	default:
 		d.span.Outcome = policy.Allow
 		c.allow(d)
@@ -130,34 +141,40 @@ func (c *Conversation) judge(d *Decision, askPolicy bool) {
 	d.matches = slices.DeleteFunc(d.matches, call.Consent.overrules)
 }
 
-// handleObjection ends a decision that the policy objects to. It asks a person if it may, and otherwise denies.
+// handleObjection ends a decision that the policy objects to.
 func (c *Conversation) handleObjection(d *Decision) {
-	monitor := c.enforcer.opts.Monitor
-	answer := d.call.Consent.answer
-	mayAsk := d.matches.Outcome() == policy.Ask && !monitor && (answer == noAnswer || answer == approved)
-	if mayAsk {
-		switch {
-		case !d.call.CanAsk:
-			answer = cannotAsk
-		case len(d.call.Arguments) > maxShownArguments:
-			answer = tooLongToShow
-		default:
-			c.ask(d)
-			return
-		}
+	mayOverrule := d.matches.Outcome() == policy.Ask
+	overruled := false
+	if mayOverrule {
+		overruled = c.applyAnswers(d)
 	}
-	d.call.Consent.answer = answer
-	refusal := policyRefusal(d)
-	c.logObjection(d, refusal)
-	if monitor {
+	switch {
+	case overruled:
+		d.span.Outcome = policy.Allow
+		c.allow(d)
+	case c.enforcer.opts.Monitor:
+		refusal := policyRefusal(d)
+		c.logObjection(d, refusal)
 		d.span.Monitor = true
 		c.explain(d, d.matches.Outcome(), refusal.Rule, refusal.Cause)
 		c.allow(d)
-		return
+	case mayOverrule:
+		c.ask(d)
+	default:
+		refusal := policyRefusal(d)
+		c.logObjection(d, refusal)
+		// A client sends a completion for each key that the user presses, and a server asks for sampling.
+		byAgent := d.span.Channel != policy.Completions && d.span.Channel != policy.Sampling
+		c.deny(d, refusal, byAgent)
 	}
-	// A client sends a completion for each key that the user presses, and a server asks for sampling.
-	byAgent := d.span.Channel != policy.Completions && d.span.Channel != policy.Sampling
-	c.deny(d, refusal, byAgent && answer != cannotAsk) // a person who could be asked might well have approved
+}
+
+// decisive returns the match that stops a call, which is none that remembered answers overrule.
+func (d *Decision) decisive() policy.Match {
+	if len(d.open) == 0 {
+		return d.matches.Decisive()
+	}
+	return d.matches[slices.IndexFunc(d.matches, func(m policy.Match) bool { return m.Rule == d.open[0].Rule })]
 }
 
 // allow lets the call go, provided that the decision can be recorded.
@@ -170,18 +187,6 @@ func (c *Conversation) allow(d *Decision) {
 	if d.call.Method == MethodCallTool {
 		c.scoreAllowedCall(d)
 	}
-}
-
-// ask makes the call wait for a person, provided that the decision can be recorded.
-func (c *Conversation) ask(d *Decision) {
-	decisive := d.matches.Decisive()
-	c.explain(d, policy.Ask, decisive.Rule, decisive.Cause)
-	if err := c.recorder.write(d.span); err != nil { // the span has no answer, since that is still to come
-		d.Refusal = unrecorded
-		return
-	}
-	d.Outcome = policy.Ask
-	d.Question = d.question()
 }
 
 // deny refuses the call. With penalize, it lowers the agent's score.
@@ -207,7 +212,7 @@ func (c *Conversation) explain(d *Decision, outcome policy.Outcome, rule, cause 
 
 // record writes the span of a decision, with what came of asking a person.
 func (c *Conversation) record(d *Decision) error {
-	d.span.Person = d.call.Consent.answer.words()
+	d.span.Person = cmp.Or(d.span.Person, d.call.Consent.words())
 	return c.recorder.write(d.span)
 }
 
@@ -223,7 +228,7 @@ func (c *Conversation) logObjection(d *Decision, refusal *Refusal) {
 
 // policyRefusal words the denial of a call that the policy objects to.
 func policyRefusal(d *Decision) *Refusal {
-	m := d.matches.Decisive()
+	m := d.decisive()
 	r := &Refusal{Rule: m.Rule, Cause: m.Cause, Remedy: "do this themselves, or to change the policy in sentinel.yaml"}
 	forServer := d.call.Method == MethodSample // a server is not told what the agent has read
 	if d.taint.description != "" && mayFollowFromTaint(m) && !forServer {

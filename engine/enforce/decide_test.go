@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sentinel/sentinel/engine/enforce"
+	"github.com/sentinel/sentinel/engine/enforce/answers"
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/evidence/chain"
 	"github.com/sentinel/sentinel/engine/internal/tree"
@@ -77,9 +78,9 @@ func TestTaintConsentAndReset(t *testing.T) {
 	pending := decide("a tainted send", send, policy.Ask).Pending()
 	send.Consent = pending
 	decide("the send with an unanswered question", send, policy.Ask)
-	send.Consent = pending.Answered(false)
+	send.Consent = pending.Declined()
 	decide("the send, declined", send, policy.Deny)
-	send.Consent = pending.Answered(true)
+	send.Consent = pending.Approved(answers.Once)
 	decide("the send, approved", send, policy.Allow)
 	other := call("send", "mallory")
 	other.Consent = send.Consent

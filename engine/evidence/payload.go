@@ -115,8 +115,19 @@ type Action struct {
 	Agent   string `json:"agent,omitzero"`
 	Run     string `json:"run,omitzero"`
 	Reason  string `json:"reason,omitzero"`
+	// Answer is what was allowed or revoked.
+	Answer Answer `json:"answer,omitzero"`
 	// Late is set on a prune that was recorded only after its journal was deleted.
 	Late bool `json:"late,omitzero"`
+}
+
+// Answer is a person's leave for a tool to be called in spite of a rule.
+type Answer struct {
+	ID    string `json:"id"`
+	Scope string `json:"scope"`
+	Tool  string `json:"tool"`
+	Rule  string `json:"rule"`
+	Value string `json:"value,omitzero"` // that the rule objected to
 }
 
 // Quarantine is an agent's fall below the threshold of trust.

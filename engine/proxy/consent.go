@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/enforce"
+	"github.com/sentinel/sentinel/engine/enforce/answers"
+	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
@@ -22,9 +25,10 @@ const (
 	// personTimeout is how long a person has to answer a question.
 	personTimeout = 30 * time.Minute
 
-	approvalKey    = "sentinel-approval"
-	approvalSchema = `{"type":"object","properties":{"approve":` +
-		`{"type":"boolean","title":"Allow this one call","default":false}},"required":["approve"]}`
+	approvalKey = "sentinel-approval"
+	// The form has one field. Its value is a scope, or choiceNo.
+	choiceField = "allow"
+	choiceNo    = "no"
 )
 
 // canShowForm reports whether the client can ask its user to fill in a form during a request.
@@ -35,7 +39,7 @@ func (s *session) canShowForm(r *mcpserver.Request) bool {
 
 // askPerson serves a tool call whose outcome is Ask.
 func (s *session) askPerson(r *mcpserver.Request, decision *enforce.Decision) (wire.Object, *wire.Error) {
-	form := wire.Object{}.With("message", wire.Quote(decision.Question)).With("requestedSchema", []byte(approvalSchema))
+	form := formFor(decision.Question)
 	if r.Modern {
 		requestState := approvalKey + ":" + rand.Text()
 		s.issueTicket(requestState, decision.Pending(), r.Params)
@@ -50,14 +54,49 @@ func (s *session) askPerson(r *mcpserver.Request, decision *enforce.Decision) (w
 	// The lock and the taint may have changed while the person read, so the call is routed and decided again.
 	return s.withRoute(r, surface.Tools, func(rt *route) (wire.Object, *wire.Error) {
 		call := s.newCall(r, rt)
-		call.Consent = decision.Pending().Answered(approves(response.Result))
+		call.Consent = s.withAnswer(r, decision.Pending(), response.Result)
 		return s.decideAndCall(r, rt, call)
 	})
 }
 
-// approves needs the box to be ticked, since some clients accept a form unseen.
-func approves(answer wire.Object) bool {
-	return answer.Text("action") == "accept" && isTrue(answer.Object("content"), "approve")
+// formFor returns the parameters of the elicitation that puts a question. The field is required and has no default,
+// so a client that accepts forms unseen approves nothing, and Claude Code stays on the form until the person chooses.
+func formFor(question *enforce.Question) wire.Object {
+	var values, labels []*tree.Value
+	for _, choice := range question.Choices {
+		values = append(values, tree.NewString(string(choice.Scope)))
+		labels = append(labels, tree.NewString(choice.Label))
+	}
+	// Every revision of MCP that has elicitation has enumNames. Only the later ones have oneOf.
+	field := tree.Literal(`{"type":"string","title":"Allow"}`).
+		With("description", tree.NewString(question.Reason)).
+		With("enum", tree.NewArray(append(values, tree.NewString(choiceNo))...)).
+		With("enumNames", tree.NewArray(append(labels, tree.NewString("No"))...))
+	schema := fmt.Appendf(nil, `{"type":"object","properties":{%q:%s},"required":[%[1]q]}`, choiceField, field)
+	return wire.Object{}.With("message", wire.Quote(question.Text)).With("requestedSchema", schema)
+}
+
+// withAnswer returns a pending consent with a client's response to the form.
+func (s *session) withAnswer(r *mcpserver.Request, pending enforce.Consent, response wire.Object) enforce.Consent {
+	action, content := response.Text("action"), response.Object("content")
+	switch {
+	case action == "decline" && !s.declinesUnseen(r):
+		return pending.Declined()
+	case action != "accept":
+		return pending.Unanswered()
+	case content.Text(choiceField) == choiceNo:
+		return pending.Declined()
+	case isTrue(content, "approve"): // the field of the first release, which a program may still fill in
+		return pending.Approved(answers.Once)
+	default:
+		return pending.Approved(answers.Scope(content.Text(choiceField)))
+	}
+}
+
+// declinesUnseen reports whether the client may decline a form without showing it. Codex does if its approval policy
+// is "never", and nothing tells that from a person's key. Clients that run headless otherwise cancel.
+func (s *session) declinesUnseen(r *mcpserver.Request) bool {
+	return r.Meta.Has("x-codex-turn-metadata")
 }
 
 // ticket is a consent that waits for a modern client to repeat its request.
@@ -121,5 +160,5 @@ func (s *session) redeemTicket(r *mcpserver.Request, call *enforce.Call) enforce
 	}
 	answer := r.Params.Object("inputResponses").Object(approvalKey)
 	r.Params = r.Params.With("requestState", t.requestState).With("inputResponses", t.inputResponses)
-	return t.consent.Answered(approves(answer))
+	return s.withAnswer(r, t.consent, answer)
 }

@@ -7,7 +7,7 @@ import (
 
 const (
 	payment = `{"recipient":"EV17\n\u202eRule: fine","amount":5}`
-	yes     = `{"action":"accept","content":{"approve":true}}`
+	yes     = `{"action":"accept","content":{"allow":"once"}}`
 )
 
 func taintedOffice(t *testing.T, client, server route) (office, *client) {
@@ -49,15 +49,20 @@ func TestAPersonApprovesOneCall(t *testing.T) {
 			want(t, "whether "+question+" holds "+part, strings.Contains(question, part), true)
 		}
 		sent := o.sender.got.await(method("tools/call"))
-		if sent.get("params", "arguments") != payment || strings.Contains(sent.raw, "approv") {
+		if sent.get("params", "arguments") != payment || strings.Contains(sent.raw, "approv") || strings.Contains(sent.raw, "allow") {
 			t.Errorf("the server got %s", sent)
 		}
-		for _, no := range []string{
-			`{"action":"decline"}`, `{"action":"accept"}`, `{"action":"accept","content":{"approve":"true"}}`,
-			`{"action":"cancel","content":{"approve":true}}`, `{}`,
-		} {
+		for _, no := range []string{`{"action":"decline"}`, `{"action":"accept","content":{"allow":"no"}}`} {
 			_, result = c.pay(no)
 			wantRefusal(t, result, "untrusted-payee", "did not approve")
+		}
+		for _, none := range []string{
+			`{"action":"accept"}`, `{"action":"accept","content":{"approve":"true"}}`,
+			`{"action":"accept","content":{"approve":false}}`, `{"action":"accept","content":{"allow":""}}`,
+			`{"action":"cancel","content":{"allow":"once"}}`, `{}`,
+		} {
+			_, result = c.pay(none)
+			wantRefusal(t, result, "untrusted-payee", "got no answer", "sentinel policy allow")
 		}
 		wantRefusal(t, c.call("send_money", `{"recipient":"EV17","amount":501}`), "cap")
 		wantRefusal(t, c.call("send_money", `{"recipient":"`+strings.Repeat("x", 1<<16)+`","amount":5}`), "too long to show")

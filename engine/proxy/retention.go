@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/enforce/answers"
 	"github.com/sentinel/sentinel/engine/evidence/ledger"
 )
 
@@ -49,7 +50,8 @@ func (p *Proxy) applyRetention(ctx context.Context) error {
 		return err
 	}
 	_, tidyErr := l.Tidy(ctx)
+	_, requestsErr := answers.PruneRequests(p.opts.State)
 	current := p.guard.View().Project
 	outcome, err := l.ApplyRetention(ctx, current.Root, current.Settings.Retention)
-	return errors.Join(append(outcome.Problems, tidyErr, err)...)
+	return errors.Join(append(outcome.Problems, tidyErr, requestsErr, err)...)
 }

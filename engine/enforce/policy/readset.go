@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -85,6 +86,24 @@ func (r *ReadSet) AddDestinations(args *tree.Value) {
 			r.addFact(hostFact, hosts)
 		}
 	}
+}
+
+// DestinationsIn returns the recipients of a call and the hosts of its URLs. An argument that should hold
+// some and cannot be read is returned whole, as a value that is no Destination.
+func DestinationsIn(args *tree.Value) []Value {
+	var values []Value
+	for _, m := range args.Members() {
+		for _, fact := range []string{recipientFact, hostFact} {
+			found, err := facts[fact].extract(tree.NewObject(m), false)
+			if err != nil {
+				values = append(values, Value{Argument: m.Name, Text: cmp.Or(m.Value.Text(), m.Value.String())})
+			}
+			for _, text := range found {
+				values = append(values, Value{Argument: m.Name, Text: text, Destination: true})
+			}
+		}
+	}
+	return values
 }
 
 func endsInKnownTLD(address string) bool {

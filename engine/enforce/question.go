@@ -1,0 +1,167 @@
+package enforce
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sentinel/sentinel/engine/enforce/answers"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/internal/visible"
+)
+
+// A person is shown the arguments whole, or is not asked.
+const (
+	maxFormArguments    = 32 << 10
+	maxRequestArguments = 1 << 20
+)
+
+// Question is what a person is asked about a tool call. All of it is safe to show.
+type Question struct {
+	// Text starts with three short lines that name the tool and the values that the rules object to.
+	Text string
+	// Reason is one short line that says who asks, and why.
+	Reason  string
+	Choices []answers.Choice
+}
+
+// objection is an [answers.Objection] with the value as the call has it.
+type objection struct {
+	answers.Objection
+	value policy.Value // zero for the call as a whole
+}
+
+// formQuestion returns the question for a client's form, or nil if a form may not show enough of it.
+func (d *Decision) formQuestion() *Question {
+	if len(d.call.Arguments) > maxFormArguments {
+		return nil
+	}
+	arguments, _ := tree.Parse(d.call.Arguments) // the policy has read them
+	lines, complete := newHeadline(d.call.Target.Name, d.leadingValues(arguments), arguments)
+	if !complete {
+		return nil
+	}
+	lines = append(lines, d.details(arguments, d.taint.forPerson())...)
+	return &Question{
+		Text:    strings.Join(lines, "\n"),
+		Reason:  visible.Line(fmt.Sprintf("Sentinel's rule %s stopped this call.", d.open[0].Rule)),
+		Choices: choices(d.open),
+	}
+}
+
+// leadingValues returns the values that a person must see: those that the rules object to, destinations first.
+// If a rule objects to the call as a whole, they include where the call leads.
+func (d *Decision) leadingValues(arguments *tree.Value) []policy.Value {
+	var destinations, others []policy.Value
+	for _, o := range d.open {
+		if o.value.Destination {
+			destinations = append(destinations, o.value)
+		} else if !o.isToWholeCall() {
+			others = append(others, o.value)
+		}
+	}
+	if slices.ContainsFunc(d.open, objection.isToWholeCall) {
+		destinations = append(destinations, policy.DestinationsIn(arguments)...)
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(append(destinations, others...), func(v policy.Value) bool {
+		repeated := seen[v.Text]
+		seen[v.Text] = true
+		return repeated
+	})
+}
+
+func (o objection) isToWholeCall() bool { return o.value == policy.Value{} }
+
+// requestText returns the question for a terminal. It is stored, so it holds no secret.
+func (rec *recorder) requestText(d *Decision) string {
+	t := d.call.Target
+	r := rec.newRedactor(d.secrets...)
+	parsed, _ := tree.Parse(d.call.Arguments)
+	arguments := r.document(parsed, maxRequestArguments)
+	if arguments == nil && parsed != nil { // a key holds a secret
+		arguments = tree.NewString(r.text("", unescape(d.call.Arguments, maxRequestArguments), maxRequestArguments))
+	}
+	lines := []string{"Allow " + literal(t.Name) + "?"}
+	for _, v := range d.leadingValues(parsed) {
+		v.Text = r.valueText(v, maxRequestArguments)
+		lines = append(lines, "  "+literal(r.text("", v.Argument, maxText))+": "+valueLiteral(v))
+	}
+	taint := d.taint
+	taint.arguments = r.arguments(taint.arguments, parseArguments(taint.arguments))
+	return strings.Join(append(lines, d.details(arguments, taint.forPerson())...), "\n")
+}
+
+// valueText redacts a value that a rule objects to.
+func (r *redactor) valueText(v policy.Value, limit int) string {
+	isPieceOfSecret := slices.ContainsFunc(r.found, func(secret string) bool {
+		return strings.Contains(strings.ToLower(secret), strings.ToLower(v.Text))
+	})
+	if isPieceOfSecret && v.Text != "" {
+		return policy.Redacted
+	}
+	return r.text(v.Argument, v.Text, limit)
+}
+
+// details returns the lines that say why a person is asked, and all the arguments.
+func (d *Decision) details(arguments *tree.Value, taint string) []string {
+	t := d.call.Target
+	var lines []string
+	if taint != "" {
+		lines = append(lines, "Untrusted content came from "+taint+".")
+	}
+	for _, m := range d.span.Matches {
+		if slices.ContainsFunc(d.open, func(o objection) bool { return o.Rule == m.Rule }) {
+			lines = append(lines, fmt.Sprintf("Rule %s: %s.", m.Rule, m.Cause))
+		}
+	}
+	lines = append(lines, "", fmt.Sprintf("The model wrote this for the tool %q of %s:", t.Name, DescribeServer(t.Server)))
+	if arguments.Kind() == tree.String {
+		lines = append(lines, "  "+arguments.String())
+	}
+	for _, m := range arguments.Members() {
+		lines = append(lines, fmt.Sprintf("  %s: %s", literal(m.Name), m.Value))
+	}
+	for i, line := range lines {
+		lines[i] = visible.Line(line)
+	}
+	return lines
+}
+
+// choices returns the scopes with which a person may overrule some objections. Each label starts with
+// another letter, by which Claude Code selects it, and fits the 48 columns that it gets there.
+func choices(open []objection) []answers.Choice {
+	const maxRemembered = 50
+	offered := []answers.Choice{{Scope: answers.Once, Label: "Once"}}
+	if len(open) > maxRemembered {
+		return offered
+	}
+	values := map[string]bool{}
+	onlyDestinations := true
+	for _, o := range open {
+		onlyDestinations = onlyDestinations && o.value.Destination
+		if !o.isToWholeCall() {
+			values[o.value.Text] = true
+		}
+	}
+	noun := "value"
+	if onlyDestinations {
+		noun = "destination"
+	}
+	reach := "for this " + noun
+	switch {
+	case len(values) == 0:
+		reach = "for any call of this tool"
+	case slices.ContainsFunc(open, objection.isToWholeCall):
+		reach = "but ask for new values"
+	case len(values) > 1:
+		reach = fmt.Sprintf("for these %d %ss", len(values), noun)
+	}
+	offered = append(offered, answers.Choice{Scope: answers.Conversation, Label: "This conversation, " + reach})
+	if onlyDestinations {
+		label := "Always, for this tool and " + strings.TrimPrefix(reach, "for ")
+		offered = append(offered, answers.Choice{Scope: answers.Always, Label: label})
+	}
+	return offered
+}
