@@ -9,6 +9,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/enforce/answers"
 	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
 // This file settles the objections that a person may overrule: by an answer that is remembered,
@@ -114,12 +115,15 @@ func (c *Conversation) remember(consent Consent) {
 // ask puts the open objections of a decision to a person, in the client if it can, and otherwise as a request.
 func (c *Conversation) ask(d *Decision) {
 	consent := &d.call.Consent
+	arguments, showable := d.showableArguments()
 	switch {
 	case consent.answer.stopsCall():
+	case !showable:
+		consent.answer = cannotShow
 	case !d.call.CanAsk:
 		consent.answer = cannotAsk
 	default:
-		question := d.formQuestion()
+		question := d.formQuestion(arguments)
 		if question != nil {
 			c.askInClient(d, question)
 			return
@@ -127,8 +131,8 @@ func (c *Conversation) ask(d *Decision) {
 		consent.answer = tooLongToShow
 	}
 	refusal := policyRefusal(d)
-	if consent.answer != declined && len(d.call.Arguments) <= maxRequestArguments {
-		c.submitRequest(d, refusal)
+	if showable && consent.answer != declined {
+		c.submitRequest(d, arguments, refusal)
 	}
 	c.logObjection(d, refusal)
 	c.deny(d, refusal, consent.answer == declined) // a person who could have answered might well have approved
@@ -148,9 +152,9 @@ func (c *Conversation) askInClient(d *Decision, question *Question) {
 }
 
 // submitRequest leaves the question for a person at a terminal, and says so in the refusal.
-func (c *Conversation) submitRequest(d *Decision, refusal *Refusal) {
+func (c *Conversation) submitRequest(d *Decision, arguments *tree.Value, refusal *Refusal) {
 	request := c.newRequest(d)
-	request.Question = c.recorder.requestText(d)
+	request.Question = c.recorder.requestText(d, arguments)
 	id, err := c.answers().Submit(*request)
 	if err != nil {
 		c.recorder.log.Error("the call cannot be allowed at a terminal", "error", err)

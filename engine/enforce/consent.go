@@ -34,7 +34,8 @@ const (
 	declined
 	unanswered
 	cannotAsk
-	tooLongToShow
+	tooLongToShow // in a form
+	cannotShow    // anywhere
 	invalidApproval
 )
 
@@ -51,6 +52,8 @@ func (a answer) words() string {
 		return "could approve it, but this client cannot ask"
 	case tooLongToShow:
 		return "could approve it, but it is too long to show in this client"
+	case cannotShow:
+		return "cannot be asked, since the arguments are too long to show or cannot be read"
 	case invalidApproval:
 		return "could approve it, but the answer is unknown, used, expired or for another call"
 	default:

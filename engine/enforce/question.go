@@ -32,12 +32,21 @@ type objection struct {
 	value policy.Value // zero for the call as a whole
 }
 
+// showableArguments returns the arguments of the call, or false if a person could not be shown all of them anywhere.
+func (d *Decision) showableArguments() (_ *tree.Value, ok bool) {
+	raw := d.call.Arguments
+	if raw == nil || len(raw) > maxRequestArguments {
+		return nil, raw == nil
+	}
+	arguments, err := tree.Parse(raw)
+	return arguments, err == nil
+}
+
 // formQuestion returns the question for a client's form, or nil if a form may not show enough of it.
-func (d *Decision) formQuestion() *Question {
+func (d *Decision) formQuestion(arguments *tree.Value) *Question {
 	if len(d.call.Arguments) > maxFormArguments {
 		return nil
 	}
-	arguments, _ := tree.Parse(d.call.Arguments) // the policy has read them
 	lines, complete := newHeadline(d.call.Target.Name, d.leadingValues(arguments), arguments)
 	if !complete {
 		return nil
@@ -75,10 +84,9 @@ func (d *Decision) leadingValues(arguments *tree.Value) []policy.Value {
 func (o objection) isToWholeCall() bool { return o.value == policy.Value{} }
 
 // requestText returns the question for a terminal. It is stored, so it holds no secret.
-func (rec *recorder) requestText(d *Decision) string {
+func (rec *recorder) requestText(d *Decision, parsed *tree.Value) string {
 	t := d.call.Target
 	r := rec.newRedactor(d.secrets...)
-	parsed, _ := tree.Parse(d.call.Arguments)
 	arguments := r.document(parsed, maxRequestArguments)
 	if arguments == nil && parsed != nil { // a key holds a secret
 		arguments = tree.NewString(r.text("", unescape(d.call.Arguments, maxRequestArguments), maxRequestArguments))
@@ -117,7 +125,7 @@ func (d *Decision) details(arguments *tree.Value, taint string) []string {
 		}
 	}
 	lines = append(lines, "", fmt.Sprintf("The model wrote this for the tool %q of %s:", t.Name, DescribeServer(t.Server)))
-	if arguments.Kind() == tree.String {
+	if arguments != nil && arguments.Kind() != tree.Object {
 		lines = append(lines, "  "+arguments.String())
 	}
 	for _, m := range arguments.Members() {

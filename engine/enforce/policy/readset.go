@@ -98,7 +98,8 @@ func DestinationsIn(args *tree.Value) []Value {
 			if err != nil {
 				values = append(values, Value{Argument: m.Name, Text: cmp.Or(m.Value.Text(), m.Value.String())})
 			}
-			for _, text := range found {
+			slices.Sort(found)
+			for _, text := range slices.Compact(found) {
 				values = append(values, Value{Argument: m.Name, Text: text, Destination: true})
 			}
 		}
