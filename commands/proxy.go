@@ -14,6 +14,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/mcp/probe"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/proxy"
 	"github.com/sentinel/sentinel/internal/hint"
 )
@@ -25,8 +26,9 @@ const (
 
 func proxyCommand() command {
 	return command{
-		name:    "proxy",
-		summary: "be the one MCP server of an agent, and enforce the lock on every call",
+		name:     "proxy",
+		summary:  "be the one MCP server of an agent, and enforce the lock on every call",
+		operands: "[-- COMMAND...]",
 		details: "Serves stdio, or Streamable HTTP with --listen.\n" +
 			"There, " + tokenPrefix + "<AGENT> gives an agent its bearer token.",
 		examples: []string{"sentinel proxy", "sentinel proxy --listen 8080 --monitor"},
@@ -46,6 +48,9 @@ func runProxy(in *invocation) error {
 		return hint.New("this proxy was started by a proxy",
 			`name it in a client's config as "sentinel proxy", not among its own servers`)
 	}
+	if len(in.operands) > 0 || len(in.afterDash) > 0 && in.String("server") == "" {
+		return in.usageError("proxy takes no arguments, other than the launch of a wrapped entry after --server NAME --")
+	}
 	config, err := in.listenConfig()
 	if err != nil {
 		return err
@@ -58,10 +63,11 @@ func runProxy(in *invocation) error {
 	if err != nil {
 		return fmt.Errorf("%s must be 1 or 0", quarantineVariable)
 	}
-	p, err := proxy.New(".", proxy.Options{
+	p, err := proxy.New(proxyDir(in.String("server")), proxy.Options{
 		State:          in.state,
 		Configs:        in.StringSlice("config"),
 		Server:         in.String("server"),
+		Command:        in.afterDash,
 		Timeout:        in.Duration("timeout"),
 		Version:        version(),
 		Recheck:        recheck,
@@ -84,6 +90,17 @@ func runProxy(in *invocation) error {
 		return p.StartError()
 	}
 	return withTokenHint(p.Listen(in.ctx, config))
+}
+
+// proxyDir returns a directory of the proxy's project. The "cwd" of a wrapped entry may
+// have sent this process elsewhere, so the client's own directory is tried too.
+func proxyDir(server string) string {
+	if server == "" {
+		return "."
+	}
+	own, _ := os.Getwd()
+	parents, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", os.Getppid())) // only Linux tells
+	return cmp.Or(project.FindWrapper(server, own, parents, os.Getenv("PWD")), ".")
 }
 
 func recheckInterval() (time.Duration, error) {

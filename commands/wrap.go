@@ -3,6 +3,7 @@ package commands
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -13,10 +14,9 @@ import (
 
 func wrapCommand() command {
 	return command{
-		name:    "wrap",
-		summary: "move the clients' servers into sentinel.yaml, behind the proxy",
-		details: "Leaves each client one entry, which starts the proxy. " +
-			"The lock stays valid, and nothing is written if a setting would be lost.",
+		name:     "wrap",
+		summary:  "put a proxy before each server in the clients' configs",
+		details:  "Each entry keeps its name, its launch and its settings, and the lock stays valid.",
 		examples: []string{"sentinel wrap --dry-run", "sentinel wrap --no-hook"},
 		flags: []cli.Flag{
 			dryRunFlag(),
@@ -30,7 +30,7 @@ func wrapCommand() command {
 func unwrapCommand() command {
 	return command{
 		name:     "unwrap",
-		summary:  "give the clients their servers back",
+		summary:  "have the clients start their servers themselves again",
 		details:  "Undoes wrap in any clone, and keeps the edits made since.",
 		examples: []string{"sentinel unwrap"},
 		flags:    []cli.Flag{dryRunFlag()},
@@ -52,7 +52,19 @@ func runWrap(in *invocation) error {
 			return err
 		}
 	}
-	return carryOut(in, plan, "from")
+	if err := carryOut(in, plan); err != nil {
+		return err
+	}
+	if plan.Entries != nil && !in.Bool("dry-run") {
+		fmt.Printf("%s\nnext: commit these files, restart your clients, and run \"sentinel doctor\"\n", plan.DescribePolicy())
+	}
+	for _, refusal := range plan.Left {
+		printError(hint.With(refusal, refusal.Hint))
+	}
+	if plan.Left != nil {
+		return errors.New("each server above is left as it is, and its calls bypass the proxy")
+	}
+	return nil
 }
 
 func runUnwrap(in *invocation) error {
@@ -60,20 +72,22 @@ func runUnwrap(in *invocation) error {
 	if err != nil {
 		return printRefusals(err)
 	}
-	return carryOut(in, plan, "back to")
+	return carryOut(in, plan)
 }
 
-// carryOut applies a plan, or with --dry-run shows it. Servers are said to move in the given direction, as in
-// "moved notes from .mcp.json".
-func carryOut(in *invocation, plan *wrap.Plan, direction string) error {
+// carryOut applies a plan, or with --dry-run shows it.
+func carryOut(in *invocation, plan *wrap.Plan) error {
+	if plan.Changes == nil && plan.Left != nil {
+		return nil
+	}
 	if plan.Changes == nil {
 		_, err := fmt.Println("nothing to", in.Command.Name)
 		return err
 	}
 	var out terminal.Page
-	moved, wrote, removed := "moved", "wrote", "removed"
+	edited, wrote, removed := in.Command.Name+"ped", "wrote", "removed"
 	if in.Bool("dry-run") {
-		moved, wrote, removed = "would move", "would write", "would remove"
+		edited, wrote, removed = "would "+in.Command.Name, "would write", "would remove"
 		for _, c := range plan.Changes {
 			diff, err := c.Preview()
 			if err != nil {
@@ -84,15 +98,16 @@ func carryOut(in *invocation, plan *wrap.Plan, direction string) error {
 	} else if err := plan.Apply(); err != nil {
 		return err
 	}
-	for _, m := range plan.Moves {
-		out.Printf("%s %s %s %s\n", moved, terminal.Escape(m.Server), direction, terminal.Escape(m.File))
-	}
 	for _, c := range plan.Changes {
-		verb := wrote
-		if c.New == nil {
-			verb = removed
+		file, servers := terminal.Escape(c.File), plan.ServersIn(c.File)
+		switch {
+		case c.New == nil:
+			out.Printf("%s %s\n", removed, file)
+		case servers == nil:
+			out.Printf("%s %s\n", wrote, file)
+		default:
+			out.Printf("%s %s in %s\n", edited, terminal.Escape(strings.Join(servers, ", ")), file)
 		}
-		out.Printf("%s %s\n", verb, terminal.Escape(c.File))
 	}
 	for _, note := range plan.Notes {
 		out.Printf("note: %s\n", terminal.Escape(note))

@@ -82,7 +82,7 @@
   severity: NOTE
   title: Server that bypasses the proxy
   why: A client starts this server itself. The proxy checks none of its calls, and does not know what the agent has read from it.
-  remedy: Run "sentinel wrap" to move it behind the proxy.
+  remedy: Run "sentinel wrap" to put it behind the proxy.
   owasp: [MCP09]
   example: .mcp.json has an entry for the proxy, and another for a server.
 

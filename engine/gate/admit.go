@@ -70,7 +70,7 @@ func launchMismatch(lock *lockfile.Lock, s *project.Server) *finding.Finding {
 		return nil
 	case mismatch.Rule == rules.NotLocked:
 		mismatch.Message = "the server is not in the lock" + notStarted
-	case s.Problem != nil:
+	case s.Problem != nil && !errors.As(s.Problem, new(*project.WrapperError)):
 		return nil // a launch that could not be read in full cannot be said to differ
 	default:
 		mismatch.Message += notStarted

@@ -87,11 +87,18 @@ func (r *revision) looserSettings(p *project.Project) []finding.Finding {
 	for _, loosening := range r.branch.LooserThan(r.project.Settings) {
 		found = append(found, baseline.LoosenedFinding(p, loosening))
 	}
-	for _, source := range r.branch.MonitorProxies {
-		oldConfig, _ := r.file(source.File) // a file that cannot be read counts as having had no --monitor
-		if !source.External && !bytes.Contains(oldConfig, []byte("--monitor")) {
-			found = append(found, baseline.MonitorModeFinding(p, rules.GateLoosened, source))
+	oldConfig := func(name string) []byte {
+		text, _ := r.file(name) // a file that cannot be read counts as having had no --monitor
+		return text
+	}
+	for _, entry := range r.branch.NewlyUnguarded(oldConfig) {
+		f := baseline.MonitorModeFinding(p, rules.GateLoosened, entry.Source)
+		f.Server = entry.Server
+		if !entry.Monitors {
+			f.Path = baseline.LaunchPath
+			f.Message = entry.Source.File + " no longer starts this server through the proxy"
 		}
+		found = append(found, f)
 	}
 	return found
 }

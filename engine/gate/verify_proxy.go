@@ -31,7 +31,8 @@ func checkProxyBypassed(_ context.Context, v *verification) []finding.Finding {
 }
 
 // checkNameCollisions notes the tools that the proxy withholds because two servers claim their name, also if only one
-// of the two is approved. Where nothing shows that the proxy is used, it leaves out what the lock has always had.
+// of the two is approved. That is only so if one proxy fronts both. Where nothing shows that one does, it leaves out
+// the wrapped servers, and what the lock has always had.
 func checkNameCollisions(_ context.Context, v *verification) []finding.Finding {
 	live := lockfile.New()
 	for name, entry := range v.lock.Servers {
@@ -40,8 +41,9 @@ func checkNameCollisions(_ context.Context, v *verification) []finding.Finding {
 	}
 	locked := baselineOf(v.project, v.lock).NameCollisions()
 	return slices.DeleteFunc(baselineOf(v.project, live).NameCollisions(), func(f finding.Finding) bool {
-		proxied := v.project.Settings.Policy != nil || v.project.Proxied(v.project.Server(f.Server))
-		return !v.covers(f) || !proxied && slices.Contains(locked, f)
+		s := v.project.Server(f.Server)
+		isHarmless := s.IsWrapped() || slices.Contains(locked, f)
+		return !v.covers(f) || !v.project.SharesProxy(s) && isHarmless
 	})
 }
 

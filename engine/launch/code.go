@@ -44,5 +44,6 @@ func Resolve(ctx context.Context, server *project.Server, approval Approval, aim
 }
 
 func readCommand(expansion *project.Expansion) *pin.CommandLine {
-	return pin.Read(child.Command(expansion.Command), func(text string) string { return expansion.Redact(text) })
+	line := child.Command(expansion.Command)
+	return pin.Read(line, expansion.Inherited, func(text string) string { return expansion.Redact(text) })
 }

@@ -11,7 +11,8 @@
 //
 // The files, by job:
 //
-//	finding servers      root.go, project.go, server.go, proxyentry.go
+//	finding servers      root.go, project.go, server.go
+//	proxies              wrapper.go, proxyentry.go, given.go
 //	identity             identity.go, mask.go
 //	expansion            expansion.go, expander.go, environment.go
 //	sentinel.yaml        settings.go, and settings_*.go for each of its parts

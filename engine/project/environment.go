@@ -4,19 +4,21 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/joho/godotenv"
 
+	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
-// inheritedVariables are all that a server inherits of Sentinel's environment, in upper or lower case:
-// enough to find programs and reach the network, and none of CI's secrets.
-var inheritedVariables = strings.Fields(`
+// basicVariables are those that every server inherits, in upper or lower case: enough to find programs and
+// reach the network.
+var basicVariables = strings.Fields(`
 	HOME LOGNAME USER PATH SHELL TERM TMPDIR TZ LANG LC_ALL LC_CTYPE
 	XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_RUNTIME_DIR
 
@@ -27,17 +29,52 @@ var inheritedVariables = strings.Fields(`
 	SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE PIP_CERT
 `)
 
-func isInherited(name string) bool { return slices.Contains(inheritedVariables, strings.ToUpper(name)) }
+func isBasic(name string) bool { return slices.Contains(basicVariables, strings.ToUpper(name)) }
+
+// notForServers matches the variables of Sentinel, of the shell that started it, and of a CI runner.
+var notForServers = regexp.MustCompile(
+	`(?i)^(?:(?:SENTINEL|ACTIONS|RUNNER|CI)_.*|GITHUB_(?:ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)|(?:OLD)?PWD|_|)$`)
+
+// inherits reports whether the server gets a variable of Sentinel's environment that its launch does not name.
+// A probe and a proxy decide alike, so that a server shows both the same surface.
+func (s *Server) inherits(name, value string) bool {
+	passesOn := func(d declaration) bool { return !d.client.WithholdsEnv }
+	switch {
+	case isBasic(name):
+		return true
+	case notForServers.MatchString(name), isSecret(name, value):
+		return false
+	case len(s.declarations) > 0 && !slices.ContainsFunc(s.declarations, passesOn):
+		return false
+	case os.Getenv("CI") != "": // a job's secrets have any name and shape
+		return redact.Harmless(name, value)
+	default:
+		return true
+	}
+}
+
+// isSecret reports whether a variable holds a secret, by its name or by its value.
+func isSecret(name, value string) bool {
+	// A hash in a path or an address identifies something. By itself it may be a key.
+	isSecretPart := func(s redact.Secret) bool { return s.Class != redact.Opaque || s.End-s.Start == len(value) }
+	return redact.SecretName(name) || redact.PrivateName(name) ||
+		slices.ContainsFunc(redact.Find(name, value), isSecretPart) || len(redact.Credentials(name, value)) > 0
+}
 
 // environment returns the whole environment of the server's process: the inherited
-// variables, then the envFile, then "env", each overriding what came before.
-func (e *expander) environment() ([]string, error) {
+// variables, then the envFile, then "env", each overriding what came before. It also returns the
+// entries that are only inherited.
+func (e *expander) environment() (all, inherited []string, _ error) {
 	env := map[string]string{}
-	set := func(name, value string) { env[foldName(name)] = value }
+	named := map[string]bool{}
+	set := func(name, value string) {
+		env[foldName(name)] = value
+		named[foldName(name)] = true
+	}
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
-		if value, ok := lookupEnv(name); ok && isInherited(name) {
-			set(name, value)
+		if value, ok := lookupEnv(name); ok && e.server.inherits(name, value) {
+			env[foldName(name)] = value
 			if strings.Contains(value, "://") { // a proxy's URL can hold a password
 				e.noteSecrets(name, value)
 			}
@@ -50,7 +87,7 @@ func (e *expander) environment() ([]string, error) {
 	if launch.EnvFile != "" {
 		values, err := e.readEnvFile()
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			set(name, values[name])
@@ -65,11 +102,14 @@ func (e *expander) environment() ([]string, error) {
 	for _, name := range launch.Unset {
 		delete(env, foldName(name))
 	}
-	var entries []string
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		entries = append(entries, name+"="+env[name])
+		entry := name + "=" + env[name]
+		all = append(all, entry)
+		if !named[name] {
+			inherited = append(inherited, entry)
+		}
 	}
-	return entries, nil
+	return all, inherited, nil
 }
 
 // foldName lets a server's PATH replace the Path that Windows gives Sentinel.

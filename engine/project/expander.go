@@ -33,6 +33,13 @@ func newExpander(s *Server) *expander {
 // expand returns the value of a template, where name is the variable, header or flag that it belongs to.
 // It reports false if an optional variable is unset, and the caller then leaves that variable or header out.
 func (e *expander) expand(name, template string) (string, bool) {
+	if given, ok := e.server.Given[template]; ok {
+		for variable, value := range given.variables {
+			e.noteVariable(variable, value)
+		}
+		e.noteSecrets(name, given.text)
+		return given.text, true
+	}
 	texts, refs := vars.Split(template)
 	var value strings.Builder
 	value.WriteString(texts[0])
@@ -147,10 +154,7 @@ func (e *expander) lookup(name string) (value string, set bool) {
 		value, set = lookupEnv(EnvVariable(name))
 	}
 	if set {
-		if !isInherited(name) {
-			e.private.Add(value, "${"+name+"}")
-		}
-		e.noteSecrets(e.server.variableLabel(name), value)
+		e.noteVariable(name, value)
 		return value, true
 	}
 	if name == "CLAUDE_PLUGIN_ROOT" { // the repository is the plugin
@@ -160,6 +164,14 @@ func (e *expander) lookup(name string) (value string, set bool) {
 		return e.inputDefault(id)
 	}
 	return "", false
+}
+
+// noteVariable keeps the value of a variable out of logs, unless every process has it.
+func (e *expander) noteVariable(name, value string) {
+	if !isBasic(name) && !vars.IsBuiltIn(name) {
+		e.private.Add(value, "${"+name+"}")
+	}
+	e.noteSecrets(e.server.variableLabel(name), value)
 }
 
 // readFile returns the value of ${file:path}.

@@ -20,7 +20,9 @@ import (
 // must never be printed.
 type Expansion struct {
 	Command Command
-	File    string // of a recorded surface
+	// Inherited are the entries of the command's environment that the launch does not name, and no lock holds.
+	Inherited []string
+	File      string // of a recorded surface
 
 	URL           string
 	SSE           bool // the config says HTTP+SSE, so nothing else is tried
@@ -47,10 +49,11 @@ func (s *Server) Expand() (*Expansion, error) {
 	x := &Expansion{SSE: s.Declared.Transport == "sse", Header: http.Header{}, values: *newExpander(s)}
 	e := &x.values
 	e.noteLiterals()
-	env, err := e.environment()
+	env, inherited, err := e.environment()
 	if err != nil {
 		return nil, err
 	}
+	x.Inherited = inherited
 	declared := s.Declared
 	x.Command = Command{Dir: e.path(declared.Dir), Env: env}
 	switch {

@@ -23,10 +23,12 @@ type Project struct {
 	Servers  []*Server // sorted by name
 	Settings Settings
 
-	// Proxies are the clients' entries that start "sentinel proxy". They are not among the Servers.
+	// Proxies are the clients' entries that start "sentinel proxy". Only the wrapped ones declare a server too.
 	Proxies []Source
 	// MonitorProxies are the Proxies that have --monitor, and so do not enforce the policy.
 	MonitorProxies []Source
+	// HasSharedProxy is set if one of the Proxies fronts all servers.
+	HasSharedProxy bool
 
 	drafts     Drafts // are read in place of their files
 	entryCount int    // in all files, before equal entries are merged

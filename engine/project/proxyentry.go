@@ -13,14 +13,20 @@ import (
 	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
-// A client's entry that starts this project's proxy is not a server, and is not locked. So the entry
+// A client's entry that starts this project's proxy, and wraps no launch, is not a server, and is not locked. So it
 // must leave the config no say in what the proxy runs: anything more in it, such as another config or
 // the value of a variable, could make it run other code. An entry is accepted as the proxy's only if
 // both IsProxyEntry and ForwardsSafely hold.
 
 func (p *Project) addProxy(s *Server) {
 	p.Proxies = append(p.Proxies, s.Sources[0])
-	if slices.Contains(s.Declared.Args, "--monitor") {
+	flags := s.Declared.Args
+	if w := s.declarations[0].wrapper; w != nil {
+		flags = w.Flags
+	} else if !slices.Contains(flags, "--server") {
+		p.HasSharedProxy = true
+	}
+	if slices.Contains(flags, "--monitor") {
 		p.MonitorProxies = append(p.MonitorProxies, s.Sources[0])
 	}
 }
@@ -28,12 +34,11 @@ func (p *Project) addProxy(s *Server) {
 // RunsProxy reports whether an entry seems to start some proxy, in whatever way. That earns the entry no trust.
 func (s *Server) RunsProxy() bool {
 	l := s.Declared
-	program := strings.TrimSuffix(baseName(l.Command), ".exe")
-	return slices.Contains(l.Args, "proxy") && (program == "sentinel" || isSentinel(l.Command))
+	return slices.Contains(l.Args, "proxy") && (clients.IsSentinel(l.Command) || isSentinel(l.Command))
 }
 
 // IsProxyEntry reports whether an entry does nothing but start this project's proxy, and forward
-// variables to it under their own names. [Project.ForwardsSafely] checks which variables those are.
+// variables to it under their own names. ForwardsSafely checks which variables those are.
 func (s *Server) IsProxyEntry() bool {
 	if s.Problem != nil && !errors.Is(s.Problem, errStaleProxy) {
 		return false
@@ -45,15 +50,21 @@ func (s *Server) IsProxyEntry() bool {
 
 // hasProxyArgs reports whether the arguments are "proxy", with only flags that cannot select other servers.
 func (s *Server) hasProxyArgs() bool {
-	args := s.Declared.Args
-	if !slices.Contains(args, "proxy") {
-		return false
+	args := slices.Clone(s.Declared.Args)
+	if i := slices.Index(args, "--server"); i >= 0 && i+1 < len(args) && args[i+1] == s.Name {
+		args = slices.Delete(args, i, i+2)
 	}
+	i := slices.Index(args, "proxy")
+	return i >= 0 && s.areSafeFlags(slices.Delete(args, i, i+1))
+}
+
+// areSafeFlags reports whether an entry may give these arguments to the proxy.
+func (s *Server) areSafeFlags(args []string) bool {
 	for len(args) > 0 {
 		switch args[0] {
-		case "proxy", "--monitor":
+		case "--monitor":
 			args = args[1:]
-		case "--agent":
+		case "--agent", "--conversation":
 			args = args[min(2, len(args)):]
 		case "-C", "--dir":
 			if len(args) < 2 || !s.isRoot(args[1]) {
@@ -83,7 +94,7 @@ func isSentinel(command string) bool {
 // Were such an entry approved as a server, it would claim the name of every tool, and none would be served.
 var (
 	errStaleProxy = errors.New(`it starts this project's proxy with a variable that no server in ` + SettingsFile +
-		` uses: run "sentinel wrap" to bring it up to date`)
+		` uses: remove that variable`)
 	errOddProxy = errors.New(`it starts this project's proxy, so it may only run "sentinel proxy" ` +
 		`and forward variables under their own names`)
 )
@@ -117,7 +128,7 @@ func (s *Server) staysInRoot() bool {
 
 // onlyTightens reports the one literal value that the proxy's entry may set, since it can only refuse more.
 func onlyTightens(name, template string) bool {
-	return name == "SENTINEL_ENFORCE_QUARANTINE" && template == "1"
+	return name == clients.QuarantineVariable && template == "1"
 }
 
 // onlyForwards reports whether each variable in env is set to the client's own variable of that name.
@@ -156,7 +167,7 @@ func (p *Project) ForwardsSafely(l clients.Launch) bool {
 
 func isSafeToForward(name string, ref vars.Reference, used []vars.Reference) bool {
 	if ref.HasDefault {
-		return slices.Contains(used, ref) && !AffectsProxy(name)
+		return slices.Contains(used, ref) && !affectsProxy(name)
 	}
 	isOptional := ref.Name != name // the client leaves it out when it is unset
 	if isOptional || name == "HOME" || redact.SecretName(name) {
@@ -165,11 +176,8 @@ func isSafeToForward(name string, ref vars.Reference, used []vars.Reference) boo
 	return slices.ContainsFunc(used, func(r vars.Reference) bool { return r.Name == name })
 }
 
-// AffectsProxy reports whether a variable affects the proxy itself or every server, and not only one that names it.
-func AffectsProxy(name string) bool {
-	hasPrefix := func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(name), prefix) }
-	return isInherited(name) || slices.ContainsFunc([]string{"SENTINEL_", "XDG_", "LD_", "DYLD_"}, hasPrefix)
-}
+// affectsProxy reports whether a variable affects the proxy itself or every server, and not only one that names it.
+func affectsProxy(name string) bool { return isBasic(name) || clients.SteersProxy(name) }
 
 // EnvReferences returns each reference in the server's launch that is filled in from the environment.
 func (s *Server) EnvReferences() []vars.Reference {
@@ -182,10 +190,13 @@ func (s *Server) EnvReferences() []vars.Reference {
 	})
 }
 
-// Proxied reports whether agents reach a server through the proxy: by a
-// client's entry for that, or because no client declares the server.
-func (p *Project) Proxied(s *Server) bool {
-	return len(p.Proxies) > 0 || !slices.ContainsFunc(s.Sources, Source.isClientConfig)
+// Proxied reports whether agents reach a server through a proxy.
+func (p *Project) Proxied(s *Server) bool { return p.SharesProxy(s) || s.IsWrapped() }
+
+// SharesProxy reports whether agents reach a server through a proxy that fronts all
+// servers: by a client's entry for that, or because no client starts any proxy or the server.
+func (p *Project) SharesProxy(s *Server) bool {
+	return p.HasSharedProxy || len(p.Proxies) == 0 && !slices.ContainsFunc(s.Sources, Source.isClientConfig)
 }
 
 // Bypasses returns the places where a client starts a server itself, if the project has the proxy,
@@ -197,7 +208,7 @@ func (p *Project) Bypasses(s *Server) []Source {
 	}
 	var sources []Source
 	for _, d := range s.declarations {
-		if d.source.isClientConfig() && !d.disabled && !slices.Contains(sources, d.source) {
+		if d.source.isClientConfig() && !d.disabled && !d.source.Wrapped && !slices.Contains(sources, d.source) {
 			sources = append(sources, d.source)
 		}
 	}

@@ -20,7 +20,7 @@ func (p *Project) WithSettings(settings []byte) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	other := &Project{Root: p.Root, Proxies: p.Proxies, MonitorProxies: p.MonitorProxies}
+	other := &Project{Root: p.Root, Proxies: p.Proxies, MonitorProxies: p.MonitorProxies, HasSharedProxy: p.HasSharedProxy}
 	if err := other.readSettings(root); err != nil {
 		return nil, err
 	}

@@ -78,3 +78,21 @@ func CheckSettingsName(dir string) error {
 	}
 	return nil
 }
+
+// FindWrapper returns the root of the project that has a wrapped entry for a server, or "". It looks in each of dirs
+// and above it, also outside a checkout: the entry shows that the directory is the project.
+func FindWrapper(server string, dirs ...string) string {
+	for _, start := range dirs {
+		for dir, below := start, ""; filepath.IsAbs(dir) && dir != below; dir, below = filepath.Dir(dir), dir {
+			if !hasClientConfig(dir) {
+				continue
+			}
+			p, err := load(dir, nil, nil)
+			isBrokenProject := err != nil && textfile.Exists(filepath.Join(dir, LockFile))
+			if isBrokenProject || err == nil && len(p.wrappersOf(server)) > 0 {
+				return dir
+			}
+		}
+	}
+	return ""
+}

@@ -29,6 +29,8 @@ type Server struct {
 	// Problem says why the server cannot be checked, if that is already known.
 	Problem error
 	Options
+	// Given holds the values that a client filled into the launch, if the client has started the proxy for this server.
+	Given Given
 
 	root         string
 	syntax       vars.Syntax       // of the first file that declares the server
@@ -45,6 +47,7 @@ type Source struct {
 	File     string // slash-separated; relative to the root unless External
 	Line     int
 	External bool // outside the project: a user-level file
+	Wrapped  bool // the entry starts the server through a proxy of its own
 }
 
 // Source returns the Source of a file, without a line.
@@ -69,9 +72,12 @@ func (s Source) path(root string) string {
 // declaration is one entry that declares a server, with what it takes to read that entry again.
 type declaration struct {
 	source   Source
+	name     string // of the entry
 	client   *clients.Client
 	at       tree.Pointer
-	disabled bool // this client leaves the server unstarted
+	disabled bool             // this client leaves the server unstarted
+	launch   clients.Launch   // as this entry spells it
+	wrapper  *clients.Wrapper // nil unless the entry has one; it can be trusted only if source.Wrapped
 }
 
 // InSettings reports whether sentinel.yaml declares the server's launch. A client's file may do so too.
@@ -101,19 +107,26 @@ func (p *Project) Unconfigured(name string, launch clients.Launch) *Server {
 // The server has no Launch until [Server.Identify] is called.
 func (p *Project) ReadEntry(c *clients.Client, source Source, entry clients.Entry) *Server {
 	source.Line = entry.Node.Line()
-	s := &Server{
-		Name:     entry.Name,
-		Sources:  []Source{source},
-		Disabled: c.Disables(entry),
-		root:     p.Root,
-		syntax:   c.Syntax,
+	s := &Server{Name: entry.Name, Disabled: c.Disables(entry), root: p.Root, syntax: c.Syntax}
+	inner, wrapper := c.SeeThrough(entry.Node)
+	s.Declared, s.secretInputs, s.Problem = c.ReadLaunch(inner)
+	if wrapper != nil {
+		fault := s.wrapperFault(c, entry.Node, wrapper)
+		source.Wrapped = fault == ""
+		if fault != "" { // the whole entry is then the launch, which no lock holds
+			s.Declared, s.secretInputs, _ = c.ReadLaunch(entry.Node)
+			s.Problem = &WrapperError{Fault: fault}
+		}
 	}
-	s.declarations = []declaration{{source: source, client: c, at: entry.Node.At, disabled: s.Disabled}}
-	s.Declared, s.secretInputs, s.Problem = c.ReadLaunch(entry.Node)
+	s.Sources = []Source{source}
+	s.declarations = []declaration{{
+		source: source, name: entry.Name, client: c, at: entry.Node.At,
+		disabled: s.Disabled, launch: s.Declared, wrapper: wrapper,
+	}}
 	return s
 }
 
-// addEntry adds an entry to the project, as one of its Proxies or as a server.
+// addEntry adds an entry to the project, as one of its Proxies, as a server, or as both if it is wrapped.
 func (p *Project) addEntry(c *clients.Client, source Source, entry clients.Entry) {
 	p.entryCount++
 	if p.entryCount > maxServers {
@@ -121,10 +134,11 @@ func (p *Project) addEntry(c *clients.Client, source Source, entry clients.Entry
 		return
 	}
 	s := p.ReadEntry(c, source, entry)
-	if s.IsProxyEntry() && p.ForwardsSafely(s.Declared) {
-		if !s.Disabled && c != clients.Sentinel {
-			p.addProxy(s)
-		}
+	startsProxy := s.IsProxyEntry() && p.ForwardsSafely(s.Declared)
+	if (startsProxy || s.Sources[0].Wrapped) && !s.Disabled && c != clients.Sentinel {
+		p.addProxy(s)
+	}
+	if startsProxy {
 		return
 	}
 	s.Identify()

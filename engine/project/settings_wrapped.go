@@ -9,7 +9,7 @@ import (
 	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
-// WrappedKey is the key of the edits that unwrap undoes. They are in sentinel.yaml so that every clone has them.
+// WrappedKey is the key of the edits by which an earlier release moved servers into sentinel.yaml. Unwrap undoes them.
 const WrappedKey = "wrapped"
 
 // Edit is one member that wrap added to a file, or cut from it.
@@ -42,27 +42,4 @@ func (p *Project) readWrapped(list document.Node) {
 			s.wrappedFromClaude = true
 		}
 	}
-}
-
-// WriteWrapped puts the edits into a draft of sentinel.yaml, in place of those that it has.
-func WriteWrapped(settings *document.Draft, edits []Edit) {
-	const at = "/" + WrappedKey
-	if len(edits) == 0 {
-		settings.Set(at, nil)
-		return
-	}
-	var items []*tree.Value
-	for _, e := range edits {
-		item := tree.NewObject().With("file", tree.NewString(e.File)).With("at", tree.NewString(string(e.At)))
-		if e.After != "" {
-			item = item.With("after", tree.NewString(e.After))
-		}
-		if e.Cut != "" {
-			item = item.With("cut", tree.NewString(e.Cut))
-		}
-		items = append(items, item)
-	}
-	settings.Set(at, tree.NewArray(items...))
-	const key = "\n" + WrappedKey + ":"
-	settings.Text = strings.Replace(settings.Text, key+"\n", key+` # what "sentinel unwrap" undoes`+"\n", 1)
 }

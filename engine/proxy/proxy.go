@@ -26,6 +26,7 @@ type Options struct {
 	State   state.Dir     // holds the evidence, trust scores and control sockets
 	Configs []string      // config files to read besides the project's own
 	Server  string        // the only server to serve; if empty, all are served
+	Command []string      // the command line that a client has given for Server, if any
 	Timeout time.Duration // for a server to start and list; if zero, sentinel.yaml decides
 	Version string        // that the proxy gives as its own
 	Recheck time.Duration // how often each server's lists are read again
@@ -84,7 +85,8 @@ func New(dir string, opts Options) (*Proxy, error) {
 		return nil, err
 	}
 	lockGuard, err := guard.New(root, guard.Options{
-		State: opts.State, Configs: opts.Configs, Server: opts.Server, Timeout: opts.Timeout, Log: enforcer.Notices(),
+		State: opts.State, Configs: opts.Configs, Server: opts.Server, Command: opts.Command,
+		Timeout: opts.Timeout, Log: enforcer.Notices(),
 		AwaitRepair: opts.Explain,
 	})
 	if err != nil {

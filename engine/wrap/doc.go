@@ -1,17 +1,13 @@
-// Package wrap puts a project's servers behind the proxy, and takes them out again.
+// Package wrap puts a proxy before each of a project's servers, and takes it away again.
 //
-// [PlanWrap] moves each server from the clients' configs into sentinel.yaml, and leaves
-// each client one entry that starts "sentinel proxy". It records every edit, with the text
-// that it cut, under the key "wrapped" in sentinel.yaml. [PlanUnwrap] undoes those edits,
-// last first, which restores the configs byte for byte unless a server has changed since.
+// [PlanWrap] edits each entry of the clients' configs in place, into the form that package clients describes
+// (entry.go). [PlanUnwrap] undoes those edits from the text alone, so it needs no record and works in any clone.
+// An earlier release moved the servers into sentinel.yaml instead. Both first move such servers back (moved.go).
 //
 // Planning starts nothing and writes nothing: it edits drafts of the files, and returns
 // a [Plan] to show to the user. [Plan.Apply] then writes all of the files or none.
 //
-// Wrapping must neither change what a server is nor lift a restriction on it. Whatever a
-// plan would not preserve is returned as joined [Refusal] errors. The checks are in checks.go
-// and permissions.go. As a last check, the drafts are loaded as a project, whose servers must
-// have the same names and launches as before, so that the lock still holds.
-//
-// What each client needs in the proxy's entry is data in package clients.
+// An entry is wrapped only if it reads back as the same launch, and unwraps to the same bytes. Any other is left as
+// it is, with a [Refusal] in the plan. As a last check, the drafts are loaded as a project, whose servers must have
+// the same names and launches as before, so that the lock still holds.
 package wrap

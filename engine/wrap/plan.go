@@ -19,15 +19,16 @@ import (
 
 // Plan is what wrapping or unwrapping a project would do to its files.
 type Plan struct {
-	Moves   []Move
-	Changes []Change // in an order that loses no server if only the first are made
-	Notes   []string // on what will work differently than before
+	Entries []Entry    // that are wrapped or unwrapped
+	Left    []*Refusal // the entries that stay unwrapped
+	Changes []Change   // in an order that loses no server if only the first are made
+	Notes   []string   // on what will work differently than before
 
 	result *project.Project // the project as it will be
 }
 
-// Move is a server that leaves a client's file, or returns to it.
-type Move struct{ Server, File string }
+// Entry names a server in a client's file.
+type Entry struct{ Server, File string }
 
 // Change is the content of a file before and after; nil means that there is no file.
 type Change struct {
@@ -51,6 +52,26 @@ func newRefusal(s *project.Server, cause, hint string) *Refusal {
 
 func (r *Refusal) Error() string {
 	return fmt.Sprintf("%s: line %d: server %q: %s", r.Source.File, r.Source.Line, r.Server, r.Cause)
+}
+
+// ServersIn returns the sorted names of the servers whose entries in a file are wrapped or unwrapped.
+func (p *Plan) ServersIn(file string) []string {
+	var names []string
+	for _, e := range p.Entries {
+		if e.File == file {
+			names = append(names, e.Server)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// DescribePolicy says which policy the proxies will apply.
+func (p *Plan) DescribePolicy() string {
+	if p.result.Settings.Policy != nil {
+		return "the policy in " + project.SettingsFile + " applies"
+	}
+	return `the default policy applies: "sentinel policy init" writes it out for you to change`
 }
 
 // addNote adds a note, unless the plan has it already.

@@ -2,11 +2,9 @@ package wrap
 
 import (
 	"bytes"
-	"errors"
 	"path/filepath"
 	"slices"
 
-	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/project/clients"
 	"github.com/sentinel/sentinel/engine/project/document"
@@ -19,11 +17,7 @@ type planner struct {
 	configs  project.Drafts   // of the clients' files
 
 	plan     *Plan
-	refusals []error
-
-	// These are used only for wrapping.
-	edits  []project.Edit    // what unwrap will undo
-	served []*project.Server // every server that the proxy will serve
+	refusals []error // that keep moveBack from changing anything
 }
 
 func newPlanner(p *project.Project) (*planner, error) {
@@ -47,36 +41,36 @@ func newPlanner(p *project.Project) (*planner, error) {
 	return pl, nil
 }
 
-// entry is one server's entry in the draft of a client's file.
-type entry struct {
-	name   string
-	server *project.Server // as this entry alone declares it
-	client *clients.Client
-	file   *document.Draft
-	node   document.Node
-	at     tree.Pointer // ends in the name, even in a list
-}
-
-// isProxy reports whether the entry is enabled, and starts this project's proxy.
-func (e entry) isProxy() bool { return !e.server.Disabled && e.server.IsProxyEntry() }
-
-// isServer reports whether the entry is enabled, and starts anything else.
-func (e entry) isServer() bool { return !e.server.Disabled && !e.server.IsProxyEntry() }
-
 // entries returns the entries that a draft has now, in the order of its text.
 func (pl *planner) entries(d *document.Draft) []entry {
-	client := clients.ForFile(d.Name)
 	var entries []entry
-	offsets := map[tree.Pointer]int{}
-	for _, e := range client.Entries(d.Root(), pl.project.Root) {
-		server := pl.project.ReadEntry(client, project.Source{File: d.Name}, e)
-		server.Identify()
-		at := e.Node.At.Parent().Child(e.Name)
-		entries = append(entries, entry{name: e.Name, server: server, client: client, file: d, node: e.Node, at: at})
-		offsets[at] = d.Offset(at)
+	for _, e := range clients.ForFile(d.Name).Entries(d.Root(), pl.project.Root) {
+		entries = append(entries, pl.read(d, e))
 	}
-	slices.SortStableFunc(entries, func(a, b entry) int { return offsets[a.at] - offsets[b.at] })
+	slices.SortStableFunc(entries, func(a, b entry) int { return a.node.Line() - b.node.Line() })
 	return entries
+}
+
+// reread returns an entry as a draft of its file has it now, or nil if that is broken.
+func (pl *planner) reread(e entry, d *document.Draft) *entry {
+	root := d.Root()
+	for _, now := range e.client.Entries(root, pl.project.Root) {
+		if now.Node.At != e.node.At {
+			continue
+		}
+		if read := pl.read(d, now); d.Err() == nil && root.Err() == nil {
+			return &read
+		}
+	}
+	return nil
+}
+
+func (pl *planner) read(d *document.Draft, e clients.Entry) entry {
+	client := clients.ForFile(d.Name)
+	inner, wrapper := client.SeeThrough(e.Node)
+	server := pl.project.ReadEntry(client, project.Source{File: d.Name}, clients.Entry{Name: e.Name, Node: inner})
+	at := e.Node.At.Parent().Child(e.Name)
+	return entry{name: e.Name, server: server, wrapper: wrapper, client: client, file: d, node: e.Node, at: at}
 }
 
 // find returns the first entry that matches, or nil.
@@ -87,18 +81,14 @@ func find(entries []entry, matches func(entry) bool) *entry {
 	return nil
 }
 
-// serverAt returns the place of a server in sentinel.yaml.
-func serverAt(name string) tree.Pointer { return tree.Pointer("/servers").Child(name) }
-
-func (pl *planner) refuse(s *project.Server, cause, hint string) {
-	pl.refusals = append(pl.refusals, newRefusal(s, cause, hint))
+// drafts returns the drafts in an order that loses no server if only the first are written.
+func (pl *planner) drafts() project.Drafts {
+	return slices.Concat(pl.configs, project.Drafts{pl.settings})
 }
 
-// finish returns the plan to write the drafts in this order, or the refusals if there are any.
-func (pl *planner) finish(drafts project.Drafts) (*Plan, error) {
-	if pl.refusals != nil {
-		return nil, errors.Join(pl.refusals...)
-	}
+// finish returns the plan to write the drafts.
+func (pl *planner) finish() (*Plan, error) {
+	drafts := pl.drafts()
 	for _, d := range drafts {
 		content, err := d.Content()
 		if err != nil {
@@ -113,9 +103,6 @@ func (pl *planner) finish(drafts project.Drafts) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkSameServers(pl.project, result); err != nil {
-		return nil, err
-	}
 	pl.plan.result = result
 	return pl.plan, nil
 }
@@ -125,14 +112,8 @@ func (pl *planner) finish(drafts project.Drafts) (*Plan, error) {
 func checkSameServers(before, after *project.Project) error {
 	for _, s := range slices.Concat(before.Servers, after.Servers) {
 		old, new := before.Server(s.Name), after.Server(s.Name)
-		switch {
-		case new == nil && old.RunsProxy():
-			continue // a stale entry for the proxy has been brought up to date, or removed
-		case old == nil && new.RunsProxy():
-			return newRefusal(s,
-				"this entry for the proxy would forward a variable that no server in "+project.SettingsFile+" uses",
-				"remove the entry; or, if its config is a link to another client's, make it a copy")
-		case old == nil || new == nil || !sameServer(old, new):
+		isSame := old != nil && new != nil && sameServer(old, new)
+		if !isSame && !s.RunsProxy() { // no lock holds an entry for the proxy that is at fault
 			return newRefusal(s,
 				"it would not be the same server afterwards, and the lock would no longer hold",
 				"give it one definition, written out in full, in every file that has it; "+

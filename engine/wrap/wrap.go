@@ -2,18 +2,21 @@ package wrap
 
 import (
 	"errors"
-	"maps"
+	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/project/clients"
 	"github.com/sentinel/sentinel/engine/project/document"
+	"github.com/sentinel/sentinel/engine/project/vars"
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// PlanWrap plans to put the servers of the project that dir belongs to behind the proxy.
+// PlanWrap plans to put a proxy before each server of the project that dir belongs to.
 func PlanWrap(dir string) (*Plan, error) {
 	p, err := project.Load(dir)
 	if err != nil {
@@ -30,181 +33,139 @@ func PlanWrap(dir string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan, err := pl.wrap()
+	shared := pl.sharedProxies()
+	if err := pl.moveBack(); err != nil {
+		return nil, err
+	}
+	bare, err := pl.withoutWrappers()
 	if err != nil {
 		return nil, err
 	}
+	pl.plan.Entries = nil
+	for _, d := range pl.configs {
+		for _, e := range pl.entries(d) {
+			pl.wrapEntry(e, bare.ServerAt(d.Name, e.node.At), shared[d].asWrapper())
+		}
+		pl.keepReach(shared[d], bare)
+	}
+	plan, err := pl.finish()
+	if err != nil {
+		return nil, err
+	}
+	if err := checkSameServers(bare, plan.result); err != nil {
+		return nil, err
+	}
 	if plan.Changes != nil {
-		plan.noteUnserved(lock)
-		plan.notePublished()
+		plan.noteServing(lock)
 	}
 	return plan, nil
 }
 
-// wrap copies the servers into sentinel.yaml, and then replaces them with the proxy in each client's file.
-func (pl *planner) wrap() (*Plan, error) {
-	pl.edits = slices.Clone(pl.project.Settings.Wrapped)
-	for _, s := range pl.project.Servers {
-		if !s.Disabled && !s.IsProxyEntry() && s.Declared.Surface == "" {
-			pl.served = append(pl.served, s)
-		}
-	}
-	moving := pl.movableEntries()
-	for _, name := range slices.Sorted(maps.Keys(moving)) {
-		pl.addToSettings(pl.project.Server(name), moving[name])
-	}
-	if pl.refusals != nil {
-		return nil, errors.Join(pl.refusals...)
-	}
-	hosted := map[*document.Draft][]*document.Draft{}
+// withoutWrappers returns the project as it would be with no entry wrapped.
+// That gives each server its name and launch, even if its wrapper is at fault.
+func (pl *planner) withoutWrappers() (*project.Project, error) {
+	drafts := project.Drafts{pl.settings}
 	for _, d := range pl.configs {
-		if host := pl.hostOf(d); host != nil {
-			hosted[host] = append(hosted[host], d)
+		bare := new(*d)
+		if err := pl.unwrapAll(bare); err != nil {
+			return nil, err
 		}
+		drafts = append(drafts, bare)
 	}
-	for _, host := range pl.configs {
-		if hosted[host] != nil {
-			pl.replaceWithProxy(host, hosted[host])
-		}
-	}
-	project.WriteWrapped(pl.settings, pl.edits)
-	return pl.finish(slices.Concat(project.Drafts{pl.settings}, pl.configs))
+	return pl.project.WithDrafts(drafts)
 }
 
-// movableEntries returns the entries of the servers that clients start, by name. It refuses those that cannot move.
-func (pl *planner) movableEntries() map[string][]entry {
-	movable := map[string][]entry{}
-	for _, d := range pl.configs {
-		for _, e := range pl.entries(d) {
-			if !e.isServer() {
-				continue
-			}
-			before := len(pl.refusals)
-			pl.checkMovable(e)
-			if len(pl.refusals) == before {
-				movable[e.name] = append(movable[e.name], e)
-			}
-		}
+// wrapEntry wraps the entry of s, or brings its wrapper up to date, or adds the reason why not to the plan.
+// An entry with no wrapper takes its flags from inherited, which may be nil.
+func (pl *planner) wrapEntry(e entry, s *project.Server, inherited *clients.Wrapper) {
+	if s == nil || e.server.Disabled || e.server.IsProxyEntry() {
+		return
 	}
-	return movable
+	trial := new(*e.file)
+	bare := pl.reread(e, trial)
+	if e.wrapper != nil {
+		inherited = e.wrapper
+		bare.unwrap()
+		bare = pl.reread(e, trial)
+	}
+	err := pl.checkWrappable(*bare, s)
+	if err == nil {
+		err = pl.tryWrap(*bare, callFor(*bare, s, inherited))
+	}
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		refusal.Source = e.server.Sources[0]
+		pl.plan.Left = append(pl.plan.Left, refusal)
+		return
+	}
+	if pl.reread(e, trial).node.Value.Equal(e.node.Value) {
+		return // and its layout, which a formatter may have changed, stays too
+	}
+	*e.file = *trial
+	pl.plan.Entries = append(pl.plan.Entries, Entry{Server: e.name, File: e.file.Name})
+	pl.plan.noteEntry(*bare, s)
 }
 
-// addToSettings declares a server in sentinel.yaml, with the tool filter that its clients' entries have.
-func (pl *planner) addToSettings(s *project.Server, entries []entry) {
-	at := serverAt(s.Name)
-	isNew := !s.InSettings()
-	if isNew {
-		withoutRoot := project.WithoutRoot(pl.project.Root)
-		launch := entries[0].server.Declared.MapTemplates(func(_, _, template string) string {
-			return withoutRoot(template)
-		})
-		value := clients.Sentinel.WriteLaunch(tree.NewObject(), clients.Launch{}, launch)
-		for _, m := range document.InReadingOrder(value) {
-			pl.settings.Set(at.Child(m.Name), m.Value)
-		}
-		pl.record(project.Edit{File: project.SettingsFile, At: at})
-	}
-
-	filter, _ := toolFilter(entries[0].node)
-	if s.Exposure.HasFilter() || !isNew && pl.project.Proxied(s) {
-		filter = s.Exposure
-	}
-	for _, e := range entries {
-		clientFilter, _ := toolFilter(e.node)
-		// A filter that a person wrote in sentinel.yaml may be the stricter one.
-		if filter.WiderThan(clientFilter) || clientFilter.WiderThan(filter) && !s.Exposure.HasFilter() {
-			pl.refuse(e.server, "its tool filter differs from the one that the proxy would apply for every client",
-				"give it the same filter in each config, or write include_tools or exclude_tools for it in "+
-					project.SettingsFile+" that no client's filter is stricter than")
-		}
-	}
-	if !s.Exposure.HasFilter() {
-		for _, m := range filter.Keys() {
-			pl.settings.Set(at.Child(m.Name), m.Value)
-			pl.record(project.Edit{File: project.SettingsFile, At: at.Child(m.Name)})
-		}
-	}
-}
-
-// record notes an edit for unwrap to undo.
-func (pl *planner) record(edit project.Edit) {
-	if !slices.Contains(pl.edits, edit) {
-		pl.edits = append(pl.edits, edit)
-	}
-}
-
-// hostOf returns the file whose entry for the proxy will stand in for the servers of d, or nil if d starts none.
-// Files that one client reads together share a host, since a second entry would list each tool twice.
-func (pl *planner) hostOf(d *document.Draft) *document.Draft {
-	startsAny := func(d *document.Draft) bool {
-		return slices.ContainsFunc(pl.entries(d), func(e entry) bool { return !e.server.Disabled })
-	}
-	if !startsAny(d) {
+// checkWrappable refuses an entry that would stop working, or lose a setting, behind the proxy.
+func (pl *planner) checkWrappable(e entry, s *project.Server) error {
+	repository, _ := filepath.EvalSymlinks(pl.project.RepositoryRoot())
+	isPluginRoot := func(ref vars.Reference) bool { return ref.Name == "CLAUDE_PLUGIN_ROOT" }
+	switch key := signInKey(e.node); {
+	case e.server.RunsProxy():
+		return newRefusal(e.server, "it starts a proxy, which cannot run behind one",
+			`remove it, or make it a plain "sentinel proxy" that only forwards variables`)
+	case e.server.Problem != nil:
+		return newRefusal(e.server, e.server.Problem.Error(), "mend the entry, or remove it")
+	case !strings.HasPrefix(e.file.Path, repository+string(filepath.Separator)):
+		return newRefusal(e.server, "its file is a link to one outside the repository", "replace the link with a copy")
+	case e.node.At == "/mcp/serverCommand":
+		return newRefusal(e.server, `it is a "serverCommand", which is no entry`, `declare it under "mcpServers"`)
+	case slices.ContainsFunc(e.server.EnvReferences(), isPluginRoot):
+		return newRefusal(e.server, "it belongs to a plugin, which runs in other projects than this one",
+			"wrap the projects that use the plugin instead")
+	case key != "" && s.Declared.URL != "" && s.Declared.OAuth.Issuer == "":
+		return newRefusal(e.server, fmt.Sprintf("%q configures the client's sign-in, which the proxy cannot use", key),
+			fmt.Sprintf(`give the server an "oauth" in %s, or remove %q if "sentinel login" works without it`,
+				project.SettingsFile, key))
+	default:
 		return nil
 	}
-	var candidates []*document.Draft
-	for _, other := range pl.configs {
-		if other == d || clients.ReadTogether(d.Name, other.Name) && startsAny(other) {
-			candidates = append(candidates, other)
-		}
-	}
-	// A file that has the proxy already is preferred, and d before the others.
-	for _, host := range slices.Concat([]*document.Draft{d}, candidates) {
-		if slices.ContainsFunc(pl.entries(host), entry.isProxy) {
-			return host
-		}
-	}
-	return candidates[0]
 }
 
-// replaceWithProxy gives host an entry for the proxy, and cuts the servers out of the files that it stands in for.
-// Either host is the first of those files, or it has the entry already.
-func (pl *planner) replaceWithProxy(host *document.Draft, files []*document.Draft) {
-	var all, moving []entry
-	for _, d := range files {
-		all = append(all, pl.entries(d)...)
-	}
-	for _, e := range all {
-		if e.isServer() {
-			moving = append(moving, e)
+// signInKey returns a key by which an entry tells its client more about signing in than whether to, or "".
+func signInKey(entry document.Node) string {
+	for _, key := range []string{"oauth", "auth", "scopes", "oauth_resource", "authProviderType"} {
+		value := entry.Get(key).Value
+		if value.Kind() == tree.Object {
+			value = value.With("enabled", nil)
+		}
+		saysNoMore := []string{"null", "true", "false", "{}", "[]", `"oauth"`, `"dynamic_discovery"`}
+		if value != nil && !slices.Contains(saysNoMore, value.String()) {
+			return key
 		}
 	}
-	proxy := find(pl.entries(host), entry.isProxy)
-	pl.checkNewlyReached(host, all, proxy != nil)
-	if proxy == nil {
-		pl.addProxy(host, proxyNameAmong(all), moving)
-	} else {
-		pl.updateProxy(*proxy, moving)
-	}
-
-	for _, e := range moving {
-		if e.file == host {
-			pl.cut(e)
-		}
-		pl.plan.Moves = append(pl.plan.Moves, Move{Server: e.name, File: e.file.Name})
-		if e.client.Proxy.InContainer {
-			pl.plan.addNote("with %s, the proxy starts inside the container, so install sentinel there", e.file.Name)
-		}
-	}
-	// A member is pasted back exactly only behind another, or into an empty place.
-	// The host has the proxy's entry for that, and the other files are cut from their end.
-	for _, e := range slices.Backward(moving) {
-		if e.file != host {
-			pl.plan.addNote("keep %s: its entry for the proxy stands in for the servers of %s too",
-				host.Name, e.file.Name)
-			pl.cut(e)
-		}
-	}
+	return ""
 }
 
-// cut takes an entry out of its file, and records its text in place of any that an earlier wrap recorded.
-func (pl *planner) cut(e entry) {
-	pl.edits = slices.DeleteFunc(pl.edits, e.isTargetOf)
-	for e.file.Has(e.at) { // TOML may keep a server's tables apart
-		text, after := e.file.Cut(e.at)
-		pl.checkCutText(e, text)
-		pl.record(project.Edit{File: e.file.Name, At: e.at, Cut: text, After: after})
+// tryWrap wraps an entry, and refuses the result unless it means the same and can be undone exactly.
+func (pl *planner) tryWrap(e entry, call proxyCall) error {
+	uneditable := newRefusal(e.server, "its entry cannot be edited in place, and put back exactly",
+		"write it out plainly, with no alias, no empty value and no key that the client does not use")
+	d := e.file
+	text, others := d.Text, d.Root().Value.Put(e.node.At, tree.NewObject())
+	e.wrap(call)
+	wrapped := pl.reread(e, d)
+	if wrapped == nil || wrapped.wrapper == nil || !d.Root().Value.Put(e.node.At, tree.NewObject()).Equal(others) {
+		return uneditable
 	}
+	asLoaded := pl.project.ReadEntry(e.client, project.Source{}, clients.Entry{Name: e.name, Node: wrapped.node})
+	if fault, ok := errors.AsType[*project.WrapperError](asLoaded.Problem); ok {
+		return newRefusal(e.server, "once wrapped, its entry "+fault.Fault,
+			`remove that, or move it into "env" if it is a variable`)
+	}
+	undone := new(*d)
+	pl.reread(e, undone).unwrap()
+	if asLoaded.Problem != nil || !asLoaded.Declared.Equal(e.server.Declared) || undone.Text != text {
+		return uneditable
+	}
+	return nil
 }
-
-func (e entry) isTargetOf(edit project.Edit) bool { return edit.File == e.file.Name && edit.At == e.at }

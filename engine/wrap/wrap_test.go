@@ -61,13 +61,13 @@ func TestApplyTakesBackWhatItWrote(t *testing.T) {
 		t.Fatal(err)
 	}
 	plan := planned(t, root, PlanWrap)
-	insideAFile := filepath.Join(root, project.SettingsFile, "last")
+	insideAFile := filepath.Join(root, ".mcp.json", "last")
 	plan.Changes = append(plan.Changes, Change{File: "last", New: []byte("x"), path: insideAFile})
 	if err := plan.Apply(); err == nil {
 		t.Fatal("a file was written into no directory")
 	}
 	got, _ := os.ReadFile(filepath.Join(root, ".mcp.json"))
-	if !bytes.Equal(got, plan.Changes[1].Old) || textfile.Exists(filepath.Join(root, project.SettingsFile)) {
+	if !bytes.Equal(got, plan.Changes[0].Old) {
 		t.Errorf("the project was left half wrapped: %s", got)
 	}
 }

@@ -52,8 +52,15 @@ var fetchesCode = regexp.MustCompile(`(?i)(?:^|[\s"'/\\;&|(])` +
 	`(?:(?:p?npx|bunx|uvx|pipx|docker|podman|nerdctl|dnx)(?:\.\w+)?\s|` +
 	`(?:npm (?:exec|x)|(?:pnpm|yarn) dlx|bun x|uv tool)\s|uv run .*--with|(?:npm|jsr):@?\w)`)
 
+// steersLauncher matches a variable that can make a launcher fetch, or its runtime load, other code than the pin.
+var steersLauncher = regexp.MustCompile(`(?i)^(?:(?:NPM|PNPM|YARN|BUN|COREPACK|UV|PIP|PIPX|LD|DYLD)_|PYTHON|` +
+	`(?:NODE_OPTIONS|NODE_PATH|VIRTUAL_ENV|CONDA_PREFIX|PREFIX|DESTDIR|BASH_ENV|ENV)=)`)
+
 // Read finds what a command fetches. It looks at files, but starts nothing.
-func Read(command child.Command, redact func(string) string) *CommandLine {
+//
+// inherited are the entries of the command's environment that nobody has approved. If the
+// command has a launcher, it loses those that could defeat a pin.
+func Read(command child.Command, inherited []string, redact func(string) string) *CommandLine {
 	l := &CommandLine{command: command, redact: redact}
 	for _, candidate := range launchers {
 		if candidate.program != programName(command.Name) {
@@ -63,6 +70,9 @@ func Read(command child.Command, redact func(string) string) *CommandLine {
 		if !candidate.hasSubcommand(parsed) {
 			continue
 		}
+		l.command.Env = slices.DeleteFunc(slices.Clone(command.Env), func(entry string) bool {
+			return steersLauncher.MatchString(entry) && slices.Contains(inherited, entry)
+		})
 		if understood {
 			l.readRequests(candidate, parsed)
 		} else {

@@ -27,7 +27,7 @@ func launchOf(t *testing.T, dir, line string) (*project.Server, *CommandLine) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return s, Read(child.Command(target.Command), func(text string) string { return target.Redact(text) })
+	return s, Read(child.Command(target.Command), target.Inherited, func(text string) string { return target.Redact(text) })
 }
 
 // release pins every package of l at 2.0.0.

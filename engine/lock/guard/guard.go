@@ -36,6 +36,7 @@ type Guard struct {
 	opts  Options
 	local LocalState
 
+	entry       atomic.Pointer[clientEntry] // nil unless a wrapped entry has started the proxy
 	snapshot    atomic.Pointer[snapshot]
 	mu          sync.Mutex // held to replace snapshot; reading it needs no mutex
 	checkedPins sync.Map   // the pins, as text, about which a registry has been asked and has not objected
@@ -46,6 +47,7 @@ type Options struct {
 	State   state.Dir     // holds first sights, and what was last in force
 	Configs []string      // config files to read besides the project's own
 	Server  string        // the only server to serve; if empty, all are served
+	Command []string      // the command line that a client has given for Server, if any
 	Timeout time.Duration // for a server to start and list; if zero, sentinel.yaml decides
 	Log     *slog.Logger
 	// AwaitRepair has a project that cannot be loaded start with a view of no servers, until its files are mended.

@@ -58,6 +58,9 @@ func (g *Guard) Prepare(ctx context.Context, name string) (*Prepared, error) {
 	if mismatch := baseline.LaunchMismatch(v.Lock, name, server.Launch); mismatch != nil {
 		return nil, hint.With(&MismatchError{mismatch.Rule, mismatch.Message}, `run "sentinel approve"`)
 	}
+	if err := g.checkEnvironment(server.Launch); err != nil {
+		return nil, err
+	}
 	o := v.NewObservation(server, g.opts.Timeout)
 	if err := g.checkPin(ctx, v, o); err != nil {
 		return nil, err

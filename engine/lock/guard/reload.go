@@ -164,8 +164,13 @@ func (g *Guard) load(files stamps, last *View) (*snapshot, error) {
 		return nil, errLockGone
 	}
 
+	only, err := g.matchEntry(p)
+	if err != nil {
+		return nil, err
+	}
+
 	inForce := checkout.Review(g.opts.State, p, lock)
-	view := &View{Baseline: inForce.Baseline, only: g.opts.Server, provisional: lock == nil, pending: inForce.Notes()}
+	view := &View{Baseline: inForce.Baseline, only: only, provisional: lock == nil, pending: inForce.Notes()}
 	if view.provisional {
 		view.Lock, err = g.local.firstSights()
 		if err != nil {

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,7 +21,6 @@ type Client struct {
 
 	projectFiles []string // globs, relative to the project's root
 	userFiles    []string // how the paths of user-level files end; these are read only if the user names them
-	readsAllIn   string   // a directory whose configs the client always loads as well
 
 	// Where the servers are in a file.
 
@@ -56,20 +54,13 @@ type Client struct {
 	// in "env_vars", "env_http_headers" and "bearer_token_env_var".
 	NamesVariables bool
 
-	Proxy ProxyEntry
-}
+	// How the client starts a server, and so the proxy.
 
-// ProxyEntry says what a client needs in the entry for "sentinel proxy" that wrap writes.
-type ProxyEntry struct {
-	Base        string   // JSON with the keys that the client requires
-	NeedsDir    bool     // the client promises no working directory, so the proxy is given -C
-	NeedsHome   bool     // the client does not pass on HOME, under which sign-ins are kept
-	InheritsEnv bool     // the client passes on its whole environment, so nothing needs forwarding
-	InContainer bool     // the client starts servers in a container
-	AllowList   []string // the path of keys to a list of the servers that may start
-	// WithholdsOnly is set for a client that passes on every variable whose name it
-	// does not match, and that turns a reference to an unset variable into an empty string.
-	WithholdsOnly *regexp.Regexp
+	remoteOnlyKeys []string // the client refuses these beside a command
+	NeedsDir       bool     // the client promises no working directory, so the proxy is given -C
+	NeedsHome      bool     // the client does not pass on HOME, under which the state directory is
+	WithholdsEnv   bool     // the client passes on only a short list of variables
+	InContainer    bool     // the client starts servers in a container
 }
 
 // ForFile returns the client that reads a file. The path decides, never the content:
@@ -97,12 +88,6 @@ func (c *Client) reads(file string) bool {
 		}
 	}
 	return false
-}
-
-// ReadTogether reports whether a client that reads file always reads other too.
-// Both are relative to the project's root.
-func ReadTogether(file, other string) bool {
-	return slices.ContainsFunc(All, func(c *Client) bool { return c.readsAllIn == path.Dir(other) && c.reads(file) })
 }
 
 // FilesIn returns the paths of the client's configs in the project at dir.

@@ -12,14 +12,11 @@
 //     fields of Client, in client.go, cover the quirks.
 //  2. Add a sample config to projectConfigs or userConfigs, in ../clients_test.go.
 //     TestEveryClientHasASample fails until you do.
-//  3. Add the client to the tables in docs/configuration.md and docs/wrap.md.
+//  3. Add the client to the table in docs/configuration.md.
 //
-// Every command then finds the client's servers, and "sentinel wrap" moves them.
-// Some clients need more:
+// Every command then finds the client's servers, and "sentinel wrap" wraps them in
+// the form that wrapper.go describes. Some clients need more:
 //
-//   - A new key in a server's entry is read in read.go, and written in write.go. List it
-//     in keys.go too: wrap refuses to move an entry with a key that it does not know.
+//   - A new key in a server's entry is read in read.go, and written in write.go.
 //   - A new way to write variables is a [vars.Syntax].
-//   - If the client has permission rules that name a server's tools, they stop matching
-//     behind the proxy. Check them in engine/wrap/permissions.go.
 package clients

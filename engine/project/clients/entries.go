@@ -3,6 +3,7 @@ package clients
 import (
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/project/document"
@@ -38,7 +39,7 @@ func EntriesIn(servers document.Node) []Entry {
 	}
 	var entries []Entry
 	for name, node := range servers.Members() {
-		if IsCommentKey(name) && node.Value.Kind() == tree.String {
+		if isCommentKey(name) && node.Value.Kind() == tree.String {
 			continue
 		}
 		node.Expect(tree.Object, "a map of names to values")
@@ -46,6 +47,9 @@ func EntriesIn(servers document.Node) []Entry {
 	}
 	return entries
 }
+
+// isCommentKey reports whether a key looks like those that people use for comments in JSON, such as "//" or "_note".
+func isCommentKey(key string) bool { return strings.IndexAny(key, "/_$#") == 0 }
 
 func entriesInList(servers document.Node) []Entry {
 	var entries []Entry

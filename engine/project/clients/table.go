@@ -1,8 +1,6 @@
 package clients
 
 import (
-	"regexp"
-
 	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
@@ -22,7 +20,8 @@ var All = []*Client{
 		remoteType:         "http",
 		ignoresCwd:         true,
 		readsHeadersHelper: true,
-		Proxy:              ProxyEntry{Base: `{"type": "local", "tools": ["*"]}`, NeedsHome: true},
+		NeedsHome:          true,
+		WithholdsEnv:       true,
 	},
 	{
 		Name:       "Claude Code (user and local scope)",
@@ -61,8 +60,8 @@ var All = []*Client{
 		projectFiles: []string{
 			".devcontainer/devcontainer.json", ".devcontainer/*/devcontainer.json", ".devcontainer.json",
 		},
-		serverKeys: [][]string{{"customizations", "vscode", "mcp", "servers"}},
-		Proxy:      ProxyEntry{InContainer: true},
+		serverKeys:  [][]string{{"customizations", "vscode", "mcp", "servers"}},
+		InContainer: true,
 	}),
 	{
 		Name:         "Cursor",
@@ -70,7 +69,7 @@ var All = []*Client{
 		serverKeys:   mcpServers,
 		Syntax:       vars.Editor,
 		readsEnvFile: true,
-		Proxy:        ProxyEntry{NeedsDir: true},
+		NeedsDir:     true,
 	},
 	{
 		Name:         "Windsurf and Devin",
@@ -88,10 +87,6 @@ var All = []*Client{
 		Syntax:         vars.Gemini,
 		disables:       geminiExcludes,
 		prefersHTTPURL: true,
-		Proxy: ProxyEntry{
-			AllowList:     []string{"mcp", "allowed"},
-			WithholdsOnly: regexp.MustCompile(`(?i)TOKEN|SECRET|PASSWORD|KEY|AUTH|CREDENTIAL`),
-		},
 	},
 	codex,
 	Opencode,
@@ -104,13 +99,15 @@ var All = []*Client{
 		disables:     enabledIsFalse,
 	},
 	{
-		Name:         "Roo Code and Cline",
-		projectFiles: []string{".roo/mcp.json"},
-		userFiles:    []string{"mcp_settings.json", "cline_mcp_settings.json"},
-		serverKeys:   mcpServers,
-		Syntax:       vars.Editor,
-		disables:     disabledIsTrue,
-		remoteType:   "streamable-http",
+		Name:           "Roo Code and Cline",
+		projectFiles:   []string{".roo/mcp.json"},
+		userFiles:      []string{"mcp_settings.json", "cline_mcp_settings.json"},
+		serverKeys:     mcpServers,
+		Syntax:         vars.Editor,
+		disables:       disabledIsTrue,
+		remoteType:     "streamable-http",
+		remoteOnlyKeys: []string{"headers"},
+		WithholdsEnv:   true,
 	},
 	{
 		Name:         "Kiro",
@@ -133,7 +130,6 @@ var All = []*Client{
 			".continue/mcpServers/*.json", ".continue/mcpServers/*.yaml", ".continue/mcpServers/*.yml",
 		},
 		userFiles:  []string{".continue/config.yaml"},
-		readsAllIn: ".continue/mcpServers",
 		serverKeys: mcpServers,
 		Syntax:     vars.Plain,
 		remoteType: "streamable-http",
@@ -175,7 +171,6 @@ var (
 		remoteType:    "remote",
 		envKey:        "environment",
 		commandIsList: true,
-		Proxy:         ProxyEntry{Base: `{"type": "local"}`},
 	}
 	codex = &Client{
 		Name:           "Codex",
@@ -185,6 +180,10 @@ var (
 		disables:       enabledIsFalse,
 		headersKey:     "http_headers",
 		NamesVariables: true,
+		WithholdsEnv:   true,
+		remoteOnlyKeys: []string{
+			"http_headers", "env_http_headers", "bearer_token_env_var", "auth", "oauth", "oauth_resource", "scopes",
+		},
 	}
 )
 
@@ -204,14 +203,11 @@ var mcpServers = [][]string{{"mcpServers"}}
 
 // vsCode adds what all of VS Code's files have in common.
 func vsCode(c Client) *Client {
-	c.readsAllIn = ".vscode"
 	c.Syntax = vars.VSCode
 	c.expandsTilde = true
 	c.appendsToPath = true
 	c.localType = "stdio"
 	c.remoteType = "http"
 	c.readsEnvFile = true
-	c.Proxy.Base = `{"type": "stdio"}`
-	c.Proxy.InheritsEnv = true
 	return &c
 }

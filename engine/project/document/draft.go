@@ -11,9 +11,8 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// Draft is a config that is being edited in memory. Its methods (edit.go) change
-// one member each: [Draft.Paste] undoes [Draft.Cut] exactly, and [Draft.Remove]
-// undoes [Draft.Insert]. An edit that fails is reported by [Draft.Content].
+// Draft is a config that is being edited in memory. The methods in edit.go change one member each, and
+// those in splice.go change its parts. An edit that fails is reported by [Draft.Content].
 type Draft struct {
 	Name     string // relative to the project's root
 	Path     string // with links resolved, so that writing the file keeps a link to it
@@ -88,6 +87,9 @@ func (d *Draft) Content() ([]byte, error) {
 	return textfile.Encoding(d.Original).NewEncoder().Bytes([]byte(text))
 }
 
+// Err returns the error of the first edit that failed.
+func (d *Draft) Err() error { return d.err }
+
 // Changed reports whether the text has been edited.
 func (d *Draft) Changed() bool { return d.Text != d.originalText }
 
@@ -123,18 +125,4 @@ func (d *Draft) Has(at tree.Pointer) bool {
 func (d *Draft) CanHold(at tree.Pointer) bool {
 	_, ok := d.format.outline(d.Text, at.Parent())
 	return ok || d.isEmptiedList(at.Parent())
-}
-
-// InList reports whether a member is an item of a list. The last key of at is then the item's "name".
-func (d *Draft) InList(at tree.Pointer) bool {
-	o, _ := d.find(at)
-	return o.isList
-}
-
-// Offset returns where a member starts in the text, or zero if it is not there.
-func (d *Draft) Offset(at tree.Pointer) int {
-	if o, i := d.find(at); i >= 0 {
-		return o.members[i].start
-	}
-	return 0
 }

@@ -118,3 +118,20 @@ func SoleReference(template string) (Reference, bool) {
 	}
 	return refs[0], true
 }
+
+// Match reports whether some values of a template's variables give text, and returns such values by name.
+func Match(template, text string) (map[string]string, bool) {
+	texts, refs := Split(template)
+	last := len(refs)
+	rest, ok := strings.CutPrefix(text, texts[0])
+	if !ok || last == 0 {
+		return nil, ok && rest == ""
+	}
+	rest, ok = strings.CutSuffix(rest, texts[last])
+	values := map[string]string{}
+	for i := 0; ok && i < last-1; i++ {
+		values[refs[i].Name], rest, ok = strings.Cut(rest, texts[i+1])
+	}
+	values[refs[last-1].Name] = rest
+	return values, ok
+}
