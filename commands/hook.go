@@ -3,18 +3,35 @@ package commands
 import (
 	"os"
 
+	"github.com/urfave/cli/v2"
+
 	"github.com/sentinel/sentinel/engine/hook"
 )
 
 const hookName = "hook"
 
+// errBlocked is the exit code with which a hook makes its client refuse a tool.
+const errBlocked = exitStatus(2)
+
 func hookCommand() command {
 	return command{
 		name:    hookName,
-		summary: "tell the proxy what the user wrote, as a hook of Claude Code",
-		details: `Reads a UserPromptSubmit or SessionStart event from stdin.` + "\n" +
-			`Prints nothing to stdout, and always exits 0. "sentinel wrap" installs it.`,
-		examples: []string{"sentinel hook < event.json"},
-		run:      func(in *invocation) error { return hook.Forward(in.ctx, in.state, os.Stdin) },
+		summary: "tell the proxies of a client its conversation, and what the user wrote",
+		details: `Reads one event of the client from stdin. "sentinel wrap" installs it.` + "\n" +
+			`Exits 0, unless it cannot note a prompt that the model is about to schedule.`,
+		examples: []string{"sentinel hook --client claude-code < event.json"},
+		flags: []cli.Flag{
+			&cli.StringFlag{Name: "client", Usage: "the client's `ID`: claude-code, codex, gemini-cli or opencode"},
+		},
+		run: runHook,
 	}
+}
+
+func runHook(in *invocation) error {
+	event, err := hook.Handle(in.state, in.String("client"), os.Stdin)
+	if err != nil && event.IsScheduling() {
+		printError(err)
+		return errBlocked
+	}
+	return err
 }

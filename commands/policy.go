@@ -3,11 +3,11 @@ package commands
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/sentinel/sentinel/engine/conversation"
 	"github.com/sentinel/sentinel/engine/enforce/authoring"
 	"github.com/sentinel/sentinel/engine/operator"
 	"github.com/sentinel/sentinel/engine/project"
@@ -115,12 +115,11 @@ func runPolicyReset(in *invocation) error {
 	case !in.Bool("yes") && !isTerminal(os.Stdin):
 		return hint.New("a reset needs a person at a terminal", "run it yourself, or pass --yes")
 	}
-	// A proxy that does not answer must not keep the others from being reset.
-	taints, listErr := operator.Taints(in.ctx, in.state, ".")
-	taints = slices.DeleteFunc(taints, func(t operator.Taint) bool {
-		otherAgent := in.IsSet("agent") && !strings.EqualFold(t.Agent, in.String("agent"))
-		otherProxy := in.IsSet("pid") && t.PID != in.Int("pid")
-		return otherAgent || otherProxy
+	// A conversation that cannot be read must not keep the others from being reset.
+	taints, listErr := operator.Taints(in.state, ".", func(p conversation.Proxy) bool {
+		otherAgent := in.IsSet("agent") && !strings.EqualFold(p.Agent, in.String("agent"))
+		otherProxy := in.IsSet("pid") && p.PID != in.Int("pid")
+		return !otherAgent && !otherProxy
 	})
 	for _, t := range taints {
 		if err := resetTaint(in, t); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/sentinel/sentinel/engine/conversation"
 	"github.com/sentinel/sentinel/engine/launch"
 	"github.com/sentinel/sentinel/engine/mcp/probe"
 	"github.com/sentinel/sentinel/engine/project"
@@ -34,6 +35,7 @@ func proxyCommand() command {
 		examples: []string{"sentinel proxy", "sentinel proxy --listen 8080 --monitor"},
 		flags: append(listenFlags(),
 			&cli.StringFlag{Name: "server", Usage: "serve only the server of this `NAME`"},
+			&cli.StringFlag{Name: "conversation", Usage: "share taint with all proxies that are given this `ID`"},
 			switchFlag("monitor", "record the policy's decisions without enforcing them"),
 			&cli.StringFlag{Name: "agent", Usage: "keep the trust score of an agent without a token under this `NAME`"},
 			configFlag(),
@@ -63,6 +65,14 @@ func runProxy(in *invocation) error {
 	if err != nil {
 		return fmt.Errorf("%s must be 1 or 0", quarantineVariable)
 	}
+	name := in.String("conversation")
+	if in.IsSet("conversation") && strings.TrimSpace(name) == "" {
+		return in.usageError("--conversation needs an id")
+	}
+	var client *conversation.Process
+	if config.Address == "" && name == "" {
+		client = findClient()
+	}
 	p, err := proxy.New(proxyDir(in.String("server")), proxy.Options{
 		State:          in.state,
 		Configs:        in.StringSlice("config"),
@@ -74,6 +84,8 @@ func runProxy(in *invocation) error {
 		Log:            logger,
 		Monitor:        in.Bool("monitor"),
 		Explain:        config.Address == "" && !isTerminal(os.Stdin),
+		Conversation:   name,
+		Client:         client,
 		Agent:          in.String("agent"),
 		Quarantine:     quarantine,
 		ShieldEndpoint: strings.TrimSpace(os.Getenv("SENTINEL_SHIELD_ENDPOINT")),
@@ -101,6 +113,17 @@ func proxyDir(server string) string {
 	own, _ := os.Getwd()
 	parents, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", os.Getppid())) // only Linux tells
 	return cmp.Or(project.FindWrapper(server, own, parents, os.Getenv("PWD")), ".")
+}
+
+// findClient returns nil if the process that started this one cannot be seen, as from inside a container.
+func findClient() *conversation.Process {
+	client, err := conversation.FindClient()
+	if err != nil {
+		logger.Warn("taint is not shared with other proxies, and ends with this one", "error", err,
+			"hint", "name the conversation with --conversation")
+		return nil
+	}
+	return &client
 }
 
 func recheckInterval() (time.Duration, error) {

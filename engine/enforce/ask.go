@@ -55,7 +55,7 @@ func (c *Conversation) newRequest(d *Decision) *answers.Request {
 		Server:       d.call.Target.Server,
 		Tool:         d.call.Target.Name,
 		Conversation: c.ID(),
-		Call:         c.recorder.key(c.credential, string(digest[:]), string(d.call.Settings.policyHash[:])),
+		Call:         c.recorder.key(c.party.Credential, string(digest[:]), string(d.call.Settings.policyHash[:])),
 		Choices:      choices(d.open),
 	}
 	for _, o := range d.open {

@@ -1,15 +1,13 @@
 package enforce
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"maps"
-	"slices"
+	"cmp"
 	"sync"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/conversation"
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/enforce/provenance"
 	"github.com/sentinel/sentinel/engine/enforce/trust"
@@ -18,23 +16,26 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/visible"
 )
 
-// Conversation is one agent, and as far as its taint reaches: all that use one credential, or
-// none. A session id would not do as the boundary, since a client can ask for a new one.
+// Conversation is one agent, and as far as its taint reaches. Other processes may serve the same conversation,
+// so what it has seen is stored (stored.go).
 type Conversation struct {
-	enforcer   *Enforcer
-	recorder   *recorder
-	credential string
-	agent      string
-	account    *trust.Account
-	belowFull  atomic.Bool // the trust score was not full when it was last read
+	enforcer  *Enforcer
+	recorder  *recorder
+	party     Party
+	agent     string
+	account   *trust.Account
+	belowFull atomic.Bool            // the trust score was not full when it was last read
+	id        atomic.Pointer[string] // as of the latest look at the log
 
-	mu       sync.Mutex
-	history  History
-	taint    taintSource // zero if there is no taint
-	store    TaintStore  // nil until Attach
-	habits   trust.Habits
-	settings *Settings             // of the latest decision
-	relied   map[string]reliedTool // by the tool's qualified name
+	mu          sync.Mutex
+	history     History
+	taint       taintSource // zero if there is no taint
+	log         *conversation.Log
+	seen        conversation.State // as much of the log as the history reflects
+	missingHook string             // the taint to assume if no hook has been heard, or "" if none is expected
+	habits      trust.Habits
+	settings    *Settings // of the latest decision
+	reliedOK    bool      // settings trust the tools in seen.Relied
 }
 
 // taintSource is how untrusted content first reached the agent.
@@ -54,107 +55,62 @@ func (s taintSource) forPerson() string {
 	return s.description + ", called with " + visible.Clip(visible.Line(string(s.arguments)), maxLength)
 }
 
-// reliedTool is a tool whose output the agent was shown without taint.
-type reliedTool struct {
-	server, name string
-	tool         *policy.Tool // as the policy had it then
-	inContext    bool         // no reset has followed
-}
-
-// A TaintStore keeps the taint of one of a client's conversations, which may be resumed in another
-// process. Two stores are of the same conversation if they are equal, so its type must be comparable.
-type TaintStore interface {
-	// Taint describes what has tainted the conversation, or returns "" if nothing has.
-	Taint() string
-	// SetTaint replaces that description.
-	SetTaint(description string) error
-}
-
-func newConversation(e *Enforcer, credential, agent string, account *trust.Account) *Conversation {
+func newConversation(e *Enforcer, party Party) *Conversation {
+	agent := cmp.Or(party.Credential, e.opts.Agent)
 	c := &Conversation{
-		enforcer: e, recorder: e.recorder, credential: credential, agent: agent, account: account,
-		relied: map[string]reliedTool{},
+		enforcer: e, recorder: e.recorder, party: party, agent: agent,
+		account: trust.Open(e.opts.State, e.opts.Project, agent, party.Token),
+		log:     e.stored.Log(party.Conversation),
 	}
+	c.id.Store(new(string))
 	c.history.trace.Next = e.recorder.nextID // so the id of a node is that of its span
 	return c
 }
 
-// ID names the conversation of the moment. It is fit to be the name of a file.
-func (c *Conversation) ID() string {
-	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(c.enforcer.Run()+" "+c.credential)))
-}
-
-// Credential returns the name of the agent's token, or "" if it has none.
-func (c *Conversation) Credential() string { return c.credential }
+// ID names the conversation as of its latest decision, in all processes alike. A reset gives it a new name.
+// It is fit to be the name of a file.
+func (c *Conversation) ID() string { return *c.id.Load() }
 
 // Agent returns the name under which the agent is recorded and scored.
 func (c *Conversation) Agent() string { return c.agent }
 
-// Taint describes what has tainted the conversation, or returns "" if nothing has.
-func (c *Conversation) Taint() string {
+// ExpectHook has the conversation count as tainted if, by its next decision, no hook has reported it: it may
+// have been resumed. why completes "Untrusted content came from", and says what a person can do.
+func (c *Conversation) ExpectHook(why string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.taint.description
+	c.missingHook = why
 }
 
 // WouldDeny reports whether the policy denies the use of a server's channel, given the taint so far.
-// It decides and records nothing.
+// It decides nothing.
 func (c *Conversation) WouldDeny(s *Settings, server string, channel policy.Channel) bool {
+	err := c.prepare(s)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return s.policy.DecideChannel(server, channel, c.history.Provenance()) != nil
+	return err != nil || s.policy.DecideChannel(server, channel, c.history.Provenance()) != nil
 }
 
 // Prompt adds what the user wrote to the given sources or, if those are nil, to the conversation's own.
 func (c *Conversation) Prompt(text string, sources *provenance.Sources) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if err := c.catchUp(); err != nil {
+		return // the next decision fails for the same reason
+	}
 	c.history.trace.UseSources(sources)
-	defer c.history.trace.UseSources(nil)
-	c.addPrompt(text)
-}
-
-// Attach makes the conversation and a store share their taint from now on.
-// If the client has moved on from another store, the prompts of that conversation stop vouching.
-func (c *Conversation) Attach(store TaintStore) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.store != nil && c.store != store {
-		c.history.trace.ForgetPrompts()
+	added := c.addPrompt(text)
+	c.history.trace.UseSources(nil)
+	if added && sources == nil {
+		c.share(func(*conversation.State) conversation.Texts { return conversation.Texts{Prompts: []string{text}} })
 	}
-	c.store = store
-	stored := store.Taint()
-	switch {
-	case stored == "" && c.isTainted():
-		c.saveTaint()
-	case stored != "" && !c.isTainted():
-		c.addEarlierTaint(stored+", earlier in this conversation", "")
-	}
-}
-
-// Reset clears the taint at a person's request, provided that this can be recorded.
-func (c *Conversation) Reset(reason string) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	span := evidence.Span{Kind: evidence.ResetSpan, Agent: c.agent, TaintedBy: c.taint.span, Text: reason}
-	if err := c.recorder.write(span); err != nil {
-		return fmt.Errorf("failed to record the reset, so the taint stays: %w", err)
-	}
-	c.history.Reset()
-	for name, relied := range c.relied {
-		relied.inContext = false
-		c.relied[name] = relied
-	}
-	c.taint = taintSource{}
-	c.saveTaint()
-	c.recorder.log.Info("a person has reset the taint: {reason}", "reason", c.recorder.redact(reason))
-	return nil
 }
 
 // newSpan returns the span for a node of the history.
 func (c *Conversation) newSpan(kind chain.Kind, n provenance.Node) evidence.Span {
 	return evidence.Span{
-		ID: n.ID, Kind: kind, Agent: c.agent, Label: n.Label, Parents: n.Parents, Provenance: n.Provenance,
+		ID: n.ID, Kind: kind, Agent: c.agent, Conversation: c.party.Label,
+		Label: n.Label, Parents: n.Parents, Provenance: n.Provenance,
 	}
 }
 
@@ -162,52 +118,10 @@ func (c *Conversation) newSpan(kind chain.Kind, n provenance.Node) evidence.Span
 
 func (c *Conversation) isTainted() bool { return c.history.Provenance().Tainted() }
 
-func (c *Conversation) addPrompt(text string) {
+func (c *Conversation) addPrompt(text string) (added bool) {
 	node, added := c.history.AddPrompt(text)
 	if added {
 		c.recorder.tryWrite(c.newSpan(evidence.PromptSpan, node))
 	}
-}
-
-// addEarlierTaint taints the conversation for something that the agent has read earlier.
-// tool is set if the cause is that the policy no longer trusts that tool.
-func (c *Conversation) addEarlierTaint(description, tool string) {
-	span := c.newSpan(evidence.ResultSpan, c.history.AddResult(nil, provenance.Node{}, nil))
-	span.Text = description
-	span.Name = tool
-	c.taint = taintSource{span: span.ID, description: description}
-	c.recorder.tryWrite(span)
-}
-
-// saveTaint keeps the taint, or its absence, for when the conversation is resumed.
-func (c *Conversation) saveTaint() {
-	if c.store == nil {
-		return
-	}
-	if err := c.store.SetTaint(c.taint.description); err != nil {
-		c.recorder.log.Error("failed to save the taint for when this conversation is resumed", "error", err)
-	}
-}
-
-// adoptSettings moves the conversation to the policy of its next decision. If that policy no longer
-// trusts a tool whose output the agent has read, the output counts as untrusted from now on. It taints
-// the conversation, and no trusted output vouches any more, since the tool may have chosen what was fetched.
-func (c *Conversation) adoptSettings(s *Settings) {
-	changed := c.settings != nil && c.settings.policyHash != s.policyHash
-	c.settings = s
-	if !changed {
-		return
-	}
-	for _, key := range slices.Sorted(maps.Keys(c.relied)) {
-		relied := c.relied[key]
-		if s.policy.Tool(relied.server, relied.name).TrustsAsMuch(relied.tool) {
-			continue
-		}
-		delete(c.relied, key)
-		c.history.trace.ForgetTrusted()
-		if relied.inContext && !c.isTainted() {
-			c.addEarlierTaint(fmt.Sprintf("the tool %q, which the policy no longer trusts", relied.name), relied.name)
-			c.saveTaint()
-		}
-	}
+	return added
 }

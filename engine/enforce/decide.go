@@ -21,14 +21,15 @@ type Decision struct {
 	// Question is set if the outcome is Ask. Show it to a person, and give the answer to [Decision.Pending].
 	Question *Question
 
-	call    Call             // whose Consent is known to be valid
-	action  provenance.Node  // the call, in the conversation's history
-	matches policy.Decision  // the rules that object, less those that a person has overruled
-	open    []objection      // what is left of those for a person to overrule
-	request *answers.Request // that Question puts
-	taint   taintSource      // at the time of the call
-	span    evidence.Span
-	secrets []string // that were found among the arguments, if the span holds those
+	call     Call             // whose Consent is known to be valid
+	action   provenance.Node  // the call, in the conversation's history
+	matches  policy.Decision  // the rules that object, less those that a person has overruled
+	open     []objection      // what is left of those for a person to overrule
+	request  *answers.Request // that Question puts
+	taint    taintSource      // at the time of the call
+	span     evidence.Span
+	storedAs string   // the id of the conversation's log, at the time of the call
+	secrets  []string // that were found among the arguments, if the span holds those
 }
 
 // RuleUnrecorded is the rule of the refusal for a call whose decision cannot be written to the journal.
@@ -51,7 +52,7 @@ var (
 
 // Decide decides a call, records the decision, and scores the agent. It denies a call for the first of these reasons:
 //
-//  1. The journal cannot be written.
+//  1. The journal cannot be written, or the stored conversation cannot be read.
 //  2. The agent is quarantined.
 //  3. The caller has refused the call ([Call.Refusal]).
 //  4. A rule of the policy objects, and no person has overruled it, now or by an answer that is remembered.
@@ -92,9 +93,12 @@ func (c *Conversation) precheck(call *Call) *Refusal {
 	}
 	isQuarantined := c.checkQuarantine(call.Settings)
 	policyErr := c.recorder.recordPolicy(call.Settings)
+	storeErr := c.prepare(call.Settings)
 	switch {
 	case toolErr != nil, policyErr != nil:
 		return unrecorded
+	case storeErr != nil:
+		return Unstored
 	case isQuarantined:
 		return quarantined
 	default:
@@ -123,7 +127,6 @@ func (c *Conversation) judge(d *Decision, askPolicy bool) {
 	}
 
 	c.mu.Lock() // no result is labelled between the judgement and the action
-	c.adoptSettings(call.Settings)
 	c.history.trace.UseSources(call.Sources)
 	if call.Prompt != "" {
 		c.addPrompt(call.Prompt)
@@ -132,6 +135,7 @@ func (c *Conversation) judge(d *Decision, askPolicy bool) {
 	labels := vouchedLeaves(&c.history, recordable)
 	c.history.trace.UseSources(nil)
 	d.taint = c.taint
+	d.storedAs = c.seen.ID
 	c.mu.Unlock()
 
 	d.span = c.newSpan(evidence.DecisionSpan, d.action)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/sentinel/sentinel/engine/conversation"
 	"github.com/sentinel/sentinel/engine/enforce"
 	"github.com/sentinel/sentinel/engine/enforce/answers"
 	"github.com/sentinel/sentinel/engine/enforce/policy"
@@ -33,23 +34,24 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func newConversation(t *testing.T) (*enforce.Conversation, *enforce.Settings) {
+func newConversation(t *testing.T, dir state.Dir) (*enforce.Conversation, *enforce.Settings) {
 	root := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(root, project.SettingsFile), []byte(settingsFile), 0o600))
 	p, err := project.Load(root)
 	must(t, err)
 	e, err := enforce.New(enforce.Options{
-		State: state.At(t.TempDir()), Project: root, Agent: "agent", Log: slog.New(slog.DiscardHandler),
+		State: dir, Project: root, Agent: "agent", Log: slog.New(slog.DiscardHandler),
 	})
 	must(t, err)
 	settings := enforce.NewSettings(p, chain.Hash{})
 	e.OpenJournal(settings)
 	t.Cleanup(e.Start())
-	return e.Conversation("", ""), settings
+	return e.Conversation(enforce.Party{Conversation: conversation.Named("one")}), settings
 }
 
 func TestTaintConsentAndReset(t *testing.T) {
-	c, settings := newConversation(t)
+	dir := state.At(t.TempDir())
+	c, settings := newConversation(t, dir)
 	shape := policy.ShapeOf(tree.Literal(`{"properties": {"to": {}}}`))
 	call := func(tool, to string) enforce.Call {
 		return enforce.Call{
@@ -86,6 +88,17 @@ func TestTaintConsentAndReset(t *testing.T) {
 	other.Consent = send.Consent
 	decide("another send with that approval", other, policy.Deny)
 
-	must(t, c.Reset("reviewed"))
+	store, err := conversation.Open(dir)
+	must(t, err)
+	log := store.Log(conversation.Named("one"))
+	defer log.Close()
+	must(t, log.Update(func(s *conversation.State) conversation.Texts {
+		s.Reset("reviewed")
+		return conversation.Texts{}
+	}))
+	before := c.ID()
 	decide("a send after a reset", call("send", "eve"), policy.Allow)
+	if c.ID() == before {
+		t.Error("the id outlasts a reset, and so would the answers for this conversation")
+	}
 }

@@ -5,7 +5,7 @@
 //
 // # Use
 //
-// An [Enforcer] is one run, with one journal. It has a [Conversation] for each agent, which holds
+// An [Enforcer] is one run, with one journal. It has a [Conversation] for each [Party], which holds
 // the agent's taint and trust score. The caller reports all that passes in either direction:
 //
 //   - [Conversation.Prompt] for what the user wrote, which may vouch for arguments.
@@ -13,7 +13,8 @@
 //     If the outcome is Ask, the caller shows a person the question, and decides again with the [Consent].
 //   - [Conversation.Observe] before the agent sees a result, and [Conversation.ObserveMessage] before
 //     it sees anything else that a server wrote. Either may taint the conversation.
-//   - [Conversation.Reset] when a person clears the taint.
+//
+// Other processes may serve the same conversation. stored.go takes in what they have stored, before each step.
 //
 // [History] is the part of a Conversation that does no I/O. Package replay and the tests of a policy use it alone.
 //
@@ -25,12 +26,12 @@
 //
 // # Goroutines and locks
 //
-// An Enforcer and its Conversations are safe for concurrent use. [Enforcer.Start] starts three
-// goroutines, and the function that it returns waits for them. One writes the spans that no call
-// waits for, one anchors the run in the ledger, and one screens results.
+// An Enforcer and its Conversations are safe for concurrent use. [Enforcer.Start] starts four
+// goroutines, and the function that it returns waits for them. One writes the spans that no call waits
+// for, one anchors the run in the ledger, one screens results, and one prunes the stored conversations.
 //
-// Enforcer.mu guards only the map of conversations. Conversation.mu may be held while the journal
-// and the [TaintStore] are written, because they must see changes of taint in the order in which
+// Enforcer.mu is taken before Conversation.mu. Conversation.mu may be held while the journal
+// and the conversation's log are written, because they must see changes of taint in the order in which
 // those happened. A trust account's lock may be held while recorder.mu is taken, and recorder.mu while
 // the journal is written. No other two are held together, and a caller may hold any lock of its own.
 package enforce

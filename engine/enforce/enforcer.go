@@ -4,20 +4,18 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
-	"maps"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/sentinel/sentinel/engine/enforce/trust"
+	"github.com/sentinel/sentinel/engine/conversation"
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/state"
 )
 
 // Options adjust an [Enforcer].
 type Options struct {
-	State   state.Dir // holds the evidence and the trust scores
+	State   state.Dir // holds the evidence, the conversations and the trust scores
 	Project string    // the root of the project
 	Version string    // of the program, for the journal
 	Log     *slog.Logger
@@ -38,17 +36,23 @@ type Options struct {
 type Enforcer struct {
 	opts     Options
 	store    *evidence.Store
+	stored   *conversation.Store
 	recorder *recorder
 	screener *screener
 
 	mu            sync.Mutex
-	conversations map[string]*Conversation // by the name of the credential
+	conversations map[Party]*Conversation
+	registrations []func() // each ends the listing of a conversation for "policy reset"
 }
 
 // New returns an Enforcer that has no journal yet. Only [Enforcer.Notices] may be used before
 // [Enforcer.OpenJournal], so that what is logged while the settings are read gets into the journal too.
 func New(opts Options) (*Enforcer, error) {
 	store, err := evidence.Open(opts.State)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := conversation.Open(opts.State)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +63,8 @@ func New(opts Options) (*Enforcer, error) {
 		return nil, err
 	}
 	return &Enforcer{
-		opts: opts, store: store, recorder: rec, screener: screener, conversations: map[string]*Conversation{},
+		opts: opts, store: store, stored: stored, recorder: rec, screener: screener,
+		conversations: map[Party]*Conversation{},
 	}, nil
 }
 
@@ -76,7 +81,11 @@ func (e *Enforcer) OpenJournal(first *Settings) {
 func (e *Enforcer) Start() (stop func()) {
 	stopRecorder := e.recorder.start(cmp.Or(e.opts.AnchorInterval, 30*time.Second))
 	stopScreener := e.screener.start()
+	var pruning sync.WaitGroup
+	pruning.Go(e.stored.Prune)
 	return func() {
+		pruning.Wait()
+		e.closeConversations()
 		stopScreener()
 		stopRecorder()
 	}
@@ -85,27 +94,47 @@ func (e *Enforcer) Start() (stop func()) {
 // Run returns the id under which the spans are kept.
 func (e *Enforcer) Run() string { return e.recorder.journal.Run() }
 
-// Conversation returns the conversation of a credential, given its name and its token.
-// Both are empty for the agent that has none.
-func (e *Enforcer) Conversation(credential, token string) *Conversation {
+// Party says who calls, and in which conversation.
+type Party struct {
+	// Credential is the name of the agent's token. Both are empty for an agent that has none.
+	Credential, Token string
+	Conversation      conversation.Ref
+	// Label tells the conversation's spans apart, if one agent has several conversations at once.
+	Label string
+}
+
+// Conversation returns a party's conversation.
+func (e *Enforcer) Conversation(party Party) *Conversation {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	c := e.conversations[credential]
-	if c == nil {
-		agent := cmp.Or(credential, e.opts.Agent)
-		c = newConversation(e, credential, agent, trust.Open(e.opts.State, e.opts.Project, agent, token))
-		e.conversations[credential] = c
+	if c := e.conversations[party]; c != nil {
+		return c
+	}
+	c := newConversation(e, party)
+	e.conversations[party] = c
+	unregister, err := e.stored.Register(conversation.Proxy{
+		Project: e.opts.Project, Run: e.Run(), Agent: c.agent, Conversation: party.Conversation,
+	})
+	if err != nil {
+		e.recorder.notices.Error(`"sentinel policy reset" will not find this proxy`, "error", err)
+	} else {
+		e.registrations = append(e.registrations, unregister)
 	}
 	return c
 }
 
-// Conversations returns all the conversations so far, in the order of their credentials' names.
-func (e *Enforcer) Conversations() []*Conversation {
+// closeConversations releases the files of all conversations.
+func (e *Enforcer) closeConversations() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return slices.SortedFunc(maps.Values(e.conversations), func(a, b *Conversation) int {
-		return cmp.Compare(a.credential, b.credential)
-	})
+	for _, unregister := range e.registrations {
+		unregister()
+	}
+	for _, c := range e.conversations {
+		c.mu.Lock()
+		c.log.Close()
+		c.mu.Unlock()
+	}
 }
 
 // RecordSettings records that the settings have changed. Each [Call] still names the settings that it is decided under.

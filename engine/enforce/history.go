@@ -73,6 +73,12 @@ func (h *History) Reset() {
 	h.trace.ForgetPrompts()
 }
 
+// Clear forgets all, for another conversation.
+func (h *History) Clear() {
+	h.Reset()
+	h.trace.ForgetTrusted()
+}
+
 // Provenance returns the labels that the next action will have.
 func (h *History) Provenance() provenance.Labels { return h.trace.Provenance() }
 

@@ -2,10 +2,12 @@ package enforce
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/conversation"
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/enforce/provenance"
 	"github.com/sentinel/sentinel/engine/evidence"
@@ -44,10 +46,14 @@ func (d *Decision) MayDeclassify() bool {
 	return tool != nil && tool.Declassify != ""
 }
 
-// Observe labels the result of an allowed call, and has it recorded and screened. The agent must not see
-// the result before Observe returns. Unless the result is trusted, the conversation is then tainted.
-func (c *Conversation) Observe(d *Decision, result Result) (trusted bool) {
-	span, broughtTaint := c.labelResult(d, result)
+// Observe labels the result of an allowed call, and has it recorded and screened. Unless the result is trusted,
+// the conversation is then tainted. The agent must not see the result before Observe returns, nor at all if
+// there is a refusal.
+func (c *Conversation) Observe(d *Decision, result Result) (trusted bool, _ *Refusal) {
+	span, broughtTaint, err := c.labelResult(d, result)
+	if span.ID == 0 {
+		return false, Unstored
+	}
 	span.Of = d.action.ID
 	span.Method, span.Server, span.Name = d.span.Method, d.span.Server, d.span.Name
 	if result.Kind == InputRequired {
@@ -61,39 +67,65 @@ func (c *Conversation) Observe(d *Decision, result Result) (trusted bool) {
 	} else {
 		c.recorder.recordResultLater(span, result.Content, full, d.secrets)
 	}
+	if err != nil {
+		return false, Unstored
+	}
 	c.enforcer.screener.submit(screenJob{conversation: c, decision: d, result: span.ID, content: result.Content})
-	return span.Label == provenance.System
+	return span.Label == provenance.System, nil
 }
 
-// labelResult adds a result to the history. It relies on the tool only if both
-// the policy of the call's decision and the latest policy do.
-func (c *Conversation) labelResult(d *Decision, result Result) (_ evidence.Span, broughtTaint bool) {
+// labelResult adds a result to the history, and stores what follows from it. It relies on the tool only if both
+// the policy of the call's decision and the latest policy do. The span is zero if the result was not added.
+func (c *Conversation) labelResult(d *Decision, result Result) (_ evidence.Span, broughtTaint bool, _ error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	server, name, tool := d.call.Target.Server, d.call.Target.Name, d.tool()
-	if result.Kind != Output || !c.settings.policy.Tool(server, name).TrustsAsMuch(tool) {
+	if err := c.catchUp(); err != nil {
+		return evidence.Span{}, false, err
+	}
+	target, tool := d.call.Target, d.tool()
+	if result.Kind != Output || !c.settings.policy.Tool(target.Server, target.Name).TrustsAsMuch(tool) {
 		tool = nil
 	}
+	sources, hasMovedOn := d.call.Sources, d.storedAs != c.seen.ID
+	if hasMovedOn { // the result vouches for nothing in the client's next conversation
+		sources = new(provenance.Sources)
+	}
 	wasTainted := c.isTainted()
-	c.history.trace.UseSources(d.call.Sources)
+	c.history.trace.UseSources(sources)
 	node := c.history.AddResult(tool, d.action, result.Content)
 	c.history.trace.UseSources(nil)
-	if node.Label == provenance.System {
-		c.relied[policy.QualifiedName(server, name)] = reliedTool{server: server, name: name, tool: tool, inContext: true}
-	}
-
 	span := c.newSpan(evidence.ResultSpan, node)
-	if wasTainted || !c.isTainted() {
-		return span, false
+
+	var content func() string
+	broughtTaint = !wasTainted && c.isTainted()
+	if broughtTaint {
+		content = c.recorder.holdForExcerpt(result.Content, d.call.Arguments)
+		c.setTaint(sourceOf(&d.call), &span, content, d.call.Settings.recordFull)
 	}
-	c.taint = sourceOf(&d.call)
-	c.taint.span = node.ID
-	if !d.call.Settings.recordFull {
-		c.taint.content = c.recorder.holdForExcerpt(result.Content, d.call.Arguments)
+	var errs []error
+	if c.isTainted() {
+		errs = append(errs, c.storeTaint(content))
+	} else {
+		if sources != nil { // the texts vouch for one client only
+			node.NewTexts = nil
+		}
+		errs = append(errs, c.storeTrusted(target, tool, node.NewTexts))
 	}
-	c.saveTaint()
-	span.Text = c.taint.description
-	return span, true
+	if hasMovedOn && node.Label.Tainted() {
+		taint := &conversation.Taint{Source: sourceOf(&d.call).description, Run: c.enforcer.Run(), Span: node.ID}
+		errs = append(errs, c.taintEarlier(d.storedAs, taint))
+	}
+	return span, broughtTaint, errors.Join(errs...)
+}
+
+// setTaint notes what has just tainted the history. A full record has the content in the span itself.
+func (c *Conversation) setTaint(source taintSource, span *evidence.Span, content func() string, full bool) {
+	c.taint = source
+	c.taint.span = span.ID
+	if !full {
+		c.taint.content = content
+	}
+	span.Text = source.description
 }
 
 // sourceOf describes a call whose result has brought the taint.
@@ -116,26 +148,28 @@ func sourceOf(call *Call) taintSource {
 	}
 }
 
-// ObserveMessage taints the conversation with something that a server wrote besides its results, such
-// as "a log message". The agent must not see the content before ObserveMessage returns.
+// ObserveMessage taints the conversation with something that a server wrote besides its results, such as "a log
+// message". The agent must not see the content before ObserveMessage returns, nor at all if there is a refusal.
 // Once there is taint such a message adds nothing, and is not recorded.
-func (c *Conversation) ObserveMessage(what, server string, content jsontext.Value) {
-	full := c.recorder.full.Load()
+func (c *Conversation) ObserveMessage(what, server string, content jsontext.Value) *Refusal {
 	c.mu.Lock()
-	if c.isTainted() {
-		c.mu.Unlock()
-		return
+	defer c.mu.Unlock()
+	if err := c.catchUp(); err != nil {
+		return Unstored
 	}
-	span := c.newSpan(evidence.ResultSpan, c.history.AddResult(nil, provenance.Node{}, nil))
-	span.Server = server
-	span.Text = what + " from " + DescribeServer(server)
-	c.taint = taintSource{span: span.ID, description: span.Text}
-	if !full {
-		c.taint.content = c.recorder.holdForExcerpt(content, nil)
+	var held func() string
+	if !c.isTainted() {
+		full := c.recorder.full.Load()
+		span := c.newSpan(evidence.ResultSpan, c.history.AddResult(nil, provenance.Node{}, nil))
+		span.Server = server
+		held = c.recorder.holdForExcerpt(content, nil)
+		c.setTaint(taintSource{description: what + " from " + DescribeServer(server)}, &span, held, full)
+		c.recorder.recordResult(span, content, full, nil)
 	}
-	c.saveTaint()
-	c.mu.Unlock()
-	c.recorder.recordResult(span, content, full, nil)
+	if err := c.storeTaint(held); err != nil {
+		return Unstored
+	}
+	return nil
 }
 
 // RecordUnanswered records that an allowed call was sent, and will get no result.

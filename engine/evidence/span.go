@@ -29,6 +29,9 @@ const (
 	NoticeSpan     chain.Kind = "notice"
 )
 
+// SwitchName is the Name of a [ResetSpan] for which the client has gone on to another conversation.
+const SwitchName = "switch"
+
 // SpanID numbers the spans of a run in the order in which their events happened.
 // Concurrent calls may write them to the journal in another order.
 type SpanID = provenance.ID
@@ -38,6 +41,8 @@ type Span struct {
 	ID    SpanID     `json:"id"`
 	Kind  chain.Kind `json:"kind"`
 	Agent string     `json:"agent,omitzero"`
+	// Conversation is set if the agent has several conversations at once, and tells them apart.
+	Conversation string `json:"conversation,omitzero"`
 	// Of is the decision or result that this span follows from.
 	Of SpanID `json:"of,omitzero"`
 

@@ -21,6 +21,7 @@ func (s *Span) encode(b []byte) ([]byte, error) {
 	o := objectWriter{b: strconv.AppendUint(append(b, `{"id":`...), uint64(s.ID), 10)}
 	o.text("kind", string(s.Kind))
 	o.text("agent", s.Agent)
+	o.text("conversation", s.Conversation)
 	o.id("of", s.Of)
 	o.text("label", s.Label.String())
 	o.ids("parents", s.Parents)

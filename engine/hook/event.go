@@ -1,81 +1,127 @@
-// Package hook learns from the client application what MCP does not carry: what the user wrote, and which
-// conversation a proxy serves.
-//
-// Claude Code runs "sentinel hook" when a conversation starts and at each prompt. That command is [Forward]: it reads
-// the [Event], finds the [Client] process that ran it, and passes the event to that client's proxies over their
-// control sockets. It also records the [Conversation] in the state directory. So a proxy that starts later knows
-// which conversation it serves, and taint survives when a conversation is resumed.
 package hook
 
 import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
+	"path/filepath"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/sentinel/sentinel/engine/conversation"
+	"github.com/sentinel/sentinel/engine/project/clients"
+	"github.com/sentinel/sentinel/internal/hint"
 )
 
-// Event is what a hook of Claude Code reports.
+// Event is what a hook reports, whichever the client.
 type Event struct {
-	Conversation Conversation
-	Prompt       string // empty unless the user wrote it
-	IsStart      bool   // the client has opened the conversation
-	HasHistory   bool   // the conversation opens with earlier turns
+	Client *clients.Hooks
+
+	kind    eventKind
+	session string
+	arrival conversation.Arrival
+	taint   *conversation.Taint // that the event itself brings
+
+	prompt    string   // as the model gets it
+	typed     string   // the part of the prompt that the user wrote, unless it was scheduled
+	scheduled []string // texts of a model that may come back as prompts
+	working   bool     // agents go on in the background
+}
+
+type eventKind uint8
+
+const (
+	started    eventKind = iota + 1
+	continued            // by a prompt, or by a call
+	scheduling           // the model is about to use a tool that makes a prompt
+	turnEnded
+)
+
+// IsStart reports whether the client has just opened the conversation.
+func (e Event) IsStart() bool { return e.kind == started }
+
+// IsScheduling reports whether the client waits to run a tool that makes a prompt.
+func (e Event) IsScheduling() bool { return e.kind == scheduling }
+
+// input is the JSON that a client gives a hook. The clients share the members that they have in common.
+type input struct {
+	Name       string `json:"hook_event_name"`
+	Session    string `json:"session_id"`
+	Source     string `json:"source"`
+	Prompt     string `json:"prompt"`
+	Subagent   string `json:"agent_id"`
+	Transcript string `json:"transcript_path"`
+	Turn       string `json:"turn_id"`   // only Codex has it
+	Timestamp  string `json:"timestamp"` // only Gemini CLI has it
+
+	Claude   claudeInput   `json:",inline"`
+	Opencode opencodeInput `json:",inline"`
+
+	args []string // the client's command line
+}
+
+// readers turn a client's input into an event, which has no kind if the hook is not for that input.
+var readers = map[*clients.Hooks]func(input) Event{
+	clients.ClaudeCodeHooks: readClaude,
+	clients.CodexHooks:      readCodex,
+	clients.GeminiHooks:     readGemini,
+	clients.OpencodeHooks:   readOpencode,
 }
 
 // maxEvent is the size of the largest event that is read.
 const maxEvent = 16 << 20
 
-// Claude Code submits a background task's report, or another agent's message,
-// as a prompt too. Releases that do not say so wrap such text in a tag.
-var machineWritten = regexp.MustCompile(`^\s*<[a-z]|</?(?:task-notification|system-reminder|channel|[a-z-]+-message)\b`)
-
-// hookInput is the JSON that Claude Code gives a hook.
-type hookInput struct {
-	Name     string `json:"hook_event_name"`
-	Session  string `json:"session_id"`
-	Source   string `json:"source"`
-	Prompt   string `json:"prompt"`
-	Subagent string `json:"agent_id"`
-}
-
-// ReadEvent reads a hook's input.
-func ReadEvent(r io.Reader) (Event, error) {
-	var in hookInput
+func readEvent(clientID string, r io.Reader, clientArgs []string) (Event, error) {
+	client := clients.HooksByID(clientID)
+	if client == nil && clientID != "" {
+		return Event{}, hint.New(fmt.Sprintf("there is no client %q", clientID),
+			"name claude-code, codex, gemini-cli or opencode")
+	}
+	var in input
 	text := io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxEvent)
 	if err := json.UnmarshalRead(text, &in, jsontext.AllowInvalidUTF8(true)); err != nil {
 		// err is left out, since it might quote the prompt.
-		return Event{}, fmt.Errorf("the input is not the JSON of a Claude Code hook, of at most %d MiB", maxEvent>>20)
+		return Event{}, fmt.Errorf("the input is not the JSON of a client's hook, of at most %d MiB", maxEvent>>20)
 	}
 	if in.Session == "" {
 		return Event{}, errors.New(`the input has no "session_id"`)
 	}
-	event := Event{Conversation: conversationOf(in.Session)}
-	switch in.Name {
-	case "SessionStart":
-		event.IsStart = true
-		event.HasHistory = in.Source == "resume" || in.Source == "fork"
-	case "UserPromptSubmit":
-		if in.isFromUser() {
-			event.Prompt = in.Prompt
-		}
-	default:
-		return Event{}, fmt.Errorf("the hook is for UserPromptSubmit and SessionStart, not for %q", in.Name)
+	if client == nil {
+		client = in.guessClient()
 	}
+	in.args = clientArgs
+	event := readers[client](in)
+	if event.kind == 0 {
+		return Event{}, fmt.Errorf("the hook is not for the event %q of %s", in.Name, client.Name)
+	}
+	event.Client = client
+	event.session = in.Session
 	return event, nil
 }
 
-// isFromUser reports whether the user wrote the prompt. Only such a prompt may vouch for arguments.
-func (in hookInput) isFromUser() bool {
-	if in.Subagent != "" {
-		return false
+func (in input) guessClient() *clients.Hooks {
+	switch {
+	case in.Name == "BeforeAgent", in.Timestamp != "":
+		return clients.GeminiHooks
+	case in.Turn != "", strings.HasPrefix(filepath.Base(in.Transcript), "rollout-"):
+		return clients.CodexHooks
+	default:
+		return clients.ClaudeCodeHooks
 	}
-	if in.Source == "" {
-		return !machineWritten.MatchString(in.Prompt)
+}
+
+// start reads SessionStart. Any source but a new conversation, such as a resume, a fork or a compaction, has a history.
+func (in input) start() Event {
+	switch in.Source {
+	case "startup", "":
+		return Event{kind: started, arrival: conversation.Started}
+	case "clear":
+		return Event{kind: started, arrival: conversation.Cleared}
+	default:
+		return Event{kind: started, arrival: conversation.Resumed}
 	}
-	return in.Source == "user" || in.Source == "sdk"
 }

@@ -5,45 +5,55 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
+	"github.com/sentinel/sentinel/engine/conversation"
 	"github.com/sentinel/sentinel/engine/evidence"
-	"github.com/sentinel/sentinel/engine/hook"
-	"github.com/sentinel/sentinel/engine/hook/control"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/state"
 )
 
-// Taint is a tainted conversation in a running proxy.
+// Taint is a tainted conversation that running proxies serve.
 type Taint struct {
-	hook.TaintStatus
+	Source string
+	// Proxy is one of them.
+	conversation.Proxy
 
-	state  state.Dir
-	socket control.Socket
+	id    string
+	state state.Dir
+	store *conversation.Store
 }
 
-// Taints returns the tainted conversations in the running proxies of the project that dir belongs to.
-// If some proxies cannot be asked, it returns what the others say, along with the error.
-func Taints(ctx context.Context, stateDir state.Dir, dir string) ([]Taint, error) {
-	p, err := project.Load(dir)
+// Taints returns the tainted conversations of the running proxies that match, in the project that dir belongs to.
+// If some conversations cannot be read, it returns the others along with the error.
+func Taints(stateDir state.Dir, dir string, matches func(conversation.Proxy) bool) ([]Taint, error) {
+	root, err := project.FindRoot(dir)
 	if err != nil {
 		return nil, err
 	}
+	store, err := conversation.Open(stateDir)
+	if err != nil {
+		return nil, err
+	}
+	proxies, err := store.Proxies()
+	errs := []error{err}
 	var taints []Taint
-	sockets, err := control.Group(stateDir, "")
-	for _, socket := range sockets {
-		status, callErr := control.Call[hook.ProxyStatus](ctx, socket, hook.ProxyRequest{})
-		if !errors.Is(callErr, control.ErrGone) {
-			err = errors.Join(err, callErr)
-		}
-		if !sameDir(status.Root, p.Root) {
+	for _, p := range proxies {
+		if !sameDir(p.Project, root) || !matches(p) {
 			continue
 		}
-		for _, tainted := range status.Tainted {
-			taints = append(taints, Taint{TaintStatus: tainted, state: stateDir, socket: socket})
+		log := store.Log(p.Conversation)
+		_, err := log.Refresh()
+		log.Close()
+		errs = append(errs, err)
+		s := log.State()
+		isListed := slices.ContainsFunc(taints, func(t Taint) bool { return t.id == s.ID })
+		if s.Taint != nil && !isListed {
+			taints = append(taints, Taint{Source: s.Taint.Source, Proxy: p, id: s.ID, state: stateDir, store: store})
 		}
 	}
-	return taints, err
+	return taints, errors.Join(errs...)
 }
 
 func sameDir(a, b string) bool {
@@ -52,19 +62,17 @@ func sameDir(a, b string) bool {
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
-// Reset has the proxy clear the taint.
+// Reset clears the taint for all the proxies of the conversation, provided that this can be recorded.
 func (t Taint) Reset(ctx context.Context, reason string) error {
-	action := evidence.Action{Action: "reset-taint", Agent: t.Agent, Run: t.Run, Reason: redact.Known{}.Text(reason)}
+	reason = redact.Known{}.Text(reason)
+	action := evidence.Action{Action: "reset-taint", Agent: t.Agent, Run: t.Run, Reason: reason}
 	if err := record(ctx, t.state, action); err != nil {
 		return fmt.Errorf("failed to record the reset, so the taint stays: %w", err)
 	}
-	request := hook.ProxyRequest{Reset: &hook.ResetRequest{Credential: t.Credential, Reason: reason}}
-	status, err := control.Call[hook.ProxyStatus](ctx, t.socket, request)
-	if err != nil {
-		return err
-	}
-	if status.Problem != "" {
-		return errors.New(status.Problem)
-	}
-	return nil
+	log := t.store.Log(conversation.Ref{ID: t.id})
+	defer log.Close()
+	return log.Update(func(s *conversation.State) conversation.Texts {
+		s.Reset(reason)
+		return conversation.Texts{}
+	})
 }

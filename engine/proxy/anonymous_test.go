@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sentinel/sentinel/engine/conversation"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/operator"
 	"github.com/sentinel/sentinel/engine/state"
@@ -39,7 +40,7 @@ func TestClientsWithoutTokensDoNotVouchForEachOther(t *testing.T) {
 	wantServed(t, pay(ann, "DE01"))
 	wantServed(t, ann.call("unnamed", `{}`))
 
-	taints, err := operator.Taints(t.Context(), state.Open(), o.dir)
+	taints, err := operator.Taints(state.Open(), o.dir, func(conversation.Proxy) bool { return true })
 	check(t, err)
 	check(t, taints[0].Reset(t.Context(), "a new conversation"))
 	bob.call("read_inbox", `{}`)

@@ -55,7 +55,7 @@ func (s *session) settingsFor(rt *route) *enforce.Settings {
 func (s *session) refuse(r *mcpserver.Request, rt *route, refusal *enforce.Refusal) *enforce.Refusal {
 	call := s.newCall(r, rt)
 	call.Refusal = refusal
-	return s.conversation.Decide(call).Refusal
+	return s.conversationOf(r).Decide(call).Refusal
 }
 
 // authorize decides a request that is not for a tool. channel is empty unless the request carries words of the agent.
@@ -65,7 +65,7 @@ func (s *session) authorize(
 	call := s.newCall(r, rt)
 	call.Channel = channel
 	call.Consent = s.redeemTicket(r, &call)
-	decision := s.conversation.Decide(call)
+	decision := s.conversationOf(r).Decide(call)
 	if decision.Outcome != policy.Allow {
 		return nil, decision.Refusal
 	}
@@ -87,7 +87,7 @@ func (s *session) authorizeResource(r *mcpserver.Request, uri string) (*checkedR
 		listers, _ := s.owners.lookup(uri)
 		return t.isLockedResource(uri) || slices.Contains(listers, u)
 	}
-	if s.conversation.WouldDeny(s.settingsFor(rt), u.name, policy.Resources) && !isListed(s.currentTable()) {
+	if s.conversationOf(r).WouldDeny(s.settingsFor(rt), u.name, policy.Resources) && !isListed(s.currentTable()) {
 		s.listResourcesUntil(r, isListed)
 	}
 	if isListed(s.currentTable()) {

@@ -13,6 +13,7 @@ func (s *session) callTool(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	if s.isNotice(s.table.Load(), r.Params.Text("name")) {
 		return s.callNotice(r)
 	}
+	s.startedUp.Store(true)
 	return s.withRoute(r, surface.Tools, func(rt *route) (wire.Object, *wire.Error) {
 		call := s.newCall(r, rt)
 		call.Consent = s.redeemTicket(r, &call)
@@ -23,7 +24,7 @@ func (s *session) callTool(r *mcpserver.Request) (wire.Object, *wire.Error) {
 // decideAndCall relays a tool call if the policy allows it, or a person does in the policy's place.
 func (s *session) decideAndCall(r *mcpserver.Request, rt *route, call enforce.Call) (wire.Object, *wire.Error) {
 	call.CanAsk = s.canShowForm(r)
-	decision := s.conversation.Decide(call)
+	decision := s.conversationOf(r).Decide(call)
 	switch decision.Outcome {
 	case policy.Allow:
 		return s.relay(&checkedRequest{request: r, route: rt, decision: decision}, rt.withServerName(r.Params))

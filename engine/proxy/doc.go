@@ -20,8 +20,8 @@
 // Requests are served on the goroutines of package mcpserver, and servers are read on those of
 // package wire. The proxy starts these:
 //
-//   - For the run: one that prunes old runs, and those of [enforce.Enforcer.Start] and of the
-//     control socket. ServeStdio and Listen wait for them.
+//   - For the run: one that prunes old runs, and those of [enforce.Enforcer.Start].
+//     ServeStdio and Listen wait for them.
 //   - For a session: one that polls the lock, one for each upstream, one for each subscription
 //     at a server, and two for each request of a server that the client has yet to answer.
 //     All are in session.workers, which session.Close waits for.

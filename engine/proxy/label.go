@@ -21,7 +21,7 @@ func (s *session) takePrompt(r *mcpserver.Request) {
 	if s.isAnonymous(r) && r.Modern {
 		r.UserPrompt = r.Meta.Text(metaPrompt)
 	} else {
-		s.conversation.Prompt(r.Meta.Text(metaPrompt), s.sourcesFor(r))
+		s.conversationOf(r).Prompt(r.Meta.Text(metaPrompt), s.sourcesFor(r))
 	}
 	r.Params = withMeta(r.Params, r.Meta.Without(metaPrompt))
 	r.Meta = r.Params.Object("_meta")
@@ -47,7 +47,8 @@ func (s *session) sourcesFor(r *mcpserver.Request) *provenance.Sources {
 }
 
 // labelResponse reports a server's response to the conversation, and returns it as the agent may see it.
-func (s *session) labelResponse(decision *enforce.Decision, response wire.Message) wire.Message {
+func (s *session) labelResponse(checked *checkedRequest, response wire.Message) (wire.Message, *enforce.Refusal) {
+	decision := checked.decision
 	kind, result := enforce.Output, response.Result
 	switch {
 	case response.Error != nil:
@@ -60,11 +61,14 @@ func (s *session) labelResponse(decision *enforce.Decision, response wire.Messag
 		result = withMeta(result, result.Object("_meta").Without(wire.MetaServer))
 	}
 	observed := enforce.Result{Kind: kind, Content: result.Bytes(), IsError: isTrue(result, "isError")}
-	trusted := s.conversation.Observe(decision, observed)
+	trusted, refusal := s.conversationOf(checked.request).Observe(decision, observed)
+	if refusal != nil {
+		return wire.Message{}, refusal
+	}
 	if trusted { // the agent gets exactly what was trusted
 		response.Result = result
 	}
-	return response
+	return response, nil
 }
 
 // messageNames says what each message of a server is, for the description of a taint.
@@ -79,10 +83,12 @@ var messageNames = map[string]string{
 }
 
 // labelMessage reports a request or a notification of a server to the conversation, unless it has no words in it.
-func (s *session) labelMessage(from *upstream, m wire.Message) {
-	if !isWordless(m) {
-		s.conversation.ObserveMessage(messageNames[m.Method], from.name, m.Params.Bytes())
+// during is the client's request that it comes with, or nil. If there is a refusal, the message must go no further.
+func (s *session) labelMessage(from *upstream, m wire.Message, during *mcpserver.Request) *enforce.Refusal {
+	if isWordless(m) {
+		return nil
 	}
+	return s.conversationOf(during).ObserveMessage(messageNames[m.Method], from.name, m.Params.Bytes())
 }
 
 // isWordless reports whether a message holds no text that its server chose.

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sentinel/sentinel/engine/conversation"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/operator"
 	"github.com/sentinel/sentinel/engine/state"
@@ -270,7 +271,7 @@ func TestTheScopeOfTaint(t *testing.T) {
 	want(t, "taint in the other era", dial(t, modern, url, ann).tainted(), true)
 	want(t, "taint under another token", dial(t, modern, url, bob).tainted(), false)
 
-	taints, err := operator.Taints(t.Context(), state.Open(), o.dir)
+	taints, err := operator.Taints(state.Open(), o.dir, func(conversation.Proxy) bool { return true })
 	check(t, err)
 	if len(taints) != 1 || taints[0].Agent != "ann" {
 		t.Fatalf("the tainted sessions are %+v", taints)

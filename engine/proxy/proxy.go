@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/conversation"
 	"github.com/sentinel/sentinel/engine/enforce"
 	"github.com/sentinel/sentinel/engine/enforce/trust"
 	"github.com/sentinel/sentinel/engine/health"
@@ -23,7 +24,7 @@ import (
 
 // Options adjust a proxy.
 type Options struct {
-	State   state.Dir     // holds the evidence, trust scores and control sockets
+	State   state.Dir     // holds the evidence, conversations and trust scores
 	Configs []string      // config files to read besides the project's own
 	Server  string        // the only server to serve; if empty, all are served
 	Command []string      // the command line that a client has given for Server, if any
@@ -33,6 +34,10 @@ type Options struct {
 	Monitor bool          // the policy's decisions are recorded, and not enforced
 	// Explain tells the client what is not served and why, and has the proxy wait for a broken project to be mended.
 	Explain bool
+	// Conversation names the conversation. If it is empty, that is the one which Client is in. If Client is nil too,
+	// the conversation ends with the run. Client must be nil for [Proxy.Listen].
+	Conversation string
+	Client       *conversation.Process
 	// Agent names an agent that has no token, for its trust score and its spans.
 	Agent string
 	// Quarantine has an agent refused once its score falls below the threshold. Otherwise that is only recorded.
@@ -119,9 +124,9 @@ func (p *Proxy) StartError() error { return p.guard.StartError() }
 func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
 	endRun := p.startRun()
 	defer endRun()
-	stopControl := p.serveHooks(ctx)
-	defer stopControl()
-	mcpserver.ServeStdio(ctx, in, out, p.openSession)
+	mcpserver.ServeStdio(ctx, in, out, func(peer *mcpserver.Peer) mcpserver.Session {
+		return p.openSession(peer, p.stdioParty())
+	})
 }
 
 // Listen serves Streamable HTTP until ctx ends.
@@ -135,10 +140,10 @@ func (p *Proxy) Listen(ctx context.Context, config mcpserver.ListenConfig) error
 	p.enforcer.Conceal(slices.Collect(maps.Values(config.Tokens))...)
 	endRun := p.startRun()
 	defer endRun()
-	stopControl := p.serveControl(ctx, noClient)
-	defer stopControl()
 	p.opts.Log.Info("listening at {url}", "url", "http://"+listener.Addr().String()+mcpserver.Path)
-	return mcpserver.ServeHTTP(ctx, listener, access, p.openSession)
+	return mcpserver.ServeHTTP(ctx, listener, access, func(peer *mcpserver.Peer) mcpserver.Session {
+		return p.openSession(peer, p.httpParty(peer.Agent))
+	})
 }
 
 // startRun starts the background work of the run, and returns the function that finishes it.
@@ -149,11 +154,6 @@ func (p *Proxy) startRun() (end func()) {
 		stopEnforcer()
 		stopRetention()
 	}
-}
-
-// conversation takes the name of a token, which is empty on stdio and for HTTP clients that have none.
-func (p *Proxy) conversation(credential string) *enforce.Conversation {
-	return p.enforcer.Conversation(credential, p.tokens[credential])
 }
 
 func settingsOf(view *guard.View) *enforce.Settings {

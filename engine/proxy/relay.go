@@ -76,9 +76,12 @@ func (s *session) follow(checked *checkedRequest, call *upstreamCall) (wire.Mess
 				s.conversation.RecordUnanswered(checked.decision, why)
 				return wire.Message{}, refusal
 			}
-			return s.labelResponse(checked.decision, response), nil
+			return s.labelResponse(checked, response)
 		case m.IsRequest() && r.Modern:
-			s.labelMessage(u, m)
+			if refusal := s.labelMessage(u, m, r); refusal != nil {
+				call.abandon(refusal.Cause, context.Canceled.Error())
+				return wire.Message{}, refusal
+			}
 			return m, nil
 		case m.IsRequest():
 			u.forwardRequest(call.conn.link.Conn, m, r)
@@ -197,7 +200,9 @@ func (s *session) forwardNotification(r *mcpserver.Request, conn *connection, m 
 			return
 		}
 	}
-	s.labelMessage(conn.upstream, m)
+	if refusal := s.labelMessage(conn.upstream, m, r); refusal != nil {
+		return
+	}
 	sent := r.Send(m)
 	if !sent && !r.Modern {
 		s.sendToClient(m)

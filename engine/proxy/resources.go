@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/enforce"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
@@ -34,33 +35,52 @@ func (s *session) readResource(r *mcpserver.Request) (wire.Object, *wire.Error) 
 // and each page has one page of every server whose resources are live.
 func (s *session) listResources(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	table := s.freshTable(r)
-	var from cursors
+	var at listPosition
 	var locked []jsontext.Value
 	if cursor := r.Params.Text("cursor"); cursor != "" {
-		from = s.proxy.decodeCursor(cursor)
-		if from == nil {
+		at = s.proxy.decodeCursor(cursor)
+		if at.Cursors == nil {
 			return wire.Object{}, errUnknownCursor
 		}
 	} else {
+		at.IsOwnList = s.isOwnList()
 		for _, rt := range table.served(surface.Resources) {
 			locked = append(locked, rt.definition.Bytes())
 		}
 	}
-	page := s.readLivePage(r, table, from)
-	for _, server := range page.servers {
-		s.conversation.ObserveMessage("a list of resources that are not locked", server, jsonArray(page.resources))
+	page := s.readLivePage(r, table, at.Cursors)
+	if at.IsOwnList {
+		page.resources = s.withoutProse(r.Context(), page.resources)
+	} else if refusal := s.labelList(r, page); refusal != nil {
+		return wire.Object{}, refusalError(r, refusal)
 	}
 	result := wire.Object{}.With("resources", jsonArray(append(locked, page.resources...)))
 	if len(page.next) > 0 {
-		result = result.With("nextCursor", wire.Quote(s.proxy.signCursor(wire.Marshal(page.next).Bytes())))
+		at.Cursors = page.next
+		result = result.With("nextCursor", wire.Quote(s.proxy.signCursor(wire.Marshal(at).Bytes())))
 	}
 	return s.ownResult(r, result), nil
+}
+
+// labelList reports a page of live resources to the conversation.
+func (s *session) labelList(r *mcpserver.Request, page livePage) *enforce.Refusal {
+	if len(page.servers) == 0 {
+		return nil
+	}
+	const what = "a list of resources that are not locked"
+	return s.conversationOf(r).ObserveMessage(what, page.servers[0], jsonArray(page.resources))
+}
+
+// listPosition is what a client's cursor stands for.
+type listPosition struct {
+	Cursors   cursors `json:"cursors"`
+	IsOwnList bool    `json:"own,omitzero"` // as of the first page
 }
 
 // cursors says where the list of each server goes on, by the server's name.
 type cursors map[string]jsontext.Value
 
-// signCursor returns the cursor for a client, given the JSON of the servers' cursors. The signature
+// signCursor returns the cursor for a client, given the JSON of its listPosition. The signature
 // keeps a model that may choose a cursor from sending a server words of its own in one.
 func (p *Proxy) signCursor(content []byte) string {
 	mac := hmac.New(sha256.New, p.cursorKey)
@@ -68,16 +88,16 @@ func (p *Proxy) signCursor(content []byte) string {
 	return base64.RawURLEncoding.EncodeToString(content) + "." + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
-// decodeCursor returns nil for a cursor that signCursor did not make.
-func (p *Proxy) decodeCursor(cursor string) cursors {
+// decodeCursor returns the zero position for a cursor that signCursor did not make.
+func (p *Proxy) decodeCursor(cursor string) listPosition {
 	encoded, _, _ := strings.Cut(cursor, ".")
 	content, _ := base64.RawURLEncoding.DecodeString(encoded) // the signature of what is left will differ
 	if !hmac.Equal([]byte(cursor), []byte(p.signCursor(content))) {
-		return nil
+		return listPosition{}
 	}
-	var decoded cursors
+	var decoded listPosition
 	if err := json.Unmarshal(content, &decoded); err != nil {
-		return nil
+		return listPosition{}
 	}
 	return decoded
 }

@@ -73,10 +73,15 @@ func (u *upstream) notifyClient(
 	}
 	s := u.session
 	approved, _ := u.isApproved(s.table.Load(), conn)
-	if approved && s.acceptsMessages() {
-		s.labelMessage(u, m)
-		s.sendToClient(m)
+	if !approved || !s.acceptsMessages() {
+		return
 	}
+	if m.Method != notifyLog { // no client shows a model a log that belongs to no call
+		if refusal := s.labelMessage(u, m, nil); refusal != nil {
+			return
+		}
+	}
+	s.sendToClient(m)
 }
 
 // isApproved reports whether a server may address the client outside a call: a person must have approved it,
@@ -183,8 +188,11 @@ func (u *upstream) forwardRequest(conn *wire.Conn, m wire.Message, during *mcpse
 	}
 	await := func(ctx context.Context) (wire.Message, error) { return u.askOutsideCall(ctx, conn, m) }
 	if during != nil { // sent now, so that it keeps its place among the messages of the call
-		s.labelMessage(u, m)
-		await = s.askClient(during, m)
+		if refusal := s.labelMessage(u, m, during); refusal != nil {
+			await = func(context.Context) (wire.Message, error) { return wire.Message{}, errors.New(refusal.Cause) }
+		} else {
+			await = s.askClient(during, m)
+		}
 	}
 	s.spawn(func() {
 		select {
@@ -234,7 +242,9 @@ func (u *upstream) askOutsideCall(ctx context.Context, conn *wire.Conn, m wire.M
 	case <-ctx.Done():
 		return wire.Message{}, ctx.Err()
 	}
-	s.labelMessage(u, m)
+	if refusal := s.labelMessage(u, m, nil); refusal != nil {
+		return wire.Message{}, errors.New(refusal.Cause)
+	}
 	await := s.peer.Ask(s.sendToClient, m.Method, m.Params)
 	return await(ctx)
 }

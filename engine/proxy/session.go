@@ -20,8 +20,9 @@ import (
 type session struct {
 	proxy        *Proxy
 	peer         *mcpserver.Peer
-	conversation *enforce.Conversation
-	sources      provenance.Sources // of a legacy HTTP session without a token; only the conversation touches it
+	conversation *enforce.Conversation       // of the requests that name none
+	hooks        atomic.Pointer[clientHooks] // nil unless the client is known to have hooks
+	sources      provenance.Sources          // of a legacy HTTP session without a token; only the conversation touches it
 	owners       resourceOwners
 	health       sessionHealth
 
@@ -42,6 +43,9 @@ type session struct {
 	appliedView atomic.Pointer[guard.View] // that upstreams reflects
 	reloadMu    sync.Mutex                 // keeps an older view from being applied after a newer one
 
+	// The client lists the resources of its own accord at its start, and when told of a change (ownlist.go).
+	startedUp, resourcesChanged atomic.Bool
+
 	mu          sync.Mutex
 	upstreams   map[string]*upstream
 	subscribers []*subscriber          // a legacy client is the first
@@ -50,11 +54,11 @@ type session struct {
 	tickets     map[ticketKey]ticket
 }
 
-func (p *Proxy) openSession(peer *mcpserver.Peer) mcpserver.Session {
+func (p *Proxy) openSession(peer *mcpserver.Peer, party enforce.Party) mcpserver.Session {
 	s := &session{
 		proxy:        p,
 		peer:         peer,
-		conversation: p.conversation(peer.Agent),
+		conversation: p.enforcer.Conversation(party),
 		initialized:  make(chan struct{}),
 		upstreams:    map[string]*upstream{},
 		watches:      map[string]*watch{},
@@ -74,6 +78,7 @@ func (s *session) Serve(r *mcpserver.Request) (wire.Object, *wire.Error) {
 	if serve == nil {
 		return wire.Object{}, errNotRelayed
 	}
+	s.identifyClient(r)
 	s.takePrompt(r)
 	if r.Method == "ping" {
 		return serve(r)

@@ -50,6 +50,9 @@ type subscriber struct {
 func (s *session) announceListChange(notification string) {
 	for _, sub := range s.subscribers {
 		if slices.Contains(sub.lists, notification) {
+			if listChanges[notification].capability == "resources" {
+				s.resourcesChanged.Store(true)
+			}
 			sub.send(wire.Message{Method: notification})
 		}
 	}
@@ -76,7 +79,9 @@ func (s *session) announceResourceUpdate(u *upstream, m wire.Message) {
 	s.mu.Unlock()
 
 	if hasServerText {
-		s.labelMessage(u, m)
+		if refusal := s.labelMessage(u, m, nil); refusal != nil {
+			return
+		}
 	}
 	for _, sub := range recipients {
 		sub.send(m)

@@ -73,7 +73,10 @@ func (s *session) watchResource(r *mcpserver.Request, sub *subscriber, uri strin
 	}
 	s.unwatch(sub, uri)
 	if serverErr, ok := errors.AsType[*wire.Error](w.err); ok {
-		s.conversation.ObserveMessage("an error", w.upstream.name, wire.Marshal(serverErr).Bytes())
+		refusal := s.conversationOf(r).ObserveMessage("an error", w.upstream.name, wire.Marshal(serverErr).Bytes())
+		if refusal != nil {
+			return refusalError(r, refusal)
+		}
 		return serverErr
 	}
 	return refusalError(r, unavailable(w.upstream.name))

@@ -51,6 +51,17 @@ func (s *sourceTexts) add(text string) bool {
 	return true
 }
 
+// addAll keeps some texts, and returns those that are new and were kept.
+func (s *sourceTexts) addAll(texts []string) (added []string) {
+	for _, text := range texts {
+		isNew := s.add(text)
+		if isNew {
+			added = append(added, text)
+		}
+	}
+	return added
+}
+
 func (s *sourceTexts) dropOldest() {
 	delete(s.known, s.texts[0])
 	s.size -= len(s.texts[0]) + textOverhead

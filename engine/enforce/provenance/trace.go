@@ -16,6 +16,8 @@ type Node struct {
 	Parents []ID
 	// Provenance is the union of the labels of the node and all its ancestors.
 	Provenance Labels
+	// NewTexts are the texts of trusted output that vouch from now on, and did not before.
+	NewTexts []string
 }
 
 // Trace is the graph of one conversation. It keeps only the nodes that have no action after them, so it does not
@@ -103,12 +105,18 @@ func (t *Trace) AddRetrieved(action Node) Node { return t.addInput(Retrieved, ac
 func (t *Trace) AddTrusted(action Node, texts []string) Node {
 	n := t.addInput(System, action)
 	if !t.frontierLabels.Tainted() {
-		trusted := &t.sources().trusted
-		for _, text := range texts {
-			trusted.add(text)
-		}
+		n.NewTexts = t.sources().trusted.addAll(texts)
 	}
 	return n
+}
+
+// AddEarlierTrusted adds trusted output that the agent was shown elsewhere before any taint, unless it is all known.
+func (t *Trace) AddEarlierTrusted(texts []string) (_ Node, added bool) {
+	newTexts := t.sources().trusted.addAll(texts)
+	if len(newTexts) == 0 {
+		return Node{}, false
+	}
+	return t.addInput(System, Node{}), true
 }
 
 // AddDeclassified adds a value too narrow to hold an instruction. The value vouches for nothing, since an outsider

@@ -104,10 +104,11 @@ type agent struct {
 }
 
 func (r *replayer) add(span *evidence.Span) error {
-	a := r.agents[span.Agent]
+	key := span.Agent + "\x00" + span.Conversation
+	a := r.agents[key]
 	if a == nil {
 		a = &agent{recent: map[evidence.SpanID]bool{}}
-		r.agents[span.Agent] = a
+		r.agents[key] = a
 	}
 	switch span.Kind {
 	case evidence.StartSpan, evidence.PolicySpan:
@@ -118,7 +119,11 @@ func (r *replayer) add(span *evidence.Span) error {
 		a.history.AddPrompt(policy.Redacted)
 		a.recent[span.ID] = true
 	case evidence.ResetSpan:
-		a.history.Reset()
+		if span.Name == evidence.SwitchName {
+			a.history.Clear()
+		} else {
+			a.history.Reset()
+		}
 	case evidence.ResultSpan:
 		if r.override != nil { // under the run's own policies, the recorded labels hold
 			r.addResult(a, span)
@@ -150,6 +155,11 @@ func (r *replayer) addPolicy(span *evidence.Span) error {
 func (r *replayer) addResult(a *agent, span *evidence.Span) {
 	a.recent[span.ID] = true
 	if span.Of == 0 && span.Name != "" { // the span only marks where the run's own policy stopped trusting a tool
+		return
+	}
+	if span.Of == 0 && span.Label == provenance.System { // another run has the output, which may vouch
+		a.history.AddDeclassified()
+		a.cutResult = true
 		return
 	}
 	call := r.calls[span.Of]

@@ -1,6 +1,7 @@
 package clients
 
 import (
+	_ "embed"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,6 +33,9 @@ type HookEvent struct {
 	Blocks  bool   // the client refuses the tool if the hook fails
 }
 
+//go:embed opencode_plugin.js
+var opencodePlugin string
+
 // The clients that have hooks.
 var (
 	ClaudeCodeHooks = &Hooks{
@@ -42,7 +46,7 @@ var (
 		Events: []HookEvent{
 			{Name: "SessionStart"},
 			{Name: "UserPromptSubmit"},
-			{Name: "PreToolUse", Matcher: "CronCreate|ScheduleWakeup|SendMessage", Blocks: true},
+			{Name: "PreToolUse", Matcher: "CronCreate|ScheduleWakeup|SendMessage|ProposeGoal", Blocks: true},
 			{Name: "Stop"},
 		},
 		Advice:    "start Claude Code in the project's root, since it loads no hooks in a subdirectory",
@@ -72,6 +76,7 @@ var (
 		Name:    "opencode",
 		MCPName: "opencode",
 		File:    ".opencode/plugins/sentinel.js",
+		Plugin:  opencodePlugin,
 		Advice:  "restart opencode, which loads its plugins when it starts",
 	}
 

@@ -1,0 +1,62 @@
+package hook
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sentinel/sentinel/engine/internal/tree"
+)
+
+// claudeInput is the part of an input that only Claude Code has.
+type claudeInput struct {
+	ToolInput jsontext.Value `json:"tool_input"`
+	Crons     []struct {
+		Prompt string `json:"prompt"`
+	} `json:"session_crons"`
+	Tasks []backgroundTask `json:"background_tasks"`
+}
+
+type backgroundTask struct {
+	Type string `json:"type"`
+}
+
+// mayCallTools is false for a task that is only a command, such as a development server.
+func (t backgroundTask) mayCallTools() bool { return t.Type != "shell" && t.Type != "monitor" }
+
+// pastedContent reaches from the first paste to the end of the last, since a paste could forge an end.
+var pastedContent = regexp.MustCompile(`(?s)<pasted_content\b(?:.*</pasted_content[^>]*>|.*)`)
+
+func readClaude(in input) Event {
+	switch in.Name {
+	case "SessionStart":
+		return in.start()
+	case "UserPromptSubmit":
+		return Event{kind: continued, prompt: in.Prompt, typed: typedInClaude(in)}
+	case "PreToolUse":
+		arguments, _ := tree.Parse(in.Claude.ToolInput) // they are part of the input, which is JSON
+		e := Event{kind: scheduling}
+		for _, name := range []string{"prompt", "message", "condition"} {
+			e.scheduled = append(e.scheduled, arguments.Get(name).Text())
+		}
+		return e
+	case "Stop":
+		e := Event{kind: turnEnded, working: slices.ContainsFunc(in.Claude.Tasks, backgroundTask.mayCallTools)}
+		for _, cron := range in.Claude.Crons {
+			e.scheduled = append(e.scheduled, cron.Prompt)
+		}
+		return e
+	default:
+		return Event{}
+	}
+}
+
+func typedInClaude(in input) string {
+	text := pastedContent.ReplaceAllString(withoutPipedInput(in.Prompt, in.args), "\n")
+	isPerson := in.Source == "user" || in.Source == "sdk" || in.Source == "" && !machineWritten.MatchString(text)
+	if !isPerson || in.Subagent != "" {
+		return ""
+	}
+	return text
+}

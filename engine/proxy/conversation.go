@@ -1,0 +1,91 @@
+package proxy
+
+import (
+	"fmt"
+
+	"github.com/sentinel/sentinel/engine/conversation"
+	"github.com/sentinel/sentinel/engine/enforce"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
+	"github.com/sentinel/sentinel/engine/project/clients"
+)
+
+// This file says which conversation a request belongs to.
+
+// stdioParty returns the party of the client on stdio.
+func (p *Proxy) stdioParty() enforce.Party {
+	switch {
+	case p.opts.Conversation != "":
+		return enforce.Party{Conversation: conversation.Named(p.opts.Conversation)}
+	case p.opts.Client != nil:
+		return enforce.Party{Conversation: p.opts.Client.Current()}
+	default:
+		return enforce.Party{Conversation: conversation.Named(p.Run()).SealedWith(string(p.cursorKey))}
+	}
+}
+
+// httpParty returns the party of the clients that use one token, or none. An MCP session would not do as the
+// boundary of taint, since a client can ask for a new one. Nor would the run, since the clients outlive a restart.
+func (p *Proxy) httpParty(credential string) enforce.Party {
+	party := enforce.Party{Credential: credential, Token: p.tokens[credential]}
+	name := p.opts.Conversation
+	if name == "" {
+		name = fmt.Sprintf("http %q %q", p.root, p.opts.Agent)
+	}
+	party.Conversation = conversation.Named(name)
+	if credential != "" {
+		party.Conversation = conversation.Named(name + "\x00" + credential).SealedWith(party.Token)
+	}
+	return party
+}
+
+// followsClient reports whether the conversation is whichever the client's process is in.
+func (p *Proxy) followsClient() bool { return p.opts.Client != nil && p.opts.Conversation == "" }
+
+// identifyClient notes which client the session has, if the request says so, and whether its hooks should run.
+func (s *session) identifyClient(r *mcpserver.Request) {
+	if !s.proxy.followsClient() || s.hooks.Load() != nil {
+		return
+	}
+	info := r.Meta.Object(wire.MetaClient)
+	if r.Method == "initialize" {
+		info = r.Params.Object("clientInfo")
+	}
+	client := clients.HooksByMCPName(info.Text("name"))
+	if client == nil {
+		return
+	}
+	hooks := &clientHooks{client: client}
+	// Settings that cannot be read may well have the hooks, which the client then cannot read either.
+	if state, err := client.State(s.proxy.root); err != nil || state != clients.HooksAbsent {
+		hooks.missing = fmt.Sprintf("a history that Sentinel cannot know, as %s has not run its hooks (%s)",
+			client.Name, client.Advice)
+		s.conversation.ExpectHook(hooks.missing)
+	}
+	s.hooks.Store(hooks)
+}
+
+// clientHooks is a client that has hooks.
+type clientHooks struct {
+	client  *clients.Hooks
+	missing string // the taint to assume if no hook is heard; empty if the project has not installed them
+}
+
+// conversationOf returns the conversation of a request, which may be nil. One process of Codex has many
+// conversations at once, and names one in each call. All else belongs to the one that the client is in.
+func (s *session) conversationOf(r *mcpserver.Request) *enforce.Conversation {
+	if r == nil || !s.proxy.followsClient() {
+		return s.conversation
+	}
+	hooks := s.hooks.Load()
+	isCodex := hooks != nil && hooks.client == clients.CodexHooks || r.Meta.Has("threadId")
+	if !isCodex || r.Meta.Text("sessionId") == "" {
+		return s.conversation
+	}
+	ref := conversation.Named(r.Meta.Text("sessionId"))
+	c := s.proxy.enforcer.Conversation(enforce.Party{Conversation: ref, Label: ref.ID[:8]})
+	if hooks != nil {
+		c.ExpectHook(hooks.missing)
+	}
+	return c
+}

@@ -1,0 +1,110 @@
+package proxy
+
+import (
+	"context"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sentinel/sentinel/engine/enforce/shield"
+	"github.com/sentinel/sentinel/engine/mcp/wire"
+	"github.com/sentinel/sentinel/engine/project/clients"
+)
+
+// A client lists the resources as it starts, and when it is told of a change. If such a list tainted, every
+// conversation would start tainted. But the client keeps the list, and may show it to the model at any time and
+// in any conversation without asking again. So the client's own list has no room for prose, and adds no taint.
+// Any other list is whole, and taints. A wrong guess at who has asked is therefore safe either way.
+
+// isOwnList reports whether a request for the first page of the resources seems to be the client's own.
+func (s *session) isOwnList() bool {
+	wasStartedUp := s.startedUp.Swap(true)
+	hasChanged := s.resourcesChanged.Swap(false)
+	if hooks := s.hooks.Load(); hooks != nil && hooks.client == clients.CodexHooks { // it lists only for the model
+		return false
+	}
+	return !wasStartedUp || hasChanged
+}
+
+// The bounds of what is a name, and no sentence.
+const (
+	maxNameWords = 5 // also of one segment of a URI
+	maxURIWords  = 16
+	maxURILength = 300
+	// bytesPerWord counts the words that are written with nothing between them.
+	bytesPerWord = 16
+)
+
+var (
+	letters  = regexp.MustCompile(`\pL{2,}`)
+	hexID    = regexp.MustCompile(`\b[0-9a-fA-F]{4,}\b`)
+	nameText = regexp.MustCompile(`^[\pL\pN _.,()+~#-]*$`) // so it holds no mail address or URL
+	mimeType = regexp.MustCompile(`^[a-z]+/[\w.+-]+$`)
+)
+
+// withoutProse cuts resources down to a URI, a name, a type and a size. It leaves out a resource whose URI says
+// too much, and all of them if the shield finds an instruction in what is left.
+func (s *session) withoutProse(ctx context.Context, resources []jsontext.Value) []jsontext.Value {
+	var kept []jsontext.Value
+	var words []string
+	for _, resource := range resources {
+		whole := wire.ObjectOf(resource)
+		uri, name := whole.Text("uri"), whole.Text("name")
+		if !isPlainURI(uri) {
+			continue
+		}
+		if !isName(name) {
+			name = uri
+		}
+		cut := wire.Object{}.With("uri", wire.Quote(uri)).With("name", wire.Quote(name))
+		if kind := whole.Text("mimeType"); mimeType.MatchString(kind) && countWords(kind) <= maxNameWords {
+			cut = cut.With("mimeType", wire.Quote(kind))
+		}
+		if size := whole.Get("size"); size.Kind() == '0' {
+			cut = cut.With("size", size)
+		}
+		kept = append(kept, cut.Bytes())
+		path, _ := url.PathUnescape(uri) // isPlainURI has checked it
+		words = append(words, strings.Join(letters.FindAllString(path, -1), " "), name)
+	}
+	screened, err := shield.Local().Screen(ctx, words)
+	if err != nil || len(screened.Flags) > 0 {
+		kept = nil
+	}
+	if len(kept) < len(resources) {
+		s.proxy.notices.Warn("{count} resources were left out of the client's own list, since they read like text",
+			"count", len(resources)-len(kept), "hint", `set "resources: true" for the server, to lock them`)
+	}
+	return kept
+}
+
+func isName(text string) bool {
+	return text != "" && len(text) <= maxURILength && nameText.MatchString(text) && countWords(text) <= maxNameWords
+}
+
+func isPlainURI(uri string) bool {
+	decoded, err := url.PathUnescape(uri)
+	if err != nil || uri == "" || len(uri) > maxURILength || countWords(decoded) > maxURIWords {
+		return false
+	}
+	_, rest, _ := strings.Cut(decoded, "://")
+	if strings.Contains(rest, "://") {
+		return false
+	}
+	for _, segment := range strings.FieldsFunc(decoded, func(r rune) bool { return strings.ContainsRune("/:?&=", r) }) {
+		if !isName(segment) {
+			return false
+		}
+	}
+	return true
+}
+
+func countWords(text string) int {
+	count := 0
+	for _, run := range letters.FindAllString(hexID.ReplaceAllString(text, ""), -1) {
+		count += (len(run) + bytesPerWord - 1) / bytesPerWord
+	}
+	return count
+}
