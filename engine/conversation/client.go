@@ -93,7 +93,10 @@ func (s *Store) Enter(client Process, to Ref, how Arrival, change func(*State) T
 		if err != nil {
 			return err
 		}
-		return next.write(change)
+		return next.write(func(s *State) Texts {
+			s.HeardFrom = client.name
+			return change(s)
+		})
 	})
 }
 
@@ -114,6 +117,10 @@ func (s *Store) moveClient(client Process, from clientFile, next *Log, how Arriv
 	}
 	if err := next.open(ifUnknown); err != nil {
 		return err
+	}
+	holder := next.state.HeardFrom
+	if how == Unannounced && holder != "" && holder != client.name && !hasEnded(holder, true) {
+		return errors.New("another client is in the conversation, and this one has not reported a start")
 	}
 	// What happened before the client named any conversation happened in the one that it names first.
 	isSame := from.ID == client.name && how != Cleared

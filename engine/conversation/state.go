@@ -11,8 +11,9 @@ import (
 type State struct {
 	ID    string `json:"-"`
 	Taint *Taint `json:"taint,omitzero"`
-	// Heard is set once a hook has reported the conversation, and Unheard once it has been tainted for lack of that.
-	Heard   bool `json:"heard,omitzero"`
+	// HeardFrom names the last client whose hook has reported the conversation. It is empty if none has.
+	HeardFrom string `json:"heardFrom,omitzero"`
+	// Unheard is set once the conversation has been tainted for lack of such a report.
 	Unheard bool `json:"unheard,omitzero"`
 
 	// Relied lists the tools whose output the agent has been shown without taint.

@@ -112,7 +112,7 @@ func (s *Store) expire(id string) error {
 	if err != nil {
 		return err
 	}
-	if taint := l.state.Taint; taint != nil && !l.state.Heard {
+	if taint := l.state.Taint; taint != nil && l.state.HeardFrom == "" {
 		if err := state.WriteFile(s.path(id), []byte(taint.Source)); err != nil {
 			return err
 		}

@@ -198,23 +198,17 @@ func (c *Conversation) storeTrusted(target *Target, tool *policy.Tool, texts []s
 // checkHook taints the conversation if a hook should have reported it, and has not.
 // It does so once, or a reset would be of no use.
 func (c *Conversation) checkHook() error {
-	if c.missingHook == "" || c.seen.Heard {
+	if c.missingHook == "" || c.seen.HeardFrom != "" || c.seen.Unheard {
 		return nil
 	}
-	if !c.seen.Unheard {
-		err := c.update(func(s *conversation.State) conversation.Texts {
-			if !s.Heard && !s.Unheard {
-				s.Unheard = true
-				s.AddTaint(&conversation.Taint{Source: c.missingHook})
-			}
-			return conversation.Texts{}
-		})
-		if err != nil {
-			return err
+	c.recorder.notices.Warn("this conversation counts as tainted by {source}", "source", c.missingHook)
+	return c.update(func(s *conversation.State) conversation.Texts {
+		if !s.Unheard {
+			s.Unheard = true
+			s.AddTaint(&conversation.Taint{Source: c.missingHook})
 		}
-		c.recorder.notices.Warn("this conversation counts as tainted by {source}", "source", c.missingHook)
-	}
-	return nil
+		return conversation.Texts{}
+	})
 }
 
 // checkRelied looks for tools whose output the agent has read, and which the policy no longer trusts. That

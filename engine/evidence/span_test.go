@@ -15,7 +15,7 @@ import (
 
 const everyMember = `{"id":7,"kind":"decision","agent":"a","of":3,"label":"USER",
 "parents":[1,2],"provenance":"RETRIEVED_CONTENT",
-"taintedBy":2,
+"taintedBy":2,"conversation":"c",
 "method":"m","server":"s","name":"n","arguments":{"to":"é##["},"vouched":{"/b":"USER","/a":"SYSTEM"},
 "channel":"sampling","declares":{},
 "outcome":"deny","rule":"r","matches":[{}],"judged":true,"person":"p","monitor":true,

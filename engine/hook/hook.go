@@ -61,7 +61,6 @@ func enter(store *conversation.Store, client conversation.Process, event Event, 
 	isScheduled, scheduledTaint := schedule.find(event.prompt)
 	return store.Enter(client, conversation.Named(event.session), event.arrival,
 		func(s *conversation.State) conversation.Texts {
-			s.Heard = true
 			s.AddTaint(event.taint)
 			s.AddTaint(scheduledTaint)
 			if isScheduled || event.typed == "" {

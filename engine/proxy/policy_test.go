@@ -110,7 +110,21 @@ func TestWhatTaints(t *testing.T) {
 			c.request("prompts/list")
 			c.request("resources/templates/list")
 		}, false},
-		"a list of resources": {"", func(_ office, c *client) { c.request("resources/list") }, true},
+		"the client's own list of resources": {"", func(_ office, c *client) { c.request("resources/list") }, false},
+		"a second list of resources": {"", func(_ office, c *client) {
+			c.request("resources/list")
+			c.request("resources/list")
+		}, true},
+		"a list of resources after a call": {"", func(_ office, c *client) {
+			c.call("get_contacts", `{}`)
+			c.request("resources/list")
+		}, true},
+		"a list of resources after a change": {"", func(o office, c *client) {
+			c.call("get_contacts", `{}`)
+			o.reader.announce("notifications/resources/list_changed")
+			c.got.await(method("notifications/resources/list_changed"))
+			c.request("resources/list")
+		}, false},
 		"locked resources": {"resources: true", func(_ office, c *client) {
 			want(t, "the list", c.request("resources/list").each("resources", "name"), "listed")
 		}, false},
@@ -146,7 +160,7 @@ func TestWhatTaints(t *testing.T) {
 			c.tools()
 			o.reader.announce("notifications/message", `"level":"info"`, `"data":"x"`)
 			c.got.await(method("notifications/message"))
-		}, true},
+		}, false},
 		"news of a part of a resource": {"", func(o office, c *client) {
 			c.request("resources/subscribe", `"uri":"note://1"`)
 			o.reader.announce("notifications/resources/updated", `"uri":"note://1"`)
