@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,7 +28,8 @@ func launchOf(t *testing.T, dir, line string) (*project.Server, *CommandLine) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return s, Read(child.Command(target.Command), target.Inherited, func(text string) string { return target.Redact(text) })
+	redact := func(text string) string { return target.Redact(text) }
+	return s, Read(child.Command(target.Command), target.Inherited, redact)
 }
 
 // release pins every package of l at 2.0.0.
@@ -245,5 +247,16 @@ func TestServersShareNoCache(t *testing.T) {
 	}
 	if lines[0] == lines[1] || lines[0] != lines[2] {
 		t.Errorf("want one cache for each server, got %q", lines)
+	}
+}
+
+func TestALauncherInheritsNothingThatCouldDefeatItsPin(t *testing.T) {
+	inherited := []string{"NODE_OPTIONS=--require=x", "npm_config_registry=x", "PIP_UPLOADED_PRIOR_TO=x", "JAVA_HOME=x"}
+	env := append(slices.Clone(inherited), "UV_INDEX=approved")
+	for program, want := range map[string][]string{"npx": {"JAVA_HOME=x", "UV_INDEX=approved"}, "node": env} {
+		line := Read(child.Command{Name: program, Args: []string{"notes"}, Dir: t.TempDir(), Env: env}, inherited, nil)
+		if !slices.Equal(line.command.Env, want) {
+			t.Errorf("%s gets %q, want %q", program, line.command.Env, want)
+		}
 	}
 }

@@ -28,3 +28,19 @@ func FuzzTemplate(f *testing.F) {
 		}
 	})
 }
+
+func TestMatch(t *testing.T) {
+	for _, c := range []struct {
+		template, text string
+		want           string // the value of B, or "no"
+	}{
+		{"plain", "plain", ""}, {"plain", "plainer", "no"}, {"$${B}", "${B}", ""}, {"$${B}", "x", "no"},
+		{"${B}", "any\nthing", "any\nthing"}, {"a${B}a", "a", "no"}, {"a${B:-x}a", "aa", ""},
+		{"--x=${A}:${B}/", "--x=1:2:3/", "2:3"}, {"--x=${A}:${B}/", "--x=12/", "no"}, {"--x=${B}", "--y=1", "no"},
+	} {
+		values, ok := Match(c.template, c.text)
+		if ok != (c.want != "no") || ok && values["B"] != c.want {
+			t.Errorf("Match(%q, %q) = %v, %t", c.template, c.text, values, ok)
+		}
+	}
+}
