@@ -65,7 +65,14 @@ func (in *invocation) chosenRuns(l *ledger.Ledger) ([]*ledger.Run, error) {
 func (in *invocation) chosenRun(l *ledger.Ledger) (*ledger.Run, error) {
 	switch names := in.names(); len(names) {
 	case 0:
-		return l.Latest(in.ctx, ".")
+		runs, err := l.Latest(in.ctx, ".")
+		if len(runs) == 0 {
+			return nil, err
+		}
+		for _, other := range runs[1:] {
+			logger.Info("the run {run} made decisions at the same time", "run", other.ID)
+		}
+		return runs[0], err
 	case 1:
 		return l.Find(in.ctx, names[0])
 	default:

@@ -19,6 +19,8 @@ type clientFile struct {
 	Key key    `json:"key"`
 	// Working is set while agents work in the background, which go on in the client's next conversation.
 	Working bool `json:"working,omitzero"`
+	// Others are the latest conversations that the client has been in, or has named in a call (pool.go).
+	Others []string `json:"others,omitempty"`
 }
 
 const clientSuffix = ".client"
@@ -143,7 +145,9 @@ func (s *Store) moveClient(client Process, from clientFile, next *Log, how Arriv
 	if err := last.appendLines(nil); err != nil {
 		return err
 	}
-	return s.writeClient(client.name, clientFile{ID: next.ref.ID, Key: next.ref.key, Working: from.Working})
+	from.remember(next.ref.ID)
+	from.ID, from.Key = next.ref.ID, next.ref.key
+	return s.writeClient(client.name, from)
 }
 
 // SetWorking records whether a client has agents at work in the background. While it has,

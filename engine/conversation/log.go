@@ -137,10 +137,7 @@ func (l *Log) load() error {
 	if err := l.open(known); err != nil {
 		return err
 	}
-	return l.write(func(s *State) Texts {
-		s.AddTaint(known)
-		return Texts{}
-	})
+	return l.write(Taints(known))
 }
 
 // open opens and reads the file. If the conversation is unknown, it starts with the given taint.

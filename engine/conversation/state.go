@@ -60,6 +60,14 @@ func (s *State) AddTaint(t *Taint) {
 	}
 }
 
+// Taints returns the change for [Log.Update] that does [State.AddTaint].
+func Taints(t *Taint) func(*State) Texts {
+	return func(s *State) Texts {
+		s.AddTaint(t)
+		return Texts{}
+	}
+}
+
 // Rely notes that the agent is shown a tool's output without taint.
 func (s *State) Rely(tool ReliedTool) {
 	tool.Resets = s.Resets

@@ -32,7 +32,7 @@ type Conversation struct {
 	taint       taintSource // zero if there is no taint
 	log         *conversation.Log
 	seen        conversation.State // as much of the log as the history reflects
-	missingHook string             // the taint to assume if no hook has been heard, or "" if none is expected
+	missingHook MissingHook
 	habits      trust.Habits
 	settings    *Settings // of the latest decision
 	reliedOK    bool      // settings trust the tools in seen.Relied
@@ -74,12 +74,18 @@ func (c *Conversation) ID() string { return *c.id.Load() }
 // Agent returns the name under which the agent is recorded and scored.
 func (c *Conversation) Agent() string { return c.agent }
 
-// ExpectHook has the conversation count as tainted if, by its next decision, no hook has reported it: it may
-// have been resumed. why completes "Untrusted content came from", and says what a person can do.
-func (c *Conversation) ExpectHook(why string) {
+// MissingHook is what to assume if a hook is expected and none is heard. The zero value expects none.
+type MissingHook struct {
+	Source  string // of the taint: it completes "Untrusted content came from", and says what a person can do
+	Session string // the name that the hook would probably have reported, if that is known
+}
+
+// ExpectHook has the conversation count as tainted if, by its next decision, no hook has reported it:
+// it may have been resumed.
+func (c *Conversation) ExpectHook(missing MissingHook) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.missingHook = why
+	c.missingHook = missing
 }
 
 // WouldDeny reports whether the policy denies the use of a server's channel, given the taint so far.

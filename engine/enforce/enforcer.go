@@ -91,6 +91,9 @@ func (e *Enforcer) Start() (stop func()) {
 	}
 }
 
+// Stored returns the store of conversations.
+func (e *Enforcer) Stored() *conversation.Store { return e.stored }
+
 // Run returns the id under which the spans are kept.
 func (e *Enforcer) Run() string { return e.recorder.journal.Run() }
 

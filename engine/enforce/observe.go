@@ -111,9 +111,9 @@ func (c *Conversation) labelResult(d *Decision, result Result) (_ evidence.Span,
 		}
 		errs = append(errs, c.storeTrusted(target, tool, node.NewTexts))
 	}
-	if hasMovedOn && node.Label.Tainted() {
+	if hasMovedOn && node.Label.Tainted() { // the client may show the result in either conversation
 		taint := &conversation.Taint{Source: sourceOf(&d.call).description, Run: c.enforcer.Run(), Span: node.ID}
-		errs = append(errs, c.taintEarlier(d.storedAs, taint))
+		errs = append(errs, c.taintOther(d.storedAs, taint))
 	}
 	return span, broughtTaint, errors.Join(errs...)
 }

@@ -165,15 +165,11 @@ func (c *Conversation) storeTaint(content func() string) error {
 	})
 }
 
-// taintEarlier taints a conversation that the client has left while one of its calls was under way.
-// The result may be shown in either.
-func (c *Conversation) taintEarlier(id string, taint *conversation.Taint) error {
-	earlier := c.enforcer.stored.Log(conversation.Ref{ID: id})
-	defer earlier.Close()
-	return c.logFailure(earlier.Update(func(s *conversation.State) conversation.Texts {
-		s.AddTaint(taint)
-		return conversation.Texts{}
-	}))
+// taintOther taints another conversation, in which the agent may be.
+func (c *Conversation) taintOther(id string, taint *conversation.Taint) error {
+	other := c.enforcer.stored.Log(conversation.Ref{ID: id})
+	defer other.Close()
+	return c.logFailure(other.Update(conversation.Taints(taint)))
 }
 
 // storeTrusted stores that the agent is shown a tool's output without taint, and the new texts in that output.
@@ -198,14 +194,21 @@ func (c *Conversation) storeTrusted(target *Target, tool *policy.Tool, texts []s
 // checkHook taints the conversation if a hook should have reported it, and has not.
 // It does so once, or a reset would be of no use.
 func (c *Conversation) checkHook() error {
-	if c.missingHook == "" || c.seen.HeardFrom != "" || c.seen.Unheard {
+	missing := c.missingHook
+	if missing.Source == "" || c.seen.HeardFrom != "" || c.seen.Unheard {
 		return nil
 	}
-	c.recorder.notices.Warn("this conversation counts as tainted by {source}", "source", c.missingHook)
+	c.recorder.notices.Warn("this conversation counts as tainted by {source}", "source", missing.Source)
+	if missing.Session != "" { // it may be resumed later where the hooks do run
+		taint := &conversation.Taint{Source: "turns in which the client did not run Sentinel's hooks"}
+		if err := c.taintOther(conversation.Named(missing.Session).ID, taint); err != nil {
+			return err
+		}
+	}
 	return c.update(func(s *conversation.State) conversation.Texts {
 		if !s.Unheard {
 			s.Unheard = true
-			s.AddTaint(&conversation.Taint{Source: c.missingHook})
+			s.AddTaint(&conversation.Taint{Source: missing.Source})
 		}
 		return conversation.Texts{}
 	})

@@ -35,15 +35,15 @@ func readClaude(in input) Event {
 	case "UserPromptSubmit":
 		return Event{kind: continued, prompt: in.Prompt, typed: typedInClaude(in)}
 	case "PreToolUse":
-		arguments, _ := tree.Parse(in.Claude.ToolInput) // they are part of the input, which is JSON
+		arguments, _ := tree.Parse(in.ToolInput) // they are part of the input, which is JSON
 		e := Event{kind: scheduling}
 		for _, name := range []string{"prompt", "message", "condition"} {
 			e.scheduled = append(e.scheduled, arguments.Get(name).Text())
 		}
 		return e
 	case "Stop":
-		e := Event{kind: turnEnded, working: slices.ContainsFunc(in.Claude.Tasks, backgroundTask.mayCallTools)}
-		for _, cron := range in.Claude.Crons {
+		e := Event{kind: turnEnded, working: slices.ContainsFunc(in.Tasks, backgroundTask.mayCallTools)}
+		for _, cron := range in.Crons {
 			e.scheduled = append(e.scheduled, cron.Prompt)
 		}
 		return e

@@ -58,8 +58,8 @@ type input struct {
 	Turn       string `json:"turn_id"`   // only Codex has it
 	Timestamp  string `json:"timestamp"` // only Gemini CLI has it
 
-	Claude   claudeInput   `json:",inline"`
-	Opencode opencodeInput `json:",inline"`
+	claudeInput
+	opencodeInput
 
 	args []string // the client's command line
 }

@@ -9,7 +9,7 @@ import (
 // opencodeInput is the part of an input that only Sentinel's plugin for opencode has.
 // The plugin names a subagent's session by that of its first ancestor.
 type opencodeInput struct {
-	IsNew   bool `json:"new"`   // this process has made the session, and it has no earlier turns
+	IsNew   bool `json:"new"`   // the session has no earlier turns
 	IsChild bool `json:"child"` // the event is a subagent's
 	// Overlaps is set if another session is at work in the same process. No MCP call says whose it is.
 	Overlaps bool `json:"overlaps"`
@@ -25,16 +25,16 @@ func readOpencode(in input) Event {
 		return Event{}
 	}
 	e := Event{kind: continued, arrival: conversation.Resumed}
-	if in.Opencode.IsNew {
+	if in.IsNew {
 		e.kind = started
 		e.arrival = conversation.Started
 	}
-	if in.Opencode.Overlaps {
+	if in.Overlaps {
 		e.taint = &conversation.Taint{Source: "another session that was at work in opencode at the same time"}
 	}
 	var typed []string
-	for _, part := range in.Opencode.Parts {
-		if part.Type == "text" && !part.Synthetic && !in.Opencode.IsChild && !machineWritten.MatchString(part.Text) {
+	for _, part := range in.Parts {
+		if part.Type == "text" && !part.Synthetic && !in.IsChild && !machineWritten.MatchString(part.Text) {
 			typed = append(typed, withoutPipedInput(part.Text, in.args))
 		}
 	}

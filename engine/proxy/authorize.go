@@ -64,6 +64,9 @@ func (s *session) authorize(
 ) (*checkedRequest, *enforce.Refusal) {
 	call := s.newCall(r, rt)
 	call.Channel = channel
+	if channel != "" {
+		call.Refusal = s.poolTaint(r)
+	}
 	call.Consent = s.redeemTicket(r, &call)
 	decision := s.conversationOf(r).Decide(call)
 	if decision.Outcome != policy.Allow {

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/sentinel/sentinel/engine/conversation"
 	"github.com/sentinel/sentinel/engine/enforce"
@@ -58,8 +59,11 @@ func (s *session) identifyClient(r *mcpserver.Request) {
 	hooks := &clientHooks{client: client}
 	// Settings that cannot be read may well have the hooks, which the client then cannot read either.
 	if state, err := client.State(s.proxy.root); err != nil || state != clients.HooksAbsent {
-		hooks.missing = fmt.Sprintf("a history that Sentinel cannot know, as %s has not run its hooks (%s)",
+		hooks.missing.Source = fmt.Sprintf("a history that Sentinel cannot know, as %s has not run its hooks (%s)",
 			client.Name, client.Advice)
+		if client == clients.ClaudeCodeHooks {
+			hooks.missing.Session = os.Getenv("CLAUDE_CODE_SESSION_ID")
+		}
 		s.conversation.ExpectHook(hooks.missing)
 	}
 	s.hooks.Store(hooks)
@@ -68,24 +72,64 @@ func (s *session) identifyClient(r *mcpserver.Request) {
 // clientHooks is a client that has hooks.
 type clientHooks struct {
 	client  *clients.Hooks
-	missing string // the taint to assume if no hook is heard; empty if the project has not installed them
+	missing enforce.MissingHook // zero if the project has not installed them
 }
 
 // conversationOf returns the conversation of a request, which may be nil. One process of Codex has many
-// conversations at once, and names one in each call. All else belongs to the one that the client is in.
+// conversations at once, and names one in each tool call. All else belongs to the one that the client is in.
 func (s *session) conversationOf(r *mcpserver.Request) *enforce.Conversation {
-	if r == nil || !s.proxy.followsClient() {
-		return s.conversation
+	if name := s.conversationName(r); name != "" {
+		return s.proxy.enforcer.Conversation(namedParty(name))
 	}
+	return s.conversation
+}
+
+func (s *session) conversationName(r *mcpserver.Request) string {
+	if r == nil || !s.proxy.followsClient() || !s.isCodex() && !r.Meta.Has("threadId") {
+		return ""
+	}
+	return r.Meta.Text("sessionId")
+}
+
+func namedParty(name string) enforce.Party {
+	ref := conversation.Named(name)
+	return enforce.Party{Conversation: ref, Label: ref.ID[:8]}
+}
+
+func (s *session) isCodex() bool {
 	hooks := s.hooks.Load()
-	isCodex := hooks != nil && hooks.client == clients.CodexHooks || r.Meta.Has("threadId")
-	if !isCodex || r.Meta.Text("sessionId") == "" {
-		return s.conversation
+	return hooks != nil && hooks.client == clients.CodexHooks
+}
+
+// joinConversation readies the conversation that a request names, unless the last such request named it too.
+func (s *session) joinConversation(r *mcpserver.Request) *enforce.Refusal {
+	name := s.conversationName(r)
+	if name == "" || s.lastNamed.Load() == name {
+		return nil
 	}
-	ref := conversation.Named(r.Meta.Text("sessionId"))
-	c := s.proxy.enforcer.Conversation(enforce.Party{Conversation: ref, Label: ref.ID[:8]})
-	if hooks != nil {
-		c.ExpectHook(hooks.missing)
+	if hooks := s.hooks.Load(); hooks != nil {
+		s.conversationOf(r).ExpectHook(hooks.missing)
 	}
-	return c
+	if err := s.proxy.enforcer.Stored().Join(*s.proxy.opts.Client, conversation.Named(name)); err != nil {
+		return s.unstored(err)
+	}
+	s.lastNamed.Store(name)
+	return nil
+}
+
+// poolTaint shares the taint among all conversations of Codex, for a request that may be of any.
+// Codex names none when its model reads or lists resources.
+func (s *session) poolTaint(r *mcpserver.Request) *enforce.Refusal {
+	if !s.isCodex() || r.Method == enforce.MethodCallTool || s.conversationName(r) != "" {
+		return nil
+	}
+	if err := s.proxy.enforcer.Stored().Pool(*s.proxy.opts.Client); err != nil {
+		return s.unstored(err)
+	}
+	return nil
+}
+
+func (s *session) unstored(err error) *enforce.Refusal {
+	s.proxy.notices.Error("failed to use the stored conversation", "error", err)
+	return enforce.Unstored
 }

@@ -62,6 +62,9 @@ func (s *session) labelResponse(checked *checkedRequest, response wire.Message) 
 	}
 	observed := enforce.Result{Kind: kind, Content: result.Bytes(), IsError: isTrue(result, "isError")}
 	trusted, refusal := s.conversationOf(checked.request).Observe(decision, observed)
+	if refusal == nil {
+		refusal = s.poolTaint(checked.request)
+	}
 	if refusal != nil {
 		return wire.Message{}, refusal
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/sentinel/sentinel/engine/enforce/shield"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
-	"github.com/sentinel/sentinel/engine/project/clients"
 )
 
 // A client lists the resources as it starts, and when it is told of a change. If such a list tainted, every
@@ -22,7 +21,7 @@ import (
 func (s *session) isOwnList() bool {
 	wasStartedUp := s.startedUp.Swap(true)
 	hasChanged := s.resourcesChanged.Swap(false)
-	if hooks := s.hooks.Load(); hooks != nil && hooks.client == clients.CodexHooks { // it lists only for the model
+	if s.isCodex() { // it lists only for the model
 		return false
 	}
 	return !wasStartedUp || hasChanged

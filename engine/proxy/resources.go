@@ -68,7 +68,10 @@ func (s *session) labelList(r *mcpserver.Request, page livePage) *enforce.Refusa
 		return nil
 	}
 	const what = "a list of resources that are not locked"
-	return s.conversationOf(r).ObserveMessage(what, page.servers[0], jsonArray(page.resources))
+	if refusal := s.conversationOf(r).ObserveMessage(what, page.servers[0], jsonArray(page.resources)); refusal != nil {
+		return refusal
+	}
+	return s.poolTaint(r)
 }
 
 // listPosition is what a client's cursor stands for.

@@ -23,6 +23,7 @@ type session struct {
 	conversation *enforce.Conversation       // of the requests that name none
 	hooks        atomic.Pointer[clientHooks] // nil unless the client is known to have hooks
 	sources      provenance.Sources          // of a legacy HTTP session without a token; only the conversation touches it
+	lastNamed    atomic.Value                // the name of the conversation that the client has last given in a call
 	owners       resourceOwners
 	health       sessionHealth
 
@@ -79,6 +80,9 @@ func (s *session) Serve(r *mcpserver.Request) (wire.Object, *wire.Error) {
 		return wire.Object{}, errNotRelayed
 	}
 	s.identifyClient(r)
+	if refusal := s.joinConversation(r); refusal != nil {
+		return refusalResponse(r, refusal)
+	}
 	s.takePrompt(r)
 	if r.Method == "ping" {
 		return serve(r)

@@ -112,22 +112,25 @@ func (l *Ledger) Find(ctx context.Context, name string) (*Run, error) {
 	}
 }
 
-// Latest returns the last run in the project of dir that made a decision, since a client that is restarted leaves a run
-// with none. If no run made one, it returns the project's last run. Errors are as for [Ledger.Find].
-func (l *Ledger) Latest(ctx context.Context, dir string) (*Run, error) {
+// Latest returns the runs in the project of dir that are most likely wanted, the likeliest first. Those are the last run
+// that made a decision, and those that made one while it ran: a client starts a proxy for each server, and leaves
+// runs with no decision. If no run made one, it returns the project's last run. Errors are as for [Ledger.Find].
+func (l *Ledger) Latest(ctx context.Context, dir string) ([]*Run, error) {
 	root, err := project.FindRoot(dir)
 	if err != nil {
 		return nil, err
 	}
 	runs, ledgerErr := l.Runs(ctx)
-	var lastIdle *Run
-	for _, r := range slices.Backward(runs) {
+	var lastIdle []*Run
+	for i, r := range slices.Backward(runs) {
 		inProject, decided, err := r.peek(ctx, root)
-		if err != nil || inProject && decided { // a broken run may be the one that is wanted
-			return r, ledgerErr
-		}
-		if inProject && lastIdle == nil {
-			lastIdle = r
+		switch {
+		case err != nil: // a broken run may be the one that is wanted
+			return []*Run{r}, ledgerErr
+		case inProject && decided:
+			return withSiblings(ctx, r, runs[:i], root), ledgerErr
+		case inProject && lastIdle == nil:
+			lastIdle = []*Run{r}
 		}
 	}
 	if lastIdle != nil || ledgerErr != nil {
@@ -138,6 +141,45 @@ func (l *Ledger) Latest(ctx context.Context, dir string) (*Run, error) {
 		advice = `name one from "sentinel runs list"`
 	}
 	return nil, hint.New("there is no run of the proxy in "+root, advice)
+}
+
+// withSiblings returns a run, and the runs just before it that made a decision after it had started.
+// The one with the latest objection comes first or, if none has one, the one with the latest decision.
+func withSiblings(ctx context.Context, last *Run, earlier []*Run, root string) []*Run {
+	type activity struct{ objected, decided string }
+	times := map[*Run]activity{}
+	read := func(r *Run) {
+		var a activity
+		_ = r.Read(ctx, func(e Event) error { // whoever shows the run reports its damage
+			if e.Kind == evidence.DecisionSpan {
+				a.decided = e.Time
+			}
+			if e.Kind == evidence.DecisionSpan && e.Rule != "" {
+				a.objected = e.Time
+			}
+			return nil
+		})
+		times[r] = a
+	}
+	siblings := []*Run{last}
+	for _, r := range slices.Backward(earlier) {
+		inProject, decided, _ := r.peek(ctx, root)
+		if !inProject || !decided {
+			continue
+		}
+		read(r)
+		if times[r].decided < last.Started {
+			break
+		}
+		siblings = append(siblings, r)
+	}
+	if len(siblings) > 1 {
+		read(last)
+	}
+	slices.SortStableFunc(siblings, func(a, b *Run) int {
+		return cmp.Or(cmp.Compare(times[b].objected, times[a].objected), cmp.Compare(times[b].decided, times[a].decided))
+	})
+	return siblings
 }
 
 // errStop ends the reading of a journal early.

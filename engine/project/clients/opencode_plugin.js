@@ -4,7 +4,7 @@ import { execFile } from "node:child_process"
 
 export const Sentinel = async ({ directory, client }) => {
   const parents = new Map() // by session
-  const fresh = new Set() // the sessions that were made here, and not yet reported
+  const reported = new Set()
   const busy = new Set()
   const commands = new Map() // by session: what was typed for a command, whose template may run a shell
   let current // the session that Sentinel has last been told of
@@ -21,19 +21,19 @@ export const Sentinel = async ({ directory, client }) => {
   const send = (event) =>
     new Promise((resolve, reject) => {
       const options = { cwd: directory, timeout: 10000 }
-      const hook = execFile("sentinel", ["hook", "--client", "opencode"], options, (error) =>
-        error ? reject(error) : resolve(),
+      const hook = execFile("sentinel", ["hook", "--client", "opencode"], options, (error, stdout) =>
+        error ? reject(error) : resolve(stdout),
       )
       hook.stdin.on("error", () => {}) // the callback gets the cause
       hook.stdin.end(JSON.stringify(event))
     })
 
-  // A fork is made like a new session, but has messages.
-  const isNew = async (id) => fresh.delete(id) && (await client.session.messages({ path: { id } })).data.length === 0
+  // No event tells a resume or a fork from a new session, but those have messages.
+  const isNew = async (id) => !reported.has(id) && (await client.session.messages({ path: { id } })).data.length === 0
 
   const report = async (name, sessionID, parts) => {
     const root = await rootOf(sessionID)
-    if (!parts && root === current) return
+    if (!parts && root === current && busy.has(root)) return
     const others = [...busy].filter((id) => id !== root)
     busy.add(root)
     for (const other of others) {
@@ -41,8 +41,11 @@ export const Sentinel = async ({ directory, client }) => {
     }
     current = undefined
     const event = { new: await isNew(root), child: root !== sessionID, overlaps: others.length > 0, parts }
-    await send({ hook_event_name: name, session_id: root, ...event })
+    const output = await send({ hook_event_name: name, session_id: root, ...event })
+    reported.add(root)
     current = root
+    const message = output && JSON.parse(output).systemMessage
+    if (message) client.tui.showToast({ body: { message, variant: "warning" } }).catch(() => {})
   }
 
   // Reports go one at a time. Without them Sentinel assumes taint, so a failure stops nothing.
@@ -50,10 +53,6 @@ export const Sentinel = async ({ directory, client }) => {
 
   return {
     event: async ({ event: { type, properties } }) => {
-      if (type === "session.created") {
-        parents.set(properties.info.id, properties.info.parentID)
-        fresh.add(properties.info.id)
-      }
       if (type === "session.idle") busy.delete(properties.sessionID)
     },
     "command.execute.before": async (input) => {
