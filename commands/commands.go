@@ -56,7 +56,8 @@ func groups() []group {
 			loginCommand(), logoutCommand(),
 		}},
 		{"Protect a running agent", []command{
-			wrapCommand(), unwrapCommand(), proxyCommand(), policyCommand(), hookCommand(), quarantineCommand(),
+			wrapCommand(), unwrapCommand(), doctorCommand(), proxyCommand(), policyCommand(),
+			hookCommand(), quarantineCommand(),
 		}},
 		{"Read the evidence", []command{runsCommand(), ledgerCommand(), scoreCommand(), serveCommand()}},
 		{"Watch servers over time", []command{watchCommand(), syncCommand()}},

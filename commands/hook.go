@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sentinel/sentinel/engine/hook"
+	"github.com/sentinel/sentinel/engine/report"
 )
 
 const hookName = "hook"
@@ -18,6 +19,7 @@ func hookCommand() command {
 		name:    hookName,
 		summary: "tell the proxies of a client its conversation, and what the user wrote",
 		details: `Reads one event of the client from stdin. "sentinel wrap" installs it.` + "\n" +
+			"Prints only what the client should show the user: why a tool is not served.\n" +
 			`Exits 0, unless it cannot note a prompt that the model is about to schedule.`,
 		examples: []string{"sentinel hook --client claude-code < event.json"},
 		flags: []cli.Flag{
@@ -33,5 +35,11 @@ func runHook(in *invocation) error {
 		printError(err)
 		return errBlocked
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	if notice := event.Notice(in.state); notice != "" {
+		return report.WriteJSON(os.Stdout, map[string]string{"systemMessage": notice})
+	}
+	return nil
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -138,6 +140,18 @@ func (e *Enforcer) closeConversations() {
 		c.log.Close()
 		c.mu.Unlock()
 	}
+}
+
+// MissedHook reports whether a call has been decided in a conversation that a hook should have reported, and has not.
+func (e *Enforcer) MissedHook() bool {
+	e.mu.Lock()
+	conversations := slices.Collect(maps.Values(e.conversations))
+	e.mu.Unlock()
+	return slices.ContainsFunc(conversations, func(c *Conversation) bool {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return c.seen.Unheard && c.seen.HeardFrom == ""
+	})
 }
 
 // RecordSettings records that the settings have changed. Each [Call] still names the settings that it is decided under.

@@ -22,6 +22,7 @@ type Report struct {
 	Client   string    `json:"client"`  // the ID of a client that has hooks, or "" for any other
 	Servers  []string  `json:"servers"` // that the proxy has checked
 	Problems []Problem `json:"problems"`
+	Unheard  bool      `json:"unheard"` // the client has called a tool without running its hooks
 	Time     time.Time `json:"time"`
 	PID      int32     `json:"pid"` // zero once the proxy has ended
 }

@@ -13,7 +13,10 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/sentinel/sentinel/engine/conversation"
+	"github.com/sentinel/sentinel/engine/health"
+	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/project/clients"
+	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/hint"
 )
 
@@ -40,6 +43,16 @@ const (
 	scheduling           // the model is about to use a tool that makes a prompt
 	turnEnded
 )
+
+// Notice returns what the user has yet to be told of the problems of the client's proxies, or "". There is none at
+// the start of a conversation, when the proxies may not have looked yet, or at a tool, where no client shows it.
+func (e Event) Notice(stateDir state.Dir) string {
+	if e.prompt == "" && e.kind != turnEnded {
+		return ""
+	}
+	root, _ := project.FindRoot(".") // a project that is broken has its root all the same
+	return health.Open(stateDir, root).Untold(e.Client.ID, e.session)
+}
 
 // IsStart reports whether the client has just opened the conversation.
 func (e Event) IsStart() bool { return e.kind == started }

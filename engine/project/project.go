@@ -30,8 +30,9 @@ type Project struct {
 	// HasSharedProxy is set if one of the Proxies fronts all servers.
 	HasSharedProxy bool
 
-	drafts     Drafts // are read in place of their files
-	entryCount int    // in all files, before equal entries are merged
+	bareProxies []bareProxy
+	drafts      Drafts // are read in place of their files
+	entryCount  int    // in all files, before equal entries are merged
 }
 
 // Load reads the project that dir belongs to, and the extra config files.

@@ -23,7 +23,10 @@ func (p *Project) addProxy(s *Server) {
 	flags := s.Declared.Args
 	if w := s.declarations[0].wrapper; w != nil {
 		flags = w.Flags
-	} else if !slices.Contains(flags, "--server") {
+	} else if slices.Contains(flags, "--server") {
+		p.bareProxies = append(p.bareProxies, bareProxy{s.Sources[0], s.Name})
+	} else {
+		p.bareProxies = append(p.bareProxies, bareProxy{source: s.Sources[0]})
 		p.HasSharedProxy = true
 	}
 	if slices.Contains(flags, "--monitor") {

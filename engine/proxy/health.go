@@ -83,10 +83,12 @@ func (s *session) saveHealthLocked(table *routingTable) []health.Problem {
 			checked = append(checked, st.upstream.name)
 		}
 	}
-	if view != h.view || !slices.Equal(problems, h.saved.Problems) || !slices.Equal(checked, h.saved.Servers) {
+	unheard := s.proxy.enforcer.MissedHook()
+	isSame := slices.Equal(problems, h.saved.Problems) && slices.Equal(checked, h.saved.Servers)
+	if !isSame || view != h.view || unheard != h.saved.Unheard {
 		h.view = view
 		h.saved = health.Report{
-			Client: h.saved.Client, Servers: checked, Problems: problems, Time: time.Now(),
+			Client: h.saved.Client, Servers: checked, Problems: problems, Unheard: unheard, Time: time.Now(),
 			PID: int32(os.Getpid()), //nolint:gosec // a pid has 32 bits
 		}
 		s.proxy.saveReport(h.saved)

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -26,6 +27,7 @@ const (
 	ruleUnavailable = "server-unavailable"
 
 	remedyReview = `review it with "sentinel approve"`
+	remedyVerify = `run "sentinel verify" for the cause`
 	remedyCheck  = "check what it did"
 
 	notSent      = ", so the request was not sent"
@@ -116,6 +118,9 @@ func (t *routingTable) problemsOf(st *serverState) []health.Problem {
 			p.Kind = health.ServerDown
 			p.Cause = strings.TrimSuffix(p.Cause, notSent)
 		}
+		if r.Remedy == remedyVerify { // the client's environment may differ from a terminal's
+			p.Remedy += fmt.Sprintf(`, or "sentinel runs show %s"`, st.upstream.session.proxy.Run())
+		}
 		return []health.Problem{p}
 	}
 	type group struct {
@@ -162,7 +167,7 @@ func failedAudit(server string, f finding.Finding) *enforce.Refusal {
 // notConnected refuses a whole server because of the error that kept it from being started or checked.
 func notConnected(server string, err error) *enforce.Refusal {
 	if mismatch, ok := errors.AsType[*guard.MismatchError](err); ok {
-		return newRefusal(ruleIntegrity, remedyReview,
+		return newRefusal(ruleIntegrity, cmp.Or(mismatch.Remedy, remedyReview),
 			"%s was not started (%s)", enforce.DescribeServer(server), cite(mismatch.Rule))
 	}
 	if errors.Is(err, checkout.ErrWaiting) {
@@ -170,6 +175,11 @@ func notConnected(server string, err error) *enforce.Refusal {
 			"%s was not started: a change that came with a checkout waits for review", enforce.DescribeServer(server))
 	}
 	r := unavailable(server)
+	if _, ok := errors.AsType[guard.SetupError](err); ok {
+		r.Cause = fmt.Sprintf("%s was not started: %s", enforce.DescribeServer(server), health.Quote(err.Error()))
+		r.Remedy = health.Quote(cmp.Or(hint.Of(err), "correct its entry or the client's environment"))
+		return r
+	}
 	if advice := hint.Of(err); strings.HasPrefix(advice, `run "sentinel login`) { // other advice may quote the server
 		r.Remedy = advice
 	}
@@ -177,7 +187,7 @@ func notConnected(server string, err error) *enforce.Refusal {
 }
 
 func unavailable(server string) *enforce.Refusal {
-	return newRefusal(ruleUnavailable, `run "sentinel verify" for the cause`,
+	return newRefusal(ruleUnavailable, remedyVerify,
 		"%s cannot be reached or checked"+notSent, enforce.DescribeServer(server))
 }
 
@@ -218,7 +228,7 @@ func noRoute(g *guard.Guard, kind surface.Kind) *enforce.Refusal {
 		return newRefusal("config-broken", p.Remedy, "%s", p.Cause)
 	}
 	r := unknown(kind)
-	if g.View().HasPendingChanges() {
+	if len(g.View().PendingChanges()) > 0 {
 		r.Cause += ", and a change that came with a checkout waits for review"
 		r.Remedy = remedyReview
 	}

@@ -52,8 +52,9 @@ func (g *Guard) checkEnvironment(approved clients.Launch) error {
 	started := entry.launch
 	started.Command, started.Args, started.OAuth = approved.Command, approved.Args, approved.OAuth
 	if !started.Equal(approved) {
-		return hint.With(&MismatchError{rules.LaunchChanged, "the entry that started the proxy is not the approved one"},
-			`run "sentinel approve", or restart the client if the entry has changed since`)
+		const remedy = `run "sentinel approve", or restart the client if the entry has changed since`
+		const message = "the entry that started the proxy is not the approved one"
+		return hint.With(&MismatchError{Rule: rules.LaunchChanged, Remedy: remedy, message: message}, remedy)
 	}
 	entry.approved.Store(true)
 	return nil

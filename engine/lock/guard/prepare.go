@@ -30,12 +30,18 @@ type Prepared struct {
 // MismatchError reports a server whose launch or code is not the approved one.
 type MismatchError struct {
 	Rule    rules.ID
+	Remedy  string // if an approval may not be enough
 	message string
 }
 
 func (e *MismatchError) Error() string {
 	return fmt.Sprintf("%s: %s, so it was not started", e.Rule, e.message)
 }
+
+// SetupError reports a server that its config or the environment keeps from starting. No server wrote its text.
+type SetupError struct{ error }
+
+func (e SetupError) Unwrap() error { return e.error }
 
 // Prepare returns the named server ready to start, if the lock holds its launch and its code. Otherwise it returns a
 // [MismatchError]. In a provisional view, it first pins a server that has not been seen before.
@@ -46,7 +52,7 @@ func (g *Guard) Prepare(ctx context.Context, name string) (*Prepared, error) {
 		return nil, errors.New("the server is no longer configured")
 	}
 	if server.Problem != nil {
-		return nil, server.Problem
+		return nil, SetupError{server.Problem}
 	}
 	if _, locked := v.Lock.Servers[name]; !locked && v.provisional {
 		var err error
@@ -56,7 +62,7 @@ func (g *Guard) Prepare(ctx context.Context, name string) (*Prepared, error) {
 		}
 	}
 	if mismatch := baseline.LaunchMismatch(v.Lock, name, server.Launch); mismatch != nil {
-		return nil, hint.With(&MismatchError{mismatch.Rule, mismatch.Message}, `run "sentinel approve"`)
+		return nil, hint.With(&MismatchError{Rule: mismatch.Rule, message: mismatch.Message}, `run "sentinel approve"`)
 	}
 	if err := g.checkEnvironment(server.Launch); err != nil {
 		return nil, err
@@ -67,7 +73,7 @@ func (g *Guard) Prepare(ctx context.Context, name string) (*Prepared, error) {
 	}
 	target, err := launch.Prepare(server, launch.ByLock(v.Lock), g.launchOptions())
 	if err != nil {
-		return nil, err
+		return nil, SetupError{err}
 	}
 	entry := v.Lock.Servers[name]
 	return &Prepared{Target: target, Probe: o.Probe, Era: entry.Surface.Era(), name: name, entry: entry}, nil
@@ -89,13 +95,13 @@ func (g *Guard) checkPin(ctx context.Context, v *View, o baseline.Observation) e
 	defer cancel()
 	o.Resolve(ctx, pin.Locked)
 	if o.Code == nil {
-		return o.Err // the launch could not be expanded, so no registry was asked
+		return SetupError{o.Err} // the launch could not be expanded, so no registry was asked
 	}
 	if o.Err != nil {
 		g.opts.Log.Warn("its registry did not confirm the hash of the locked version, which is started as it is",
 			"server", o.Name)
 	} else if mismatch := baseline.PinMismatch(v.Lock, o.Name, o.Pin); mismatch != nil {
-		return hint.With(&MismatchError{mismatch.Rule, mismatch.Message}, `run "sentinel verify"`)
+		return hint.With(&MismatchError{Rule: mismatch.Rule, message: mismatch.Message}, `run "sentinel verify"`)
 	}
 	g.checkedPins.Store(locked.String(), true)
 	return nil

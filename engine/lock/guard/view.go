@@ -23,8 +23,8 @@ type View struct {
 // Provisional reports whether the project has no lock, so that the view's lock is only what the proxy first saw.
 func (v *View) Provisional() bool { return v.provisional }
 
-// HasPendingChanges reports whether a change that came with a checkout waits for review, and is not in force.
-func (v *View) HasPendingChanges() bool { return len(v.pending) > 0 }
+// PendingChanges returns a note on each change that came with a checkout, waits for review, and is not in force.
+func (v *View) PendingChanges() []finding.Finding { return v.pending }
 
 // LockHash returns the hash of the view's lock.
 func (v *View) LockHash() [sha256.Size]byte {

@@ -149,7 +149,7 @@ const (
 	HooksInstalled HookState = "installed"
 )
 
-var hookKeys = [][]string{{"hooks"}}
+var hookKeys = [][]string{{"hooks"}, {"disableAllHooks"}, {"hooksConfig"}}
 
 // Open returns the draft of the client's File in the project at root.
 func (h *Hooks) Open(root string) (*document.Draft, error) {
@@ -162,18 +162,12 @@ func (h *Hooks) State(root string) (HookState, error) {
 		return h.pluginState(root)
 	}
 	missing := slices.Clone(h.Events)
-	for _, file := range []string{h.File, h.localFile} {
-		if file == "" {
-			continue
-		}
-		d, err := document.Open(root, file, hookKeys)
+	for _, file := range h.settingsFiles() {
+		settings, err := readHookSettings(root, file)
 		if err != nil {
 			return HooksAbsent, err
 		}
-		hooks := d.Root().Value.Get("hooks")
-		if _, err := d.Content(); err != nil {
-			return HooksAbsent, err
-		}
+		hooks := settings.Get("hooks")
 		missing = slices.DeleteFunc(missing, func(e HookEvent) bool { return e.RunsIn(hooks) })
 	}
 	switch len(missing) {
@@ -196,4 +190,42 @@ func (h *Hooks) pluginState(root string) (HookState, error) {
 	default:
 		return HooksInstalled, nil
 	}
+}
+
+// SwitchedOffIn returns the project's file that keeps the client from running the hooks, or "".
+func (h *Hooks) SwitchedOffIn(root string) string {
+	var offIn string
+	for _, file := range h.settingsFiles() {
+		settings, _ := readHookSettings(root, file) // State reports the error
+		config := settings.Get("hooksConfig")
+		isListed := slices.ContainsFunc(config.Get("disabled").Items(), tree.NewString(h.Command()).Equal)
+		switch {
+		case settings.Get("disableAllHooks").Bool(false), !config.Get("enabled").Bool(true), isListed:
+			offIn = file
+		case settings.Get("disableAllHooks") != nil:
+			offIn = ""
+		}
+	}
+	return offIn
+}
+
+// settingsFiles returns the JSON files that can hold the client's hooks. A later one overrides an earlier one.
+func (h *Hooks) settingsFiles() []string {
+	switch {
+	case h.Events == nil:
+		return nil
+	case h.localFile == "":
+		return []string{h.File}
+	default:
+		return []string{h.File, h.localFile}
+	}
+}
+
+func readHookSettings(root, file string) (*tree.Value, error) {
+	d, err := document.Open(root, file, hookKeys)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := document.Parse([]byte(d.Text), file, hookKeys)
+	return settings.Value, err
 }
