@@ -16,6 +16,8 @@ type Code interface {
 	Unpinned() string
 	// Floats reports whether a new release would change what a client runs.
 	Floats() bool
+	// IsInstalled reports whether the launcher will fetch no package of a server's pin, since it has the pinned bytes.
+	IsInstalled(server string, p lockfile.Pin) bool
 	// Written returns the arguments as the config gives them.
 	Written() []string
 	// Args returns the arguments with each package at its version in the pin.

@@ -39,6 +39,7 @@ func (s *session) startHealth(first *mcpserver.Request) {
 	name := cmp.Or(first.Params.Object("clientInfo").Text("name"), first.Meta.Object(wire.MetaClient).Text("name"))
 	if hooks := clients.HooksByMCPName(name); hooks != nil {
 		s.health.saved.Client = hooks.ID
+		s.impatient.Store(hooks == clients.CodexHooks && s.proxy.opts.Server != "")
 	}
 	if err := s.proxy.guard.StartError(); err != nil {
 		s.proxy.opts.Log.Error("nothing is served until this is mended", "error", err)

@@ -55,10 +55,15 @@ type Options struct {
 // defaultServerTimeout is how long the proxy waits for one server before it goes on without it.
 const defaultServerTimeout = 5 * time.Second
 
+// impatientTimeout is how soon after its start the proxy lists what was approved to Codex, if the server has not
+// answered. Codex leaves out a server that takes a second.
+const impatientTimeout = 600 * time.Millisecond
+
 // Proxy fronts the servers of one project.
 type Proxy struct {
 	opts      Options
 	root      string
+	started   time.Time
 	guard     *guard.Guard
 	enforcer  *enforce.Enforcer
 	notices   *slog.Logger      // writes to opts.Log, and also to the journal
@@ -76,6 +81,7 @@ type Proxy struct {
 // New reads the project that dir belongs to, and checks its lock. It starts nothing: each client gets
 // connections of its own, as it would without the proxy.
 func New(dir string, opts Options) (*Proxy, error) {
+	started := time.Now()
 	root, err := project.FindRoot(dir)
 	if root == "" { // otherwise the guard meets the same error
 		return nil, err
@@ -100,7 +106,7 @@ func New(dir string, opts Options) (*Proxy, error) {
 	enforcer.OpenJournal(settingsOf(lockGuard.View()))
 	p := &Proxy{
 		opts: opts, root: root, guard: lockGuard, enforcer: enforcer, notices: enforcer.Notices(),
-		via: "1.1 sentinel-" + rand.Text(), cursorKey: []byte(rand.Text()),
+		started: started, via: "1.1 sentinel-" + rand.Text(), cursorKey: []byte(rand.Text()),
 	}
 	p.refreshSettings() // logs the policy's gaps
 	if opts.Monitor {

@@ -178,6 +178,9 @@ func (st *serverState) requestRecheck() time.Time {
 	if u.awaitedState != st {
 		u.awaitedState = st
 		u.awaitedUntil = time.Now().Add(u.session.proxy.opts.serverTimeout)
+		if isFirst := st.phase == connecting && st.checkedAt.IsZero(); isFirst && u.session.impatient.Load() {
+			u.awaitedUntil = u.session.proxy.started.Add(impatientTimeout)
+		}
 	}
 	return u.awaitedUntil
 }

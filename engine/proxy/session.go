@@ -34,6 +34,7 @@ type session struct {
 	// The first request starts the servers, since a legacy server must be told what the client can do.
 	started         sync.Once
 	legacy          atomic.Bool                 // that request was of the legacy era, or initialize has followed
+	impatient       atomic.Bool                 // the client drops a server that is slow to start
 	capabilities    atomic.Pointer[wire.Object] // that initialize declared
 	initialized     chan struct{}               // closed when a legacy client is ready for messages
 	markInitialized func()

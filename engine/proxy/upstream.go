@@ -62,8 +62,8 @@ func (s *session) startUpstream(name string, view *guard.View) *upstream {
 		announced:     map[string]bool{},
 		inputRequests: map[string]context.CancelFunc{},
 	}
+	s.spawnLocked(func() { u.run(ctx) }) // first, so that the server starts while its locked items are reviewed
 	u.state = newServerState(u, view, view.SelectLocked(name))
-	s.spawnLocked(func() { u.run(ctx) })
 	return u
 }
 
@@ -153,7 +153,7 @@ func (u *upstream) run(ctx context.Context) {
 		}
 		lastError = err.Error()
 		if !wasUp {
-			u.publish(u.state.failed(err, began))
+			u.session.updateTable(nil, func() { u.state = u.state.failed(err, began) }) // see startUpstream
 		}
 		select {
 		case <-time.After(backoff):

@@ -2,12 +2,14 @@ package pin
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/launch/internal/child"
@@ -257,6 +259,36 @@ func TestALauncherInheritsNothingThatCouldDefeatItsPin(t *testing.T) {
 		line := Read(child.Command{Name: program, Args: []string{"notes"}, Dir: t.TempDir(), Env: env}, inherited, nil)
 		if !slices.Equal(line.command.Env, want) {
 			t.Errorf("%s gets %q, want %q", program, line.command.Env, want)
+		}
+	}
+}
+
+func TestOnlyThePinnedBytesCountAsInstalled(t *testing.T) {
+	for _, name := range []string{"HOME", "XDG_CACHE_HOME", "LocalAppData"} {
+		t.Setenv(name, t.TempDir())
+	}
+	pkg := lockfile.Package{Ecosystem: lockfile.NPM, Name: "notes", Version: "1.0.0", Integrity: "sha512-pinned"}
+	pin := lockfile.Pin{Packages: []lockfile.Package{pkg}}
+	cache, err := cacheOf("notes", pin)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		line, hash string
+		want       bool
+	}{
+		{"npx notes", "sha512-pinned", true}, {"npx notes", "sha512-other", false},
+		{"npx --cache=x notes", "sha512-pinned", false}, {"bunx notes", "sha512-pinned", false},
+	} {
+		record := `{"packages": {"node_modules/notes": {"integrity": "` + c.hash + `"}}}`
+		err := errors.Join(os.RemoveAll(cache), os.CopyFS(filepath.Join(cache, "_npx", "1", "node_modules"), fstest.MapFS{
+			"notes/package.json": {Data: []byte(`{"version": "1.0.0"}`)}, ".package-lock.json": {Data: []byte(record)},
+		}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, line := launchOf(t, t.TempDir(), c.line); line.IsInstalled("notes", pin) != c.want {
+			t.Errorf("%s with %s: installed = %t", c.line, c.hash, !c.want)
 		}
 	}
 }

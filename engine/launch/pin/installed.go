@@ -130,23 +130,28 @@ func (l *CommandLine) checkLocalCopy(dir string, pkg lockfile.Package) error {
 			l.launcher.program, pkg.Name)
 		return hint.With(err, "start the project's own server by its path")
 	}
-	installed := readManifest(filepath.Join(dir, "node_modules", pkg.Name, "package.json"))
-	if installed.Version != pkg.Version {
+	if installedVersion(dir, pkg) != pkg.Version || hasPinnedHash(dir, pkg) {
 		return nil
 	}
+	err := fmt.Errorf("%s would run the copy of %s in node_modules, which is not known to have the pinned hash",
+		l.launcher.program, pkg.Name)
+	return hint.With(err, "remove that copy, or take the version out of the config to rely on the project's own lockfile")
+}
+
+// installedVersion returns the version of a package in the node_modules of dir, or "".
+func installedVersion(dir string, pkg lockfile.Package) string {
+	return readManifest(filepath.Join(dir, "node_modules", pkg.Name, "package.json")).Version
+}
+
+// hasPinnedHash reports whether npm has recorded that it installed a package in dir from the pinned bytes.
+func hasPinnedHash(dir string, pkg lockfile.Package) bool {
 	var record struct {
 		Packages map[string]struct {
 			Integrity string `json:"integrity"`
 		} `json:"packages"`
 	}
 	readJSON(filepath.Join(dir, "node_modules", ".package-lock.json"), &record)
-	hashes := strings.Fields(record.Packages["node_modules/"+pkg.Name].Integrity)
-	if slices.Contains(hashes, pkg.Integrity) {
-		return nil
-	}
-	err := fmt.Errorf("%s would run the copy of %s in node_modules, which is not known to have the pinned hash",
-		l.launcher.program, pkg.Name)
-	return hint.With(err, "remove that copy, or take the version out of the config to rely on the project's own lockfile")
+	return slices.Contains(strings.Fields(record.Packages["node_modules/"+pkg.Name].Integrity), pkg.Integrity)
 }
 
 // ancestors yields a path, and then each directory above it.

@@ -54,13 +54,39 @@ func (l *CommandLine) freezeOptions(f *freezeSettings, server string, p lockfile
 		add(f.before, p.Date())
 	}
 	if f.cache != "" {
-		caches, err := os.UserCacheDir()
+		cache, err := cacheOf(server, p)
 		if err != nil {
-			return nil, hint.New("failed to find a cache directory to install the server in: "+err.Error(), "set HOME")
+			return nil, err
 		}
-		// Servers start together, and two runs of npx break each other's installation in one cache.
-		sum := sha256.Sum256([]byte(server + "\n" + p.String()))
-		add(f.cache, filepath.Join(caches, "sentinel", "pins", fmt.Sprintf("%x", sum[:8])))
+		add(f.cache, cache)
 	}
 	return options, nil
+}
+
+// cacheOf returns the directory in which a server is installed.
+// Servers start together, and two runs of npx break each other's installation in one cache.
+func cacheOf(server string, p lockfile.Pin) (string, error) {
+	caches, err := os.UserCacheDir()
+	if err != nil {
+		return "", hint.New("failed to find a cache directory to install the server in: "+err.Error(), "set HOME")
+	}
+	sum := sha256.Sum256([]byte(server + "\n" + p.String()))
+	return filepath.Join(caches, "sentinel", "pins", fmt.Sprintf("%x", sum[:8])), nil
+}
+
+// IsInstalled reports whether npx has installed every package of p from the pinned bytes, in the server's own cache.
+// The other launchers keep no record of a hash.
+func (l *CommandLine) IsInstalled(server string, p lockfile.Pin) bool {
+	cache, err := cacheOf(server, p)
+	if err != nil || l.launcher.freeze != npx.freeze || l.options.has(npx.freeze.cache) || !l.matches(p) {
+		return false
+	}
+	installations, _ := os.ReadDir(filepath.Join(cache, "_npx"))
+	if len(installations) != 1 {
+		return false
+	}
+	dir := filepath.Join(cache, "_npx", installations[0].Name())
+	return !slices.ContainsFunc(p.Packages, func(pkg lockfile.Package) bool {
+		return installedVersion(dir, pkg) != pkg.Version || !hasPinnedHash(dir, pkg)
+	})
 }

@@ -84,10 +84,14 @@ func (g *Guard) launchOptions() launch.Options {
 }
 
 // checkPin asks the registry, once for each pin, whether the locked version still has the locked hash. With no answer
-// that version is started anyway, so that local servers work offline.
+// that version is started anyway, so that local servers work offline. A copy that is known to have the hash needs no
+// registry, whose answer would only delay the client.
 func (g *Guard) checkPin(ctx context.Context, v *View, o baseline.Observation) error {
 	locked := v.Lock.Servers[o.Name].Pin
 	if _, checked := g.checkedPins.Load(locked.String()); checked || locked.IsZero() {
+		return nil
+	}
+	if code, err := launch.ReadCode(o.Server); err == nil && code.IsInstalled(o.Name, locked) {
 		return nil
 	}
 	const registryTimeout = 10 * time.Second

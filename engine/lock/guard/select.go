@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sentinel/sentinel/engine/classify/drift"
 	"github.com/sentinel/sentinel/engine/finding"
@@ -58,14 +59,28 @@ func (v *View) Select(name string, declared surface.Surface, established bool) S
 		return Selection{}
 	}
 	o := baseline.Observation{Server: server, Raw: declared, Surface: server.Varying.Mask(declared)}
+	locked := v.Lock.Servers[name].Surface
+	isAsLocked := declared.Root() == locked.Root() && declared.ServerVersion == locked.ServerVersion
+	if isAsLocked && len(server.Varying) == 0 {
+		return v.selectObserved(o, v.reviewLocked(server), established)
+	}
 	return v.selectObserved(o, v.Review(o)[0], established)
+}
+
+// reviewLocked returns the review of a server's locked surface. It is the costliest step of a start, so it is kept.
+func (v *View) reviewLocked(server *project.Server) baseline.Review {
+	locked := v.Lock.Servers[server.Name].Surface
+	review, _ := v.lockedReviews.LoadOrStore(server.Name, sync.OnceValue(func() baseline.Review {
+		return v.Review(baseline.Observation{Server: server, Raw: locked, Surface: locked})[0]
+	}))
+	return review.(func() baseline.Review)()
 }
 
 // SelectLocked returns the selection that stands in for a server which has not answered yet: its locked surface.
 func (v *View) SelectLocked(name string) Selection {
 	server := v.Project.Server(name)
 	locked := v.Lock.Servers[name].Surface
-	review := v.Review(baseline.Observation{Server: server, Raw: locked, Surface: locked})[0]
+	review := v.reviewLocked(server)
 	var decisions []Decision
 	for items := range groupByName(locked) {
 		decisions = append(decisions, serveApproved(items[0], 0))

@@ -16,8 +16,9 @@ type View struct {
 	provisional bool
 	pending     []finding.Finding // notes on the changes that came with a checkout and are not in force
 
-	hashOnce sync.Once
-	hash     [sha256.Size]byte
+	lockedReviews sync.Map // by server, a function that returns the baseline.Review of its locked surface
+	hashOnce      sync.Once
+	hash          [sha256.Size]byte
 }
 
 // Provisional reports whether the project has no lock, so that the view's lock is only what the proxy first saw.
