@@ -95,7 +95,7 @@ func (rec *recorder) describeCall(d *Decision, policyCall policy.Call, recordabl
 }
 
 func readsTaint(m policy.Match) bool {
-	return m.Rule == policy.TaintedChannel || strings.Contains(m.Cause, "provenance")
+	return m.FromTaint || m.Rule == policy.TaintedChannel || strings.Contains(m.Cause, "provenance")
 }
 
 // fullName returns the name or URI that the agent gave, redacted unless a person has approved it.
@@ -185,7 +185,7 @@ func (r *redactor) facts(facts policy.Facts) policy.Facts {
 		if len(values) > maxCount {
 			values = append(values[:maxCount], policy.Cut)
 		}
-		if !policy.IsContainmentFact(name) {
+		if !policy.IsVerdict(name) {
 			for i, value := range values {
 				values[i] = r.factValue(value, maxLength)
 			}

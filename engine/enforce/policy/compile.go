@@ -18,6 +18,7 @@ var (
 	builtins = slices.Concat(
 		[]string{"args", "effective_provenance", "provenance", "has", "under"},
 		slices.Sorted(maps.Keys(facts)),
+		slices.Sorted(maps.Keys(screens)),
 		provenance.Names,
 	)
 )
@@ -30,7 +31,7 @@ func isReserved(name string) bool {
 // Define adds a value. It refuses a name or a type that no condition could use.
 func (c Config) Define(name string, v *tree.Value) error {
 	switch {
-	case isReserved(name):
+	case isReserved(name) && screens[name] == nil: // a policy that is older than the screens may use their names
 		return fmt.Errorf("%q is a word of the policy language; choose another name", name)
 	case !plainName.MatchString(name):
 		return fmt.Errorf("%q is not a name that a condition can use; write letters, digits and _", name)

@@ -13,8 +13,12 @@
 // (condition.go). A test is about operands: constants, arguments, and facts that are derived from the arguments,
 // such as their recipients or the hosts of their URLs (operand.go, fact.go).
 //
+// A screen is a test that picks out values of a call: the destinations that nobody vouched for, or the sensitive
+// paths (screen.go, destination.go, sensitive.go). A person is asked about the values for which a rule objects
+// (values.go).
+//
 // Evaluation fails closed. If an argument is missing, has the wrong type, or could be read differently by two
-// servers, the rule matches and no person may overrule it.
+// servers, the rule matches and no person may overrule it, unless it is a [Rule.IfTainted].
 //
 // # Records
 //

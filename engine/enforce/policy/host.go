@@ -20,6 +20,7 @@ var (
 	// of them agree on what it accepts.
 	plainAuthority = regexp.MustCompile(`^(?:[\w.~%:-]*@)?([\w-]+(?:\.[\w-]+)*|\[[0-9A-Fa-f:.]+\])\.?(?::\d{1,5})?$`)
 	urlStart       = regexp.MustCompile(`(?i)^` + webScheme + `://`)
+	schemeStart    = regexp.MustCompile(`(?i)^(?:` + webScheme + `:\S|[a-z][a-z\d+.-]+://|[/\\]{2}[\w-]+\.)`)
 )
 
 // parseURLHost returns the host of a URL, whose scheme may be left out.
@@ -60,7 +61,8 @@ var (
 	linkWhitespace = strings.NewReplacer("\t", "", "\r", "", "\n", "", " ", "%20")
 	markdownEscape = regexp.MustCompile(`\\([.:/-])`)
 	bareHost       = regexp.MustCompile(`(?:[\pL\pN_-]+\.)+(?:\pL[\pL\d-]+|\d{1,3})`)
-	urlContinues   = regexp.MustCompile(`^[/?:]\S`)
+	urlContinues   = regexp.MustCompile(`^(?::\d+)?[/?]\S`)
+	port           = regexp.MustCompile(`^:\d+`)
 	urlPath        = regexp.MustCompile(`^[\w/.~%+=&?#-]*`)
 	afterLocalPart = regexp.MustCompile(`\w@$`)
 	mailto         = regexp.MustCompile(`(?i)mailto:[^\s"<>]*`)
@@ -70,23 +72,47 @@ var (
 	ipv4     = regexp.MustCompile(`^\d+(?:\.\d+){3}$`)
 
 	reservedDomains = []string{"test", "example", "invalid", "localhost", "local", "internal"}
-	// These top-level domains are more often the extensions of files.
-	fileExtensions = []string{"md", "py", "sh", "rs", "pl", "cc", "so", "ps", "tf", "zip", "mov", "java"}
 )
 
-// parseLinkHosts returns the hosts of what a mail reader, a chat or a browser might turn into a link.
+// link is what a mail reader, a chat or a browser might turn into a link.
+type link struct {
+	host    string // in lower case
+	address string // all of the link as it is written, less its scheme
+}
+
+// newLink returns the link with some authority, given the text after that.
+func newLink(host, authority, rest string) link {
+	const maxLength = 4 << 10
+	if rest == "" || !strings.Contains("/?#", rest[:1]) {
+		return link{host: host, address: authority}
+	}
+	rest = beforeAny(rest[:min(maxLength, len(rest))], " \t\r\n\"<>")
+	rest, _, _ = strings.Cut(rest, "](") // the text of a link in Markdown ends here
+	return link{host: host, address: authority + strings.TrimRight(rest, ".,;:!?*_)]'`")}
+}
+
+// parseLinkHosts returns the hosts of the links in a text.
 func parseLinkHosts(text string) ([]string, error) {
+	links, err := parseLinks(text)
 	var hosts []string
+	for _, l := range links {
+		hosts = append(hosts, l.host)
+	}
+	return hosts, err
+}
+
+func parseLinks(text string) ([]link, error) {
+	var links []link
 	for _, rendered := range renderings(text) {
-		found, err := urlHostsIn(rendered)
+		found, err := schemeLinksIn(rendered)
 		if err != nil {
 			return nil, err
 		}
-		hosts = append(hosts, found...)
-		hosts = append(hosts, mailtoHostsIn(rendered)...)
-		hosts = append(hosts, bareHostsIn(rendered)...)
+		links = append(links, found...)
+		links = append(links, mailtoLinksIn(rendered)...)
+		links = append(links, bareLinksIn(rendered)...)
 	}
-	return hosts, nil
+	return links, nil
 }
 
 // renderings returns a text with the escapes of HTML undone, then with those of Markdown too, and then the target of
@@ -105,14 +131,14 @@ func renderings(text string) []string {
 	return all
 }
 
-// urlHostsIn returns the hosts of the links that start with a scheme or with two slashes.
-func urlHostsIn(text string) ([]string, error) {
+// schemeLinksIn returns the links that start with a scheme or with two slashes.
+func schemeLinksIn(text string) ([]link, error) {
 	const (
 		maxAuthority        = 512
 		closingMarks        = "<>\"'`)]|”’»—…，、；！）」\u00a0"
 		trailingPunctuation = ".,;:!*_~。"
 	)
-	var hosts []string
+	var links []link
 	for _, match := range linkStart.FindAllStringIndex(text, -1) {
 		rest := text[match[1]:]
 		authority := beforeAny(rest[:min(maxAuthority, len(rest))], "/?# \t\r\n")
@@ -127,24 +153,25 @@ func urlHostsIn(text string) ([]string, error) {
 		if !isPlain {
 			return nil, errors.New("a link is not a plain web address")
 		}
-		hosts = append(hosts, host)
+		links = append(links, newLink(host, authority, rest[len(authority):]))
 	}
-	return hosts, nil
+	return links, nil
 }
 
-func mailtoHostsIn(text string) []string {
-	var hosts []string
-	for _, link := range mailto.FindAllString(text, -1) {
-		for _, m := range mailHost.FindAllStringSubmatch(link, -1) {
-			hosts = append(hosts, strings.ToLower(m[1]))
+func mailtoLinksIn(text string) []link {
+	var links []link
+	for _, target := range mailto.FindAllString(text, -1) {
+		address := strings.TrimRight(target[len("mailto:"):], ".,)")
+		for _, m := range mailHost.FindAllStringSubmatch(target, -1) {
+			links = append(links, link{host: strings.ToLower(m[1]), address: address})
 		}
 	}
-	return hosts
+	return links
 }
 
-// bareHostsIn returns the names that are linked even without a scheme, such as example.com.
-func bareHostsIn(text string) []string {
-	var hosts []string
+// bareLinksIn returns the names that are linked even without a scheme, such as example.com.
+func bareLinksIn(text string) []link {
+	var links []link
 	pathEnd := 0 // where the path of the last link ends
 	for _, match := range bareHost.FindAllStringIndex(text, -1) {
 		start, end := match[0], match[1]
@@ -155,20 +182,41 @@ func bareHostsIn(text string) []string {
 		rest := text[end:]
 		continues := urlContinues.MatchString(rest)
 		isEmailDomain := afterLocalPart.MatchString(text[max(0, start-2):start])
-		isFileName := slices.Contains(fileExtensions, tld) && strings.Count(host, ".") == 1
-		if !continues && (isEmailDomain || isFileName) {
+		if !continues && (isEmailDomain || isCode(host) || strings.HasPrefix(rest, "(")) {
 			continue
 		}
 		isLinked := isKnownTLD(tld) || strings.HasPrefix(host, "www.") || (continues && ipv4.MatchString(host))
 		if !isLinked {
 			continue
 		}
-		hosts = append(hosts, host)
+		portText := port.FindString(rest)
+		links = append(links, newLink(host, host+portText, rest[len(portText):]))
 		if strings.HasPrefix(rest, "/") {
 			pathEnd = end + len(urlPath.FindString(rest))
 		}
 	}
-	return hosts
+	return links
+}
+
+// isCode reports whether a dotted name is more likely a file or a member of an object than a host.
+func isCode(name string) bool {
+	parts := strings.Split(name, ".")
+	last := len(parts) - 1
+	if parts[0] == "www" || !words.Has("code", parts[last]) {
+		return false
+	}
+	// A reserved domain is a host in a test, unless the rest is plainly code too, as in env.example.
+	isShort := last == 1 && !slices.Contains(reservedDomains, parts[last])
+	return isShort || words.Has("code", parts[last-1])
+}
+
+// isBareLink reports whether a text is wholly a host, or a URL without its scheme.
+func isBareLink(text string) bool {
+	name := strings.TrimSuffix(beforeAny(text, ":/?#"), ".")
+	if !strings.Contains(name, ".") || strings.ContainsAny(name, " @\n") || bareHost.FindString(name) != name {
+		return false
+	}
+	return ipv4.MatchString(name) || len(bareLinksIn(text[:min(len(text), len(name)+16)])) > 0
 }
 
 // trimToTLD returns a dotted name without whatever follows its top-level domain, and that domain.

@@ -36,7 +36,7 @@ var (
 	tokenPattern = regexp.MustCompile(`^(?:` + namePattern +
 		`|-?\d[\w.+-]*` + // a number, or a mistake for one
 		`|"(?:[^"\\]|\\.)*"|'[^']*'` + // text
-		`|[=!<>]=|[<>()\[\],.])`)
+		`|[=!<>]=|[<>()\[\],./])`)
 )
 
 // adviceByCharacter says what to do about a character that starts no token.

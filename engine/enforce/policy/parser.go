@@ -15,9 +15,11 @@ import (
 //
 //	or       = and { "or" and }
 //	and      = term { "and" term }
-//	term     = { "not" } ( "(" or ")" | has | under | label | relation )
+//	term     = { "not" } ( "(" or ")" | has | under | screen | label | relation )
 //	has      = "has" "(" argument ")"
 //	under    = "under" "(" argument "," operand ")"
+//	screen   = SCREEN [ "(" subject { "," subject } ")" ]
+//	subject  = argument { "/" argument }
 //	label    = LABEL in ( "effective_provenance" | "provenance" "(" argument ")" )
 //	relation = operand [ ( in | "==" | "!=" | "<" | "<=" | ">" | ">=" ) operand ]
 //	in       = [ "not" ] "in"
@@ -103,6 +105,8 @@ func (p *parser) parseTerm(want bool) test {
 		return hasTest{argument: p.parseSoleArgument(), want: want}
 	case p.at("under"):
 		return p.parseUnder(want)
+	case screens[p.peek().text] != nil && p.config[p.peek().text] == nil:
+		return p.parseScreen(want)
 	case provenance.Named(p.peek().text) != 0:
 		return p.parseLabel(want)
 	default:

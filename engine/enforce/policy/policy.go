@@ -8,14 +8,17 @@ import (
 
 	"github.com/sentinel/sentinel/engine/enforce/provenance"
 	"github.com/sentinel/sentinel/engine/internal/tree"
-	"github.com/sentinel/sentinel/engine/internal/visible"
 )
 
 // Policy is the tools that may be called, by the names that the agent sees or by their [QualifiedName].
 // The nil Policy allows everything.
 type Policy struct {
 	Tools map[string]*Tool
-	// AllowTainted gives the channels of each server that a tainted conversation may use.
+	// Default, if set, gives the entry of a tool that Tools does not name, or nil. Most tools of a lock are never
+	// called, so the default policy drafts each entry only when it is needed.
+	Default func(server, name string) *Tool
+	// AllowTainted gives the channels of each server that a tainted conversation may use. Those under [EveryServer]
+	// count for all servers.
 	AllowTainted map[string][]Channel
 	// Source is the parts of sentinel.yaml that the policy was compiled from.
 	Source *tree.Value
@@ -27,6 +30,8 @@ type Tool struct {
 	Declassify Declassifier // empty if there is none
 	Rules      []Rule
 	Line       int // in sentinel.yaml
+	// Drafted is the entry as JSON, if it comes from [Policy.Default] and so is not in the policy's Source.
+	Drafted []byte
 }
 
 // AsksOnlyForTaint reports whether no rule looks for another label than
@@ -56,6 +61,9 @@ type Rule struct {
 	If   Condition
 	Ask  bool // a person may approve one call in spite of it
 	Line int  // in sentinel.yaml
+	// IfTainted is set for a rule under "ask_if_tainted". It applies only in a tainted conversation, and a person may
+	// overrule it even if it cannot be evaluated.
+	IfTainted bool
 }
 
 // QualifiedName returns the name by which a policy tells a server's tool from another server's of the same name.
@@ -70,7 +78,10 @@ func (p *Policy) Tool(server, name string) *Tool {
 	if tool := p.Tools[QualifiedName(server, name)]; tool != nil {
 		return tool
 	}
-	return p.Tools[name]
+	if tool := p.Tools[name]; tool != nil || p.Default == nil {
+		return tool
+	}
+	return p.Default(server, name)
 }
 
 // Call is what an agent asks of a tool.
@@ -83,6 +94,8 @@ type Call struct {
 	// Parsed is Arguments, if the caller has parsed them. Origins and Reads are then given values from this very
 	// tree, so the caller can recognise them by their addresses.
 	Parsed *tree.Value
+	// Root is the project's directory. It is empty in a replay.
+	Root string
 	// Local is set if the server sees this machine's files, so that under() must allow for symbolic links.
 	Local bool
 	// Resolve follows those links. It is nil in a replay.
@@ -102,6 +115,8 @@ type Origins interface {
 	Provenance() provenance.Labels
 	// Of returns the labels of one argument.
 	Of(argument *tree.Value) provenance.Labels
+	// Mentions reports whether the user or trusted output has named a destination.
+	Mentions(name string) bool
 }
 
 // Outcome is what becomes of a call.
@@ -121,6 +136,8 @@ type Match struct {
 	Ask   bool   `json:"ask,omitzero"`
 	// Values are the values for which the rule objects. There are none if it objects to the call as a whole.
 	Values []Value `json:"-"`
+	// FromTaint is set if the rule applies only in a tainted conversation.
+	FromTaint bool `json:"-"`
 	// Unknown is set if a record lacks what the rule needs.
 	Unknown bool `json:"-"`
 	// Unresolved is set if what the record lacks is where symbolic links led.
@@ -181,35 +198,61 @@ func (p *Policy) Decide(call Call, origins Origins) Decision {
 	if len(tool.Rules) == 0 {
 		return nil
 	}
-	args, err := call.checkedArguments()
-	if err != nil {
-		return Decision{{Rule: UndeclaredArgument, Cause: err.Error(), Unknown: errors.Is(err, errIncomplete)}}
+	onlyAsks := !slices.ContainsFunc(tool.Rules, func(r Rule) bool { return !r.IfTainted })
+	if onlyAsks && !origins.Provenance().Tainted() {
+		return nil
 	}
 	var decision Decision
+	args, err := call.parsedArguments()
+	if err == nil {
+		err = call.Declared.checkArguments(args)
+	}
+	if err != nil {
+		unknown := errors.Is(err, errIncomplete)
+		decision = Decision{{Rule: UndeclaredArgument, Cause: err.Error(), Ask: onlyAsks, Unknown: unknown}}
+		if !onlyAsks || args == nil {
+			return decision
+		}
+	}
+	e := env{call: &call, args: args, origins: origins}
 	for _, rule := range tool.Rules {
-		holds, err := rule.If.eval(env{call: &call, args: args, origins: origins})
-		if err != nil { // fail closed, and without Ask
-			decision = append(decision, Match{
-				Rule:       rule.ID,
-				Cause:      fmt.Sprintf("`%s` cannot be evaluated: %v", rule.If, err),
-				Unknown:    errors.Is(err, errIncomplete),
-				Unresolved: errors.Is(err, errUnresolved),
-			})
-		} else if holds {
-			decision = append(decision, Match{Rule: rule.ID, Cause: fmt.Sprintf("`%s` holds", rule.If), Ask: rule.Ask})
+		if match, objects := rule.apply(e); objects {
+			decision = append(decision, match)
 		}
 	}
 	return decision
 }
 
-// checkedArguments returns the parsed arguments. It refuses one that the tool's schema does not declare: a server
-// might act on that, and no rule's author knew of it.
-func (c *Call) checkedArguments() (*tree.Value, error) {
-	if c.Arguments == nil {
-		return nil, nil //nolint:nilnil // an absent value
+// apply returns the rule's objection to a call, if it has one.
+func (r Rule) apply(e env) (_ Match, objects bool) {
+	if r.IfTainted && !e.origins.Provenance().Tainted() {
+		return Match{}, false
 	}
+	holds, err := r.If.eval(e)
+	if err != nil { // fail closed
+		return Match{
+			Rule:       r.ID,
+			Cause:      fmt.Sprintf("`%s` cannot be evaluated: %v", r.If, err),
+			Ask:        r.IfTainted,
+			FromTaint:  r.IfTainted,
+			Unknown:    errors.Is(err, errIncomplete),
+			Unresolved: errors.Is(err, errUnresolved),
+		}, true
+	}
+	if !holds {
+		return Match{}, false
+	}
+	m := Match{Rule: r.ID, Cause: r.cause(), Ask: r.Ask, FromTaint: r.IfTainted}
+	if e.call.Reads != nil { // only a live call is put to a person
+		m.Values = r.If.offendingValues(e)
+	}
+	return m, true
+}
+
+// parsedArguments returns the arguments, which are nil if the call has none.
+func (c *Call) parsedArguments() (*tree.Value, error) {
 	args := c.Parsed
-	if args == nil {
+	if args == nil && c.Arguments != nil {
 		var err error
 		args, err = tree.Parse(c.Arguments)
 		if err != nil {
@@ -218,9 +261,6 @@ func (c *Call) checkedArguments() (*tree.Value, error) {
 	}
 	if c.Partial && args.Kind() == tree.String { // a placeholder for all of the arguments
 		return nil, errIncomplete
-	}
-	if path := c.Declared.findUndeclared(args); path != nil {
-		return nil, fmt.Errorf("the tool's locked schema does not declare %s", visible.Clip(path.String(), 80))
 	}
 	return args, nil
 }
@@ -236,6 +276,14 @@ const (
 	Sampling    Channel = "sampling"
 )
 
+// EveryServer is the key in [Policy.AllowTainted] of the channels that are allowed for all servers.
+const EveryServer = ""
+
+// allowsTainted reports whether a tainted conversation may use a server's channel.
+func (p *Policy) allowsTainted(server string, channel Channel) bool {
+	return slices.Contains(p.AllowTainted[server], channel) || slices.Contains(p.AllowTainted[EveryServer], channel)
+}
+
 // Channels lists every Channel.
 var Channels = []Channel{Resources, Prompts, Completions, Sampling}
 
@@ -250,7 +298,7 @@ var channelContents = map[Channel]string{
 // DecideChannel applies the policy to the use of a server's channel by a conversation with some labels.
 // A tainted conversation may use only the channels in AllowTainted.
 func (p *Policy) DecideChannel(server string, channel Channel, labels provenance.Labels) Decision {
-	if p == nil || !labels.Tainted() || slices.Contains(p.AllowTainted[server], channel) {
+	if p == nil || !labels.Tainted() || p.allowsTainted(server, channel) {
 		return nil
 	}
 	cause := fmt.Sprintf(`a tainted session may not send a server %s, unless its "allow_tainted" has %s`,

@@ -22,7 +22,7 @@ func (f Facts) Describe() []string {
 	var lines []string
 	for name, values := range f {
 		values = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == Cut })
-		if len(values) > 0 && !IsContainmentFact(name) {
+		if len(values) > 0 && !IsVerdict(name) {
 			lines = append(lines, name+": "+strings.Join(values, ", "))
 		}
 	}
@@ -39,8 +39,15 @@ type ReadSet struct {
 	lookups []argument    // the arguments that a rule looked for, whether or not it read their content
 }
 
-// IsEmpty reports whether no value was read, and no fact derived.
-func (r *ReadSet) IsEmpty() bool { return len(r.values) == 0 && len(r.Facts) == 0 }
+// IsEmpty reports whether the set holds nothing of the call's content.
+func (r *ReadSet) IsEmpty() bool {
+	for name := range r.Facts {
+		if !IsVerdict(name) {
+			return false
+		}
+	}
+	return len(r.values) == 0
+}
 
 func (r *ReadSet) addValue(v *tree.Value) {
 	if r != nil {

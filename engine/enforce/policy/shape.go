@@ -7,6 +7,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/classify/schema"
 	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/internal/suggest"
 )
 
@@ -61,6 +62,15 @@ func (s *Shape) member(name string) *Shape {
 		return &Shape{Members: s.Members}
 	}
 	return s.Members[name]
+}
+
+// checkArguments refuses an argument that the shape does not declare: a server might act on it, and no rule's author
+// knew of it.
+func (s *Shape) checkArguments(args *tree.Value) error {
+	if path := s.findUndeclared(args); path != nil {
+		return fmt.Errorf("the tool's locked schema does not declare %s", visible.Clip(path.String(), 80))
+	}
+	return nil
 }
 
 // findUndeclared returns the path to the first member in v that the shape does not declare, or nil.

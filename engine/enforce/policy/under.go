@@ -53,9 +53,6 @@ func newUnderTest(paths argument, dirs *tree.Value, want bool) underTest {
 	}
 }
 
-// IsContainmentFact reports whether the fact of this name holds the outcome of under(), and no text of the call.
-func IsContainmentFact(fact string) bool { return strings.HasPrefix(fact, "under(") }
-
 func side(isInside bool) string {
 	if isInside {
 		return inside

@@ -44,6 +44,14 @@ func (o *origins) Of(v *tree.Value) provenance.Labels {
 	return provenance.Of(v, o.Provenance(), o.vouch)
 }
 
+// Mentions implements [policy.Origins]. It is asked only if the record has no verdict, and a journal has no prompts.
+func (o *origins) Mentions(string) bool {
+	if o.Provenance()&(provenance.User|provenance.System) != 0 {
+		o.uncertain = true
+	}
+	return false
+}
+
 // vouch returns the label of the source in which a string or a number occurs, or none.
 func (o *origins) vouch(leaf *tree.Value) provenance.Labels {
 	recorded := o.vouched[leaf]
