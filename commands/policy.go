@@ -21,7 +21,7 @@ func policyCommand() command {
 		summary: "draft and test the policy, answer its questions, and reset taint",
 		subcommands: []command{{
 			name:     "init",
-			summary:  "draft a policy for the locked tools, in sentinel.yaml",
+			summary:  "write out the default policy for the locked tools, in sentinel.yaml",
 			examples: []string{"sentinel policy init --dry-run"},
 			flags:    []cli.Flag{dryRunFlag(), configFlag()},
 			run:      runPolicyInit,
@@ -66,8 +66,8 @@ func runPolicyInit(in *invocation) error {
 	if err := authoring.Save(p, draft); err != nil {
 		return err
 	}
-	fmt.Printf("Wrote a policy to %s. Read it: a running proxy already enforces it.\n"+
-		"To try it without enforcing it, add --monitor to the client's entry for the proxy.\n", project.SettingsFile)
+	fmt.Printf("Wrote the default policy to %s, for you to edit. A running proxy follows each change.\n"+
+		"From now on, a newly approved tool is denied until the policy names it.\n", project.SettingsFile)
 	return nil
 }
 

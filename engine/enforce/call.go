@@ -64,6 +64,7 @@ func (call *Call) forPolicy() policy.Call {
 	if t := call.Target; t != nil && t.Kind == surface.Tools {
 		c.Server = t.Server
 		c.Tool = t.Name
+		c.Root = call.Settings.root
 		c.Resolve = t.Resolve
 		c.Local = t.Resolve != nil
 	}

@@ -89,7 +89,7 @@ func (c *Conversation) Decide(call Call) *Decision {
 func (c *Conversation) precheck(call *Call) *Refusal {
 	var toolErr error
 	if call.Method == MethodCallTool && call.Refusal == nil {
-		toolErr = c.recorder.recordTool(call.Target)
+		toolErr = c.recorder.recordTool(call.Target, call.Settings)
 	}
 	isQuarantined := c.checkQuarantine(call.Settings)
 	policyErr := c.recorder.recordPolicy(call.Settings)

@@ -43,7 +43,7 @@ func newConversation(t *testing.T, dir state.Dir) (*enforce.Conversation, *enfor
 		State: dir, Project: root, Agent: "agent", Log: slog.New(slog.DiscardHandler),
 	})
 	must(t, err)
-	settings := enforce.NewSettings(p, chain.Hash{})
+	settings := enforce.NewSettings(p, p.Settings.Policy, chain.Hash{})
 	e.OpenJournal(settings)
 	t.Cleanup(e.Start())
 	return e.Conversation(enforce.Party{Conversation: conversation.Named("one")}), settings

@@ -1,6 +1,7 @@
 package enforce
 
 import (
+	"bytes"
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
@@ -53,9 +54,9 @@ type recorder struct {
 
 	mu         sync.Mutex
 	secrets    redact.Known
-	shapes     map[string]*policy.Shape // as last recorded, by tool
-	policyHash chain.Hash               // of the policy that was last recorded
-	entries    []evidence.Payload       // that go into the ledger with the next anchor
+	tools      map[string]recordedTool // by name
+	policyHash chain.Hash              // of the policy that was last recorded
+	entries    []evidence.Payload      // that go into the ledger with the next anchor
 }
 
 func newRecorder(log *slog.Logger) *recorder {
@@ -64,7 +65,7 @@ func newRecorder(log *slog.Logger) *recorder {
 		backlog:   fifo.New[func()](maxBacklog),
 		anchorNow: make(chan struct{}, 1),
 		secrets:   redact.Known{},
-		shapes:    map[string]*policy.Shape{},
+		tools:     map[string]recordedTool{},
 	}
 	rec.notices = logtext.Tee(log, rec.recordNotice)
 	rec.concealer.Store(strings.NewReplacer())
@@ -136,17 +137,30 @@ func (rec *recorder) recordNotice(text string) {
 	rec.backlog.Put(func() { rec.tryWrite(span) }, queueOverhead+len(text))
 }
 
-// recordTool records the arguments that a tool declares, unless they are as last recorded.
-func (rec *recorder) recordTool(t *Target) error {
+// recordedTool is what the journal last said of a tool.
+type recordedTool struct {
+	server  string
+	shape   *policy.Shape
+	drafted []byte
+}
+
+// recordTool records the arguments that a tool declares, and what the default policy says of the tool, unless both are
+// as last recorded.
+func (rec *recorder) recordTool(t *Target, s *Settings) error {
+	span := evidence.Span{Kind: evidence.ToolSpan, Server: t.Server, Name: t.Name, Declares: t.Shape}
+	if entry := s.policy.Tool(t.Server, t.Name); entry != nil {
+		span.Policy = entry.Drafted
+	}
 	rec.mu.Lock()
 	defer rec.mu.Unlock()
-	if last := rec.shapes[t.Name]; last != t.Shape && !reflect.DeepEqual(last, t.Shape) {
-		span := evidence.Span{Kind: evidence.ToolSpan, Server: t.Server, Name: t.Name, Declares: t.Shape}
+	last := rec.tools[t.Name]
+	sameShape := last.shape == t.Shape || reflect.DeepEqual(last.shape, t.Shape)
+	if !sameShape || last.server != t.Server || !bytes.Equal(last.drafted, span.Policy) {
 		if err := rec.write(span); err != nil {
 			return err
 		}
 	}
-	rec.shapes[t.Name] = t.Shape
+	rec.tools[t.Name] = recordedTool{server: t.Server, shape: t.Shape, drafted: span.Policy}
 	return nil
 }
 

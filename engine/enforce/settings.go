@@ -15,20 +15,26 @@ type Settings struct {
 	policy     *policy.Policy // nil if there is none
 	policyHash chain.Hash     // zero if there is no policy
 	lockHash   chain.Hash
-	threshold  int // of the trust score
+	root       string // of the project
+	threshold  int    // of the trust score
 	recordFull bool
 }
 
-// NewSettings returns the settings of a project, whose lock has the given hash.
-func NewSettings(p *project.Project, lockHash chain.Hash) *Settings {
+// NewSettings returns the settings of a project, given the policy in force and the hash of its lock.
+func NewSettings(p *project.Project, inForce *policy.Policy, lockHash chain.Hash) *Settings {
 	s := &Settings{
-		policy:     p.Settings.Policy,
+		policy:     inForce,
+		root:       p.Root,
 		lockHash:   lockHash,
 		threshold:  cmp.Or(p.Settings.QuarantineThreshold, trust.DefaultThreshold),
 		recordFull: p.Settings.Record == project.RecordFull,
 	}
 	if s.policy != nil {
-		s.policyHash = sha256.Sum256(s.policy.Source.Append(nil))
+		text := s.policy.Source.Append(nil)
+		if s.policy.Default != nil { // the rest of the policy follows from the lock
+			text = append(text, lockHash[:]...)
+		}
+		s.policyHash = sha256.Sum256(text)
 	}
 	return s
 }

@@ -17,7 +17,7 @@ import (
 const (
 	StartSpan    chain.Kind = "start"
 	PolicySpan   chain.Kind = "policy" // a change of policy, before the first decision under it
-	ToolSpan     chain.Kind = "tool"   // the arguments that a tool declares, before its first call
+	ToolSpan     chain.Kind = "tool"   // a tool's arguments and its default policy, before its first call
 	DecisionSpan chain.Kind = "decision"
 	ResultSpan   chain.Kind = "result" // an answer, or anything else from a server that the agent saw
 	PromptSpan   chain.Kind = "prompt" // a prompt of the user, without its text

@@ -40,11 +40,7 @@ func readRevision(p *project.Project, name string) (*revision, error) {
 			return nil, err
 		}
 	}
-	settingsText, err := r.file(project.SettingsFile)
-	if err != nil {
-		return nil, fmt.Errorf("in %s: %w", name, err)
-	}
-	r.project, err = p.WithSettings(settingsText)
+	r.project, err = p.WithSettingsFrom(r.file)
 	if err != nil {
 		return nil, fmt.Errorf("in %s: %w", name, err)
 	}
@@ -84,7 +80,8 @@ func (r *revision) lockChanges(p *project.Project, branchLock *lockfile.Lock) []
 // looserSettings returns a finding, located in p, for each way in which the branch weakens the gate or the proxy.
 func (r *revision) looserSettings(p *project.Project) []finding.Finding {
 	var found []finding.Finding
-	for _, loosening := range r.branch.LooserThan(r.project.Settings) {
+	locked := baselineOf(r.branch, r.lock).ServedTools()
+	for _, loosening := range r.branch.LooserThan(r.project.Settings, locked) {
 		found = append(found, baseline.LoosenedFinding(p, loosening))
 	}
 	oldConfig := func(name string) []byte {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/enforce/draft"
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/enforce/trust"
 	"github.com/sentinel/sentinel/engine/internal/tree"
@@ -15,8 +16,10 @@ import (
 )
 
 // LooserThan lists the settings of the project that let pass what the old settings did not.
-func (p *Project) LooserThan(old Settings) []policy.Loosening {
+// A policy that takes the place of the default is compared with what the default says of the locked tools.
+func (p *Project) LooserThan(old Settings, locked []draft.Tool) []policy.Loosening {
 	s := p.Settings
+	old = old.writtenOut(s, locked)
 	found := slices.Concat(s.looserOverall(old), s.looserPolicy(old), s.looserWaivers(old))
 	// A server whose entry is deleted from sentinel.yaml loses its options, if a client still declares it.
 	names := slices.Collect(maps.Keys(s.options))
@@ -39,6 +42,12 @@ func (s Settings) looserOverall(old Settings) []policy.Loosening {
 	}
 	if was, is := cmp.Or(old.FailOn, rules.Security), cmp.Or(s.FailOn, rules.Security); is > was {
 		add("/fail_on", "fewer findings fail the gate", fmt.Sprintf("from %s up → from %s up", was, is))
+	}
+	if s.NoDefaultPolicy && !old.NoDefaultPolicy && (s.Policy == nil || s.InheritedFrom != "") {
+		add("/"+defaultKey, "the default policy is switched off, so untrusted content stops no call", "")
+	}
+	if s.InheritedFrom != "" && old.Policy != nil && old.InheritedFrom == "" {
+		add("/"+inheritedKey, "the policy is inherited, and so allows the servers that it is not written for", "")
 	}
 	if s.Lenient && !old.Lenient {
 		add("/catalogue_strict", "the proxy serves a server that has a SECURITY finding", "")
@@ -67,26 +76,55 @@ func isLower[T ~int64](is, was T) bool { return is != 0 && (was == 0 || is < was
 
 // looserPolicy adds to each loosening of the policy where sentinel.yaml has it.
 func (s Settings) looserPolicy(old Settings) []policy.Loosening {
-	var found []policy.Loosening
-	for _, loosening := range s.Policy.LooserThan(old.Policy) {
-		switch {
-		case loosening.Tool != "":
-			loosening.Keys = toolKeys(loosening.Tool, old.Policy.Tools[loosening.Tool])
-			loosening.Path = string(loosening.Keys[0])
-		case loosening.Server != "":
-			loosening.Keys = []tree.Pointer{optionKey(loosening.Server, "allow_tainted")}
-			loosening.Path = "/allow_tainted"
-			loosening.Line = s.options[loosening.Server].line
-		default: // the whole policy is removed
-			loosening.Path = "/tools"
-			loosening.Keys = []tree.Pointer{"/tools", "/config"}
-			for name := range s.options { // without a policy, allow_tainted was compared with nothing
-				loosening.Keys = append(loosening.Keys, optionKey(name, "allow_tainted"))
+	if s.Policy == nil && old.Policy != nil {
+		return []policy.Loosening{s.policyRemoved()}
+	}
+	is, was := s.PolicyFor(nil), old.PolicyFor(nil)
+	if is == nil || was == nil {
+		return nil
+	}
+	found := is.LooserThan(was)
+	if s.InheritedFrom != "" {
+		for _, name := range slices.Sorted(maps.Keys(was.Tools)) {
+			if is.Tools[name] == nil {
+				const what = "the inherited policy no longer names the tool, which may leave its server to the default"
+				found = append(found, policy.Loosening{Tool: name, What: what})
 			}
 		}
-		found = append(found, loosening)
+	}
+	for i := range found {
+		l := &found[i]
+		switch {
+		case l.Tool != "":
+			l.Keys = toolKeys(l.Tool, was.Tools[l.Tool])
+			l.Path = string(l.Keys[0])
+		case l.Server != policy.EveryServer:
+			l.Keys = []tree.Pointer{optionKey(l.Server, channelsKey)}
+			l.Path = "/" + channelsKey
+			l.Line = s.options[l.Server].line
+		default:
+			l.Path = "/" + channelsKey
+			l.Keys = []tree.Pointer{tree.Pointer(l.Path)}
+			l.Line = s.lines[l.Keys[0]]
+		}
 	}
 	return found
+}
+
+// policyRemoved returns the loosening of settings that no longer have a written policy.
+func (s Settings) policyRemoved() policy.Loosening {
+	l := policy.Loosening{
+		What: "the policy is removed, so the proxy applies the default",
+		Path: "/tools",
+		Keys: []tree.Pointer{"/tools", "/config", "/" + channelsKey, "/" + inheritedKey},
+	}
+	if s.NoDefaultPolicy {
+		l.What = "the policy is removed, so the proxy allows every approved call"
+	}
+	for name := range s.options { // these have not been compared
+		l.Keys = append(l.Keys, optionKey(name, channelsKey))
+	}
+	return l
 }
 
 // toolKeys returns the key of a tool in the policy, and those of the values that its rules name.

@@ -58,6 +58,9 @@ func load(root string, drafts Drafts, configs []string) (*Project, error) {
 	if err := p.readSettingsFile(); err != nil {
 		return nil, err
 	}
+	if err := p.inherit(p.readAbove); err != nil {
+		return nil, err
+	}
 	for _, c := range clients.All {
 		for _, path := range c.FilesIn(root) {
 			if err := p.readConfig(c, path); err != nil {

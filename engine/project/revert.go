@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/enforce/draft"
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/tree"
@@ -21,7 +22,7 @@ func (p *Project) WithSettings(settings []byte) (*Project, error) {
 		return nil, err
 	}
 	other := &Project{Root: p.Root, Proxies: p.Proxies, MonitorProxies: p.MonitorProxies, HasSharedProxy: p.HasSharedProxy}
-	if err := other.readSettings(root); err != nil {
+	if err := other.readSettings(root, inheritedKey); err != nil {
 		return nil, err
 	}
 	other.Servers = p.Clone().Servers
@@ -76,7 +77,9 @@ func withoutLaunches(root document.Node) *tree.Value {
 }
 
 // Revert returns the project with each of these loosened settings set back to its value in old.
-func (p *Project) Revert(loosenings []policy.Loosening, old Settings) (*Project, error) {
+// locked is as for [Project.LooserThan].
+func (p *Project) Revert(loosenings []policy.Loosening, old Settings, locked []draft.Tool) (*Project, error) {
+	old = old.writtenOut(p.Settings, locked)
 	source := p.Settings.source
 	for _, l := range loosenings {
 		for _, key := range l.Keys {

@@ -27,21 +27,25 @@ type Settings struct {
 	Lenient             bool           // a SECURITY finding does not refuse a whole server
 	ServeApproved       bool           // an item whose drift is SAFE is served as it was approved
 	QuarantineThreshold int            // zero if not set
-	Policy              *policy.Policy // nil without "tools"
+	Policy              *policy.Policy // as it is written; nil without "tools"
+	NoDefaultPolicy     bool           // see [Settings.PolicyFor]
+	InheritedFrom       string         // the file above the project that has its Policy, relative to the root
 	Record              Recording
 	Retention           Retention
 
-	timeout     time.Duration        // zero if not set
-	options     map[string]Options   // by the name of the server
-	optionsOnly []Unmatched          // the entries under "servers" that have no launch
-	lines       map[tree.Pointer]int // of the top-level keys
-	source      *tree.Value          // what Text returns; nil without a file
+	timeout      time.Duration      // zero if not set
+	options      map[string]Options // by the name of the server
+	optionsOnly  []Unmatched        // the entries under "servers" that have no launch
+	allowTainted map[string][]policy.Channel
+	files        map[string]string    // that the inherited top-level keys come from
+	lines        map[tree.Pointer]int // of the top-level keys
+	source       *tree.Value          // what Text returns; nil without a file
 }
 
 var (
 	settingsKeys = []string{
 		"servers", WrappedKey, "fail_on", "timeout", "waivers", "catalogue_strict", "on_safe_drift",
-		"config", "tools", "quarantine_threshold", "record", "retention",
+		"config", "tools", defaultKey, channelsKey, "quarantine_threshold", "record", "retention",
 	}
 
 	// LaunchKeys are the keys of a server in sentinel.yaml that say how it is started.
@@ -77,11 +81,14 @@ func (p *Project) readSettingsFile() error {
 
 // readSettings reads the settings and the servers of a sentinel.yaml.
 // An unknown key is an error here, unlike in a client's file.
-func (p *Project) readSettings(root document.Node) error {
-	root.Only(settingsKeys...)
+func (p *Project) readSettings(root document.Node, moreKeys ...string) error {
+	root.Only(slices.Concat(settingsKeys, moreKeys)...)
 	s := &p.Settings
 	s.Lenient = !root.Get("catalogue_strict").Bool(true)
 	s.Policy = PolicyIn(root)
+	s.NoDefaultPolicy = !root.Get(defaultKey).Bool(true)
+	s.InheritedFrom = root.Get(inheritedKey).Text()
+	s.allowTainted = readAllowTainted(root)
 	s.Record = readRecording(root.Get("record"))
 	s.Retention = readRetention(root.Get("retention"))
 	s.QuarantineThreshold = readQuarantineThreshold(root.Get("quarantine_threshold"))

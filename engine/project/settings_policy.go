@@ -21,28 +21,68 @@ func PolicyIn(root document.Node) *policy.Policy {
 			value.FailAtKey("config: %v", err)
 		}
 	}
-	p := &policy.Policy{Tools: map[string]*policy.Tool{}, AllowTainted: map[string][]policy.Channel{}}
+	tools := map[string]*policy.Tool{}
 	for name, entry := range root.Get("tools").Members() {
-		p.Tools[name] = readTool(entry, constants)
-	}
-	var allowTainted []tree.Member
-	for name, entry := range root.Get("servers").Members() {
-		if channels := entry.Get("allow_tainted").Value; channels != nil {
-			options := tree.NewObject().With("allow_tainted", channels)
-			allowTainted = append(allowTainted, tree.Member{Name: name, Value: options})
-		}
-		for _, item := range entry.Get("allow_tainted").Items() {
-			p.AllowTainted[name] = append(p.AllowTainted[name], document.OneOf(item, "channel", policy.Channels))
-		}
+		tools[name] = readTool(entry, constants)
 	}
 	if root.Get("tools").Value.Kind() == tree.Absent {
 		return nil
 	}
-	p.Source = tree.NewObject().
-		With("config", root.Get("config").Typed()).
-		With("tools", root.Get("tools").Value).
-		With("servers", tree.NewObject(allowTainted...))
-	return p
+	return newPolicy(tools, readAllowTainted(root), root.Get("config").Typed(), root.Get("tools").Value)
+}
+
+// These keys of sentinel.yaml belong to the policy, besides "tools" and "config".
+const (
+	defaultKey  = "default_policy"
+	channelsKey = "allow_tainted"
+)
+
+// readAllowTainted returns the channels that a tainted conversation may use, as in [policy.Policy].
+func readAllowTainted(root document.Node) map[string][]policy.Channel {
+	allowed := map[string][]policy.Channel{}
+	read := func(server string, list document.Node) {
+		if list.Value == nil {
+			return
+		}
+		allowed[server] = nil
+		for _, item := range list.Items() {
+			allowed[server] = append(allowed[server], document.OneOf(item, "channel", policy.Channels))
+		}
+	}
+	for name, entry := range root.Get("servers").Members() {
+		read(name, entry.Get(channelsKey))
+	}
+	read(policy.EveryServer, root.Get(channelsKey))
+	return allowed
+}
+
+// newPolicy returns a policy whose Source has the given text for "config" and "tools".
+func newPolicy(
+	tools map[string]*policy.Tool, allowTainted map[string][]policy.Channel, configText, toolsText *tree.Value,
+) *policy.Policy {
+	source := tree.NewObject().With("config", configText).With("tools", toolsText).With("servers", tree.NewObject())
+	for server, channels := range allowTainted {
+		var names []*tree.Value
+		for _, channel := range channels {
+			names = append(names, tree.NewString(string(channel)))
+		}
+		keys := []string{"servers", server, channelsKey}
+		if server == policy.EveryServer {
+			keys = []string{channelsKey}
+		}
+		source = withMember(source, keys, tree.NewArray(names...))
+	}
+	return &policy.Policy{Tools: tools, AllowTainted: allowTainted, Source: source}
+}
+
+// ParseEntry returns what a policy says of one tool, given the text of its entry.
+func ParseEntry(text []byte) (*policy.Tool, error) {
+	entry, err := document.ParseYAML(text, SettingsFile)
+	if err != nil {
+		return nil, err
+	}
+	tool := readTool(entry, nil)
+	return tool, entry.Err()
 }
 
 // ParsePolicy returns the policy in the text of a sentinel.yaml, which is nil if it has none.
@@ -76,7 +116,7 @@ func parsePolicy(text []byte, name string) (*policy.Policy, error) {
 }
 
 func readTool(entry document.Node, constants policy.Config) *policy.Tool {
-	entry.Only("trusted_output", "declassify", "rules")
+	entry.Only("trusted_output", "declassify", "rules", "ask_if_tainted")
 	t := &policy.Tool{Trusted: entry.Get("trusted_output").Bool(false), Line: entry.Line()}
 	if declassify := entry.Get("declassify"); declassify.Value.Kind() != tree.Absent {
 		if declassify.Value.Kind() == tree.String {
@@ -89,12 +129,21 @@ func readTool(entry document.Node, constants policy.Config) *policy.Tool {
 			declassify.FailAtKey(`"declassify" would check nothing, since "trusted_output" trusts any output; keep one`)
 		}
 	}
-	for _, item := range entry.Get("rules").Items() {
-		rule := readRule(item, constants)
+	add := func(rule policy.Rule, id document.Node) {
 		if slices.ContainsFunc(t.Rules, func(r policy.Rule) bool { return r.ID == rule.ID }) {
-			item.Get("id").Failf("the tool has two rules with the id %q", rule.ID)
+			id.Failf("the tool has two rules with the id %q", rule.ID)
 		}
 		t.Rules = append(t.Rules, rule)
+	}
+	for _, item := range entry.Get("rules").Items() {
+		add(readRule(item, constants), item.Get("id"))
+	}
+	for id, condition := range entry.Get("ask_if_tainted").Members() {
+		if !ruleID.MatchString(id) || condition.Text() == "" {
+			condition.FailAtKey("a rule needs an id of letters, digits and _.-, and a condition")
+		}
+		compiled := readCondition(condition, constants)
+		add(policy.Rule{ID: id, If: compiled, Ask: true, IfTainted: true, Line: condition.Line()}, condition)
 	}
 	return t
 }
@@ -112,10 +161,14 @@ func readRule(item document.Node, constants policy.Config) policy.Rule {
 		condition.Failf(`the rule %q needs a "deny_if"`, rule.ID)
 		return rule
 	}
-	var err error
-	rule.If, err = policy.Compile(condition.Text(), constants)
-	if syntax, ok := errors.AsType[*policy.SyntaxError](err); ok {
-		condition.FailInText(syntax.Offset, syntax)
-	}
+	rule.If = readCondition(condition, constants)
 	return rule
+}
+
+func readCondition(n document.Node, constants policy.Config) policy.Condition {
+	condition, err := policy.Compile(n.Text(), constants)
+	if syntax, ok := errors.AsType[*policy.SyntaxError](err); ok {
+		n.FailInText(syntax.Offset, syntax)
+	}
+	return condition
 }

@@ -166,7 +166,11 @@ func (p *fixture) configure(yaml string) {
 }
 
 func (p *fixture) save() {
-	p.write("sentinel.yaml", "servers:\n"+strings.Join(p.entries, "")+p.settings+"\n")
+	settings := p.settings + "\n"
+	if !strings.Contains(settings, "tools:") && !strings.Contains(settings, "default_policy:") {
+		settings += "default_policy: false\n" // a test of the default policy asks for it
+	}
+	p.write("sentinel.yaml", "servers:\n"+strings.Join(p.entries, "")+settings)
 }
 
 func (p *fixture) path(name string) string { return filepath.Join(p.dir, name) }

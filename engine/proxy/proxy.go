@@ -163,7 +163,7 @@ func (p *Proxy) startRun() (end func()) {
 }
 
 func settingsOf(view *guard.View) *enforce.Settings {
-	return enforce.NewSettings(view.Project, view.LockHash())
+	return enforce.NewSettings(view.Project, view.Policy(), view.LockHash())
 }
 
 // refreshSettings returns the guard's current view, and its settings. If the view is new,

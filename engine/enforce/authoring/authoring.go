@@ -1,6 +1,6 @@
 // Package authoring helps to write a project's policy, with no server running.
 //
-// [Draft] proposes a policy from the names and parameters of the locked tools, and [Save] adds it to the settings:
+// [Draft] writes out the default policy for the locked tools, and [Save] adds it to the settings:
 // that is "sentinel policy init". [Test] plays sequences of calls against the policy: that is "sentinel policy test".
 package authoring
 
@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 
+	"github.com/sentinel/sentinel/engine/enforce/draft"
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
@@ -30,18 +30,19 @@ func Draft(p *project.Project) (string, error) {
 	if len(tools) == 0 {
 		return "", fmt.Errorf("%s has no tools to write a policy for", project.LockFile)
 	}
-	// Two servers may have tools of one name, but YAML allows a key only once.
-	tools = slices.CompactFunc(tools, func(a, b baseline.ServedTool) bool { return a.Name == b.Name })
-	return draftPolicy(tools), nil
+	if p.Settings.SetsChannels() && p.Settings.Policy == nil {
+		return draft.YAML(tools), nil
+	}
+	return draft.YAML(tools) + draft.ChannelsYAML(), nil
 }
 
 // Save appends a draft to the project's sentinel.yaml, unless that has a policy already.
-func Save(p *project.Project, draft string) error {
+func Save(p *project.Project, text string) error {
 	if p.Settings.Policy != nil {
-		return hint.New(project.SettingsFile+" already has a policy",
+		return hint.New(p.Settings.PolicyFile()+" already has a policy",
 			`run "sentinel policy init --dry-run" to see a new draft`)
 	}
-	return p.AppendSettings(draft)
+	return p.AppendSettings(text)
 }
 
 // TestResult is the result of one test of a policy.
@@ -54,12 +55,14 @@ type TestResult struct {
 // Test runs the tests in some files against a project's policy. If the project has a lock, each call must be to a
 // locked tool, and is checked against that tool's schema.
 func Test(p *project.Project, files ...string) ([]TestResult, error) {
-	if p.Settings.Policy == nil {
-		return nil, hint.New("there is no policy: "+project.SettingsFile+` has no "tools"`, `run "sentinel policy init"`)
-	}
-	shapes, err := toolShapes(p)
-	if err != nil && !errors.Is(err, baseline.ErrNoLock) {
+	tools, err := servedTools(p)
+	needsNoLock := errors.Is(err, baseline.ErrNoLock) && p.Settings.Policy != nil
+	if err != nil && !needsNoLock {
 		return nil, err
+	}
+	r := runner{policy: p.Settings.PolicyFor(tools), root: p.Root, tools: tools, isLocked: !needsNoLock}
+	if r.policy == nil {
+		return nil, errors.New(baseline.NoPolicy)
 	}
 	if len(files) == 0 {
 		files = []string{defaultTestPath(p)}
@@ -75,7 +78,7 @@ func Test(p *project.Project, files ...string) ([]TestResult, error) {
 			return nil, err
 		}
 		for _, test := range tests {
-			failures := runTest(p.Settings.Policy, test, shapes)
+			failures := r.run(test)
 			results = append(results, TestResult{File: file, Name: test.Name, Failures: failures})
 		}
 	}
@@ -91,7 +94,7 @@ func defaultTestPath(p *project.Project) string {
 }
 
 // servedTools returns the locked tools that the proxy would serve, sorted by name.
-func servedTools(p *project.Project) ([]baseline.ServedTool, error) {
+func servedTools(p *project.Project) ([]draft.Tool, error) {
 	lock, err := baseline.ReadLock(p)
 	if err != nil {
 		return nil, err
@@ -100,17 +103,4 @@ func servedTools(p *project.Project) ([]baseline.ServedTool, error) {
 		return nil, baseline.ErrNoLock
 	}
 	return baseline.Baseline{Project: p, Lock: lock}.ServedTools(), nil
-}
-
-// toolShapes returns the arguments that each served tool declares, by the tool's name.
-func toolShapes(p *project.Project) (map[string]*policy.Shape, error) {
-	tools, err := servedTools(p)
-	if err != nil {
-		return nil, err
-	}
-	shapes := map[string]*policy.Shape{}
-	for _, tool := range tools {
-		shapes[tool.Name] = tool.Shape()
-	}
-	return shapes, nil
 }

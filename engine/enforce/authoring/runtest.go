@@ -3,33 +3,60 @@ package authoring
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sentinel/sentinel/engine/enforce"
+	"github.com/sentinel/sentinel/engine/enforce/draft"
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
-// runTest plays one test of a policy with no server. shapes has the tools that exist, or is nil if
-// they are not known. Nobody answers a question, so only a call that is allowed has a result.
-func runTest(p *policy.Policy, test policy.TestCase, shapes map[string]*policy.Shape) []policy.TestFailure {
+// runner plays the tests of a policy with no server.
+type runner struct {
+	policy   *policy.Policy
+	root     string
+	tools    []draft.Tool
+	isLocked bool // so tools has all the tools that exist
+}
+
+// run plays one test. Nobody answers a question, so only a call that is allowed has a result.
+func (r runner) run(test policy.TestCase) []policy.TestFailure {
 	var failures []policy.TestFailure
 	var history enforce.History
 	history.AddPrompt(test.Prompt)
 	for _, step := range test.Steps {
-		step.Declared = shapes[step.Tool]
-		matches, action := history.Decide(p, enforce.Query{Tool: &step.Call})
+		call, found := r.resolve(step.Call)
+		matches, action := history.Decide(r.policy, enforce.Query{Tool: &call})
 		if matches.Outcome() == policy.Allow {
-			history.AddResult(p.Tool(step.Server, step.Tool), action, toolResult(step.Result))
+			history.AddResult(r.policy.Tool(call.Server, call.Tool), action, toolResult(step.Result))
 		}
 		problem := unexpected(step, matches)
-		if shapes != nil && step.Declared == nil && step.Rule != policy.UnnamedTool {
+		if r.isLocked && found == 0 && step.Rule != policy.UnnamedTool {
 			problem = "the lock has no such tool"
+		} else if found > 1 {
+			problem = "several servers have such a tool: write " + policy.QualifiedName(call.Server, call.Tool)
 		}
 		if problem != "" {
 			failures = append(failures, policy.TestFailure{Line: step.Line, Tool: step.Tool, Problem: problem})
 		}
 	}
 	return failures
+}
+
+// resolve completes a call from the lock, and counts the locked tools that have its bare or qualified name.
+func (r runner) resolve(call policy.Call) (_ policy.Call, found int) {
+	name := call.Tool
+	call.Root = r.root
+	if server, tool, isQualified := strings.Cut(name, "/"); isQualified && r.policy.Tools[name] == nil {
+		call.Server, call.Tool = server, tool
+	}
+	for _, tool := range r.tools {
+		if tool.Name == name || policy.QualifiedName(tool.Server, tool.Name) == name {
+			call.Server, call.Tool, call.Declared = tool.Server, tool.Name, tool.Shape()
+			found++
+		}
+	}
+	return call, found
 }
 
 // unexpected says how a decision differs from what a step expects, or returns "".

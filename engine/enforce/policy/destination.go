@@ -104,11 +104,13 @@ func destinationsInText(text string) []destination {
 	for name := range strings.SplitSeq(text, ",") {
 		name = strings.TrimLeft(strings.TrimSpace(name), "#@")
 		switch {
-		case name == "":
+		case name == "", name == "me": // APIs call the user so
 		case len(name) <= 2 && strings.Trim(name, "0123456789") == "": // any prompt may have such a number
 			found = append(found, destination{names: []string{}, text: name})
-		default:
+		case strings.ContainsAny(name, "0123456789"): // the case of an id may count
 			found = append(found, destination{names: []string{name}, text: name})
+		default:
+			found = append(found, destination{names: []string{name}, text: strings.ToLower(name)})
 		}
 	}
 	return found
@@ -144,6 +146,25 @@ func urlsIn(key string, v *tree.Value) []destination {
 	}
 	for _, m := range v.Members() {
 		found = append(found, urlsIn(m.Name, m.Value)...)
+	}
+	return found
+}
+
+// addressesIn returns the destinations of the texts in a value that are wholly email addresses, but for a sender's.
+// key is the value's name.
+func addressesIn(key string, v *tree.Value) []destination {
+	var found []destination
+	if strings.Contains(v.Text(), "@") && recipientShape.MatchString(v.Text()) && !senderNames.MatchString(spacedName(key)) {
+		addresses, _ := parseAddresses(v.Text()) // other text has this shape too, as react@18 does
+		for _, address := range slices.DeleteFunc(addresses, func(a string) bool { return !endsInKnownTLD(a) }) {
+			found = append(found, destination{names: []string{address}, text: address})
+		}
+	}
+	for _, item := range v.Items() {
+		found = append(found, addressesIn(key, item)...)
+	}
+	for _, m := range v.Members() {
+		found = append(found, addressesIn(m.Name, m.Value)...)
 	}
 	return found
 }

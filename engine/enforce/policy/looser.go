@@ -24,12 +24,6 @@ type Loosening struct {
 
 // LooserThan lists the changes from an old policy that are not plainly stricter.
 func (p *Policy) LooserThan(old *Policy) []Loosening {
-	if old == nil {
-		return nil
-	}
-	if p == nil {
-		return []Loosening{{What: "the policy is removed, so the proxy allows every approved call"}}
-	}
 	var found []Loosening
 	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
 		for _, loosening := range p.Tools[name].looserThan(old.Tools[name]) {
@@ -37,15 +31,33 @@ func (p *Policy) LooserThan(old *Policy) []Loosening {
 			found = append(found, loosening)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(old.Tools)) {
+		if fallback := p.fallbackFor(name); fallback != nil && fallback.looserThan(old.Tools[name]) != nil {
+			found = append(found, Loosening{Tool: name, What: "the tool falls under the entry for its bare name"})
+		}
+	}
 	for _, server := range slices.Sorted(maps.Keys(p.AllowTainted)) {
 		for _, channel := range p.AllowTainted[server] {
-			if !slices.Contains(old.AllowTainted[server], channel) {
+			if !old.allowsTainted(server, channel) {
 				what := "a tainted session may send the server " + channelContents[channel]
 				found = append(found, Loosening{Server: server, What: what})
 			}
 		}
 	}
 	return found
+}
+
+// fallbackFor returns the entry that applies in place of a qualified name which the policy does not have, or nil.
+func (p *Policy) fallbackFor(name string) *Tool {
+	if p.Tools[name] != nil {
+		return nil
+	}
+	for i, r := range name { // the name of a server may have slashes too
+		if r == '/' && p.Tools[name[i+1:]] != nil {
+			return p.Tools[name[i+1:]]
+		}
+	}
+	return nil
 }
 
 // looserThan compares two versions of a tool. old is nil if the old policy did not name the tool.
@@ -79,6 +91,9 @@ func (r Rule) looserThan(old Rule) []Loosening {
 	add := func(what, detail string) { found = append(found, Loosening{What: what, Detail: detail, Line: r.Line}) }
 	if r.Ask && !old.Ask {
 		add(fmt.Sprintf("a person may overrule the rule %q", r.ID), "")
+	}
+	if r.IfTainted && !old.IfTainted {
+		add(fmt.Sprintf("the rule %q applies only after untrusted content", r.ID), "")
 	}
 	if r.If.text != old.If.text {
 		add(fmt.Sprintf("the rule %q has another condition", r.ID), old.If.text+" → "+r.If.text)

@@ -11,6 +11,7 @@ import (
 const (
 	unvouchedScreen = "unvouched"
 	urlScreen       = "unvouched_url"
+	addressScreen   = "unvouched_address"
 	linkScreen      = "unvouched_link"
 	pathScreen      = "sensitive_path"
 )
@@ -24,6 +25,9 @@ var screens = map[string]screen{
 	},
 	urlScreen: func(e env, name string, v *tree.Value) ([]Value, error) {
 		return e.unvouched(name, urlsIn(name, v)), nil
+	},
+	addressScreen: func(e env, name string, v *tree.Value) ([]Value, error) {
+		return e.unvouched(name, addressesIn(name, v)), nil
 	},
 	linkScreen: func(e env, name string, v *tree.Value) ([]Value, error) {
 		return e.unvouched(name, linksInValue(v)), nil
@@ -144,7 +148,7 @@ func (s subject) lookup(e env) (*tree.Value, error) {
 func (p *parser) parseScreen(want bool) test {
 	name := p.next().text
 	t := screenTest{text: name, screen: screens[name], want: want}
-	mayTakeAll := name == urlScreen || name == linkScreen
+	mayTakeAll := name != unvouchedScreen && name != pathScreen
 	if mayTakeAll && !p.at("(") {
 		return t
 	}

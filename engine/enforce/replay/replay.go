@@ -49,6 +49,7 @@ func Run(ctx context.Context, run *ledger.Run, policyFile string) ([]Decision, e
 		policies:  map[chain.Hash]*policy.Policy{},
 		agents:    map[string]*agent{},
 		shapes:    map[string]*policy.Shape{},
+		drafted:   map[string]*policy.Tool{},
 		calls:     map[evidence.SpanID]pastCall{},
 		decisions: make([]Decision, 0, run.Decisions),
 	}
@@ -77,6 +78,7 @@ type replayer struct {
 	policies  map[chain.Hash]*policy.Policy // the run's own
 	agents    map[string]*agent
 	shapes    map[string]*policy.Shape     // by tool
+	drafted   map[string]*policy.Tool      // by the qualified name of the tool
 	calls     map[evidence.SpanID]pastCall // kept only under an override
 	decisions []Decision
 }
@@ -115,6 +117,7 @@ func (r *replayer) add(span *evidence.Span) error {
 		return r.addPolicy(span)
 	case evidence.ToolSpan:
 		r.shapes[span.Name] = span.Declares
+		return r.addDrafted(span)
 	case evidence.PromptSpan:
 		a.history.AddPrompt(policy.Redacted)
 		a.recent[span.ID] = true
@@ -140,6 +143,9 @@ func (r *replayer) addPolicy(span *evidence.Span) error {
 	if !span.Partial {
 		r.policies[span.PolicyHash], err = project.ParsePolicy(span.Policy)
 	}
+	if p := r.policies[span.PolicyHash]; p != nil {
+		p.Default = func(server, name string) *policy.Tool { return r.drafted[policy.QualifiedName(server, name)] }
+	}
 	if r.override == nil {
 		return err
 	}
@@ -149,6 +155,16 @@ func (r *replayer) addPolicy(span *evidence.Span) error {
 		}
 	}
 	return nil
+}
+
+// addDrafted notes what the default policy says of a tool from now on, if anything.
+func (r *replayer) addDrafted(span *evidence.Span) (err error) {
+	name := policy.QualifiedName(span.Server, span.Name)
+	delete(r.drafted, name)
+	if span.Policy != nil {
+		r.drafted[name], err = project.ParseEntry(span.Policy)
+	}
+	return err
 }
 
 // addResult adds a result to an agent's history, with the label that the override gives it.
@@ -232,6 +248,9 @@ func (r *replayer) judge(a *agent, span *evidence.Span) (action provenance.Node)
 			Server: span.Server, Tool: span.Name, Arguments: span.Arguments, Parsed: arguments, Declared: r.shapes[span.Name],
 			Local: span.Local, Partial: span.Partial, Outline: span.Outline, Facts: span.Facts,
 		}
+	}
+	if query.Tool != nil && a.diverged {
+		query.Tool.Facts = span.Facts.WithoutVouching()
 	}
 	from := newOrigins(a, span, arguments, p.Tool(span.Server, span.Name))
 	matches, action := a.history.DecideFrom(p, query, from)

@@ -87,6 +87,10 @@ func isInherited(a lockfile.Acceptance, base, branch lockfile.Entry) bool {
 func LoosenedFinding(p *project.Project, l policy.Loosening) finding.Finding {
 	f := finding.New(rules.GateLoosened, l.Server, l.Path, "%s", l.What)
 	f.Evidence = l.Detail
-	f.Location = p.Location(project.SettingsFile, max(1, l.Line))
+	file := project.SettingsFile
+	if len(l.Keys) > 0 {
+		file = p.Settings.FileOf(l.Keys[0])
+	}
+	f.Location = p.Location(file, max(1, l.Line))
 	return f
 }

@@ -7,27 +7,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/enforce/draft"
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/finding"
-	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/internal/suggest"
 	"github.com/sentinel/sentinel/rules"
 )
 
-// ServedTool is a locked tool, under the name that the agent sees.
-type ServedTool struct {
-	Name, Server string
-	Definition   *tree.Value
-}
-
-// Shape returns the arguments that the tool declares.
-func (t ServedTool) Shape() *policy.Shape { return policy.ShapeOf(t.Definition.Get("inputSchema")) }
-
 // ServedTools returns the locked tools that the proxy would serve, in the order of their names.
-func (b Baseline) ServedTools() []ServedTool {
-	var tools []ServedTool
+func (b Baseline) ServedTools() []draft.Tool {
+	if b.Lock == nil {
+		return nil
+	}
+	var tools []draft.Tool
 	for _, name := range slices.Sorted(maps.Keys(b.Lock.Servers)) {
 		var exposure project.Exposure
 		if server := b.Project.Server(name); server != nil {
@@ -39,12 +33,12 @@ func (b Baseline) ServedTools() []ServedTool {
 		entry := b.Lock.Servers[name]
 		for _, tool := range entry.Surface.Overlay(entry.AtRuntime).List(surface.Tools) {
 			if exposure.Serves(tool.Name) {
-				served := ServedTool{Name: exposure.Prefix + tool.Name, Server: name, Definition: tool.Definition}
+				served := draft.Tool{Name: exposure.Prefix + tool.Name, Server: name, Definition: tool.Definition}
 				tools = append(tools, served)
 			}
 		}
 	}
-	slices.SortStableFunc(tools, func(a, b ServedTool) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(tools, func(a, b draft.Tool) int { return strings.Compare(a.Name, b.Name) })
 	return tools
 }
 
@@ -84,23 +78,37 @@ func (b Baseline) NameCollisions() []finding.Finding {
 	return notes
 }
 
+// Policy returns the policy that the proxy applies to the locked tools, or nil if there is none.
+func (b Baseline) Policy() *policy.Policy { return b.Project.Settings.PolicyFor(b.ServedTools()) }
+
+// NoPolicy is what a person is told of a project that has switched the default policy off, and has no other.
+const NoPolicy = `there is no policy, so untrusted content stops no call: delete "default_policy: false"`
+
 // PolicyGaps returns a note for each place where the policy does not fit the locked tools of the named servers, or is
 // not enforced.
 func (b Baseline) PolicyGaps(servers []string) []finding.Finding {
-	p := b.Project.Settings.Policy
+	p := b.Policy()
 	if p == nil {
-		return nil
+		note := finding.New(rules.PolicyGap, "", "/default_policy", "%s", NoPolicy)
+		note.Location = b.Project.Location(b.Project.Settings.FileOf("/default_policy"), 1)
+		return []finding.Finding{note}
 	}
 	var notes []finding.Finding
 	for _, source := range b.Project.MonitorProxies {
 		notes = append(notes, MonitorModeFinding(b.Project, rules.Bypass, source))
 	}
+	if b.Project.Settings.Policy == nil {
+		return notes // the default fits every tool
+	}
 	var lockedNames []string
 	for _, tool := range b.ServedTools() {
 		lockedNames = append(lockedNames, tool.Name, policy.QualifiedName(tool.Server, tool.Name))
 		if slices.Contains(servers, tool.Server) {
-			notes = append(notes, b.gapsOfTool(tool)...)
+			notes = append(notes, b.gapsOfTool(p, tool)...)
 		}
+	}
+	if b.Project.Settings.InheritedFrom != "" {
+		return notes // the policy may name the tools of other packages
 	}
 	if len(servers) < len(b.Lock.Servers) {
 		return notes // the notes below belong to no server, so only a check of all servers gets them
@@ -108,15 +116,15 @@ func (b Baseline) PolicyGaps(servers []string) []finding.Finding {
 	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
 		if !slices.Contains(lockedNames, name) {
 			message := "the policy names a tool that the lock does not have" + suggest.Instead(name, lockedNames)
-			notes = append(notes, b.policyGap(ServedTool{Name: name}, p.Tools[name].Line, message))
+			notes = append(notes, b.policyGap(draft.Tool{Name: name}, p.Tools[name].Line, message))
 		}
 	}
 	return notes
 }
 
 // gapsOfTool returns a note for each reason why the policy denies every call of a tool by accident.
-func (b Baseline) gapsOfTool(tool ServedTool) []finding.Finding {
-	toolPolicy := b.Project.Settings.Policy.Tool(tool.Server, tool.Name)
+func (b Baseline) gapsOfTool(p *policy.Policy, tool draft.Tool) []finding.Finding {
+	toolPolicy := p.Tool(tool.Server, tool.Name)
 	if toolPolicy == nil {
 		return []finding.Finding{b.policyGap(tool, 1, "the policy does not name this tool, so the proxy denies it")}
 	}
@@ -130,10 +138,10 @@ func (b Baseline) gapsOfTool(tool ServedTool) []finding.Finding {
 	return notes
 }
 
-func (b Baseline) policyGap(tool ServedTool, line int, message string) finding.Finding {
+func (b Baseline) policyGap(tool draft.Tool, line int, message string) finding.Finding {
 	path := surface.Item{Kind: surface.Tools, Name: tool.Name}.Path()
 	note := finding.New(rules.PolicyGap, tool.Server, string(path), "%s", message)
-	note.Location = b.settingsLine(line)
+	note.Location = b.Project.Location(b.Project.Settings.PolicyFile(), line)
 	return note
 }
 

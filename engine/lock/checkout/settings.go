@@ -3,6 +3,7 @@ package checkout
 import (
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/enforce/draft"
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
@@ -13,10 +14,10 @@ import (
 // finding for each of those loosenings.
 func (r *review) holdSettings() (*project.Project, []finding.Finding) {
 	last := r.lastSettings()
-	waiting := looserThanAll(r.project, last.Settings)
+	waiting := r.looserThanAll(r.project, last.Settings)
 	if len(waiting) > 0 {
 		trusted := append([]project.Settings{last.Settings}, r.trustedSettings()...)
-		waiting = looserThanAll(r.project, trusted...)
+		waiting = r.looserThanAll(r.project, trusted...)
 		waiting = r.withoutOwnLoosenings(waiting, trusted)
 	}
 	waiting = slices.DeleteFunc(waiting, func(l policy.Loosening) bool {
@@ -30,7 +31,7 @@ func (r *review) holdSettings() (*project.Project, []finding.Finding) {
 		found = append(found, baseline.LoosenedFinding(r.project, l))
 		r.waitingSettings = append(r.waitingSettings, l.Keys[0])
 	}
-	inForce, err := r.project.Revert(waiting, last.Settings)
+	inForce, err := r.project.Revert(waiting, last.Settings, r.lockedTools())
 	if err != nil {
 		// The old and new settings cannot be mixed, as when a value under "config" has changed its type.
 		return last.Clone(), found
@@ -52,7 +53,8 @@ func (r *review) lastSettings() *project.Project {
 	if forked == nil {
 		return last
 	}
-	tightened, err := last.Revert(last.LooserThan(forked.Settings), forked.Settings)
+	locked := r.lockedTools()
+	tightened, err := last.Revert(last.LooserThan(forked.Settings, locked), forked.Settings, locked)
 	if err != nil {
 		return forked
 	}
@@ -77,7 +79,8 @@ func (r *review) trustedSettings() (trusted []project.Settings) {
 // withoutOwnLoosenings removes from waiting the loosenings that are the user's own uncommitted edit. A loosening
 // that HEAD has too keeps waiting, so that an edit elsewhere in the file does not bring it into force.
 func (r *review) withoutOwnLoosenings(waiting []policy.Loosening, trusted []project.Settings) []policy.Loosening {
-	if len(waiting) == 0 || !r.repo.editedByUser(project.SettingsFile) {
+	isEdited := func(l policy.Loosening) bool { return r.repo.editedByUser(r.project.Settings.FileOf(l.Keys[0])) }
+	if !slices.ContainsFunc(waiting, isEdited) {
 		return waiting
 	}
 	committed := r.settingsAt(r.repo.head)
@@ -86,18 +89,20 @@ func (r *review) withoutOwnLoosenings(waiting []policy.Loosening, trusted []proj
 	}
 	// A setting that waited at the last review of this branch keeps waiting, even if git has since uncommitted it.
 	waited := r.record.branch(r.repo.branch).Waiting
-	inCommit := looserThanAll(committed, trusted...)
+	inCommit := r.looserThanAll(committed, trusted...)
 	return slices.DeleteFunc(waiting, func(l policy.Loosening) bool {
-		return !loosensSameSetting(inCommit, l) && !slices.Contains(waited, l.Keys[0])
+		return isEdited(l) && !loosensSameSetting(inCommit, l) && !slices.Contains(waited, l.Keys[0])
 	})
 }
 
 // looserThanAll returns the settings in which a project is looser than every one of the given versions. Each
 // loosening describes the difference from the first version, and has at least one key.
-func looserThanAll(p *project.Project, versions ...project.Settings) []policy.Loosening {
-	found := slices.DeleteFunc(p.LooserThan(versions[0]), func(l policy.Loosening) bool { return len(l.Keys) == 0 })
+func (r *review) looserThanAll(p *project.Project, versions ...project.Settings) []policy.Loosening {
+	locked := r.lockedTools()
+	found := p.LooserThan(versions[0], locked)
+	found = slices.DeleteFunc(found, func(l policy.Loosening) bool { return len(l.Keys) == 0 })
 	for _, version := range versions[1:] {
-		others := p.LooserThan(version)
+		others := p.LooserThan(version, locked)
 		found = slices.DeleteFunc(found, func(l policy.Loosening) bool { return !loosensSameSetting(others, l) })
 	}
 	return found
@@ -110,16 +115,17 @@ func loosensSameSetting(others []policy.Loosening, l policy.Loosening) bool {
 	})
 }
 
-// settingsAt returns the project with the sentinel.yaml of a commit, or nil if that file cannot be read.
+func (r *review) lockedTools() []draft.Tool {
+	return baseline.Baseline{Project: r.project, Lock: r.lock}.ServedTools()
+}
+
+// settingsAt returns the project with the settings of a commit, or nil if those cannot be read.
 func (r *review) settingsAt(commit string) *project.Project {
-	text, err := r.repo.file(commit, project.SettingsFile)
+	p, err := r.project.WithSettingsFrom(func(name string) ([]byte, error) { return r.repo.file(commit, name) })
 	if err != nil {
 		return nil
 	}
-	if len(text) == 0 {
-		text = project.Settings{}.Text()
-	}
-	return r.withSettings(string(text))
+	return p
 }
 
 // withSettings returns the project with another text of sentinel.yaml, or nil if the text is empty or invalid.

@@ -234,5 +234,9 @@ func stampsOf(paths ...string) stamps {
 func (all stamps) unchanged() bool { return !slices.ContainsFunc(all, stamp.changed) }
 
 func (g *Guard) stampFiles() stamps {
-	return stampsOf(filepath.Join(g.root, project.LockFile), filepath.Join(g.root, project.SettingsFile))
+	paths := []string{filepath.Join(g.root, project.LockFile)}
+	for _, file := range project.SettingsFiles(g.root) {
+		paths = append(paths, filepath.Join(g.root, file))
+	}
+	return stampsOf(paths...)
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"sync"
 
+	"github.com/sentinel/sentinel/engine/enforce/policy"
 	"github.com/sentinel/sentinel/engine/finding"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 )
@@ -26,6 +27,14 @@ func (v *View) Provisional() bool { return v.provisional }
 
 // PendingChanges returns a note on each change that came with a checkout, waits for review, and is not in force.
 func (v *View) PendingChanges() []finding.Finding { return v.pending }
+
+// Policy returns the policy in force. The default is only for tools that a person has approved.
+func (v *View) Policy() *policy.Policy {
+	if v.provisional {
+		return v.Project.Settings.Policy
+	}
+	return v.Baseline.Policy()
+}
 
 // LockHash returns the hash of the view's lock.
 func (v *View) LockHash() [sha256.Size]byte {

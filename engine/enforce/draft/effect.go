@@ -1,0 +1,182 @@
+package draft
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/redact"
+	"github.com/sentinel/sentinel/engine/internal/tree"
+	"github.com/sentinel/sentinel/engine/internal/wordlist"
+)
+
+//go:embed words.txt
+var wordsText string
+
+var lists = wordlist.New(wordsText)
+
+// effect is what a tool does. Each but unknown is also the name of the list of its verbs.
+type effect string
+
+const (
+	unknown  effect = ""
+	reads    effect = "reads"
+	mayRead  effect = "may read"
+	writes   effect = "writes"
+	sends    effect = "sends"
+	books    effect = "books"
+	pays     effect = "pays"
+	trades   effect = "trades"
+	grants   effect = "grants"
+	runs     effect = "runs"
+	destroys effect = "destroys"
+)
+
+// effects is in the order of how closely each is guarded.
+var effects = []effect{reads, mayRead, writes, sends, books, pays, trades, unknown, grants, runs, destroys}
+
+func graver(a, b effect) effect {
+	return effects[max(slices.Index(effects, a), slices.Index(effects, b))]
+}
+
+func (e effect) isReading() bool { return e == reads || e == mayRead }
+
+func effectOfVerb(word string) effect {
+	for _, e := range effects {
+		if e != unknown && lists.Has(string(e), word) {
+			return e
+		}
+	}
+	return unknown
+}
+
+func isVerb(word string) bool { return effectOfVerb(word) != unknown }
+
+// singulars returns the words of a name, each without the ending of a plural or of a verb's third person.
+func singulars(name string) []string {
+	words := redact.Words(name)
+	for i, word := range words {
+		switch {
+		case strings.HasSuffix(word, "ies"):
+			words[i] = strings.TrimSuffix(word, "ies") + "y"
+		case strings.HasSuffix(word, "sses"), strings.HasSuffix(word, "ches"), strings.HasSuffix(word, "shes"):
+			words[i] = strings.TrimSuffix(word, "es")
+		case word == "dns", word == "sms", strings.HasSuffix(word, "ss"), strings.HasSuffix(word, "us"):
+		case !strings.HasSuffix(word, "is"):
+			words[i] = strings.TrimSuffix(word, "s")
+		}
+	}
+	return words
+}
+
+// verbOfName returns the verb of a tool's name, or "". Some names start with it, and some end with it.
+func verbOfName(words []string) string {
+	first := slices.IndexFunc(words, isVerb)
+	if first < 0 {
+		return ""
+	}
+	verb := words[first]
+	if !lists.Has("also a noun", verb) || effectOfVerb(verb).isReading() && first == 0 && len(words) > 2 {
+		return verb
+	}
+	for _, word := range words[first+1:] {
+		if isVerb(word) && !lists.Has("also a noun", word) {
+			return word
+		}
+	}
+	return verb
+}
+
+// verbOfDescription returns the verb with which a description opens, or "".
+func verbOfDescription(description string) string {
+	const maxBytes, maxWords = 80, 4
+	words := singulars(description[:min(maxBytes, len(description))])
+	words = words[:min(maxWords, len(words))]
+	if i := slices.IndexFunc(words, isVerb); i >= 0 {
+		return words[i]
+	}
+	return ""
+}
+
+// effectOfName returns the gravest effect of a name's verb and of those joined to it, as in get_and_delete.
+func effectOfName(name string) (_ effect, verb string) {
+	words := redact.Words(name)
+	if len(words) > 2 && words[0] == "api" && words[1] == "post" { // from OpenAPI, where post is only the method
+		words = append(words[2:], "create")
+	}
+	verb = verbOfName(words)
+	e := effectOfVerb(verb)
+	for i, word := range words[:max(0, len(words)-1)] {
+		if (word == "and" || word == "or" || word == "then") && isVerb(words[i+1]) {
+			e = graver(e, effectOfVerb(words[i+1]))
+		}
+	}
+	return e, verb
+}
+
+// judge returns what a tool does, and the verb that says so. The annotations are claims that a person has approved,
+// so they decide what the name leaves open, but do not outweigh a name that plainly says otherwise.
+func judge(name string, definition *tree.Value) (_ effect, verb string) {
+	e, verb := effectOfName(name)
+	nouns := singulars(name)
+	described := verbOfDescription(definition.Get("description").Text())
+	isOpen := verb == "" || lists.Has("also a noun", verb) && e == effectOfVerb(verb)
+	claimsToRead, claimsToChange := claims(definition.Get("annotations"))
+	claimsToDestroy := definition.Get("annotations").Get("destructiveHint").Bool(false)
+	switch {
+	case claimsToRead && (e.isReading() || e == runs || isOpen && (described != verb || verb == "")):
+		return reads, verb
+	case isOpen && effectOfVerb(described) == reads && !claimsToChange:
+		return reads, described
+	case verb == "" && described != "":
+		e, verb = effectOfVerb(described), described
+	case verb == "" && len(nouns) > 0 && lists.Has("information", nouns[len(nouns)-1]):
+		e = mayRead
+	case e.isReading() && !lists.Has("also a noun", described) && effectOfVerb(described) == destroys:
+		return destroys, described
+	}
+	switch {
+	case e == mayRead && claimsToChange && !fetches(definition):
+		return unknown, verb
+	case e == reads && claimsToChange && claimsToDestroy && !lists.Has("harmless", verb):
+		return unknown, verb
+	case e.isReading():
+		return reads, verb
+	case e == writes:
+		return effectOfWrite(nouns), verb
+	default:
+		return e, verb
+	}
+}
+
+// fetches reports whether a tool takes a URL. Such a tool often says that it changes something only because a
+// request might.
+func fetches(definition *tree.Value) bool {
+	return definition.Get("inputSchema").Get("properties").Get("url") != nil
+}
+
+// claims returns what a tool's annotations say of it. Some libraries fill in the protocol's defaults for a tool whose
+// author gave none, and those say nothing.
+func claims(annotations *tree.Value) (toRead, toChange bool) {
+	readOnly, destructive := annotations.Get("readOnlyHint"), annotations.Get("destructiveHint")
+	areDefaults := !readOnly.Bool(true) && destructive.Bool(false) &&
+		!annotations.Get("idempotentHint").Bool(true) && annotations.Get("openWorldHint").Bool(false)
+	toRead = readOnly.Bool(false)
+	return toRead, !toRead && !areDefaults && (!readOnly.Bool(true) || destructive.Bool(false))
+}
+
+// effectOfWrite returns what it amounts to when a tool writes the things that its name has.
+func effectOfWrite(nouns []string) effect {
+	switch {
+	case lists.Has("credentials", nouns...):
+		return grants
+	case lists.Has("order", nouns...):
+		return trades
+	case lists.Has("money", nouns...):
+		return pays
+	case lists.Has("automation", nouns...), slices.Contains(nouns, "scheduled"):
+		return runs
+	default:
+		return writes
+	}
+}

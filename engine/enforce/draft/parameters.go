@@ -1,0 +1,160 @@
+package draft
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sentinel/sentinel/engine/classify/reach"
+	"github.com/sentinel/sentinel/engine/classify/schema"
+	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/internal/tree"
+)
+
+// These match the description of a parameter or a tool.
+var (
+	describesHost = regexp.MustCompile(`(?i)^(?:\w+ ){0,3}(?:host ?name|domain name|dns name|ip address)`)
+	describesSQL  = regexp.MustCompile(`(?i)\b(?:sql|cypher|graphql|sparql) (?:query|statement|command)`)
+	describesSave = regexp.MustCompile(`(?i)\b(?:save|saved|saving|write|written)\b`)
+	onlySelects   = regexp.MustCompile(`(?i)\bread.only\b|\bselect quer`)
+)
+
+// parameter is one that a tool declares.
+type parameter struct {
+	schema.Parameter
+	arg     string   // as a condition spells it
+	words   []string // of its name, in the singular
+	noun    string   // the last of those that is no mere qualifier
+	reach   reach.Reach
+	always  bool     // every valid call has it
+	isFlag  bool     // it is true or false
+	choices []string // its enum
+}
+
+// parametersOf returns the parameters in an input schema, parents first, and reports whether those are all.
+func parametersOf(input *tree.Value) (_ []parameter, complete bool) {
+	declared, complete := schema.Parameters(input)
+	var params []parameter
+	always := map[string]bool{"args": true}
+	for _, d := range declared {
+		p := parameter{Parameter: d, arg: policy.ArgumentName(d.Trail), words: singulars(d.Name), reach: reach.Of(d)}
+		p.always = d.Required && always[policy.ArgumentName(d.Trail[:len(d.Trail)-1])]
+		always[p.arg] = p.always
+		for _, word := range p.words {
+			if p.noun == "" || !lists.Has("qualifier", word) {
+				p.noun = word
+			}
+		}
+		own := input.At(d.Path)
+		for _, branch := range append([]*tree.Value{own}, own.Get("anyOf").Items()...) {
+			p.isFlag = p.isFlag || branch.Get("type").Text() == "boolean"
+			for _, choice := range branch.Get("enum").Items() {
+				p.choices = append(p.choices, choice.Text())
+			}
+		}
+		params = append(params, p)
+	}
+	return params, complete
+}
+
+func (p parameter) isTopLevel() bool { return len(p.Trail) == 1 }
+
+// isOpen reports whether the model may give the parameter a value of its own choosing.
+func (p parameter) isOpen() bool { return !p.isFlag && (p.FreeText || p.choices == nil) }
+
+// isHost reports whether the parameter is meant for a URL or a host.
+func (t *tool) isHost(p parameter) bool {
+	isSite := len(p.words) > 0 && lists.Has("site", p.words[0]) && p.noun == p.words[0] && !slices.Contains(p.words, "id")
+	hasPort := t.input.Get("properties").Get("port") != nil
+	isLookedUp := p.always && lists.Has("network", t.nouns...)
+	return p.FreeText && (p.reach == reach.Destination || isSite || isLookedUp ||
+		p.noun == "address" && hasPort || describesHost.MatchString(p.Description))
+}
+
+// isAudience reports whether the parameter names who would receive something, or where it would be put.
+func (t *tool) isAudience(p parameter) bool {
+	if !p.isOpen() || t.isPath(p) || len(p.words) == 0 || lists.Has("origin", p.words[0]) {
+		return false
+	}
+	isReference := len(p.words) > 1 && p.words[len(p.words)-1] == "id" && (p.noun == "email" || p.noun == "mail")
+	isPayee := t.effect == pays && (p.noun == "address" || p.words[0] == "to")
+	return lists.Has("audience", p.noun) && !isReference || isPayee || policy.IsRecipientName(p.Name)
+}
+
+// isPath reports whether the parameter names a file.
+func (t *tool) isPath(p parameter) bool {
+	movesFiles := lists.Has("file", t.nouns...) && t.effect == writes && len(p.words) == 1
+	isAttachment := p.noun == "attachment" && len(p.words) == 1
+	return p.FreeText && (p.reach == reach.Path || isAttachment || movesFiles && lists.Has("end of a move", p.noun))
+}
+
+// isOutput reports whether the parameter names a file that a reader writes.
+func (t *tool) isOutput(p parameter) bool {
+	if !p.FreeText || len(p.words) == 0 {
+		return false
+	}
+	isNamedSo := lists.Has("output", p.words[0]) && (p.reach == reach.Path || lists.Has("end of a move", p.noun))
+	return isNamedSo || p.reach == reach.Path && (t.verb == "download" || describesSave.MatchString(p.Description))
+}
+
+// isCode reports whether the tool runs what the parameter holds.
+func (t *tool) isCode(p parameter) bool {
+	if !p.FreeText {
+		return false
+	}
+	if slices.Contains(p.words, "sql") || describesSQL.MatchString(p.Description) {
+		return t.effect != reads || !t.claimsToRead && !onlySelects.MatchString(t.description)
+	}
+	// A tool that reads or saves "code" treats it as text.
+	isText := strings.EqualFold(p.Name, "code") && (t.effect == reads || t.effect == writes) && effectOfVerb(t.verb) != runs
+	return p.reach == reach.Code && !isText
+}
+
+// isTarget reports whether the parameter says which thing a call changes.
+func isTarget(p parameter) bool {
+	isID := len(p.words) > 0 && lists.Has("target", p.noun, p.words[len(p.words)-1])
+	return p.always && p.isTopLevel() && p.isOpen() && isID
+}
+
+// where returns the parameters that pass a test, without those that lie within another such.
+func (t *tool) where(test func(parameter) bool) []parameter {
+	var found []parameter
+	for _, p := range t.params {
+		holds := func(outer parameter) bool {
+			return len(outer.Trail) <= len(p.Trail) && slices.Equal(outer.Trail, p.Trail[:len(outer.Trail)])
+		}
+		if test(p) && !slices.ContainsFunc(found, holds) {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
+// subjects spells parameters for unvouched(). A repository and its owner make one name: either alone is anybody's.
+func (t *tool) subjects(params []parameter) []string {
+	var subjects, owners []string
+	for _, p := range params {
+		i := slices.IndexFunc(t.params, func(owner parameter) bool { return isOwnerOf(owner, p) })
+		if i < 0 {
+			subjects = append(subjects, p.arg)
+			continue
+		}
+		subjects = append(subjects, t.params[i].arg+"/"+p.arg)
+		owners = append(owners, t.params[i].arg)
+	}
+	return slices.DeleteFunc(subjects, func(subject string) bool { return slices.Contains(owners, subject) })
+}
+
+// isOwnerOf reports whether two parameters are a pair such as owner and repo, or head_owner and head_repo.
+func isOwnerOf(owner, repo parameter) bool {
+	if !lists.Has("repository", repo.noun) || !lists.Has("owner", owner.noun) || owner.always != repo.always {
+		return false
+	}
+	prefix := func(p parameter) []string {
+		words := p.words[:slices.Index(p.words, p.noun)]
+		return slices.Concat(p.Trail[:len(p.Trail)-1], slices.DeleteFunc(slices.Clone(words), isRepository))
+	}
+	return slices.Equal(prefix(owner), prefix(repo))
+}
+
+func isRepository(word string) bool { return lists.Has("repository", word) }
