@@ -14,6 +14,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/visible"
+	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/project"
 )
 
@@ -69,7 +70,10 @@ func (p *Plan) ServersIn(file string) []string {
 // DescribePolicy says which policy the proxies will apply.
 func (p *Plan) DescribePolicy() string {
 	if p.result.Settings.Policy != nil {
-		return "the policy in " + project.SettingsFile + " applies"
+		return "the policy in " + p.result.Settings.PolicyFile() + " applies"
+	}
+	if p.result.Settings.NoDefaultPolicy {
+		return baseline.NoPolicy
 	}
 	return `the default policy applies: "sentinel policy init" writes it out for you to change`
 }
