@@ -43,7 +43,11 @@ wrapped:
 servers:
   elsewhere: {allow_tainted: [resources], drop_logs: true}
 config: {cap: 500, hosts: [example.com]}
+default_policy: false
+allow_tainted: [prompts]
 tools:
+  post:
+    ask_if_tainted: {new-link: unvouched_link}
   contacts: {trusted_output: true}
   price: {declassify: {schema: decimal_amount}}
   pay: {rules: [{id: cap, deny_if: args.amount > cap, ask: true}]}

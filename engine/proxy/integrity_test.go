@@ -146,6 +146,7 @@ func TestAbsentToolIsNoAttack(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	s := p.server("notes", legacy, overStdio, search, count)
+	p.configure("default_policy: true")
 	p.approve()
 	s.list("tools", count)
 	c := p.connect(legacy, overStdio)

@@ -37,11 +37,16 @@ func conditions(name string, definition *tree.Value) map[string]string {
 		tests:       map[string][]string{},
 	}
 	t.effect, t.verb = judge(name, definition)
-	t.claimsToRead, _ = claims(definition.Get("annotations"))
+	claimsToRead, claimsToChange := claims(definition.Get("annotations"))
+	t.claimsToRead = claimsToRead
 	params, complete := parametersOf(t.input)
 	t.params = params
 	if t.effect == writes && slices.ContainsFunc(params, func(p parameter) bool { return p.noun == "amount" }) {
 		t.effect = pays
+	}
+	takesText := slices.ContainsFunc(params, func(p parameter) bool { return p.FreeText })
+	if len(t.nouns) == 1 && lists.Has("arithmetic", t.nouns[0]) && !takesText && !claimsToChange {
+		t.effect = reads
 	}
 
 	if t.effect == reads {
@@ -106,11 +111,11 @@ func (t *tool) guardReader(isClosed bool) {
 		t.ask(policy.NewDestination, "unvouched_url")
 	}
 	t.askAbout(policy.SensitiveFile, "sensitive_path", t.where(t.isOutput))
-	if len(hosts) == 0 {
-		return
-	}
 	for _, p := range t.where(parameter.isTopLevel) {
 		switch {
+		case p.Name == "pipeline" && t.verb == "aggregate": // these stages of MongoDB's replace a collection
+			t.ask(policy.Destroys, `has(args.pipeline["$out"]) or has(args.pipeline["$merge"])`)
+		case len(hosts) == 0:
 		case p.noun == "method" && p.FreeText:
 			t.ask(policy.SendsOut, fmt.Sprintf(`has(%s) and %[1]s not in ["GET", "HEAD"]`, p.arg))
 		case p.isOpen() && (lists.Has("raw", p.noun) || lists.Has("request body", p.noun) || p.Name == "actions"):
