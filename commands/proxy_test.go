@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -39,6 +40,7 @@ func TestProxyScripts(t *testing.T) {
 			"proxy":       command("proxy [FLAG...]", 0, startProxy),
 			"ask":         command("ask METHOD [MEMBER...]", 1, ask),
 			"receive":     command("receive TEXT", 1, receive),
+			"capture":     command("capture VARIABLE PATTERN", 2, capture),
 			"logged": command("logged TEXT", 1, func(ts *testscript.TestScript, args []string) {
 				readUntil(ts, proxyOf(ts).log, args[0])
 			}),
@@ -116,6 +118,15 @@ func ask(ts *testscript.TestScript, args []string) {
 // receive prints the next message that holds a text.
 func receive(ts *testscript.TestScript, args []string) {
 	fmt.Fprint(ts.Stdout(), readUntil(ts, proxyOf(ts).out, args[0]))
+}
+
+// capture sets a variable to what the first group of a pattern matches in the last stdout.
+func capture(ts *testscript.TestScript, args []string) {
+	match := regexp.MustCompile(args[1]).FindStringSubmatch(ts.ReadFile("stdout"))
+	if match == nil {
+		ts.Fatalf("stdout does not match %q", args[1])
+	}
+	ts.Setenv(args[0], match[1])
 }
 
 // post sends initialize to the listening proxy, and prints the status.
