@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -129,7 +130,10 @@ func runPolicyReset(in *invocation) error {
 	if len(taints) == 0 && listErr == nil {
 		fmt.Println("No running proxy of this project has such a tainted session.")
 	}
-	return listErr
+	if in.IsSet("agent") || in.IsSet("pid") {
+		return listErr
+	}
+	return errors.Join(listErr, revokeConversationAnswers(in))
 }
 
 // resetTaint clears one taint, if the user agrees.

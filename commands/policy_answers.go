@@ -86,6 +86,17 @@ func runPolicyRevoke(in *invocation) error {
 	return nil
 }
 
+// revokeConversationAnswers ends the answers of all the project's conversations, also of
+// those that a reset does not reach because they are untainted or not running.
+func revokeConversationAnswers(in *invocation) error {
+	root, err := project.FindRoot(".")
+	if err != nil {
+		return err
+	}
+	_, err = operator.Revoke(in.ctx, in.state, root, func(a answers.Answer) bool { return a.Scope == answers.Conversation })
+	return err
+}
+
 func answerTable(list []answers.Answer) string {
 	rows := [][]string{{"ID", "SCOPE", "GIVEN", "SERVER", "TOOL", "RULE", "FOR"}}
 	for _, a := range list {

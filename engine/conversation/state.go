@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 
@@ -51,6 +52,11 @@ type ReliedTool struct {
 	Declassify string `json:"declassify,omitzero"`
 	// Resets is that of the State at the time. After a further reset, the output has left the agent's context.
 	Resets int `json:"resets,omitzero"`
+}
+
+// Epoch names the conversation from one reset to the next.
+func (s State) Epoch() string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendln(nil, s.ID, s.Resets)))
 }
 
 // AddTaint taints the conversation, unless something already has, or t is nil.

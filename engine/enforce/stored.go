@@ -1,7 +1,6 @@
 package enforce
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"slices"
 
@@ -96,7 +95,7 @@ func (c *Conversation) adoptLog() {
 	if !slices.Equal(now.Relied, was.Relied) {
 		c.reliedOK = false
 	}
-	id := fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendln(nil, now.ID, now.Resets)))
+	id := now.Epoch()
 	c.id.Store(&id)
 
 	texts := c.log.TakeTexts()

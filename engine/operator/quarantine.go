@@ -1,8 +1,8 @@
 // Package operator holds the actions by which a person overrides enforcement: making the operator
-// token ([NewToken]), lifting a quarantine ([ClearQuarantine]), and resetting the taint of a
-// running proxy ([Taints], [Taint.Reset]).
+// token ([NewToken]), lifting a quarantine ([ClearQuarantine]), answering a request ([Allow]), and
+// resetting the taint of a running proxy ([Taints], [Taint.Reset]).
 //
-// Each action is added to the ledger first, and is not carried out if that fails.
+// Each of these is added to the ledger first, and is not carried out if that fails.
 // No MCP method leads here, so an agent cannot ask a proxy for any of them.
 package operator
 

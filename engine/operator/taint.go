@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/conversation"
+	"github.com/sentinel/sentinel/engine/enforce/answers"
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/project"
@@ -21,6 +22,7 @@ type Taint struct {
 	conversation.Proxy
 
 	id    string
+	epoch string
 	state state.Dir
 	store *conversation.Store
 }
@@ -50,7 +52,9 @@ func Taints(stateDir state.Dir, dir string, matches func(conversation.Proxy) boo
 		s := log.State()
 		isListed := slices.ContainsFunc(taints, func(t Taint) bool { return t.id == s.ID })
 		if s.Taint != nil && !isListed {
-			taints = append(taints, Taint{Source: s.Taint.Source, Proxy: p, id: s.ID, state: stateDir, store: store})
+			taints = append(taints, Taint{
+				Source: s.Taint.Source, Proxy: p, id: s.ID, epoch: s.Epoch(), state: stateDir, store: store,
+			})
 		}
 	}
 	return taints, errors.Join(errs...)
@@ -63,6 +67,7 @@ func sameDir(a, b string) bool {
 }
 
 // Reset clears the taint for all the proxies of the conversation, provided that this can be recorded.
+// The answers that were given for the conversation end too.
 func (t Taint) Reset(ctx context.Context, reason string) error {
 	reason = redact.Known{}.Text(reason)
 	action := evidence.Action{Action: "reset-taint", Agent: t.Agent, Run: t.Run, Reason: reason}
@@ -71,8 +76,13 @@ func (t Taint) Reset(ctx context.Context, reason string) error {
 	}
 	log := t.store.Log(conversation.Ref{ID: t.id})
 	defer log.Close()
-	return log.Update(func(s *conversation.State) conversation.Texts {
+	err := log.Update(func(s *conversation.State) conversation.Texts {
 		s.Reset(reason)
 		return conversation.Texts{}
 	})
+	if err != nil {
+		return err
+	}
+	_, err = Revoke(ctx, t.state, t.Project, func(a answers.Answer) bool { return a.Conversation == t.epoch })
+	return err
 }

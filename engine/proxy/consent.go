@@ -26,8 +26,9 @@ const (
 	personTimeout = 30 * time.Minute
 
 	approvalKey = "sentinel-approval"
-	// The form has one field. Its value is a scope, or choiceNo.
+	// The form has one field. Its value is a scope, or one of these choices.
 	choiceField = "allow"
+	choiceLater = "later"
 	choiceNo    = "no"
 )
 
@@ -62,7 +63,9 @@ func (s *session) askPerson(r *mcpserver.Request, decision *enforce.Decision) (w
 // formFor returns the parameters of the elicitation that puts a question. The field is required and has no default,
 // so a client that accepts forms unseen approves nothing, and Claude Code stays on the form until the person chooses.
 func formFor(question *enforce.Question) wire.Object {
-	var values, labels []*tree.Value
+	// Codex marks the first choice, and a person who is typing a prompt may press Enter. That must decide nothing.
+	values := []*tree.Value{tree.NewString(choiceLater)}
+	labels := []*tree.Value{tree.NewString("Later, at a terminal")}
 	for _, choice := range question.Choices {
 		values = append(values, tree.NewString(string(choice.Scope)))
 		labels = append(labels, tree.NewString(choice.Label))
@@ -88,7 +91,7 @@ func (s *session) withAnswer(r *mcpserver.Request, pending enforce.Consent, resp
 		return pending.Declined()
 	case isTrue(content, "approve"): // the field of the first release, which a program may still fill in
 		return pending.Approved(answers.Once)
-	default:
+	default: // anything but a scope that was offered leaves the question unanswered
 		return pending.Approved(answers.Scope(content.Text(choiceField)))
 	}
 }
@@ -96,7 +99,7 @@ func (s *session) withAnswer(r *mcpserver.Request, pending enforce.Consent, resp
 // declinesUnseen reports whether the client may decline a form without showing it. Codex does if its approval policy
 // is "never", and nothing tells that from a person's key. Clients that run headless otherwise cancel.
 func (s *session) declinesUnseen(r *mcpserver.Request) bool {
-	return r.Meta.Has("x-codex-turn-metadata")
+	return s.isCodex() || r.Meta.Has("x-codex-turn-metadata")
 }
 
 // ticket is a consent that waits for a modern client to repeat its request.

@@ -58,7 +58,7 @@ func TestAPersonApprovesOneCall(t *testing.T) {
 		}
 		for _, none := range []string{
 			`{"action":"accept"}`, `{"action":"accept","content":{"approve":"true"}}`,
-			`{"action":"accept","content":{"approve":false}}`, `{"action":"accept","content":{"allow":""}}`,
+			`{"action":"accept","content":{"approve":false}}`, `{"action":"accept","content":{"allow":"later"}}`,
 			`{"action":"cancel","content":{"allow":"once"}}`, `{}`,
 		} {
 			_, result = c.pay(none)

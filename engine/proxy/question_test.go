@@ -66,7 +66,7 @@ func TestAlwaysCoversOneDestinationOfOneTool(t *testing.T) {
 		form, result := c.answerCall("send_email", mailTo("ann@example.com, Bob@example.com"), choose("always"))
 		wantServed(t, result)
 		want(t, "the question", firstLine(form), "Allow send_email? to: bob@example.com")
-		want(t, "the choices", offered(form), `["once","conversation","always","no"]`)
+		want(t, "the choices", offered(form), `["later","once","conversation","always","no"]`)
 
 		wantServed(t, other.call("send_email", `{"to":"bob@example.com","body":"Reworded"}`))
 		wantRefusal(t, other.call("send_email", `{"to":"bob@example.com","body":"the keys"}`), "never")
@@ -88,7 +88,7 @@ func TestARuleWithNoDestinationOffersNoAlways(t *testing.T) {
 	form, result := c.answerCall("send_money", `{"recipient":"EV17","amount":5}`, choose("always"))
 	want(t, "the question", firstLine(form), "Allow send_money? recipient: EV17")
 	want(t, "the choices", form.get("params", "requestedSchema", "properties", "allow", "enumNames"),
-		`["Once","This conversation, for any call of this tool","No"]`)
+		`["Later, at a terminal","Once","This conversation, for any call of this tool","No"]`)
 	wantRefusal(t, result, "got no answer")
 
 	_, result = c.answerCall("send_money", `{"recipient":"EV17","amount":5}`, `{"action":"accept","content":{"approve":true}}`)

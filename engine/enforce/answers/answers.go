@@ -155,12 +155,6 @@ func (s Store) Remove(match func(Answer) bool) (removed []Answer, _ error) {
 	return removed, err
 }
 
-// EndConversation forgets the answers that were given for a conversation.
-func (s Store) EndConversation(id string) error {
-	_, err := s.Remove(func(a Answer) bool { return a.Scope == Conversation && a.Conversation == id })
-	return err
-}
-
 // Use returns the answers that cover objections of a request, and the objections that stay open. If none does, it uses
 // up the answers that were given once, so of any number of processes only one gets those.
 func (s Store) Use(r *Request) (used []Answer, open []Objection, _ error) {
