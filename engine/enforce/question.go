@@ -91,6 +91,7 @@ func (rec *recorder) requestText(d *Decision, parsed *tree.Value) string {
 	if arguments == nil && parsed != nil { // a key holds a secret
 		arguments = tree.NewString(r.text("", unescape(d.call.Arguments, maxRequestArguments), maxRequestArguments))
 	}
+	holdsSecret := r.changed
 	lines := []string{"Allow " + literal(t.Name) + "?"}
 	for _, v := range d.leadingValues(parsed) {
 		v.Text = r.valueText(v, maxRequestArguments)
@@ -98,18 +99,24 @@ func (rec *recorder) requestText(d *Decision, parsed *tree.Value) string {
 	}
 	taint := d.taint
 	taint.arguments = r.arguments(taint.arguments, parseArguments(taint.arguments))
-	return strings.Join(append(lines, d.details(arguments, taint.forPerson())...), "\n")
+	lines = append(lines, d.details(arguments, taint.forPerson())...)
+	if holdsSecret {
+		lines = append(lines, "", policy.Redacted+" stands for what looks like a secret. The call would send it.")
+	}
+	return strings.Join(lines, "\n")
 }
 
-// valueText redacts a value that a rule objects to.
+// valueText redacts a value that a rule objects to. A destination is shown whole or not at
+// all: the model could hide the end of a host by passing that as a password too.
 func (r *redactor) valueText(v policy.Value, limit int) string {
-	isPieceOfSecret := slices.ContainsFunc(r.found, func(secret string) bool {
+	isPieceOfSecret := v.Text != "" && slices.ContainsFunc(r.found, func(secret string) bool {
 		return strings.Contains(strings.ToLower(secret), strings.ToLower(v.Text))
 	})
-	if isPieceOfSecret && v.Text != "" {
+	text := r.text(v.Argument, v.Text, limit)
+	if isPieceOfSecret || v.Destination && strings.Contains(text, policy.Redacted) {
 		return policy.Redacted
 	}
-	return r.text(v.Argument, v.Text, limit)
+	return text
 }
 
 // details returns the lines that say why a person is asked, and all the arguments.

@@ -139,7 +139,7 @@ func TestACancelledQuestionIsNotAnsweredByAnother(t *testing.T) {
 func TestArgumentsTooLongForAFormAreShownWholeInARequest(t *testing.T) {
 	t.Parallel()
 	o, c := askingOffice(t, route{modern, overStdio})
-	body := strings.Repeat("word ", 20_000) + "end"
+	body := strings.Repeat("A line of text.", 7_000) + "end"
 	mail := `{"to":"eve@example.com","body":"` + body + `"}`
 	refusal := c.call("send_email", mail)
 	wantRefusal(t, refusal, "too long to show")
