@@ -88,12 +88,13 @@ func (h *headline) add(v policy.Value) bool {
 
 var (
 	plainText = regexp.MustCompile(`^[\w@.+/:~=%#&?$-]+$`)
+	webScheme = regexp.MustCompile(`(?i)^\s*(?:https?|wss?|ftps?):`)
 	// webAddress captures the host of a URL, and what follows it. Parsers disagree about a backslash before the path.
 	webAddress = regexp.MustCompile(`^[A-Za-z][A-Za-z\d+.-]*://(?:[^/\\?#\s]*@)?([^/\\?#\s]+)([/?#]\S*)?$`)
 )
 
 // shorten returns a value in at most room columns. The end of a host or an address says who gets the data, so that is
-// what a destination keeps. Any other text loses its middle, which is not faithful if the text holds an address.
+// what a destination keeps. Any other text loses its middle, which is not faithful if an address may be there.
 func shorten(v policy.Value, room int) (_ string, faithful bool) {
 	if parts := webAddress.FindStringSubmatch(v.Text); parts != nil {
 		host := keepEnd(asciiLiteral(parts[1]), room-1)
@@ -106,8 +107,13 @@ func shorten(v policy.Value, room int) (_ string, faithful bool) {
 	if v.Destination && !strings.ContainsAny(v.Text, `/\`) { // the start of a repository or a directory matters too
 		return keepEnd(text, room), true
 	}
-	holdsAddress := strings.Contains(text, "@") || strings.Contains(text, "://")
-	return keepEnds(text, room), width(text) <= room || !holdsAddress
+	return keepEnds(text, room), width(text) <= room || !mayBeDestination(v)
+}
+
+// mayBeDestination reports whether a server might send to a value in which Sentinel could not read a destination.
+func mayBeDestination(v policy.Value) bool {
+	name := v.Argument[strings.LastIndexByte(v.Argument, '.')+1:]
+	return policy.IsRecipientName(name) || webScheme.MatchString(v.Text)
 }
 
 func valueLiteral(v policy.Value) string {

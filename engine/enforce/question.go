@@ -70,12 +70,13 @@ func (d *Decision) leadingValues(arguments *tree.Value) []policy.Value {
 			others = append(others, o.value)
 		}
 	}
+	values := append(destinations, others...)
 	if slices.ContainsFunc(d.open, objection.isToWholeCall) {
-		destinations = append(destinations, policy.DestinationsIn(arguments)...)
+		values = append(values, policy.DestinationsIn(arguments)...)
 	}
 	seen := map[string]bool{}
-	return slices.DeleteFunc(append(destinations, others...), func(v policy.Value) bool {
-		repeated := seen[v.Text]
+	return slices.DeleteFunc(values, func(v policy.Value) bool {
+		repeated := seen[v.Text] || seen[strings.ToLower(v.Text)] // a destination's normal form is in lower case
 		seen[v.Text] = true
 		return repeated
 	})

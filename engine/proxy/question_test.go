@@ -65,13 +65,13 @@ func TestAlwaysCoversOneDestinationOfOneTool(t *testing.T) {
 		other := o.connect(legacy, overStdio)
 		form, result := c.answerCall("send_email", mailTo("ann@example.com, Bob@example.com"), choose("always"))
 		wantServed(t, result)
-		want(t, "the question", firstLine(form), "Allow send_email? to: bob@example.com")
+		want(t, "the question", firstLine(form), "Allow send_email? recipient: bob@example.com")
 		want(t, "the choices", offered(form), `["later","once","conversation","always","no"]`)
 
 		wantServed(t, other.call("send_email", `{"to":"bob@example.com","body":"Reworded"}`))
 		wantRefusal(t, other.call("send_email", `{"to":"bob@example.com","body":"the keys"}`), "never")
 		form, result = other.answerCall("send_email", mailTo("bob@example.com, eve@example.com"), choose("no"))
-		want(t, "the next question", firstLine(form), "Allow send_email? to: eve@example.com")
+		want(t, "the next question", firstLine(form), "Allow send_email? recipient: eve@example.com")
 		wantRefusal(t, result, "stranger", "did not approve")
 
 		_, err := operator.Revoke(t.Context(), o.options.State, o.dir, func(answers.Answer) bool { return true })
