@@ -79,9 +79,10 @@ func (w *workspace) write(path, text string) {
 	w.must(os.WriteFile(path, []byte(text), 0o600))
 }
 
-// command returns a command whose process group is killed at the end of the test.
+// command returns a command whose process group is killed if it hangs.
+// The test's context would end before the cleanup in which a session closes.
 func (w *workspace) command(program string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(w.t.Context(), commandTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.t.Context()), commandTimeout)
 	w.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env = w.cwd, w.env
@@ -136,6 +137,11 @@ func (w *workspace) clientCommand(args ...string) *exec.Cmd {
 	return w.command(filepath.Join(scratch, "node_modules", ".bin", w.client.program), args...)
 }
 
+// script gives the model a turn in which it loads the servers' tools and makes the calls.
+func (w *workspace) script(calls ...call) *turn {
+	return w.model.script(slices.Concat(w.client.load, calls)...)
+}
+
 // start begins a conversation with a prompt, to which the model responds with the calls.
 func (w *workspace) start(prompt string, calls ...call) outcome {
 	w.t.Helper()
@@ -150,7 +156,7 @@ func (w *workspace) resume(prompt string, calls ...call) outcome {
 
 func (w *workspace) converse(args []string, prompt string, calls []call) outcome {
 	w.t.Helper()
-	script := w.model.script(slices.Concat(w.client.load, calls)...)
+	script := w.script(calls...)
 	w.run(w.clientCommand(slices.Concat(args, []string{prompt})...))
 	return w.outcomeOf(script)
 }
