@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
 )
@@ -62,6 +63,15 @@ func (p Process) Current() Ref { return Ref{Client: p.name} }
 func (p Process) Args() []string {
 	args, _ := (&process.Process{Pid: p.pid}).CmdlineSlice()
 	return args
+}
+
+// Started returns about when the process started, or the present if that cannot be read.
+func (p Process) Started() time.Time {
+	started, err := (&process.Process{Pid: p.pid}).CreateTime()
+	if err != nil {
+		return time.Now()
+	}
+	return time.UnixMilli(started)
 }
 
 func processOf(pid int32) (Process, error) {

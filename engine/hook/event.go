@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -74,7 +75,13 @@ type input struct {
 	claudeInput
 	opencodeInput
 
-	args []string // the client's command line
+	launch `json:"-"`
+}
+
+// launch is how and when the client was started.
+type launch struct {
+	args    []string
+	started func() time.Time
 }
 
 // readers turn a client's input into an event, which has no kind if the hook is not for that input.
@@ -88,7 +95,7 @@ var readers = map[*clients.Hooks]func(input) Event{
 // maxEvent is the size of the largest event that is read.
 const maxEvent = 16 << 20
 
-func readEvent(clientID string, r io.Reader, clientArgs []string) (Event, error) {
+func readEvent(clientID string, r io.Reader, clientLaunch launch) (Event, error) {
 	client := clients.HooksByID(clientID)
 	if client == nil && clientID != "" {
 		return Event{}, hint.New(fmt.Sprintf("there is no client %q", clientID),
@@ -106,7 +113,7 @@ func readEvent(clientID string, r io.Reader, clientArgs []string) (Event, error)
 	if client == nil {
 		client = in.guessClient()
 	}
-	in.args = clientArgs
+	in.launch = clientLaunch
 	event := readers[client](in)
 	if event.kind == 0 {
 		return Event{}, fmt.Errorf("the hook is not for the event %q of %s", in.Name, client.Name)

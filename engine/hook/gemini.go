@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -63,22 +64,25 @@ func promptFlag(args []string) (_ string, found bool) {
 	return "", false
 }
 
-// loggedInput returns what the user has typed in the session's terminal, oldest first.
+// loggedInput returns what the user has typed in the terminal, oldest first.
 // The client logs each input before it acts on it, in a file beside its folder of transcripts.
+// After /clear it goes on logging under the first session's id, so the time of an entry counts too.
 func loggedInput(in input) []string {
 	if !filepath.IsAbs(in.Transcript) {
 		return nil
 	}
 	content, _ := os.ReadFile(filepath.Join(in.Transcript, "..", "..", "logs.json")) // a headless run has none
 	var entries []struct {
-		Session string `json:"sessionId"`
-		Type    string `json:"type"`
-		Message string `json:"message"`
+		Session string    `json:"sessionId"`
+		Time    time.Time `json:"timestamp"`
+		Type    string    `json:"type"`
+		Message string    `json:"message"`
 	}
 	_ = json.Unmarshal(content, &entries, jsontext.AllowInvalidUTF8(true)) // likewise
 	var typed []string
+	started := in.started()
 	for _, entry := range entries {
-		if entry.Session == in.Session && entry.Type == "user" {
+		if entry.Type == "user" && (entry.Session == in.Session || entry.Time.After(started)) {
 			typed = append(typed, entry.Message)
 		}
 	}
@@ -91,6 +95,9 @@ var loadsChat = regexp.MustCompile(`^/(?:(?:chat|resume) +(?:checkpoints +)?(?:r
 // loadedChat returns the taint for a saved chat that has been loaded since the prompt before this one, or nil.
 func loadedChat(logged []string) *conversation.Taint {
 	for i := len(logged) - 2; i >= 0 && strings.HasPrefix(logged[i], "/"); i-- {
+		if logged[i] == "/clear" || logged[i] == "/new" {
+			return nil
+		}
 		if loadsChat.MatchString(logged[i]) {
 			return &conversation.Taint{Source: "a saved chat that Sentinel has no record of"}
 		}

@@ -26,7 +26,7 @@ func Handle(stateDir state.Dir, clientID string, r io.Reader) (Event, error) {
 	if err != nil {
 		return Event{}, err
 	}
-	event, err := readEvent(clientID, r, client.Args())
+	event, err := readEvent(clientID, r, launch{args: client.Args(), started: client.Started})
 	if err != nil {
 		return Event{}, err
 	}

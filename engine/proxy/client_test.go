@@ -2,6 +2,7 @@ package proxy_test
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -18,6 +19,7 @@ import (
 
 // client writes raw messages to a proxy. Set its fields before greet.
 type client struct {
+	name string // in clientInfo
 	route
 	t            *testing.T
 	got          *inbox
@@ -75,7 +77,7 @@ func (c *client) greet() *client {
 		c.greeting = c.request("server/discover")
 	} else {
 		c.greeting = c.request("initialize", `"protocolVersion":"`+string(legacy)+`"`,
-			`"capabilities":`+c.capabilities, `"clientInfo":{"name":"raw","version":"1"}`)
+			`"capabilities":`+c.capabilities, `"clientInfo":{"name":"`+cmp.Or(c.name, "raw")+`","version":"1"}`)
 	}
 	if c.greeting.get("result") == "" {
 		c.t.Fatalf("the greeting is %s", c.greeting)
