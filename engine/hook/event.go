@@ -15,7 +15,6 @@ import (
 
 	"github.com/sentinel/sentinel/engine/conversation"
 	"github.com/sentinel/sentinel/engine/health"
-	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/project/clients"
 	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/hint"
@@ -51,8 +50,7 @@ func (e Event) Notice(stateDir state.Dir) string {
 	if e.prompt == "" && e.kind != turnEnded {
 		return ""
 	}
-	root, _ := project.FindRoot(".") // a project that is broken has its root all the same
-	return health.Open(stateDir, root).Untold(e.Client.ID, e.session)
+	return health.Open(stateDir, projectRoot()).Untold(e.Client.ID, e.session)
 }
 
 // IsStart reports whether the client has just opened the conversation.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/sentinel/sentinel/engine/conversation"
+	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/state"
 )
@@ -70,6 +71,19 @@ func enter(store *conversation.Store, client conversation.Process, event Event, 
 		})
 }
 
+// projectRoot returns the root of the project in which the client has run the hook. The nearest
+// lock shows it even outside a checkout, where a wrapped entry finds its project too.
+func projectRoot() string {
+	start, _ := os.Getwd() // FindRoot makes do without
+	for dir, below := start, ""; dir != below; dir, below = filepath.Dir(dir), dir {
+		if textfile.Exists(filepath.Join(dir, project.LockFile)) {
+			return dir
+		}
+	}
+	root, _ := project.FindRoot(".") // a project that is broken has its root all the same
+	return root
+}
+
 func heardFile(stateDir state.Dir, root, clientID string) (string, error) {
 	dir, err := stateDir.Project(root)
 	return filepath.Join(dir, "heard-"+clientID), err
@@ -77,11 +91,7 @@ func heardFile(stateDir state.Dir, root, clientID string) (string, error) {
 
 // recordHeard notes the time for the project in which the client has run the hook.
 func recordHeard(stateDir state.Dir, clientID string) error {
-	root, err := project.FindRoot(".")
-	if err != nil {
-		return err
-	}
-	path, err := heardFile(stateDir, root, clientID)
+	path, err := heardFile(stateDir, projectRoot(), clientID)
 	if err != nil {
 		return err
 	}

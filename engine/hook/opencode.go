@@ -39,5 +39,6 @@ func readOpencode(in input) Event {
 		}
 	}
 	e.typed = strings.Join(typed, "\n")
+	e.prompt = e.typed
 	return e
 }

@@ -42,6 +42,7 @@ func (d *desk) proxyFor(server string) *client {
 	d.options.Server = server
 	c := d.start(legacy, overStdio)
 	c.name = d.clientName
+	c.capabilities = "{}"
 	return c.greet()
 }
 
