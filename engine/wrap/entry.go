@@ -88,7 +88,7 @@ func (e entry) takeURL() []document.Element {
 	}
 	for _, key := range e.client.HiddenKeys() {
 		if hidden := e.node.Get(key); hidden.Value != nil {
-			d.Rename(hidden.At, clients.KeyPrefix+key)
+			d.Hide(hidden.At)
 		}
 	}
 	return env
@@ -146,8 +146,8 @@ func (e entry) restoreURL(url, kind string) {
 		d.Take(e.node.At, "type")
 	}
 	for _, key := range e.client.HiddenKeys() {
-		if hidden := e.node.Get(clients.KeyPrefix + key); hidden.Value != nil {
-			d.Rename(hidden.At, key)
+		if e.node.Get(document.HiddenPrefix+key).Value != nil {
+			d.Reveal(e.node.At.Child(key))
 		}
 	}
 }

@@ -17,11 +17,9 @@ import (
 //   - A command follows "sentinel proxy --server NAME --".
 //   - A URL and its type are in the environment, since a URL may hold a secret. The headers stay where they are.
 //   - A variable of the server's that would steer the proxy has EnvPrefix before its name.
-//   - A key that must not apply to the proxy has KeyPrefix before it.
+//   - A key that must not apply to the proxy is hidden from the client, as [document.HiddenPrefix] describes.
 const (
-	EnvPrefix = "SENTINEL_ENV_"
-	KeyPrefix = "sentinel_"
-
+	EnvPrefix          = "SENTINEL_ENV_"
 	TypeVariable       = "SENTINEL_TYPE"
 	QuarantineVariable = "SENTINEL_ENFORCE_QUARANTINE"
 )
@@ -108,7 +106,7 @@ func (c *Client) SeeThrough(entry document.Node) (document.Node, *Wrapper) {
 			With(w.URLKey, env.Get(URLVariables[w.URLKey])).With("type", env.Get(TypeVariable))
 		env = env.With(URLVariables[w.URLKey], nil).With(TypeVariable, nil)
 		for _, key := range c.HiddenKeys() {
-			if hidden := holder.Get(KeyPrefix + key); hidden != nil {
+			if hidden := holder.Get(document.HiddenPrefix + key); hidden != nil {
 				holder = holder.With(key, hidden)
 			}
 		}
@@ -194,7 +192,7 @@ func (w *Wrapper) takePassed(list *tree.Value) *tree.Value {
 	return tree.NewArray(own...)
 }
 
-// HiddenKeys returns the keys of a remote server's entry that get KeyPrefix when the entry is wrapped.
+// HiddenKeys returns the keys of a remote server's entry that are hidden from the client once it is wrapped.
 func (c *Client) HiddenKeys() []string {
 	return append([]string{"cwd", "envFile"}, c.remoteOnlyKeys...)
 }

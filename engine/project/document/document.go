@@ -74,6 +74,9 @@ func parse(f format, text []byte, name string, wanted [][]string) (Node, error) 
 	switch f {
 	case tomlFormat:
 		err = d.parseTOML(text)
+		if err == nil {
+			err = d.addHidden(text)
+		}
 	case yamlFormat:
 		err = d.parseYAML(text)
 	default:
