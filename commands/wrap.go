@@ -89,7 +89,7 @@ func carryOut(in *invocation, plan *wrap.Plan) error {
 	if in.Bool("dry-run") {
 		edited, wrote, removed = "would "+in.Command.Name, "would write", "would remove"
 		for _, c := range plan.Changes {
-			diff, err := c.Preview()
+			diff, err := plan.Preview(c)
 			if err != nil {
 				return err
 			}

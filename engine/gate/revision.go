@@ -89,13 +89,8 @@ func (r *revision) looserSettings(p *project.Project) []finding.Finding {
 		return text
 	}
 	for _, entry := range r.branch.NewlyUnguarded(oldConfig) {
-		f := baseline.MonitorModeFinding(p, rules.GateLoosened, entry.Source)
-		f.Server = entry.Server
-		if !entry.Monitors {
-			f.Path = baseline.LaunchPath
-			f.Message = entry.Source.File + " no longer starts this server through the proxy"
-		}
-		found = append(found, f)
+		f := finding.New(rules.GateLoosened, entry.Server, "/tools", "%s %s", entry.Source.File, entry.How)
+		found = append(found, p.AtSource(entry.Source, f))
 	}
 	return found
 }

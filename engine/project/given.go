@@ -2,6 +2,7 @@ package project
 
 import (
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,12 +86,19 @@ func (p *Project) Match(name string, command []string) (*Server, Given, error) {
 	return s, given, nil
 }
 
+// foreignVariable matches, in a template, what Sentinel takes for text and a client may fill in all the same,
+// such as Continue's ${{ secrets.NAME }}, or VS Code's ${input:id} in .mcp.json.
+var foreignVariable = regexp.MustCompile(`\$\$\{[^}]*\}+`)
+
 // match reports whether the command line or URL of this process fits the entry, and returns all that fits.
 func (e entryOf) match(command []string) (Given, bool) {
 	given := Given{}
 	own, merged := templatesByField(e.launch), templatesByField(e.server.Declared)
 	take := func(field, text string) bool {
 		variables, ok := vars.Match(own[field], text)
+		if !ok && !e.client.NamesVariables { // Codex is known to fill in nothing
+			variables, ok = vars.Match(foreignVariable.ReplaceAllString(own[field], "$${value}"), text)
+		}
 		if ok {
 			given[merged[field]] = givenText{text, variables}
 		}

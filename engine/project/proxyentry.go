@@ -37,7 +37,7 @@ func (p *Project) addProxy(s *Server) {
 // RunsProxy reports whether an entry seems to start some proxy, in whatever way. That earns the entry no trust.
 func (s *Server) RunsProxy() bool {
 	l := s.Declared
-	return slices.Contains(l.Args, "proxy") && (clients.IsSentinel(l.Command) || isSentinel(l.Command))
+	return slices.Contains(l.Args, "proxy") && (clients.IsSentinel(l.Command) || IsThisProgram(l.Command))
 }
 
 // IsProxyEntry reports whether an entry does nothing but start this project's proxy, and forward
@@ -48,7 +48,7 @@ func (s *Server) IsProxyEntry() bool {
 	}
 	l := s.Declared
 	hasNothingElse := l.Equal(clients.Launch{Command: l.Command, Args: l.Args, Env: l.Env})
-	return hasNothingElse && onlyForwards(l.Env) && s.hasProxyArgs() && isSentinel(l.Command)
+	return hasNothingElse && onlyForwards(l.Env) && s.hasProxyArgs() && IsThisProgram(l.Command)
 }
 
 // hasProxyArgs reports whether the arguments are "proxy", with only flags that cannot select other servers.
@@ -58,17 +58,20 @@ func (s *Server) hasProxyArgs() bool {
 		args = slices.Delete(args, i, i+2)
 	}
 	i := slices.Index(args, "proxy")
-	return i >= 0 && s.areSafeFlags(slices.Delete(args, i, i+1))
+	return i >= 0 && s.AreSafeFlags(slices.Delete(args, i, i+1))
 }
 
-// areSafeFlags reports whether an entry may give these arguments to the proxy.
-func (s *Server) areSafeFlags(args []string) bool {
+// AreSafeFlags reports whether an entry may give these arguments to the proxy.
+func (s *Server) AreSafeFlags(args []string) bool {
 	for len(args) > 0 {
 		switch args[0] {
 		case "--monitor":
 			args = args[1:]
 		case "--agent", "--conversation":
-			args = args[min(2, len(args)):]
+			if len(args) < 2 {
+				return false
+			}
+			args = args[2:]
 		case "-C", "--dir":
 			if len(args) < 2 || !s.isRoot(args[1]) {
 				return false
@@ -86,9 +89,9 @@ func (s *Server) isRoot(dir string) bool {
 	return dir == "." || dir == vars.WorkspaceFolder || dir == vars.Escape(s.root)
 }
 
-// isSentinel reports whether a command is this program. It follows no link,
+// IsThisProgram reports whether a command is this program. It follows no link,
 // since a link may lead elsewhere for the client than it does here.
-func isSentinel(command string) bool {
+func IsThisProgram(command string) bool {
 	self, _ := os.Executable()
 	onPath, _ := exec.LookPath("sentinel")
 	return command == "sentinel" || filepath.IsAbs(command) && (command == self || command == onPath)

@@ -31,11 +31,11 @@ func (s *Server) wrapperFault(c *clients.Client, entry document.Node, w *clients
 	}
 	has := func(key string) bool { return entry.Get(key).IsSet() }
 	switch {
-	case !isSentinel(w.Program):
+	case !IsThisProgram(w.Program):
 		return "starts another program than this sentinel"
 	case w.Server != s.Name && !strings.HasPrefix(w.Server, s.Name+"@"):
 		return "starts the proxy of another server"
-	case !s.areSafeFlags(flags):
+	case !s.AreSafeFlags(flags):
 		return "gives the proxy other flags than --monitor, --agent and --conversation"
 	case slices.ContainsFunc(slices.Collect(maps.Keys(clients.URLVariables)), has):
 		return "has a URL beside the proxy, which a client may prefer"
@@ -60,7 +60,8 @@ func (s *Server) variableForProxy(layout clients.Layout, w *clients.Wrapper) str
 	}
 	for _, m := range layout.Holder.Get(layout.Env).Value.Members() {
 		_, checked := w.Env[m.Name]
-		if !checked && clients.SteersProxy(m.Name) && !strings.HasPrefix(m.Name, clients.EnvPrefix) {
+		_, prefixed := w.ServerVariable(m.Name)
+		if !checked && !prefixed && clients.SteersProxy(m.Name) {
 			return m.Name
 		}
 	}
@@ -104,21 +105,21 @@ func (p *Project) ServerAt(file string, at tree.Pointer) *Server {
 	return nil
 }
 
-// Unguarded is an entry through which calls reach a server without the policy.
+// Unguarded is an entry through which calls reach a server without the policy, or without the conversation's taint.
 type Unguarded struct {
 	Source Source
 	Server string // empty for a proxy that declares no server
-	// Monitors is set if the entry starts the proxy with --monitor. Otherwise it starts no proxy.
-	Monitors bool
+	How    string // what the entry's file does, such as "starts the proxy with --monitor"
 }
 
-// NewlyUnguarded returns the entries that have gained --monitor or lost their wrapper.
+// NewlyUnguarded returns the entries that have gained --monitor or --conversation, or lost their wrapper.
 // oldText returns what a config held before, or nil.
 func (p *Project) NewlyUnguarded(oldText func(file string) []byte) []Unguarded {
+	const monitors = "starts the proxy with --monitor, so the policy is not enforced"
 	var found []Unguarded
 	for _, source := range p.MonitorProxies {
 		if !source.External && !source.Wrapped && !strings.Contains(string(oldText(source.File)), "--monitor") {
-			found = append(found, Unguarded{Source: source, Monitors: true})
+			found = append(found, Unguarded{Source: source, How: monitors})
 		}
 	}
 	wrappersIn := map[string]map[string]*clients.Wrapper{}
@@ -131,10 +132,18 @@ func (p *Project) NewlyUnguarded(oldText func(file string) []byte) []Unguarded {
 			if wrappersIn[file] == nil {
 				wrappersIn[file] = d.wrappersIn(p.Root, oldText(file))
 			}
-			was := wrappersIn[file][d.name]
-			if was != nil && d.wrapper == nil || d.wrapper.Monitors() && !was.Monitors() {
-				found = append(found, Unguarded{Source: d.source, Server: s.Name, Monitors: d.wrapper != nil})
+			entry := Unguarded{Source: d.source, Server: s.Name}
+			switch was, is := wrappersIn[file][d.name], d.wrapper; {
+			case was != nil && is == nil:
+				entry.How = "no longer starts this server through the proxy"
+			case is.Flag("--monitor") != "" && was.Flag("--monitor") == "":
+				entry.How = monitors
+			case is.Flag("--conversation") != was.Flag("--conversation"):
+				entry.How = "gives the proxy another conversation, so it may not see the taint from other servers"
+			default:
+				continue
 			}
+			found = append(found, entry)
 		}
 	}
 	return found

@@ -15,10 +15,7 @@ import (
 // The call keeps what a person has added to an earlier wrapper, which may be nil.
 func callFor(e entry, s *project.Server, earlier *clients.Wrapper) proxyCall {
 	c := e.client
-	call := proxyCall{args: []string{"proxy", "--server", s.Name}, env: map[string]string{}}
-	if c.NeedsDir || c.Syntax.HasBuiltIns() && mayLeaveRoot(e.server.Declared.Dir) {
-		call.args = append(call.args, "-C", vars.WorkspaceFolder)
-	}
+	call := proxyCall{program: "sentinel", args: []string{"proxy", "--server", s.Name}, env: map[string]string{}}
 	if c.NeedsHome {
 		call.env["HOME"] = "${HOME}"
 	}
@@ -32,6 +29,10 @@ func callFor(e entry, s *project.Server, earlier *clients.Wrapper) proxyCall {
 	}
 	if earlier != nil {
 		call.keep(e, earlier)
+	}
+	needsDir := c.NeedsDir || c.Syntax.HasBuiltIns() && mayLeaveRoot(e.server.Declared.Dir)
+	if needsDir && !slices.Contains(call.args, "-C") {
+		call.args = append(call.args, "-C", vars.WorkspaceFolder)
 	}
 	return call
 }
@@ -68,15 +69,20 @@ func (call *proxyCall) pass(name string) {
 	}
 }
 
-// keep adds the flags and variables of an earlier wrapper that an entry may have.
+// keep adds the program, flags and variables of an earlier wrapper, as far as an entry may have them.
 func (call *proxyCall) keep(e entry, earlier *clients.Wrapper) {
-	for i, flag := range earlier.Flags {
-		takesValue := flag == "--agent" || flag == "--conversation"
-		if flag == "--monitor" {
-			call.args = append(call.args, flag)
-		} else if takesValue && i+1 < len(earlier.Flags) {
-			call.args = append(call.args, flag, earlier.Flags[i+1])
+	if project.IsThisProgram(earlier.Program) {
+		call.program = earlier.Program
+	}
+	for rest := earlier.Flags; len(rest) > 0; {
+		length := min(2, len(rest))
+		if rest[0] == "--monitor" || !e.server.AreSafeFlags(rest[:length]) {
+			length = 1
 		}
+		if flag := rest[:length]; e.server.AreSafeFlags(flag) {
+			call.args = append(call.args, flag...)
+		}
+		rest = rest[length:]
 	}
 	for name, template := range earlier.Env {
 		if call.env[name] == "" && e.server.MayGiveProxy(name, template) {

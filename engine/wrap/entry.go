@@ -28,9 +28,10 @@ func (e entry) isProxy() bool { return !e.server.Disabled && e.server.IsProxyEnt
 
 // proxyCall is how a wrapped entry starts the proxy.
 type proxyCall struct {
-	args   []string          // before "--", as the client spells them
-	env    map[string]string // as templates
-	passed []string          // for "env_vars"
+	program string
+	args    []string          // before "--", as the client spells them
+	env     map[string]string // as templates
+	passed  []string          // for "env_vars"
 }
 
 // wrap edits an entry that has no wrapper, so that it makes the call.
@@ -46,7 +47,7 @@ func (e entry) wrap(call proxyCall) {
 
 	var env []document.Element
 	args := items(call.args...)
-	program := document.Quote("sentinel")
+	program := document.Quote(call.program)
 	switch {
 	case isRemote:
 		env = e.takeURL()
@@ -56,7 +57,7 @@ func (e entry) wrap(call proxyCall) {
 		}
 		d.SetSource(holder.Child("command"), program)
 	case layout.Command == "":
-		args = slices.Concat(items("sentinel"), args, items("--"))
+		args = slices.Concat(items(call.program), args, items("--"))
 	default:
 		command := document.Element{Source: d.Source(holder.Child(layout.Command))}
 		args = append(args, document.Element{Source: document.Quote("--")}, command)
@@ -103,7 +104,7 @@ func (e entry) unwrap() {
 	var taken []string
 	for _, m := range env.Value.Members() {
 		template, isForProxy := w.Env[m.Name]
-		own, prefixed := strings.CutPrefix(m.Name, clients.EnvPrefix)
+		own, prefixed := w.ServerVariable(m.Name)
 		switch {
 		case w.URLKey != "" && m.Name == clients.URLVariables[w.URLKey]:
 			url = d.Source(env.At.Child(m.Name))

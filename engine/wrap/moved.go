@@ -64,8 +64,9 @@ func (e *entry) asWrapper() *clients.Wrapper {
 	if e == nil {
 		return nil
 	}
-	w := &clients.Wrapper{Flags: e.server.Declared.Args, Env: map[string]string{}, Passed: map[string]string{}}
-	for name, template := range e.server.Declared.Env {
+	l := e.server.Declared
+	w := &clients.Wrapper{Program: l.Command, Flags: l.Args, Env: map[string]string{}, Passed: map[string]string{}}
+	for name, template := range l.Env {
 		if name == clients.QuarantineVariable && template == "1" {
 			w.Env[name] = template
 		} else if e.client.NamesVariables && strings.HasPrefix(name, "SENTINEL_") {

@@ -16,6 +16,7 @@ import (
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/project"
+	"github.com/sentinel/sentinel/engine/project/clients"
 )
 
 // Plan is what wrapping or unwrapping a project would do to its files.
@@ -25,7 +26,8 @@ type Plan struct {
 	Changes []Change   // in an order that loses no server if only the first are made
 	Notes   []string   // on what will work differently than before
 
-	result *project.Project // the project as it will be
+	result  *project.Project // the project as it will be
+	private redact.Known     // the values in the entries that a lock would not hold either
 }
 
 // Entry names a server in a client's file.
@@ -129,17 +131,32 @@ func (p *Plan) write(path string, content []byte) error {
 
 // Preview returns the lines that the change takes out and puts in, safe to show.
 // It gives no context, since a config's other settings may be secret.
-func (c Change) Preview() (string, error) {
+func (p *Plan) Preview(c Change) (string, error) {
 	diff, err := udiff.ToUnified(c.File, c.File, string(c.Old), udiff.Lines(string(c.Old), string(c.New)), 0)
 	if err != nil {
 		return "", err
 	}
+	diff = p.private.Replacer().Replace(diff)
 	var preview strings.Builder
 	for line := range strings.Lines(diff) {
 		line = redact.Replace("", strings.TrimRight(line, "\r\n"), maskUnlessVariable)
 		preview.WriteString(visible.Line(strings.ReplaceAll(line, "\t", "    ")) + "\n")
 	}
 	return preview.String(), nil
+}
+
+// notePrivate keeps the literal secrets of a launch out of previews. An argument shows by its flag that it is one.
+func (p *Plan) notePrivate(l clients.Launch) {
+	for _, t := range l.Templates() {
+		for _, found := range redact.Find(t.Name, t.Text) {
+			if secret := t.Text[found.Start:found.End]; !strings.ContainsAny(secret, "{}") {
+				p.private.Add(secret, redact.SecretStandIn)
+			}
+		}
+	}
+	for _, literal := range l.Literals() {
+		p.private.Add(literal.Text, redact.SecretStandIn)
+	}
 }
 
 func maskUnlessVariable(secret string, _ redact.Class) string {

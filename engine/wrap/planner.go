@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/project/clients"
 	"github.com/sentinel/sentinel/engine/project/document"
@@ -25,7 +26,7 @@ func newPlanner(p *project.Project) (*planner, error) {
 	if err != nil {
 		return nil, err
 	}
-	pl := &planner{project: p, settings: settings, plan: new(Plan)}
+	pl := &planner{project: p, settings: settings, plan: &Plan{private: redact.Known{}}}
 	for _, c := range clients.All {
 		for _, path := range c.FilesIn(p.Root) {
 			if pl.configs.Of(path) != nil {
@@ -36,7 +37,13 @@ func newPlanner(p *project.Project) (*planner, error) {
 				return nil, err
 			}
 			pl.configs = append(pl.configs, d)
+			for _, e := range pl.entries(d) {
+				pl.plan.notePrivate(e.server.Declared)
+			}
 		}
+	}
+	for _, s := range p.Servers { // sentinel.yaml may have more
+		pl.plan.notePrivate(s.Declared)
 	}
 	return pl, nil
 }

@@ -95,7 +95,9 @@ func (b Baseline) PolicyGaps(servers []string) []finding.Finding {
 	}
 	var notes []finding.Finding
 	for _, source := range b.Project.MonitorProxies {
-		notes = append(notes, MonitorModeFinding(b.Project, rules.Bypass, source))
+		note := finding.New(rules.Bypass, "", "/tools",
+			"%s starts the proxy with --monitor, so the policy is not enforced", source.File)
+		notes = append(notes, b.Project.AtSource(source, note))
 	}
 	if b.Project.Settings.Policy == nil {
 		return notes // the default fits every tool
@@ -143,10 +145,4 @@ func (b Baseline) policyGap(tool draft.Tool, line int, message string) finding.F
 	note := finding.New(rules.PolicyGap, tool.Server, string(path), "%s", message)
 	note.Location = b.Project.Location(b.Project.Settings.PolicyFile(), line)
 	return note
-}
-
-// MonitorModeFinding returns the finding on a client's entry that starts the proxy without enforcing the policy.
-func MonitorModeFinding(p *project.Project, rule rules.ID, at project.Source) finding.Finding {
-	f := finding.New(rule, "", "/tools", "%s starts the proxy with --monitor, so the policy is not enforced", at.File)
-	return p.AtSource(at, f)
 }

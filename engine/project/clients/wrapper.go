@@ -78,8 +78,24 @@ type Wrapper struct {
 	Passed map[string]string // the proxy's own items of "env_vars", by their index
 }
 
-// Monitors reports whether the proxy is told not to enforce the policy.
-func (w *Wrapper) Monitors() bool { return w != nil && slices.Contains(w.Flags, "--monitor") }
+// Flag returns a flag of the proxy with the argument that follows it, or "" if it is not given. w may be nil.
+func (w *Wrapper) Flag(name string) string {
+	if w == nil || !slices.Contains(w.Flags, name) {
+		return ""
+	}
+	rest := w.Flags[slices.Index(w.Flags, name):]
+	return strings.Join(rest[:min(2, len(rest))], " ")
+}
+
+// ServerVariable returns the name under which the server gets a variable of the entry, and whether that differs.
+// A local server's variable has the prefix only if it needs it, so that no variable can be in an entry twice.
+func (w *Wrapper) ServerVariable(name string) (_ string, prefixed bool) {
+	own, prefixed := strings.CutPrefix(name, EnvPrefix)
+	if prefixed && (w.URLKey != "" || SteersProxy(own)) {
+		return own, true
+	}
+	return name, false
+}
 
 // SeeThrough returns a wrapped entry as it would be without its wrapper, and that wrapper. Any other entry is returned
 // as it is, with nil. SeeThrough does not judge whether the wrapper can be trusted.
@@ -160,7 +176,7 @@ func (w *Wrapper) takeEnv(syntax vars.Syntax, env *tree.Value) *tree.Value {
 	own := tree.NewObject()
 	for _, m := range env.Members() {
 		template, _ := syntax.ToTemplate(m.Value.Text()) // a variable that cannot be supplied is not trusted either
-		name, prefixed := strings.CutPrefix(m.Name, EnvPrefix)
+		name, prefixed := w.ServerVariable(m.Name)
 		isForProxy := m.Name == QuarantineVariable || m.Name == "HOME" && template == "${HOME}"
 		if !prefixed && (w.URLKey != "" || isForProxy) {
 			w.Env[m.Name] = template
