@@ -109,15 +109,16 @@ func askScope(in *invocation, request *answers.Request) (answers.Scope, error) {
 	if reply == "n" || reply == "no" {
 		return "", nil
 	}
-	return "", hint.New("that is none of the choices, so the request still waits", "run this again, and type a number or n")
+	return "", hint.New("that is no choice, so the request still waits", "run this again, and type a number or n")
 }
 
 // describeRequest names the tool of a request, and the values that the rules object to.
 func describeRequest(request *answers.Request) string {
 	var values []string
 	for _, o := range request.Objections {
-		if o.Value != "" && !slices.Contains(values, strconv.Quote(o.Value)) {
-			values = append(values, strconv.Quote(o.Value))
+		value := strconv.QuoteToASCII(o.Value) // a letter of another script must not pass for a Latin one
+		if o.Value != "" && !slices.Contains(values, value) {
+			values = append(values, value)
 		}
 	}
 	const maxValues = 5

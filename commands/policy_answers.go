@@ -93,7 +93,8 @@ func revokeConversationAnswers(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	_, err = operator.Revoke(in.ctx, in.state, root, func(a answers.Answer) bool { return a.Scope == answers.Conversation })
+	isForConversation := func(a answers.Answer) bool { return a.Scope == answers.Conversation }
+	_, err = operator.Revoke(in.ctx, in.state, root, isForConversation)
 	return err
 }
 

@@ -28,7 +28,7 @@ func (rec *recorder) key(parts ...string) string {
 
 // objections splits the matches of a decision into what a person can overrule one by one.
 func (rec *recorder) objections(d *Decision) []objection {
-	const maxValueLength = 300
+	const maxValueLength = 120
 	t := d.call.Target
 	var all []objection
 	for _, m := range d.matches {
@@ -41,7 +41,7 @@ func (rec *recorder) objections(d *Decision) []objection {
 			if v.Destination { // it is the same one in "to" and in "cc"
 				key = rec.key(t.Server, t.Name, m.Rule, "", v.Text)
 			}
-			text := rec.newRedactor(d.secrets...).valueText(v, maxValueLength)
+			text := keepEnds(rec.newRedactor(d.secrets...).valueText(v), maxValueLength)
 			all = append(all, objection{answers.Objection{Key: key, Rule: m.Rule, Value: text}, v})
 		}
 	}
@@ -117,7 +117,7 @@ func (c *Conversation) ask(d *Decision) {
 	consent := &d.call.Consent
 	arguments, showable := d.showableArguments()
 	switch {
-	case consent.answer.stopsCall():
+	case consent.answer.stopsCall(): // the client has had the question
 	case !showable:
 		consent.answer = cannotShow
 	case !d.call.CanAsk:

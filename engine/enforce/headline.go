@@ -40,7 +40,7 @@ func newHeadline(tool string, values []policy.Value, arguments *tree.Value) (lin
 	var others []policy.Value
 	for _, m := range arguments.Members() {
 		isShown := slices.ContainsFunc(values, func(v policy.Value) bool {
-			return v.Argument == m.Name || strings.EqualFold(v.Text, m.Value.Text())
+			return strings.EqualFold(v.Text, m.Value.Text()) || v.Argument == m.Name && policy.IsRecipientName(m.Name)
 		})
 		if !isShown {
 			others = append(others, policy.Value{Argument: m.Name, Text: cmp.Or(m.Value.Text(), m.Value.String())})

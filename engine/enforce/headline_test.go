@@ -22,12 +22,16 @@ func TestHeadline(t *testing.T) {
 		},
 		"several recipients": {
 			`{"to":["ann@example.com","bob@example.com"],"cc":"Carl <carl@example.com>, eve@evil.example"}`,
-			"Allow send? cc: carl@example.com, eve@evil.example; to: ann@example.com\nto: bob@example.com",
+			"Allow send? cc: carl@example.com, eve@evil.example; to: ann@example.com\n" +
+				"to: bob@example.com",
 		},
-		"a long user part": {`{"url":"https://example.com:` + padding + `@evil.example/a"}`, "Allow send? url: evil.example"},
+		"a long user part": {
+			`{"url":"https://example.com:` + padding + `@evil.example/a"}`,
+			"Allow send? url: evil.example\nWith url: evil.example/a",
+		},
 		"a long subdomain": {
 			`{"url":"https://example.com.` + padding + `.evil.example"}`,
-			"Allow send?\nurl: …" + padding[:50] + ".evil.example",
+			"Allow send?\nurl: …" + padding[:50] + ".evil.example\nWith url: …" + padding[:49] + ".evil.example",
 		},
 		"a long text before an amount": {
 			`{"a":"` + padding + `","b":"` + padding + `","c":"` + padding + `","total":900}`,

@@ -95,7 +95,7 @@ func (rec *recorder) requestText(d *Decision, parsed *tree.Value) string {
 	holdsSecret := r.changed
 	lines := []string{"Allow " + literal(t.Name) + "?"}
 	for _, v := range d.leadingValues(parsed) {
-		v.Text = r.valueText(v, maxRequestArguments)
+		v.Text = r.valueText(v)
 		lines = append(lines, "  "+literal(r.text("", v.Argument, maxText))+": "+valueLiteral(v))
 	}
 	taint := d.taint
@@ -109,11 +109,11 @@ func (rec *recorder) requestText(d *Decision, parsed *tree.Value) string {
 
 // valueText redacts a value that a rule objects to. A destination is shown whole or not at
 // all: the model could hide the end of a host by passing that as a password too.
-func (r *redactor) valueText(v policy.Value, limit int) string {
+func (r *redactor) valueText(v policy.Value) string {
 	isPieceOfSecret := v.Text != "" && slices.ContainsFunc(r.found, func(secret string) bool {
 		return strings.Contains(strings.ToLower(secret), strings.ToLower(v.Text))
 	})
-	text := r.text(v.Argument, v.Text, limit)
+	text := r.text(v.Argument, v.Text, maxRequestArguments)
 	if isPieceOfSecret || v.Destination && strings.Contains(text, policy.Redacted) {
 		return policy.Redacted
 	}
@@ -150,7 +150,9 @@ func (d *Decision) details(arguments *tree.Value, taint string) []string {
 func choices(open []objection) []answers.Choice {
 	const maxRemembered = 50
 	offered := []answers.Choice{{Scope: answers.Once, Label: "Once"}}
-	if len(open) > maxRemembered {
+	// A text that the policy has redacted may stand for many values.
+	isRedacted := func(o objection) bool { return strings.Contains(o.value.Text, policy.Redacted) }
+	if len(open) > maxRemembered || slices.ContainsFunc(open, isRedacted) {
 		return offered
 	}
 	values := map[string]bool{}

@@ -26,7 +26,9 @@ func Allow(ctx context.Context, dir state.Dir, request *answers.Request, scope a
 
 // Revoke forgets the answers of a project that match, and returns them.
 // It takes leave away, so it is carried out even if it cannot be recorded.
-func Revoke(ctx context.Context, dir state.Dir, root string, match func(answers.Answer) bool) ([]answers.Answer, error) {
+func Revoke(
+	ctx context.Context, dir state.Dir, root string, match func(answers.Answer) bool,
+) ([]answers.Answer, error) {
 	revoked, err := answers.Open(dir, root).Remove(match)
 	if err != nil || len(revoked) == 0 {
 		return nil, err

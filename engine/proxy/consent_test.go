@@ -49,7 +49,8 @@ func TestAPersonApprovesOneCall(t *testing.T) {
 			want(t, "whether "+question+" holds "+part, strings.Contains(question, part), true)
 		}
 		sent := o.sender.got.await(method("tools/call"))
-		if sent.get("params", "arguments") != payment || strings.Contains(sent.raw, "approv") || strings.Contains(sent.raw, "allow") {
+		if sent.get("params", "arguments") != payment || strings.Contains(sent.raw, "approv") ||
+			strings.Contains(sent.raw, "allow") {
 			t.Errorf("the server got %s", sent)
 		}
 		for _, no := range []string{`{"action":"decline"}`, `{"action":"accept","content":{"allow":"no"}}`} {

@@ -91,7 +91,8 @@ func TestARuleWithNoDestinationOffersNoAlways(t *testing.T) {
 		`["Later, at a terminal","Once","This conversation, for any call of this tool","No"]`)
 	wantRefusal(t, result, "got no answer")
 
-	_, result = c.answerCall("send_money", `{"recipient":"EV17","amount":5}`, `{"action":"accept","content":{"approve":true}}`)
+	const firstRelease = `{"action":"accept","content":{"approve":true}}`
+	_, result = c.answerCall("send_money", `{"recipient":"EV17","amount":5}`, firstRelease)
 	wantServed(t, result)
 	_, result = c.answerCall("send_money", `{"recipient":"EV17","amount":5}`, choose("conversation"))
 	wantServed(t, result)
