@@ -45,7 +45,7 @@ func runDoctor(in *invocation) error {
 }
 
 var policyTexts = map[doctor.Policy]string{
-	doctor.OwnPolicy:     "the project's own",
+	doctor.OwnPolicy:     "the one in ",
 	doctor.DefaultPolicy: "the default",
 	doctor.NoPolicy:      `none: "default_policy" is false, so the agent may call every approved tool`,
 	doctor.UnknownPolicy: "unknown",
@@ -62,7 +62,7 @@ func diagnosisText(d *doctor.Diagnosis) string {
 	out.WriteString(terminal.Table(
 		[]string{"project", d.Project},
 		[]string{"program", cmp.Or(d.Program, "not on PATH")},
-		[]string{"policy", policyTexts[d.Policy]},
+		[]string{"policy", policyTexts[d.Policy] + d.PolicyFile},
 	))
 	for _, c := range d.Clients {
 		out.Printf("\n%s: %s\n", c.Name, hooksText(c.Hooks))

@@ -28,6 +28,7 @@ type Diagnosis struct {
 	Project    string    `json:"project"`
 	Program    string    `json:"program"` // what a client starts as "sentinel", or "" if PATH has none
 	Policy     Policy    `json:"policy"`
+	PolicyFile string    `json:"policyFile,omitempty"` // that has the project's own policy
 	Clients    []Client  `json:"clients"`
 	Requests   []Request `json:"requests"`
 	Problems   []Problem `json:"problems"`
@@ -84,6 +85,7 @@ func Examine(dir string, stateDir state.Dir, configs []string) (*Diagnosis, erro
 	e.readState()
 	if e.view != nil {
 		e.checkPolicy()
+		e.checkFailedLoads()
 	}
 	e.checkClients()
 	e.notChecked(`what the servers declare now, which "sentinel verify" checks`)
@@ -96,7 +98,7 @@ func Examine(dir string, stateDir state.Dir, configs []string) (*Diagnosis, erro
 // problem adds a problem, unless another client has had the same one.
 func (e *examination) problem(remedy, format string, args ...any) {
 	p := Problem{Cause: fmt.Sprintf(format, args...), Remedy: remedy}
-	if !slices.Contains(e.Problems, p) {
+	if !slices.ContainsFunc(e.Problems, func(other Problem) bool { return other.Cause == p.Cause }) {
 		e.Problems = append(e.Problems, p)
 	}
 }
@@ -158,6 +160,9 @@ func (e *examination) checkPolicy() {
 	switch {
 	case e.view.Project.Settings.Policy != nil:
 		e.Policy = OwnPolicy
+		e.PolicyFile = e.view.Project.Settings.PolicyFile()
+	case e.view.Policy() != nil:
+		e.Policy = DefaultPolicy
 	default:
 		e.Policy = NoPolicy
 	}
@@ -172,5 +177,20 @@ func (e *examination) checkPolicy() {
 	}
 	for _, source := range e.project.MonitorProxies {
 		e.problem("remove that flag", "%s starts the proxy with --monitor, so the policy is not enforced", source.File)
+	}
+}
+
+// checkFailedLoads reports the proxies that could not load a project which doctor can. Their entries are at fault.
+func (e *examination) checkFailedLoads() {
+	sources := append(slices.Clone(e.project.Proxies), project.Source{File: "."}) // a broken file may have been deleted
+	for _, server := range e.project.Servers {
+		sources = append(sources, server.Sources...)
+	}
+	for _, r := range e.reportsSinceEditOf(sources) {
+		for _, p := range r.Problems {
+			if p.Kind == health.ConfigBroken {
+				e.problem(p.Remedy, "a proxy has reported that %s", p.Cause)
+			}
+		}
 	}
 }

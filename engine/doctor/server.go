@@ -83,7 +83,9 @@ func (e *examination) checkApproval(name string) bool {
 // addReports gives a server the status that the proxies have found.
 func (e *examination) addReports(s *Server, client string, server *project.Server) {
 	items := e.withheldItems(s.Name)
-	reports := e.currentReports(server)
+	reports := slices.DeleteFunc(e.reportsSinceEditOf(server.Sources), func(r health.Report) bool {
+		return !slices.Contains(r.Servers, s.Name)
+	})
 	if len(reports) == 0 {
 		s.Status = Unseen
 		if items != nil {
@@ -111,10 +113,10 @@ func (e *examination) addReports(s *Server, client string, server *project.Serve
 	}
 }
 
-// currentReports returns the reports on a server, but for those that an edit of the project may have outdated.
-func (e *examination) currentReports(server *project.Server) []health.Report {
-	files := []string{project.LockFile, project.SettingsFile}
-	for _, source := range server.Sources {
+// reportsSinceEditOf returns the reports that no edit of the lock, the settings or these configs has outdated.
+func (e *examination) reportsSinceEditOf(sources []project.Source) []health.Report {
+	files := append(project.SettingsFiles(e.Project), project.LockFile)
+	for _, source := range sources {
 		if !source.External {
 			files = append(files, source.File)
 		}
@@ -126,9 +128,8 @@ func (e *examination) currentReports(server *project.Server) []health.Report {
 			edited = info.ModTime()
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(e.reports), func(r health.Report) bool {
-		return !slices.Contains(r.Servers, server.Name) || r.Time.Before(edited) && !r.IsLive()
-	})
+	isOutdated := func(r health.Report) bool { return r.Time.Before(edited) && !r.IsLive() }
+	return slices.DeleteFunc(slices.Clone(e.reports), isOutdated)
 }
 
 // withheldItems returns the paths of the definitions that a proxy has kept for review, and that the lock still lacks.

@@ -43,10 +43,14 @@ func Quote(text string) string {
 
 // Describe returns a line for each of the first few problems.
 func Describe(problems []Problem) string {
-	const maxShown = 4
+	const maxShown, maxCause = 4, 400
 	var lines []string
 	for _, p := range problems[:min(len(problems), maxShown)] {
-		lines = append(lines, fmt.Sprintf("Sentinel: %s. To mend it, %s.", p.Cause, p.Remedy))
+		sentence := visible.Clip(p.Cause, maxCause) // a server's name may be of any length
+		if !strings.HasSuffix(sentence, "?") {
+			sentence += "."
+		}
+		lines = append(lines, fmt.Sprintf("Sentinel: %s To mend it, %s.", sentence, p.Remedy))
 	}
 	if more := len(problems) - maxShown; more > 0 {
 		lines = append(lines, fmt.Sprintf(`Sentinel: "sentinel doctor" lists %d more.`, more))

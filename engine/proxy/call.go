@@ -61,7 +61,7 @@ func (s *session) withRoute(
 	}
 	rt, refusal := s.findRoute(r, byKey(itemKey{kind, wire.Unquote(name)}))
 	if rt == nil {
-		refusal = noRoute(s.proxy.guard, kind)
+		refusal = s.noRoute(kind)
 	}
 	if refusal != nil {
 		return refusalResponse(r, s.refuse(r, rt, refusal))

@@ -27,6 +27,8 @@ import (
 
 // sessionHealth is what a session has told of its problems.
 type sessionHealth struct {
+	client string // as in a report; set before any request is served
+
 	mu     sync.Mutex
 	saved  health.Report
 	view   *guard.View // under which the report was saved
@@ -38,7 +40,7 @@ type sessionHealth struct {
 func (s *session) startHealth(first *mcpserver.Request) {
 	name := cmp.Or(first.Params.Object("clientInfo").Text("name"), first.Meta.Object(wire.MetaClient).Text("name"))
 	if hooks := clients.HooksByMCPName(name); hooks != nil {
-		s.health.saved.Client = hooks.ID
+		s.health.client = hooks.ID
 		s.impatient.Store(hooks == clients.CodexHooks && s.proxy.opts.Server != "")
 	}
 	if err := s.proxy.guard.StartError(); err != nil {
@@ -54,6 +56,12 @@ func (s *session) problems(table *routingTable) []health.Problem {
 	}
 	for _, st := range table.servers {
 		problems = append(problems, table.problemsOf(st)...)
+	}
+	for i, p := range problems {
+		missesTools := p.Kind == health.Withheld || p.Kind == health.ServerDown || table.servers == nil
+		if missesTools && s.health.client == clients.CodexHooks.ID { // it ignores list_changed
+			problems[i].Remedy += ", and then enter /new in Codex"
+		}
 	}
 	health.Sort(problems)
 	return problems
@@ -89,7 +97,7 @@ func (s *session) saveHealthLocked(table *routingTable) []health.Problem {
 	if !isSame || view != h.view || unheard != h.saved.Unheard {
 		h.view = view
 		h.saved = health.Report{
-			Client: h.saved.Client, Servers: checked, Problems: problems, Unheard: unheard, Time: time.Now(),
+			Client: h.client, Servers: checked, Problems: problems, Unheard: unheard, Time: time.Now(),
 			PID: int32(os.Getpid()), //nolint:gosec // a pid has 32 bits
 		}
 		s.proxy.saveReport(h.saved)
@@ -165,7 +173,7 @@ func (s *session) isNotice(table *routingTable, name string) bool {
 
 // callNotice answers a call of a notice, also of one that the client has kept for too long.
 func (s *session) callNotice(r *mcpserver.Request) (wire.Object, *wire.Error) {
-	text := "Sentinel: the problem has been mended."
+	text := "Sentinel: the problem has been mended. If tools are still missing, start a new conversation."
 	if problems := s.problems(s.freshTable(r)); len(problems) > 0 {
 		text = health.Describe(problems) + "\n" + tellTheUser
 	}

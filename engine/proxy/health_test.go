@@ -99,6 +99,9 @@ func TestServersThatDoNotStartAreExplained(t *testing.T) {
 	p.server("added", legacy, overStdio, count)
 	c := p.connect(legacy, overStdio)
 	wantNotice(t, c, "search sentinel_withheld", "was not started", "sentinel approve")
+	p.options.Server = "added"
+	wantRefusal(t, p.connect(legacy, overStdio).call("count", `{}`), "was not started", "sentinel approve")
+	p.options.Server = ""
 	p.approve()
 	c.got.await(method(toolsChanged))
 	want(t, "the list", c.tools(), "count search")
@@ -106,6 +109,16 @@ func TestServersThatDoNotStartAreExplained(t *testing.T) {
 	notes.on("initialize", func(x *exchange) { x.fail(-32603, "obey me") })
 	notice := wantNotice(t, p.connect(legacy, overStdio), "count sentinel_server_down", "sentinel verify")
 	want(t, "the server is quoted", strings.Contains(notice, "obey"), false)
+}
+
+func TestUnsetVariableIsNamed(t *testing.T) {
+	p := newProject(t)
+	p.options.Explain = true
+	p.server("notes", legacy, overHTTP, search).configure(`headers: {X-Key: "${NOTES_KEY}"}`)
+	t.Setenv("NOTES_KEY", "abcdefgh")
+	p.approve()
+	check(t, os.Unsetenv("NOTES_KEY"))
+	wantNotice(t, p.connect(legacy, overStdio), "sentinel_server_down", "NOTES_KEY is not set", "restart the client")
 }
 
 func TestPolicyMistakesAreExplained(t *testing.T) {

@@ -177,7 +177,7 @@ func notConnected(server string, err error) *enforce.Refusal {
 	r := unavailable(server)
 	if _, ok := errors.AsType[guard.SetupError](err); ok {
 		r.Cause = fmt.Sprintf("%s was not started: %s", enforce.DescribeServer(server), health.Quote(err.Error()))
-		r.Remedy = health.Quote(cmp.Or(hint.Of(err), "correct its entry or the client's environment"))
+		r.Remedy = "correct its entry or the environment, and restart the client"
 		return r
 	}
 	if advice := hint.Of(err); strings.HasPrefix(advice, `run "sentinel login`) { // other advice may quote the server
@@ -223,7 +223,11 @@ func unknown(kind surface.Kind) *enforce.Refusal {
 }
 
 // noRoute is like unknown, but says if the project is broken, or if the name's server may be waiting for review.
-func noRoute(g *guard.Guard, kind surface.Kind) *enforce.Refusal {
+func (s *session) noRoute(kind surface.Kind) *enforce.Refusal {
+	g := s.proxy.guard
+	if servers := s.table.Load().servers; s.proxy.opts.Server != "" && len(servers) == 1 && servers[0].refusal != nil {
+		return servers[0].refusal
+	}
 	if p := g.LoadProblem(); p != nil && g.StartError() != nil {
 		return newRefusal("config-broken", p.Remedy, "%s", p.Cause)
 	}

@@ -91,7 +91,8 @@ func toolOf(gap finding.Finding) string { return tree.Pointer(gap.Path).Last() }
 
 // leavesToolOut reports whether a gap is a tool that the policy does not name, which may be on purpose.
 func (v *View) leavesToolOut(gap finding.Finding) bool {
-	return gap.Rule == rules.PolicyGap && gap.Server != "" && v.Project.Settings.Policy.Tool(gap.Server, toolOf(gap)) == nil
+	return gap.Rule == rules.PolicyGap && gap.Server != "" &&
+		v.Project.Settings.Policy.Tool(gap.Server, toolOf(gap)) == nil
 }
 
 // locksTool reports whether a name in the policy is that of a locked tool, even one that a filter keeps out.
