@@ -42,7 +42,7 @@ func (s *Server) inherits(name, value string) bool {
 	switch {
 	case isBasic(name):
 		return true
-	case notForServers.MatchString(name), isSecret(name, value):
+	case notForServers.MatchString(name), isSecret(name, value), s.secretVariables[name]:
 		return false
 	case len(s.declarations) > 0 && !slices.ContainsFunc(s.declarations, passesOn):
 		return false
@@ -50,6 +50,21 @@ func (s *Server) inherits(name, value string) bool {
 		return redact.Harmless(name, value)
 	default:
 		return true
+	}
+}
+
+// findSecretVariables tells each server the variables that are the value of something with a secret's name.
+func (p *Project) findSecretVariables() {
+	found := map[string]bool{}
+	for _, s := range p.Servers {
+		s.secretVariables = found
+		for _, t := range s.Declared.Templates() {
+			for _, ref := range vars.References(t.Text) {
+				if redact.SecretName(t.Name) {
+					found[EnvVariable(ref.Name)] = true
+				}
+			}
+		}
 	}
 }
 

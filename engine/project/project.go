@@ -78,6 +78,7 @@ func load(root string, drafts Drafts, configs []string) (*Project, error) {
 		}
 	}
 	p.applyOptions()
+	p.findSecretVariables()
 	for _, s := range p.Servers {
 		if err := s.applyOAuth(); err != nil {
 			return nil, err

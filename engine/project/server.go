@@ -38,6 +38,8 @@ type Server struct {
 	literals     []clients.Literal // what Launch holds only as hashes
 	// secretInputs are the ${input:id} variables that hold a secret, whatever their names say.
 	secretInputs []string
+	// secretVariables are those that any server of the project takes a secret from, whatever their names say.
+	secretVariables map[string]bool
 	// wrappedFromClaude is set if wrap took the server from a client that sets CLAUDE_PROJECT_DIR.
 	wrappedFromClaude bool
 }
