@@ -52,6 +52,7 @@ type Target struct {
 	// These are only for a tool.
 	Shape   *policy.Shape
 	Resolve policy.Resolver // nil unless the server sees this machine's files
+	Base    string          // see [policy.Call]
 }
 
 // subject returns the name or the URI that the agent gave.
@@ -66,6 +67,7 @@ func (call *Call) forPolicy() policy.Call {
 		c.Tool = t.Name
 		c.Root = call.Settings.root
 		c.Resolve = t.Resolve
+		c.Base = t.Base
 		c.Local = t.Resolve != nil
 	}
 	return c

@@ -22,6 +22,7 @@ type connection struct {
 	prepared *guard.Prepared
 	ctx      context.Context // ends with the link
 	resolve  policy.Resolver // nil unless the server sees this machine's files
+	base     string          // see [baseOf]
 
 	// These describe the last check, and belong to the upstream's goroutine.
 	root        surface.Hash

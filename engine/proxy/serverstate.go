@@ -114,6 +114,7 @@ func (rt *route) target() *enforce.Target {
 		t.Shape = rt.shape()
 		if rt.server.phase == up {
 			t.Resolve = rt.server.conn.resolve
+			t.Base = rt.server.conn.base
 		}
 	}
 	return t

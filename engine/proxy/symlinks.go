@@ -31,7 +31,7 @@ func resolverFor(target *launch.Target) policy.Resolver {
 	if err != nil {
 		return func(string) (string, bool, error) { return "", false, err }
 	}
-	roots := rootsAmong(dir, target.Args())
+	roots := slices.DeleteFunc(rootsAmong(dir, target.Args()), func(root string) bool { return root == dir })
 	return func(path string) (string, bool, error) {
 		crossesLinkBelow := func(root string) bool { return crossesLink(root, path) }
 		if !filepath.IsAbs(path) && slices.ContainsFunc(roots, crossesLinkBelow) {
@@ -45,12 +45,23 @@ func resolverFor(target *launch.Target) policy.Resolver {
 	}
 }
 
-// rootsAmong returns the other directories that a command line names. A file
+// baseOf returns the first directory on a local server's command line, or "".
+func baseOf(target *launch.Target) string {
+	if target.IsRemote() {
+		return ""
+	}
+	if roots := rootsAmong(target.Dir(), target.Args()); roots != nil {
+		return roots[0]
+	}
+	return ""
+}
+
+// rootsAmong returns the directories that a command line names. A file
 // server takes a relative path from one of those, and not from where it runs.
 func rootsAmong(dir string, args []string) (roots []string) {
 	for _, arg := range args {
 		root, _, err := followLinks(dir, arg[strings.IndexByte(arg, '=')+1:])
-		if err != nil || root == dir {
+		if err != nil {
 			continue
 		}
 		if info, err := os.Stat(root); err == nil && info.IsDir() {

@@ -192,7 +192,10 @@ func (u *upstream) connect(ctx context.Context) (wasUp bool, _ error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	c := &connection{upstream: u, link: link, prepared: prepared, ctx: ctx, resolve: resolverFor(prepared.Target)}
+	c := &connection{
+		upstream: u, link: link, prepared: prepared, ctx: ctx,
+		resolve: resolverFor(prepared.Target), base: baseOf(prepared.Target),
+	}
 	c.subscribeToListChanges()
 	awaitLevel := c.sendLogLevel()
 	awaitLevel(ctx)

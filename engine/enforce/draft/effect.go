@@ -69,34 +69,41 @@ func singulars(name string) []string {
 	return words
 }
 
+// isPlainVerb reports whether a word is a verb, and seldom anything else.
+func isPlainVerb(word string) bool { return isVerb(word) && !lists.Has("also a noun", word) }
+
 // verbOfName returns the verb of a tool's name, or "". Some names start with it, and some end with it.
 func verbOfName(words []string) string {
 	first := slices.IndexFunc(words, isVerb)
 	if first < 0 {
 		return ""
 	}
-	verb := words[first]
-	if !lists.Has("also a noun", verb) || effectOfVerb(verb).isReading() && first == 0 && len(words) > 2 {
-		return verb
+	leadsReader := first == 0 && effectOfVerb(words[0]).isReading() && len(words) > 2 // as in list_pending_invite_ids
+	if plain := slices.IndexFunc(words, isPlainVerb); plain >= 0 && !leadsReader {
+		return words[plain]
 	}
-	for _, word := range words[first+1:] {
-		if isVerb(word) && !lists.Has("also a noun", word) {
+	return words[first]
+}
+
+// opening returns the first words of a description.
+func opening(description string) []string {
+	const maxBytes = 80
+	sentence, _, _ := strings.Cut(description[:min(maxBytes, len(description))], ". ")
+	return singulars(sentence)
+}
+
+// verbOfOpening returns the verb with which a description opens, or "".
+func verbOfOpening(words []string) string {
+	const maxLead = 3 // as in "This tool will list"
+	for i, word := range words[:min(maxLead+1, len(words))] {
+		if isPlainVerb(word) || isVerb(word) && (i == 0 || word == "list") {
 			return word
 		}
 	}
-	return verb
-}
-
-// verbOfDescription returns the verb with which a description opens, or "".
-func verbOfDescription(description string) string {
-	const maxBytes, maxWords = 80, 4
-	words := singulars(description[:min(maxBytes, len(description))])
-	words = words[:min(maxWords, len(words))]
-	if i := slices.IndexFunc(words, isVerb); i >= 0 {
-		return words[i]
-	}
 	return ""
 }
+
+func isChangingVerb(word string) bool { return isPlainVerb(word) && !effectOfVerb(word).isReading() }
 
 // effectOfName returns the gravest effect of a name's verb and of those joined to it, as in get_and_delete.
 func effectOfName(name string) (_ effect, verb string) {
@@ -117,28 +124,16 @@ func effectOfName(name string) (_ effect, verb string) {
 // judge returns what a tool does, and the verb that says so. The annotations are claims that a person has approved,
 // so they decide what the name leaves open, but do not outweigh a name that plainly says otherwise.
 func judge(name string, definition *tree.Value) (_ effect, verb string) {
-	e, verb := effectOfName(name)
-	nouns := singulars(name)
-	described := verbOfDescription(definition.Get("description").Text())
-	isOpen := verb == "" || lists.Has("also a noun", verb) && e == effectOfVerb(verb)
 	claimsToRead, claimsToChange := claims(definition.Get("annotations"))
-	claimsToDestroy := definition.Get("annotations").Get("destructiveHint").Bool(false)
+	claimsToDestroy := claimsToChange && definition.Get("annotations").Get("destructiveHint").Bool(false)
+	nouns := singulars(name)
+	e, verb, isPlain := effectOfText(name, opening(definition.Get("description").Text()))
 	switch {
-	case claimsToRead && (e.isReading() || e == runs || isOpen && (described != verb || verb == "")):
+	case claimsToRead && (!isPlain || e == runs && lists.Has("harmless", nouns...)):
 		return reads, verb
-	case isOpen && effectOfVerb(described) == reads && !claimsToChange:
-		return reads, described
-	case verb == "" && described != "":
-		e, verb = effectOfVerb(described), described
-	case verb == "" && len(nouns) > 0 && lists.Has("information", nouns[len(nouns)-1]):
-		e = mayRead
-	case e.isReading() && !lists.Has("also a noun", described) && effectOfVerb(described) == destroys:
-		return destroys, described
-	}
-	switch {
 	case e == mayRead && claimsToChange && !fetches(definition):
 		return unknown, verb
-	case e == reads && claimsToChange && claimsToDestroy && !lists.Has("harmless", verb):
+	case e == reads && claimsToDestroy && !lists.Has("harmless", verb):
 		return unknown, verb
 	case e.isReading():
 		return reads, verb
@@ -146,6 +141,38 @@ func judge(name string, definition *tree.Value) (_ effect, verb string) {
 		return effectOfWrite(nouns), verb
 	default:
 		return e, verb
+	}
+}
+
+// effectOfText returns what a tool's name and the opening of its description say that it does, and whether they
+// leave no doubt.
+func effectOfText(name string, opening []string) (_ effect, verb string, isPlain bool) {
+	e, verb := effectOfName(name)
+	nouns := singulars(name)
+	described := verbOfOpening(opening)
+	describedEffect := effectOfVerb(described)
+	describesReading := describedEffect.isReading() && !slices.ContainsFunc(opening, isChangingVerb)
+	switch {
+	case len(nouns) == 0:
+		return unknown, "", false
+	case (verb == "" || verb == "close") && lists.Has("opens", nouns...) && lists.Has("is opened to read", nouns...):
+		return reads, "navigate", false
+	case e.isReading() && isChangingVerb(described) && (describedEffect == destroys || slices.Contains(nouns, described)):
+		return describedEffect, described, true
+	case isPlainVerb(verb), e != effectOfVerb(verb):
+		return e, verb, true
+	case describesReading:
+		return describedEffect, described, false
+	case verb != "" && verb == described:
+		return e, verb, true
+	case verb != "" && (verb != nouns[len(nouns)-1] || len(nouns) == 1 || slices.Contains(opening, verb)):
+		return e, verb, false
+	case described != "" && !describedEffect.isReading():
+		return describedEffect, described, false
+	case lists.Has("information", nouns[len(nouns)-1]) && !slices.ContainsFunc(opening, isChangingVerb), e.isReading():
+		return mayRead, verb, false
+	default:
+		return unknown, "", false
 	}
 }
 

@@ -47,7 +47,7 @@ func parametersOf(input *tree.Value) (_ []parameter, complete bool) {
 		}
 		own := input.At(d.Path)
 		for _, branch := range append([]*tree.Value{own}, own.Get("anyOf").Items()...) {
-			p.isFlag = p.isFlag || branch.Get("type").Text() == "boolean"
+			p.isFlag = p.isFlag || strings.Contains(branch.Get("type").String(), "boolean")
 			for _, choice := range branch.Get("enum").Items() {
 				p.choices = append(p.choices, choice.Text())
 			}
@@ -64,9 +64,12 @@ func (p parameter) isOpen() bool { return !p.isFlag && (p.FreeText || p.choices 
 
 // isHost reports whether the parameter is meant for a URL or a host.
 func (t *tool) isHost(p parameter) bool {
+	if len(p.words) > 1 && lists.Has("filter", p.words[0]) {
+		return false
+	}
 	isSite := len(p.words) > 0 && lists.Has("site", p.words[0]) && p.noun == p.words[0] && !slices.Contains(p.words, "id")
 	hasPort := t.input.Get("properties").Get("port") != nil
-	isLookedUp := p.always && lists.Has("network", t.nouns...)
+	isLookedUp := p.always && p.reach != reach.Credential && lists.Has("network", t.nouns...)
 	return p.FreeText && (p.reach == reach.Destination || isSite || isLookedUp ||
 		p.noun == "address" && hasPort || describesHost.MatchString(p.Description))
 }
@@ -94,7 +97,7 @@ func (t *tool) isOutput(p parameter) bool {
 		return false
 	}
 	isNamedSo := lists.Has("output", p.words[0]) && (p.reach == reach.Path || lists.Has("end of a move", p.noun))
-	return isNamedSo || p.reach == reach.Path && (t.verb == "download" || describesSave.MatchString(p.Description))
+	return isNamedSo || p.reach == reach.Path && (lists.Has("makes a file", t.verb) || describesSave.MatchString(p.Description))
 }
 
 // isCode reports whether the tool runs what the parameter holds.
@@ -106,14 +109,14 @@ func (t *tool) isCode(p parameter) bool {
 		return t.effect != reads || !t.claimsToRead && !onlySelects.MatchString(t.description)
 	}
 	// A tool that reads or saves "code" treats it as text.
-	isText := strings.EqualFold(p.Name, "code") && (t.effect == reads || t.effect == writes) && effectOfVerb(t.verb) != runs
+	isText := strings.EqualFold(p.Name, "code") && (t.effect == reads || t.effect == writes)
 	return p.reach == reach.Code && !isText
 }
 
 // isTarget reports whether the parameter says which thing a call changes.
 func isTarget(p parameter) bool {
 	isID := len(p.words) > 0 && lists.Has("target", p.noun, p.words[len(p.words)-1])
-	return p.always && p.isTopLevel() && p.isOpen() && isID
+	return p.always && p.isTopLevel() && p.isOpen() && isID && p.reach != reach.Credential
 }
 
 // where returns the parameters that pass a test, without those that lie within another such.

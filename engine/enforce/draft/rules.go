@@ -106,8 +106,9 @@ func (t *tool) guardReader(isClosed bool) {
 	hosts := t.where(t.isHost)
 	t.askAbout(policy.NewDestination, "unvouched", hosts)
 	takesText := slices.ContainsFunc(t.params, func(p parameter) bool { return p.FreeText && !t.isHost(p) })
-	takesAnything := t.input.Get("additionalProperties").Kind() == tree.Object && len(t.params) == 0
-	if (takesText || takesAnything) && (!isClosed || strings.Contains(t.description, "URL")) {
+	mentionsURL := strings.Contains(t.description, "URL")
+	takesUndeclared := len(t.params) == 0 && (mentionsURL || t.input.Get("additionalProperties").Kind() == tree.Object)
+	if (takesText || takesUndeclared) && (!isClosed || mentionsURL) {
 		t.ask(policy.NewDestination, "unvouched_url")
 	}
 	t.askAbout(policy.SensitiveFile, "sensitive_path", t.where(t.isOutput))
@@ -142,19 +143,21 @@ func (t *tool) guardChanger() {
 	}
 	paths := t.where(t.isPath)
 	isAddressed := slices.ContainsFunc(destinations, func(p parameter) bool { return p.always })
-	editsFiles := t.effect == writes && len(paths) > 0 &&
+	editsFiles := (t.effect == writes || t.verb == "push") && len(paths) > 0 && !slices.Contains(t.nouns, "comment") &&
 		(lists.Has("file", t.nouns...) || slices.ContainsFunc(paths, func(p parameter) bool { return p.always }))
-	isPrivate := t.effect == writes && !isAddressed && lists.Has("private", t.nouns...)
-	isPersonal := t.effect == writes &&
+	isShared := isAddressed || lists.Has("shared", t.nouns...) ||
+		slices.ContainsFunc(t.params, func(p parameter) bool { return p.always && lists.Has("shared", p.words...) })
+	isPrivate := t.effect == writes && !isShared && lists.Has("private", t.nouns...)
+	isPersonal := t.effect == writes && !isShared &&
 		(lists.Has("personal", t.nouns...) || lists.Has("calendar", t.nouns...) && lists.Has("creates", t.verb))
 
 	switch {
 	case t.effect == books:
 		destinations = t.where(func(p parameter) bool {
-			return t.isHost(p) || t.isAudience(p) || p.always && p.FreeText && !lists.Has("date", p.words...)
+			return t.isHost(p) || t.isAudience(p) || p.always && p.FreeText && p.reach == "" && !lists.Has("date", p.words...)
 		})
 		t.requireOneOf(destinations)
-	case isAddressed, editsFiles, isPrivate, isPersonal:
+	case isAddressed, editsFiles && t.effect == writes, isPrivate, isPersonal:
 	case t.effect != writes && len(destinations) > 0:
 		t.requireOneOf(destinations)
 	default: // whoever can see the thing that is changed is the audience

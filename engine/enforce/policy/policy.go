@@ -96,6 +96,8 @@ type Call struct {
 	Parsed *tree.Value
 	// Root is the project's directory. It is empty in a replay.
 	Root string
+	// Base, if set, is a directory in which the server may start a relative path, in place of where it runs.
+	Base string
 	// Local is set if the server sees this machine's files, so that under() must allow for symbolic links.
 	Local bool
 	// Resolve follows those links. It is nil in a replay.

@@ -65,6 +65,10 @@ func (c *Call) readings(v *tree.Value) (root string, files []string, _ error) {
 		return "", nil, err
 	}
 	root = asCleanPath(c.Root)
+	spellings := []*tree.Value{v}
+	if !path.IsAbs(file) && c.Base != "" {
+		spellings = append(spellings, tree.NewString(c.Base+"/"+v.Text()))
+	}
 	if !path.IsAbs(file) {
 		file = path.Join(root, file)
 	}
@@ -76,7 +80,7 @@ func (c *Call) readings(v *tree.Value) (root string, files []string, _ error) {
 		return "", nil, err
 	}
 	realRoot = asCleanPath(realRoot)
-	resolved, _, err := resolvePaths([]*tree.Value{v}, c.Resolve)
+	resolved, _, err := resolvePaths(spellings, c.Resolve)
 	if err != nil {
 		return "", nil, err
 	}
