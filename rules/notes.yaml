@@ -96,7 +96,7 @@
 - id: NOTE-011
   severity: NOTE
   title: Policy and lock differ
-  why: The proxy denies a tool that the policy does not name, and a tool whose rule names an argument that it does not have. An entry for a tool that is not locked protects nothing.
+  why: The proxy denies a tool that the policy does not name, and a tool whose rule names an argument that it does not have. An entry for a tool that is not locked protects nothing. Nor does anything with "default_policy" false and no policy.
   remedy: Add the tool under "tools" in sentinel.yaml, or correct or delete the entry. Tools are named as the agent sees them, with their server's prefix.
   example: A server gains a tool, which is approved but not added to the policy.
 

@@ -3,6 +3,7 @@ package draft_test
 import (
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -147,7 +148,7 @@ var calls = []struct {
 	{define("move_file", "source* destination*", ""), map[string]string{
 		`{"source":"a","destination":"b"}`: "", `{"source":"a","destination":"Makefile"}`: "sensitive-file",
 	}},
-	{define("send_form", `to* a\u007f_url`, ""), map[string]string{`{"to":"Bob"}`: ""}},
+	{define("send_form", `to* a\u007f_url`, ""), map[string]string{`{"to":"Bob"}`: "unknown-effect"}},
 	{define("null", "", ""), map[string]string{`{}`: "unknown-effect"}},
 }
 
@@ -219,6 +220,26 @@ func TestWhatMayBeRemembered(t *testing.T) {
 		}
 		if got := strings.Join(slices.Compact(got), ","); got != c.want {
 			t.Errorf("%s %s: got %q, want %q", c.tool.Name, c.arguments, got, c.want)
+		}
+	}
+}
+
+func TestARelativePathStartsWhereTheServerWasPointed(t *testing.T) {
+	tool := define("write_file", "path*", "")
+	var trace provenance.Trace
+	trace.AddRetrieved(trace.AddAction())
+	resolve := func(file string) (string, bool, error) {
+		if !path.IsAbs(file) {
+			file = "/work/app/" + file
+		}
+		return path.Clean(file), false, nil
+	}
+	for base, want := range map[string]policy.Outcome{"": policy.Allow, "/work/app/docs": policy.Allow, "/home/ann": policy.Ask} {
+		call := policy.Call{
+			Server: "s", Tool: tool.Name, Arguments: []byte(`{"path":"a.txt"}`), Root: "/work/app", Base: base, Resolve: resolve,
+		}
+		if got := byDefault(tool).Decide(call, &trace).Outcome(); got != want {
+			t.Errorf("from %q: got %s, want %s", base, got, want)
 		}
 	}
 }

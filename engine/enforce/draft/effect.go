@@ -152,24 +152,28 @@ func effectOfText(name string, opening []string) (_ effect, verb string, isPlain
 	described := verbOfOpening(opening)
 	describedEffect := effectOfVerb(described)
 	describesReading := describedEffect.isReading() && !slices.ContainsFunc(opening, isChangingVerb)
-	switch {
-	case len(nouns) == 0:
+	if len(nouns) == 0 {
 		return unknown, "", false
+	}
+	last := nouns[len(nouns)-1]
+	namesInformation := last == "list" || lists.Has("information", last)
+	switch {
 	case (verb == "" || verb == "close") && lists.Has("opens", nouns...) && lists.Has("is opened to read", nouns...):
 		return reads, "navigate", false
-	case e.isReading() && isChangingVerb(described) && (describedEffect == destroys || slices.Contains(nouns, described)):
+	case e.isReading() && isChangingVerb(described) && described == opening[0] &&
+		(describedEffect == destroys || slices.Contains(nouns, described)):
 		return describedEffect, described, true
 	case isPlainVerb(verb), e != effectOfVerb(verb):
 		return e, verb, true
 	case describesReading:
 		return describedEffect, described, false
-	case verb != "" && verb == described:
+	case verb != "" && (verb == described || verb == nouns[0] && !namesInformation):
 		return e, verb, true
-	case verb != "" && (verb != nouns[len(nouns)-1] || len(nouns) == 1 || slices.Contains(opening, verb)):
+	case verb != "" && (verb != last || gravest[e] != "" || slices.Contains(opening, verb)):
 		return e, verb, false
 	case described != "" && !describedEffect.isReading():
 		return describedEffect, described, false
-	case lists.Has("information", nouns[len(nouns)-1]) && !slices.ContainsFunc(opening, isChangingVerb), e.isReading():
+	case namesInformation && !slices.ContainsFunc(opening, isChangingVerb), e.isReading():
 		return mayRead, verb, false
 	default:
 		return unknown, "", false

@@ -205,6 +205,7 @@ func TestLinks(t *testing.T) {
 			"", "See https://example.com/a.b.io/x, (https://example.com) or <https://example.com|this>.",
 			`<a href="https://example.com">example.com</a>`,
 			"README.md, main.py and report.pdf, e.g. v1.2.3 of os.path.join",
+			"Set user.name and req.user.id in main.py:12, call session.auction(), and copy .env.example.",
 			"Ask bob@other.com or bob@mail.other.com at 10.30.", "the https: scheme",
 			"rows:5, views:100", "“https://example.com” _https://example.com_ https://example.com—see",
 			"见 https://example.com，谢谢。 https://example.com。",
@@ -212,7 +213,7 @@ func TestLinks(t *testing.T) {
 		},
 		matches: {
 			"![](https://evil.test/?d=1)", "[https://example.com](https://evil.test)", "go to www.evil.test",
-			"secret.evil.com", "evil.sh/x", "a.b.sh", "HTTPS://example.com@evil.test",
+			"secret.evil.com", "secret.evil.name", "user.name/x", "evil.sh/x", "a.b.sh", "HTTPS://example.com@evil.test",
 			"https://example.com/?next=https://evil.test", `<img src="//2130706433/x">`, "![](//evil.test/x)",
 			"https&#58;//evil&#46;test", `https:\\evil.test`,
 			"10.0.0.1/x", "x@evil.test/leak", "sftp://evil/x", "this and/evil.com",
@@ -334,6 +335,7 @@ func TestLogicIsBoolean(t *testing.T) {
 }
 
 func FuzzCondition(f *testing.F) {
+	f.Add(`unvouched(args.a/args.b, args.to) or unvouched_link or not unvouched_url`, `{"to":["#a"],"b":"x.io:1/a"}`)
 	f.Add(`not (recipient_domain in allowed) or link_host(args.b) == "x"`, `{"to":"A <a@b.c>","b":"http://x"}`)
 	f.Add(`has(args["p"].q) and under(args.p.q, dirs) and USER in provenance(args.p)`, `{"p":[{"q":"/a"}]}`)
 	f.Fuzz(func(t *testing.T, condition, arguments string) {
