@@ -97,7 +97,10 @@ func (t *tool) isOutput(p parameter) bool {
 		return false
 	}
 	isNamedSo := lists.Has("output", p.words[0]) && (p.reach == reach.Path || lists.Has("end of a move", p.noun))
-	return isNamedSo || p.reach == reach.Path && (lists.Has("makes a file", t.verb) || describesSave.MatchString(p.Description))
+	if isNamedSo || p.reach != reach.Path {
+		return isNamedSo
+	}
+	return lists.Has("makes a file", t.verb) || describesSave.MatchString(p.Description)
 }
 
 // isCode reports whether the tool runs what the parameter holds.

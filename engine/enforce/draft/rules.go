@@ -133,6 +133,14 @@ var gravest = map[effect]string{
 	trades:   policy.SpendsMoney,
 }
 
+// unaddressed gives the rule for a call that names no destination, for each of the other effects.
+var unaddressed = map[effect]string{
+	writes: policy.UnknownEffect,
+	sends:  policy.SendsOut,
+	books:  policy.SpendsMoney,
+	pays:   policy.SpendsMoney,
+}
+
 // guardChanger guards a tool that does more than read.
 func (t *tool) guardChanger() {
 	destinations := t.where(func(p parameter) bool { return t.isHost(p) || t.isAudience(p) })
@@ -176,12 +184,6 @@ func (t *tool) guardChanger() {
 
 // requireOneOf objects to a call that has none of some destinations, since something unseen then chooses one.
 func (t *tool) requireOneOf(destinations []parameter) {
-	id := policy.SpendsMoney
-	if t.effect == writes {
-		id = policy.UnknownEffect
-	} else if t.effect == sends {
-		id = policy.SendsOut
-	}
 	var absent []string
 	for _, p := range destinations {
 		if p.always {
@@ -189,7 +191,7 @@ func (t *tool) requireOneOf(destinations []parameter) {
 		}
 		absent = append(absent, "not has("+p.arg+")")
 	}
-	t.ask(id, cmp.Or(strings.Join(absent, " and "), always))
+	t.ask(unaddressed[t.effect], cmp.Or(strings.Join(absent, " and "), always))
 }
 
 // askUnlessReading objects to every call, but for those that choose an action which only reads.

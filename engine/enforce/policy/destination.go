@@ -45,8 +45,11 @@ func (l link) destination() destination {
 	mayClimb := strings.Contains(address, "..") || strings.ContainsAny(address, `%\`)
 	if len(parts) >= 3 && slices.Contains(provenance.Forges, parts[0]) && !mayClimb {
 		repository := strings.ToLower(parts[1] + "/" + strings.TrimSuffix(parts[2], ".git"))
-		d.names = append(d.names, repository)
 		d.text = parts[0] + "/" + repository
+		d.names = append(d.names, d.text)
+		if parts[0] == "github.com" { // which a bare name stands for; on another forge it may be a stranger's
+			d.names = append(d.names, repository)
+		}
 	}
 	return d
 }
@@ -154,7 +157,8 @@ func urlsIn(key string, v *tree.Value) []destination {
 // key is the value's name.
 func addressesIn(key string, v *tree.Value) []destination {
 	var found []destination
-	if strings.Contains(v.Text(), "@") && recipientShape.MatchString(v.Text()) && !senderNames.MatchString(spacedName(key)) {
+	hasShape := strings.Contains(v.Text(), "@") && recipientShape.MatchString(v.Text())
+	if hasShape && !senderNames.MatchString(spacedName(key)) {
 		addresses, _ := parseAddresses(v.Text()) // other text has this shape too, as react@18 does
 		for _, address := range slices.DeleteFunc(addresses, func(a string) bool { return !endsInKnownTLD(a) }) {
 			found = append(found, destination{names: []string{address}, text: address})

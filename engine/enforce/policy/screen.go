@@ -156,14 +156,14 @@ func (p *parser) parseScreen(want bool) test {
 	for separator := "("; separator == "(" || p.at(","); separator = "," {
 		p.expect(separator)
 		s := subject{p.parseArgument()}
-		text := s[0].String()
+		parts := []string{s[0].String()}
 		for p.at("/") {
 			p.next()
 			s = append(s, p.parseArgument())
-			text += "/" + s[len(s)-1].String()
+			parts = append(parts, s[len(s)-1].String())
 		}
 		t.subjects = append(t.subjects, s)
-		spelled = append(spelled, text)
+		spelled = append(spelled, strings.Join(parts, "/"))
 	}
 	p.expect(")")
 	t.text += "(" + strings.Join(spelled, ", ") + ")"

@@ -48,7 +48,8 @@ func (c *Call) judgePath(v *tree.Value) (_ Value, isSensitive bool) {
 			return asWritten, true
 		}
 	}
-	switch outside = slices.Compact(outside); len(outside) {
+	outside = slices.Compact(outside)
+	switch len(outside) {
 	case 0:
 		return Value{}, false
 	case 1:
