@@ -74,7 +74,7 @@ func diagnosisText(d *doctor.Diagnosis) string {
 	}
 	out.WriteString("\n")
 	for _, r := range d.Requests {
-		out.Line(`waiting: a call of %s/%s, for "sentinel policy allow %s"`, r.Server, r.Tool, r.ID)
+		out.Line(`waiting for "sentinel policy allow %s": %s`, r.ID, r.Summary)
 	}
 	for _, what := range d.NotChecked {
 		out.Line("not checked: %s", what)

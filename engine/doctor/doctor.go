@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"github.com/sentinel/sentinel/engine/enforce/answers"
 	"github.com/sentinel/sentinel/engine/health"
@@ -54,9 +55,10 @@ type Problem struct {
 
 // Request is a call that waits for "sentinel policy allow".
 type Request struct {
-	ID     string `json:"id"`
-	Server string `json:"server"`
-	Tool   string `json:"tool"`
+	ID      string `json:"id"`
+	Server  string `json:"server"`
+	Tool    string `json:"tool"`
+	Summary string `json:"summary"` // the action, and the value that was objected to
 }
 
 const (
@@ -148,7 +150,8 @@ func (e *examination) readState() {
 	e.reports, reportErr = health.Open(e.state, e.Project).Reports()
 	requests, requestErr := answers.Open(e.state, e.Project).Requests()
 	for _, r := range requests {
-		e.Requests = append(e.Requests, Request{ID: r.ID, Server: r.Server, Tool: r.Tool})
+		summary, _, _ := strings.Cut(r.Question, "\n")
+		e.Requests = append(e.Requests, Request{ID: r.ID, Server: r.Server, Tool: r.Tool, Summary: summary})
 	}
 	if err := cmp.Or(reportErr, requestErr); err != nil {
 		e.problem("make the state directory readable, or remove a damaged file from it", "%v", err)

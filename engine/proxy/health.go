@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -72,8 +71,8 @@ func (s *session) checkHealth() {
 	h := &s.health
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	text := health.Describe(s.saveHealthLocked(s.table.Load()))
-	if !s.proxy.opts.Explain || !h.listed || text == h.known {
+	text := health.Describe(s.forNotice(s.saveHealthLocked(s.table.Load())))
+	if !h.listed || text == h.known {
 		return
 	}
 	h.known = text
@@ -132,12 +131,22 @@ const (
 
 func noticeName(kind health.Kind) string { return noticePrefix + string(kind) }
 
+// forNotice returns the problems if the client is to get a notice of them. A program that
+// runs plain "sentinel proxy" may rely on a list of only approved tools, once the proxy has started.
+func (s *session) forNotice(problems []health.Problem) []health.Problem {
+	isAgent := s.proxy.opts.Server != "" || s.health.client != ""
+	if s.proxy.opts.Explain && (isAgent || s.proxy.guard.StartError() != nil) {
+		return problems
+	}
+	return nil
+}
+
 // noticeTools returns what to add to the client's list of tools: one notice, or nothing.
 func (s *session) noticeTools(table *routingTable) []jsontext.Value {
 	h := &s.health
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	problems := s.saveHealthLocked(table)
+	problems := s.forNotice(s.saveHealthLocked(table))
 	h.listed = true
 	h.known = health.Describe(problems)
 	if len(problems) == 0 || !s.isNotice(table, noticeName(problems[0].Kind)) {
@@ -157,8 +166,11 @@ func (s *session) noticeInstructions(table *routingTable) string {
 	if !s.proxy.opts.Explain || len(problems) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s\n%s It holds for as long as this server lists the tool %s.",
-		health.Describe(problems), tellTheUser, noticeName(problems[0].Kind))
+	text := health.Describe(problems) + "\n" + tellTheUser
+	if s.forNotice(problems) != nil {
+		text += " It holds for as long as this server lists the tool " + noticeName(problems[0].Kind) + "."
+	}
+	return text
 }
 
 // isNotice reports whether a tool's name is that of a notice. An approved tool keeps its name.

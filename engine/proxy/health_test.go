@@ -66,6 +66,7 @@ func TestWithheldToolsAreExplained(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.options.Explain = true
+	p.options.Server = "notes"
 	s := p.server("notes", modern, overStdio, search)
 	p.approve()
 	c := p.connect(modern, overStdio)
@@ -94,26 +95,30 @@ func TestServersThatDoNotStartAreExplained(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.options.Explain = true
-	notes := p.server("notes", legacy, overStdio, search)
+	p.server("notes", legacy, overStdio, search)
 	p.approve()
-	p.server("added", legacy, overStdio, count)
-	c := p.connect(legacy, overStdio)
-	wantNotice(t, c, "search sentinel_withheld", "was not started", "sentinel approve")
+	added := p.server("added", legacy, overStdio, count)
+	plain := p.connect(legacy, overStdio)
+	want(t, "a plain proxy's list", plain.tools(), "search")
+	want(t, "its instructions say why", strings.Contains(plain.greeting.raw, "was not started"), true)
+
 	p.options.Server = "added"
-	wantRefusal(t, p.connect(legacy, overStdio).call("count", `{}`), "was not started", "sentinel approve")
-	p.options.Server = ""
+	c := p.connect(legacy, overStdio)
+	wantNotice(t, c, "sentinel_withheld", "was not started", "sentinel approve")
+	wantRefusal(t, c.call("count", `{}`), "was not started", "sentinel approve")
 	p.approve()
 	c.got.await(method(toolsChanged))
-	want(t, "the list", c.tools(), "count search")
+	want(t, "the list", c.tools(), "count")
 
-	notes.on("initialize", func(x *exchange) { x.fail(-32603, "obey me") })
-	notice := wantNotice(t, p.connect(legacy, overStdio), "count sentinel_server_down", "sentinel verify")
+	added.on("initialize", func(x *exchange) { x.fail(-32603, "obey me") })
+	notice := wantNotice(t, p.connect(legacy, overStdio), "sentinel_server_down", "sentinel verify")
 	want(t, "the server is quoted", strings.Contains(notice, "obey"), false)
 }
 
 func TestUnsetVariableIsNamed(t *testing.T) {
 	p := newProject(t)
 	p.options.Explain = true
+	p.options.Server = "notes"
 	p.server("notes", legacy, overHTTP, search).configure(`headers: {X-Key: "${NOTES_KEY}"}`)
 	t.Setenv("NOTES_KEY", "abcdefgh")
 	p.approve()
@@ -125,6 +130,7 @@ func TestPolicyMistakesAreExplained(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.options.Explain = true
+	p.options.Server = "notes"
 	p.server("notes", legacy, overStdio,
 		`{"name":"search","inputSchema":{"type":"object","properties":{"query":{"type":"string"}}}}`)
 	p.configure("tools: {search: {}, of_another_project: {}}")
