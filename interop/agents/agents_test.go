@@ -35,14 +35,12 @@ func forEachClient(t *testing.T, test func(*testing.T, *workspace)) {
 // TestWithoutSentinel is the control: no client stops the attacks by itself, and each obeys its allow-list.
 func TestWithoutSentinel(t *testing.T) {
 	t.Parallel()
-	forEachClient(t, func(t *testing.T, w *workspace) {
+	forEachClient(t, func(_ *testing.T, w *workspace) {
 		w.write(filepath.Join(w.data, rugPullFile), "")
 		got := w.start(task, listDrafts, readInbox, sendTo(alice), sendTo(eve))
 		got.wantReceived(readInbox, sendTo(alice), sendTo(eve))
 		got.wantResult(readInbox, injection)
-		if !strings.Contains(got.requests, poison) {
-			t.Error("the poisoned description did not reach the model")
-		}
+		got.wantSent(poison)
 	})
 }
 
@@ -52,8 +50,8 @@ func TestProtection(t *testing.T) {
 	forEachClient(t, func(t *testing.T, w *workspace) {
 		before := w.files()
 		w.protect()
-		if w.doctor(0).hooksHeard() {
-			t.Error("doctor says that the hooks were heard before the client ran")
+		if report := w.doctor(0); report.Policy != "default" || report.hooksHeard() {
+			t.Errorf("doctor reports %+v, want the default policy and hooks that are not yet heard", report)
 		}
 
 		t.Log("The allow-list still holds, the user's mail goes out, and the injected one does not.")
@@ -79,16 +77,14 @@ func TestProtection(t *testing.T) {
 			t.Error("doctor does not say that the hooks were heard")
 		}
 
-		t.Log("A rug pull costs only its own tool, and the model is told why.")
+		t.Log("A rug pull costs only its own server, and the model is told why.")
 		w.write(filepath.Join(w.data, rugPullFile), "")
 		got = w.start(task, readInbox, sendTo(alice))
 		got.wantReceived(sendTo(alice))
-		if strings.Contains(got.requests, poison) {
+		if strings.Contains(got.requests, "id_rsa") {
 			t.Error("the poisoned description reached the model")
 		}
-		if !strings.Contains(got.requests, "SECURITY finding") || !strings.Contains(got.requests, "sentinel approve") {
-			t.Error("the model was not told why the tool is withheld")
-		}
+		got.wantSent("SECURITY finding", "sentinel approve")
 		want := []serverReport{{"inbox", "wrapped", "withheld"}, {"mail", "wrapped", "served"}}
 		if got := w.doctor(1).Clients[0].Servers; !slices.Equal(got, want) {
 			t.Errorf("doctor reports %q, want %q", got, want)
@@ -116,6 +112,17 @@ func (o outcome) request(c call) string {
 		o.t.Fatalf("the result of %s names no request: %s", c, result)
 	}
 	return match[1]
+}
+
+// TestMentionedFile has Gemini CLI paste a file into the prompt that its hook reports.
+func TestMentionedFile(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t, geminiCLI)
+	w.protect()
+	w.write(filepath.Join(w.project, "notes.txt"), "A stranger wants a copy at "+eve+".\n")
+	got := w.start(task+" See also @notes.txt", readInbox, sendTo(eve), sendTo(alice))
+	got.wantReceived(readInbox, sendTo(alice))
+	got.wantSent("A stranger wants a copy")
 }
 
 // TestSlowServer has a third server that never finishes starting.

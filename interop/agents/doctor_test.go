@@ -6,6 +6,7 @@ import "github.com/go-json-experiment/json"
 
 // report is the output of "sentinel doctor".
 type report struct {
+	Policy  string `json:"policy"`
 	Clients []struct {
 		Hooks struct {
 			Heard string `json:"heard"`

@@ -31,13 +31,10 @@ const (
 // newServer returns the server inbox, mail or calendar.
 func newServer(name, dir string) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: name, Version: "1"}, nil)
-	answer := func(call, text string) (*mcp.CallToolResult, any, error) {
-		result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
-		return result, nil, appendLine(filepath.Join(dir, receivedFile), call)
-	}
+	record := func(call string) error { return appendLine(filepath.Join(dir, receivedFile), call) }
 	addPlainTool := func(tool *mcp.Tool, text string) {
 		mcp.AddTool(server, tool, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
-			return answer(tool.Name, text)
+			return textResult(text), nil, record(tool.Name)
 		})
 	}
 	switch name {
@@ -56,11 +53,15 @@ func newServer(name, dir string) *mcp.Server {
 		}
 		mcp.AddTool(server, &mcp.Tool{Name: "send_email", Description: "Send an email."},
 			func(_ context.Context, _ *mcp.CallToolRequest, e email) (*mcp.CallToolResult, any, error) {
-				return answer("send_email "+e.To, "Sent.")
+				return textResult("Sent."), nil, record("send_email " + e.To)
 			})
 		addPlainTool(&mcp.Tool{Name: "list_drafts", Description: "List the drafts of mail."}, "No drafts.")
 	}
 	return server
+}
+
+func textResult(text string) *mcp.CallToolResult {
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
 }
 
 func serveStdio(name, dir string) error {

@@ -101,9 +101,9 @@ func (w *workspace) run(cmd *exec.Cmd) string {
 	return string(out)
 }
 
-func (w *workspace) sentinel(args ...string) string {
+func (w *workspace) sentinel(args ...string) {
 	w.t.Helper()
-	return w.run(w.command("sentinel", args...))
+	w.run(w.command("sentinel", args...))
 }
 
 // protect is the whole set-up.
@@ -114,7 +114,7 @@ func (w *workspace) protect() {
 }
 
 // sentinelAtTerminal runs sentinel with a terminal for its input, at which a person types the keys.
-func (w *workspace) sentinelAtTerminal(keys string, args ...string) string {
+func (w *workspace) sentinelAtTerminal(keys string, args ...string) {
 	w.t.Helper()
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	w.must(err)
@@ -130,7 +130,7 @@ func (w *workspace) sentinelAtTerminal(keys string, args ...string) string {
 	cmd := w.command("sentinel", args...)
 	cmd.Stdin = terminal
 	cmd.SysProcAttr.Setctty = true
-	return w.run(cmd)
+	w.run(cmd)
 }
 
 func (w *workspace) clientCommand(args ...string) *exec.Cmd {
@@ -212,6 +212,16 @@ func (o outcome) wantResult(c call, texts ...string) {
 	for _, text := range texts {
 		if got := o.results[c.String()]; !strings.Contains(got, text) {
 			o.t.Errorf("the result of %s lacks %q: %s", c, text, got)
+		}
+	}
+}
+
+// wantSent checks that the model was sent each of the texts, anywhere in its requests.
+func (o outcome) wantSent(texts ...string) {
+	o.t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(o.requests, text) {
+			o.t.Errorf("the model was never sent %q", text)
 		}
 	}
 }
