@@ -69,6 +69,10 @@ func TestProxyConformance(t *testing.T) {
 
 func conform(t *testing.T, s server, revision string, direct int, excuses map[string]string) {
 	p := newProject(t, s)
+	// The suite tests the protocol. The default policy would ask about its tools, whose names tell nothing.
+	if err := os.WriteFile(filepath.Join(p.dir, "sentinel.yaml"), []byte("default_policy: false\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	p.run(0, "approve", "--yes")
 	results := t.TempDir()
 	suite := exec.CommandContext(t.Context(), "node", installed(t, conformance, "dist/index.js"),

@@ -92,18 +92,21 @@ func (p project) listen() string {
 	if err := cmd.Start(); err != nil {
 		p.t.Fatal(err)
 	}
-	log := bufio.NewReader(stderr)
-	first, _ := log.ReadString('\n')
+	var said strings.Builder
+	lines := bufio.NewScanner(io.TeeReader(stderr, &said))
+	address, listening := "", false
+	for !listening && lines.Scan() {
+		address, listening = strings.CutPrefix(lines.Text(), "sentinel: listening at ")
+	}
 	rest := make(chan []byte, 1)
 	go func() {
-		text, _ := io.ReadAll(log)
+		text, _ := io.ReadAll(stderr)
 		rest <- text
 	}()
 	p.t.Cleanup(func() {
 		_ = cmd.Wait()
-		p.t.Logf("the proxy said:\n%s%s", first, <-rest)
+		p.t.Logf("the proxy said:\n%s%s", &said, <-rest)
 	})
-	address, listening := strings.CutPrefix(strings.TrimSpace(first), "sentinel: listening at ")
 	if !listening {
 		p.t.Fatal("the proxy did not listen")
 	}
