@@ -86,8 +86,8 @@ func (c *Conversation) labelResult(d *Decision, result Result) (_ evidence.Span,
 	if result.Kind != Output || !c.settings.policy.Tool(target.Server, target.Name).TrustsAsMuch(tool) {
 		tool = nil
 	}
-	sources, hasMovedOn := d.call.Sources, d.storedAs != c.seen.ID
-	if hasMovedOn { // the result vouches for nothing in the client's next conversation
+	sources := d.call.Sources
+	if d.storedAs != c.seen.ID { // the result vouches for nothing in the client's next conversation
 		sources = new(provenance.Sources)
 	}
 	wasTainted := c.isTainted()
@@ -111,7 +111,7 @@ func (c *Conversation) labelResult(d *Decision, result Result) (_ evidence.Span,
 		}
 		errs = append(errs, c.storeTrusted(target, tool, node.NewTexts))
 	}
-	if hasMovedOn && node.Label.Tainted() { // the client may show the result in either conversation
+	if d.storedAs != c.seen.ID && node.Label.Tainted() { // the client may show the result in either conversation
 		taint := &conversation.Taint{Source: sourceOf(&d.call).description, Run: c.enforcer.Run(), Span: node.ID}
 		errs = append(errs, c.taintOther(d.storedAs, taint))
 	}

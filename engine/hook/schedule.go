@@ -43,15 +43,21 @@ func fileName(line string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]
 // add remembers the texts of an event, which the model of a conversation has written.
 func (s schedule) add(e Event, author *conversation.Log) error {
 	defer author.Close()
+	if len(e.scheduled) == 0 {
+		return nil
+	}
+	if _, err := author.Refresh(); err != nil {
+		return err
+	}
+	taint := author.State().Taint
+	typed := author.TakeTexts().Prompts
 	for _, text := range e.scheduled {
 		lines := normalLines(text)
-		if len(lines) == 0 {
+		// A loop repeats the user's own prompt, which must still be theirs when they type it another day.
+		isUsers := slices.ContainsFunc(typed, func(prompt string) bool { return slices.Equal(normalLines(prompt), lines) })
+		if len(lines) == 0 || isUsers {
 			continue
 		}
-		if _, err := author.Refresh(); err != nil {
-			return err
-		}
-		taint := author.State().Taint
 		longest := slices.MaxFunc(lines, func(a, b string) int { return len(a) - len(b) })
 		path := filepath.Join(string(s), fileName(longest))
 		// The end of a turn also lists what was written before the taint.

@@ -19,12 +19,20 @@ import (
 
 // isOwnList reports whether a request for the first page of the resources seems to be the client's own.
 func (s *session) isOwnList() bool {
-	wasStartedUp := s.startedUp.Swap(true)
-	hasChanged := s.resourcesChanged.Swap(false)
 	if s.isCodex() { // it lists only for the model
 		return false
 	}
-	return !wasStartedUp || hasChanged
+	wasStartedUp := s.startedUp.Swap(true)
+	if !wasStartedUp {
+		return true
+	}
+	// A client may list once for each change, or once for several. What is left over only shortens later lists.
+	const maxOwed = 8
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	owed := min(s.unlistedChanges, maxOwed)
+	s.unlistedChanges = max(0, owed-1)
+	return owed > 0
 }
 
 // The bounds of what is a name, and no sentence.

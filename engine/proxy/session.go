@@ -45,8 +45,7 @@ type session struct {
 	appliedView atomic.Pointer[guard.View] // that upstreams reflects
 	reloadMu    sync.Mutex                 // keeps an older view from being applied after a newer one
 
-	// The client lists the resources of its own accord at its start, and when told of a change (ownlist.go).
-	startedUp, resourcesChanged atomic.Bool
+	startedUp atomic.Bool // the client has listed the resources, or called a tool
 
 	mu          sync.Mutex
 	upstreams   map[string]*upstream
@@ -54,6 +53,8 @@ type session struct {
 	watches     map[string]*watch      // by URI
 	parked      map[string]*parkedCall // by request state
 	tickets     map[ticketKey]ticket
+	// unlistedChanges counts the changes of the resources that the client has been told of, and has yet to list.
+	unlistedChanges int
 }
 
 func (p *Proxy) openSession(peer *mcpserver.Peer, party enforce.Party) mcpserver.Session {
@@ -89,6 +90,9 @@ func (s *session) Serve(r *mcpserver.Request) (wire.Object, *wire.Error) {
 		return serve(r)
 	}
 	s.started.Do(func() { s.start(r) })
+	if r.Method == "server/discover" { // modern clients over HTTP share a session, and another may be starting
+		s.startedUp.Store(false)
+	}
 	if r.Method == "initialize" {
 		s.becomeLegacy(r)
 	} else if !r.Modern {

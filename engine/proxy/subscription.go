@@ -51,7 +51,7 @@ func (s *session) announceListChange(notification string) {
 	for _, sub := range s.subscribers {
 		if slices.Contains(sub.lists, notification) {
 			if listChanges[notification].capability == "resources" {
-				s.resourcesChanged.Store(true)
+				s.unlistedChanges++
 			}
 			sub.send(wire.Message{Method: notification})
 		}
