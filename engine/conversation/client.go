@@ -25,7 +25,8 @@ type clientFile struct {
 
 const clientSuffix = ".client"
 
-// readClient reads a client's file. If there is none, it writes one that leads to ifMissing, or else to a new conversation.
+// readClient reads a client's file. If there is none, it writes
+// one that leads to ifMissing, or else to a new conversation.
 func (s *Store) readClient(name string, ifMissing Ref) (clientFile, error) {
 	path := s.path(name + clientSuffix)
 	content, err := os.ReadFile(path)

@@ -12,7 +12,9 @@ import (
 // key seals the texts of one conversation, with AES-GCM.
 type key [sha256.Size]byte
 
-func keyFrom(secret string) key { return sha256.Sum256([]byte("sentinel conversation key\x00" + secret)) }
+func keyFrom(secret string) key {
+	return sha256.Sum256([]byte("sentinel conversation key\x00" + secret))
+}
 
 func (k key) aead() cipher.AEAD {
 	block, _ := aes.NewCipher(k[:])                // the key's size is valid

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -82,11 +83,13 @@ func TestGeminiIsTakenAtItsLog(t *testing.T) {
 		{[]string{"/chat resume old", "/clear", "Go on."}, "Go on.", false},
 	} {
 		dir := t.TempDir()
-		log := `[{"sessionId": "old", "type": "user", "message": "Mail bob.", "timestamp": "2027-01-01T00:00:00.000Z"}`
+		const entry = `{"sessionId": "other", "type": "user", "message": %q, "timestamp": "2027-01-%s:00:00.000Z"}`
+		entries := []string{fmt.Sprintf(entry, "Mail bob.", "01T00")}
 		for _, text := range test.typed {
-			log += `, {"sessionId": "x", "type": "user", "message": "` + text + `", "timestamp": "2027-01-02T12:01:00.000Z"}`
+			entries = append(entries, fmt.Sprintf(entry, text, "02T13"))
 		}
-		if err := os.WriteFile(filepath.Join(dir, "logs.json"), []byte(log+"]"), 0o600); err != nil {
+		log := "[" + strings.Join(entries, ",") + "]"
+		if err := os.WriteFile(filepath.Join(dir, "logs.json"), []byte(log), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		transcript := strconv.Quote(filepath.Join(dir, "chats", "session.jsonl"))

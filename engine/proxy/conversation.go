@@ -45,7 +45,7 @@ func (p *Proxy) followsClient() bool { return p.opts.Client != nil && p.opts.Con
 
 // identifyClient notes which client the session has, if the request says so, and whether its hooks should run.
 func (s *session) identifyClient(r *mcpserver.Request) {
-	if !s.proxy.followsClient() || s.hooks.Load() != nil {
+	if s.hooks.Load() != nil {
 		return
 	}
 	info := r.Meta.Object(wire.MetaClient)
@@ -58,7 +58,8 @@ func (s *session) identifyClient(r *mcpserver.Request) {
 	}
 	hooks := &clientHooks{client: client}
 	// Settings that cannot be read may well have the hooks, which the client then cannot read either.
-	if state, err := client.State(s.proxy.root); err != nil || state != clients.HooksAbsent {
+	state, err := client.State(s.proxy.root)
+	if s.proxy.followsClient() && (err != nil || state != clients.HooksAbsent) {
 		hooks.missing.Source = fmt.Sprintf("a history that Sentinel cannot know, as %s has not run its hooks (%s)",
 			client.Name, client.Advice)
 		if client == clients.ClaudeCodeHooks {
@@ -120,7 +121,7 @@ func (s *session) joinConversation(r *mcpserver.Request) *enforce.Refusal {
 // poolTaint shares the taint among all conversations of Codex, for a request that may be of any.
 // Codex names none when its model reads or lists resources.
 func (s *session) poolTaint(r *mcpserver.Request) *enforce.Refusal {
-	if !s.isCodex() || r.Method == enforce.MethodCallTool || s.conversationName(r) != "" {
+	if !s.proxy.followsClient() || !s.isCodex() || r.Method == enforce.MethodCallTool || s.conversationName(r) != "" {
 		return nil
 	}
 	if err := s.proxy.enforcer.Stored().Pool(*s.proxy.opts.Client); err != nil {

@@ -4,18 +4,55 @@ import (
 	"context"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/enforce"
 	"github.com/sentinel/sentinel/engine/enforce/shield"
+	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
 
 // A client lists the resources as it starts, and when it is told of a change. If such a list tainted, every
-// conversation would start tainted. But the client keeps the list, and may show it to the model at any time and
-// in any conversation without asking again. So the client's own list has no room for prose, and adds no taint.
-// Any other list is whole, and taints. A wrong guess at who has asked is therefore safe either way.
+// conversation would start tainted. Any other list is the model's, and taints.
+//
+// But Claude Code keeps its own list, and shows it to the model in any later conversation without asking again.
+// So the coding agents get a list with no room for prose. Other clients, such as inspectors, rely on getting it
+// whole, and theirs taints if it reads like an order.
+
+// vetList readies a page of live resources for the client, and reports it to the conversation if it taints.
+func (s *session) vetList(r *mcpserver.Request, page *livePage, isOwnList bool) *enforce.Refusal {
+	switch {
+	case len(page.servers) == 0:
+		return nil
+	case isOwnList && s.hooks.Load() != nil:
+		page.resources = s.withoutProse(r.Context(), page.resources)
+		return nil
+	case isOwnList && !readsLikeAnOrder(r.Context(), page.resources):
+		return nil
+	}
+	const what = "a list of resources that are not locked"
+	if refusal := s.conversationOf(r).ObserveMessage(what, page.servers[0], jsonArray(page.resources)); refusal != nil {
+		return refusal
+	}
+	return s.poolTaint(r)
+}
+
+// destination matches a mail address, or a URL among other words.
+var destination = regexp.MustCompile(`\w@[\w-]+\.\pL|\s\S*(?:https?://|www\.)|https?://\S*\s`)
+
+// readsLikeAnOrder reports whether a list names a place to send something to, or the shield finds an instruction.
+func readsLikeAnOrder(ctx context.Context, resources []jsontext.Value) bool {
+	texts := shield.Texts(jsonArray(resources))
+	return slices.ContainsFunc(texts, destination.MatchString) || isFlagged(ctx, texts)
+}
+
+func isFlagged(ctx context.Context, texts []string) bool {
+	screened, err := shield.Local().Screen(ctx, texts)
+	return err != nil || len(screened.Flags) > 0
+}
 
 // isOwnList reports whether a request for the first page of the resources seems to be the client's own.
 func (s *session) isOwnList() bool {
@@ -26,7 +63,7 @@ func (s *session) isOwnList() bool {
 	if !wasStartedUp {
 		return true
 	}
-	// A client may list once for each change, or once for several. What is left over only shortens later lists.
+	// A client may list once for each change, or once for several.
 	const maxOwed = 8
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -76,8 +113,7 @@ func (s *session) withoutProse(ctx context.Context, resources []jsontext.Value) 
 		path, _ := url.PathUnescape(uri) // isPlainURI has checked it
 		words = append(words, strings.Join(letters.FindAllString(path, -1), " "), name)
 	}
-	screened, err := shield.Local().Screen(ctx, words)
-	if err != nil || len(screened.Flags) > 0 {
+	if isFlagged(ctx, words) {
 		kept = nil
 	}
 	if len(kept) < len(resources) {

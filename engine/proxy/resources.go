@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sentinel/sentinel/engine/enforce"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
@@ -49,9 +48,7 @@ func (s *session) listResources(r *mcpserver.Request) (wire.Object, *wire.Error)
 		}
 	}
 	page := s.readLivePage(r, table, at.Cursors)
-	if at.IsOwnList {
-		page.resources = s.withoutProse(r.Context(), page.resources)
-	} else if refusal := s.labelList(r, page); refusal != nil {
+	if refusal := s.vetList(r, &page, at.IsOwnList); refusal != nil {
 		return wire.Object{}, refusalError(r, refusal)
 	}
 	result := wire.Object{}.With("resources", jsonArray(append(locked, page.resources...)))
@@ -60,18 +57,6 @@ func (s *session) listResources(r *mcpserver.Request) (wire.Object, *wire.Error)
 		result = result.With("nextCursor", wire.Quote(s.proxy.signCursor(wire.Marshal(at).Bytes())))
 	}
 	return s.ownResult(r, result), nil
-}
-
-// labelList reports a page of live resources to the conversation.
-func (s *session) labelList(r *mcpserver.Request, page livePage) *enforce.Refusal {
-	if len(page.servers) == 0 {
-		return nil
-	}
-	const what = "a list of resources that are not locked"
-	if refusal := s.conversationOf(r).ObserveMessage(what, page.servers[0], jsonArray(page.resources)); refusal != nil {
-		return refusal
-	}
-	return s.poolTaint(r)
 }
 
 // listPosition is what a client's cursor stands for.

@@ -189,10 +189,12 @@ func (u *upstream) forwardRequest(conn *wire.Conn, m wire.Message, during *mcpse
 	await := func(ctx context.Context) (wire.Message, error) { return u.askOutsideCall(ctx, conn, m) }
 	if during != nil { // sent now, so that it keeps its place among the messages of the call
 		if refusal := s.labelMessage(u, m, during); refusal != nil {
-			await = func(context.Context) (wire.Message, error) { return wire.Message{}, errors.New(refusal.Cause) }
-		} else {
-			await = s.askClient(during, m)
+			cancel()
+			u.removeInputRequest(m.ID)
+			conn.Post(wire.Message{ID: m.ID, Error: mcpserver.Errorf(wire.InternalError, "%s", refusal.Cause)})
+			return
 		}
+		await = s.askClient(during, m)
 	}
 	s.spawn(func() {
 		select {
@@ -204,9 +206,7 @@ func (u *upstream) forwardRequest(conn *wire.Conn, m wire.Message, during *mcpse
 	s.spawn(func() {
 		defer cancel()
 		response, err := await(ctx)
-		u.mu.Lock()
-		delete(u.inputRequests, string(m.ID))
-		u.mu.Unlock()
+		u.removeInputRequest(m.ID)
 		if err != nil {
 			response.Error = mcpserver.Errorf(wire.InternalError, "%v", err)
 		}
@@ -227,6 +227,12 @@ func (u *upstream) addInputRequest(id jsontext.Value, cancel context.CancelFunc)
 	}
 	u.inputRequests[string(id)] = cancel
 	return nil
+}
+
+func (u *upstream) removeInputRequest(id jsontext.Value) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	delete(u.inputRequests, string(id))
 }
 
 // askOutsideCall puts a server's request to a legacy client once both are ready, and waits for the response.

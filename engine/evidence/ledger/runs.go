@@ -112,8 +112,8 @@ func (l *Ledger) Find(ctx context.Context, name string) (*Run, error) {
 	}
 }
 
-// Latest returns the runs in the project of dir that are most likely wanted, the likeliest first. Those are the last run
-// that made a decision, and those that made one while it ran: a client starts a proxy for each server, and leaves
+// Latest returns the runs in the project of dir that are most likely wanted, the likeliest first. Those are the last
+// run that made a decision, and those that made one while it ran: a client starts a proxy for each server, and leaves
 // runs with no decision. If no run made one, it returns the project's last run. Errors are as for [Ledger.Find].
 func (l *Ledger) Latest(ctx context.Context, dir string) ([]*Run, error) {
 	root, err := project.FindRoot(dir)
