@@ -125,7 +125,7 @@ func (d *Decision) details(arguments *tree.Value, taint string) []string {
 	t := d.call.Target
 	var lines []string
 	if taint != "" {
-		lines = append(lines, "Untrusted content came from "+taint+".")
+		lines = append(lines, "Untrusted content first came from "+taint+".")
 	}
 	for _, m := range d.span.Matches {
 		if slices.ContainsFunc(d.open, func(o objection) bool { return o.Rule == m.Rule }) {
