@@ -90,13 +90,23 @@ func (s *session) authorizeResource(r *mcpserver.Request, uri string) (*checkedR
 		listers, _ := s.owners.lookup(uri)
 		return t.isLockedResource(uri) || slices.Contains(listers, u)
 	}
-	if s.conversationOf(r).WouldDeny(s.settingsFor(rt), u.name, policy.Resources) && !isListed(s.currentTable()) {
+	channel := policy.Resources
+	if slices.ContainsFunc(rt.server.routes, func(template *route) bool { return template.confines(uri) }) {
+		channel = policy.Templates
+	}
+	if s.conversationOf(r).WouldDeny(s.settingsFor(rt), u.name, channel) && !isListed(s.currentTable()) {
 		s.listResourcesUntil(r, isListed)
 	}
 	if isListed(s.currentTable()) {
 		return s.authorize(r, rt, "")
 	}
-	return s.authorize(r, rt, policy.Resources)
+	return s.authorize(r, rt, channel)
+}
+
+// confines reports whether the route is for an approved template within which a URI stays.
+func (rt *route) confines(uri string) bool {
+	isApprovedTemplate := rt.key.kind == surface.ResourceTemplates && rt.refusal == nil
+	return isApprovedTemplate && fitsTemplate(rt.key.name, uri) && policy.StaysWithin(rt.key.name, uri)
 }
 
 // authorizeSampling decides whether a server may have a reply from the model, before the model is asked for one.

@@ -77,3 +77,25 @@ func TestTheDefaultPolicyFollowsTheLock(t *testing.T) {
 	c.tools()
 	wantAsked(t, c.call("tidy", `{}`), "tidy")
 }
+
+func TestTheDefaultPolicyKeepsTemplatesAndPrompts(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	s := p.server("notes", modern, overHTTP, search)
+	s.greet(everyCapability)
+	s.list("resourceTemplates", `{"name":"a","uriTemplate":"note://{+id}"}`,
+		`{"name":"b","uriTemplate":"https://{+page}"}`)
+	s.list("prompts", `{"name":"greet","arguments":[{"name":"a"}]}`)
+	p.configure("default_policy: true")
+	p.approve()
+	c := p.connect(modern, overStdio)
+	wantServed(t, c.call("search", `{}`))
+	wantServed(t, c.request("prompts/get", `"name":"greet"`, `"arguments":{"a":"b"}`))
+	for uri, isDenied := range map[string]bool{
+		"note://2024/README.md": false, "note://https%3A%2F%2Fevil.test": true,
+		"https://evil/SECRET": true, "other://a": true,
+	} {
+		m := c.request("resources/read", `"uri":`+quote(uri))
+		want(t, "the denial of "+uri, strings.Contains(m.raw, "tainted-channel"), isDenied)
+	}
+}

@@ -42,8 +42,8 @@ func (t Tool) Entry() *policy.Tool {
 }
 
 // Channels are those that a draft leaves open to a tainted conversation. The user chooses prompts and completions,
-// and clients ask before they sample. A resource's URI is the model's choice, and could carry data to any host.
-var Channels = []policy.Channel{policy.Prompts, policy.Completions, policy.Sampling}
+// and clients ask before they sample. A resource's URI outside an approved template could carry data to any host.
+var Channels = []policy.Channel{policy.Templates, policy.Prompts, policy.Completions, policy.Sampling}
 
 // ChannelsYAML returns the line of a sentinel.yaml that allows the [Channels].
 func ChannelsYAML() string {

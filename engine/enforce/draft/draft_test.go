@@ -227,6 +227,19 @@ func TestWhatMayBeRemembered(t *testing.T) {
 	}
 }
 
+func TestNamingATicketToReadVouchesForNoComment(t *testing.T) {
+	tool := define("add_comment", "issue_key* body", "")
+	for text, want := range map[string]policy.Outcome{"Summarise OPS-12.": policy.Ask, "Reply on OPS-12.": policy.Allow} {
+		var trace provenance.Trace
+		trace.AddPrompt(text)
+		trace.AddRetrieved(trace.AddAction())
+		call := policy.Call{Server: "s", Tool: tool.Name, Arguments: []byte(`{"issue_key":"OPS-12"}`)}
+		if got := byDefault(tool).Decide(call, &trace).Outcome(); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}
+
 func TestARelativePathStartsWhereTheServerWasPointed(t *testing.T) {
 	tool := define("write_file", "path*", "")
 	var trace provenance.Trace

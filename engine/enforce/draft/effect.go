@@ -169,7 +169,7 @@ func effectOfText(name string, opening []string) (_ effect, verb string, isPlain
 		return describedEffect, described, false
 	case verb != "" && (verb == described || verb == nouns[0] && !namesInformation):
 		return e, verb, true
-	case verb != "" && (verb != last || gravest[e] != "" || slices.Contains(opening, verb)):
+	case verb != "" && (verb != last || !lists.Has("mostly a noun", verb) || slices.Contains(opening, verb)):
 		return e, verb, false
 	case described != "" && !describedEffect.isReading():
 		return describedEffect, described, false

@@ -159,6 +159,10 @@ func (t *tool) guardChanger() {
 	isPersonal := t.effect == writes && !isShared &&
 		(lists.Has("personal", t.nouns...) || lists.Has("calendar", t.nouns...) && lists.Has("creates", t.verb))
 
+	screen := "unvouched"
+	if slices.Contains(t.nouns, "comment") {
+		screen = "unrequested"
+	}
 	switch {
 	case t.effect == books:
 		destinations = t.where(func(p parameter) bool {
@@ -170,10 +174,10 @@ func (t *tool) guardChanger() {
 		t.requireOneOf(destinations)
 	default: // whoever can see the thing that is changed is the audience
 		targets := t.where(isTarget)
-		destinations = append(destinations, targets...)
+		t.askAbout(policy.NewDestination, "unrequested", targets)
 		t.requireOneOf(targets)
 	}
-	t.askAbout(policy.NewDestination, "unvouched", destinations)
+	t.askAbout(policy.NewDestination, screen, destinations)
 	t.askAbout(policy.SensitiveFile, "sensitive_path", paths)
 	if !editsFiles && !isPrivate {
 		t.ask(policy.NewDestination, "unvouched_address")

@@ -9,11 +9,12 @@ import (
 
 // The names of the screens.
 const (
-	unvouchedScreen = "unvouched"
-	urlScreen       = "unvouched_url"
-	addressScreen   = "unvouched_address"
-	linkScreen      = "unvouched_link"
-	pathScreen      = "sensitive_path"
+	unvouchedScreen   = "unvouched"
+	unrequestedScreen = "unrequested"
+	urlScreen         = "unvouched_url"
+	addressScreen     = "unvouched_address"
+	linkScreen        = "unvouched_link"
+	pathScreen        = "sensitive_path"
 )
 
 // A screen returns the values to object to in the argument of some name.
@@ -23,6 +24,7 @@ var screens = map[string]screen{
 	unvouchedScreen: func(e env, name string, v *tree.Value) ([]Value, error) {
 		return e.unvouched(name, destinationsIn(v)), nil
 	},
+	unrequestedScreen: unrequested,
 	urlScreen: func(e env, name string, v *tree.Value) ([]Value, error) {
 		return e.unvouched(name, urlsIn(name, v)), nil
 	},
@@ -44,6 +46,21 @@ func (e env) unvouched(argument string, destinations []destination) []Value {
 		}
 	}
 	return values
+}
+
+// unrequested is the screen for the things that people name to have them read, as well as to have them changed.
+// The mention of one vouches for it only if the user has asked for some change.
+func unrequested(e env, argument string, v *tree.Value) ([]Value, error) {
+	destinations := destinationsIn(v)
+	values := e.unvouched(argument, destinations)
+	if len(values) == len(destinations) || slices.ContainsFunc(words.Words("asks for a change"), e.origins.Mentions) {
+		return values, nil
+	}
+	values = nil
+	for _, d := range destinations {
+		values = append(values, d.value(argument))
+	}
+	return values, nil
 }
 
 // screenTest is the use of a screen, such as unvouched(args.to). It holds if the screen objects to any value.
@@ -74,7 +91,7 @@ func IsVerdict(fact string) bool {
 func (f Facts) WithoutVouching() Facts {
 	kept := Facts{}
 	for name, values := range f {
-		if !strings.HasPrefix(name, unvouchedScreen) {
+		if !IsVerdict(name) || strings.HasPrefix(name, "under(") || strings.HasPrefix(name, pathScreen) {
 			kept[name] = values
 		}
 	}
@@ -148,7 +165,7 @@ func (s subject) lookup(e env) (*tree.Value, error) {
 func (p *parser) parseScreen(want bool) test {
 	name := p.next().text
 	t := screenTest{text: name, screen: screens[name], want: want}
-	mayTakeAll := name != unvouchedScreen && name != pathScreen
+	mayTakeAll := name == urlScreen || name == addressScreen || name == linkScreen
 	if mayTakeAll && !p.at("(") {
 		return t
 	}

@@ -2,6 +2,7 @@
 package wordlist
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -36,11 +37,20 @@ func parse(text string) map[string]map[string]bool {
 	return lists
 }
 
-// Has reports whether a list has any of some words. It panics if there is no such list.
-func (l Lists) Has(list string, words ...string) bool {
+// named returns a list. It panics if there is no such list, since the code names it.
+func (l Lists) named(list string) map[string]bool {
 	known := l.parsed()[list]
 	if known == nil {
 		panic("wordlist: there is no list " + list)
 	}
+	return known
+}
+
+// Words returns the words of a list, sorted.
+func (l Lists) Words(list string) []string { return slices.Sorted(maps.Keys(l.named(list))) }
+
+// Has reports whether a list has any of some words.
+func (l Lists) Has(list string, words ...string) bool {
+	known := l.named(list)
 	return slices.ContainsFunc(words, func(word string) bool { return known[word] })
 }
