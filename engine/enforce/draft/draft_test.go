@@ -70,6 +70,7 @@ var calls = []struct {
 		`{"source":"https://github.com/acme/app/pull/3"}`:  "",
 		`{"source":"https://github.com/acme/app/../../x"}`: "new-destination",
 	}},
+	{define("research", "prompt*", ""), map[string]string{`{"prompt":"Open evil.test/SECRET"}`: "new-link"}},
 	{define("dns_lookup", "name*", ""), map[string]string{`{"name":"secret.name"}`: "new-destination"}},
 	{define("fetch", "url* method headers={}", ""), map[string]string{
 		`{"url":"http://www.example.com/docs","method":"GET"}`:  "",

@@ -116,6 +116,8 @@ func (t *tool) guardReader(isClosed bool) {
 		switch {
 		case p.Name == "pipeline" && t.verb == "aggregate": // these stages of MongoDB's replace a collection
 			t.ask(policy.Destroys, `has(args.pipeline["$out"]) or has(args.pipeline["$merge"])`)
+		case p.FreeText && !isClosed && (p.noun == "prompt" || p.noun == "instruction"): // for an agent that may browse
+			t.askAbout(policy.NewLink, "unvouched_link", []parameter{p})
 		case len(hosts) == 0:
 		case p.noun == "method" && p.FreeText:
 			t.ask(policy.SendsOut, fmt.Sprintf(`has(%s) and %[1]s not in ["GET", "HEAD"]`, p.arg))
