@@ -97,7 +97,12 @@ func WithoutRoot(root string) func(string) string {
 	// What stands around the root must show that it is not the middle of another path, or of a name.
 	const before, after = `(^|[^\w./\\}-]|:-|file://)`, `($|[^\w.-]|\.(?:\s|$))`
 	pattern := regexp.MustCompile(before + `(?:` + strings.Join(spellings, "|") + `)` + after)
+	// Few texts hold the root, and this is much quicker to look for.
+	anywhere := regexp.MustCompile(strings.Join(spellings, "|"))
 	return func(text string) string {
+		if !anywhere.MatchString(text) {
+			return text
+		}
 		// Twice, since two neighbours share the character between them.
 		for range 2 {
 			text = pattern.ReplaceAllString(text, "${1}$"+vars.WorkspaceFolder+"${2}")

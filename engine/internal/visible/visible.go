@@ -4,11 +4,11 @@
 package visible
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -59,18 +59,25 @@ func JSON(v any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var b bytes.Buffer
-	for _, r := range RunnerCommands.Replace(string(data)) {
+	text := string(data)
+	if strings.Contains(text, "##") { // the replacer is slow on a large lock
+		text = RunnerCommands.Replace(text)
+	}
+	shown := make([]byte, 0, len(text)+1)
+	copied := 0
+	for i, r := range text {
 		// Layout is the only raw control character in valid JSON.
-		if r == '\n' || !Hidden(r) {
-			b.WriteRune(r)
+		if r < unicode.MaxASCII || !Hidden(r) {
 			continue
 		}
+		shown = append(shown, text[copied:i]...)
 		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&b, `\u%04x`, unit)
+			shown = fmt.Appendf(shown, `\u%04x`, unit)
 		}
+		copied = i + utf8.RuneLen(r)
 	}
-	return append(b.Bytes(), '\n'), nil
+	shown = append(shown, text[copied:]...)
+	return append(shown, '\n'), nil
 }
 
 // Clip shortens s to at most n characters, marking the cut.

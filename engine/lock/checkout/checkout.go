@@ -17,6 +17,7 @@
 package checkout
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -42,6 +43,8 @@ type Result struct {
 	// Baseline is the working tree's project and lock, without the changes that wait.
 	// Its Lock is nil if the project has no lock.
 	baseline.Baseline
+	// LockHash is the [lockfile.Lock.Hash] of that lock, which the review has had to encode anyway.
+	LockHash [sha256.Size]byte
 	// Waiting has the findings that a person must see before those changes take effect, worst first.
 	Waiting []finding.Finding
 	// Triggers are files that change when something may have stopped waiting.
@@ -52,6 +55,12 @@ type Result struct {
 	Unsaved error
 
 	gitErr error // why git could not say where the changes came from
+}
+
+// save stores the record of the result.
+func (r *Result) save(to *store, rec *record) {
+	r.LockHash = sha256.Sum256(rec.Lock)
+	r.Unsaved = to.write(rec)
 }
 
 // Review returns what is in force for a project and its lock, which is nil if it has none, and records that.
@@ -124,7 +133,7 @@ func (r *review) run() Result {
 			Baseline:  baseline.Baseline{Project: r.project, Lock: r.lock},
 			IndexLock: r.repo.indexLock(),
 		}
-		result.Unsaved = store.write(r.nextRecord(r.project, r.entries(), true))
+		result.save(store, r.nextRecord(r.project, r.entries(), true))
 		// If the record cannot be written, every later review would be a first use too, and would let anything
 		// take effect. So in a checkout, a first use that is not recorded is reviewed like any other.
 		if r.repo == nil || result.Unsaved == nil {
@@ -141,7 +150,7 @@ func (r *review) run() Result {
 		IndexLock: r.repo.indexLock(),
 		gitErr:    r.repo.err,
 	}
-	result.Unsaved = store.write(r.nextRecord(inForce, lock, len(waitingFiles) == 0))
+	result.save(store, r.nextRecord(inForce, lock, len(waitingFiles) == 0))
 	if r.lock != nil {
 		result.Lock = lock
 	}

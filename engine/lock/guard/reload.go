@@ -170,7 +170,10 @@ func (g *Guard) load(files stamps, last *View) (*snapshot, error) {
 	}
 
 	inForce := checkout.Review(g.opts.State, p, lock)
-	view := &View{Baseline: inForce.Baseline, only: only, provisional: lock == nil, pending: inForce.Notes()}
+	view := &View{
+		Baseline: inForce.Baseline, lockHash: inForce.LockHash,
+		only: only, provisional: lock == nil, pending: inForce.Notes(),
+	}
 	if view.provisional {
 		view.Lock, err = g.local.firstSights()
 		if err != nil {

@@ -16,10 +16,9 @@ type View struct {
 	empty       bool   // the project has yet to be loaded
 	provisional bool
 	pending     []finding.Finding // notes on the changes that came with a checkout and are not in force
+	lockHash    [sha256.Size]byte
 
 	lockedReviews sync.Map // by server, a function that returns the baseline.Review of its locked surface
-	hashOnce      sync.Once
-	hash          [sha256.Size]byte
 }
 
 // Provisional reports whether the project has no lock, so that the view's lock is only what the proxy first saw.
@@ -38,8 +37,10 @@ func (v *View) Policy() *policy.Policy {
 
 // LockHash returns the hash of the view's lock.
 func (v *View) LockHash() [sha256.Size]byte {
-	v.hashOnce.Do(func() { v.hash = v.Lock.Hash() })
-	return v.hash
+	if v.provisional || v.empty { // no review has seen such a lock
+		return v.Lock.Hash()
+	}
+	return v.lockHash
 }
 
 // Servers returns the names of the servers that are configured and not disabled.
