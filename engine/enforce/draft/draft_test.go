@@ -114,7 +114,9 @@ var calls = []struct {
 		`{"channel":"general"}`: "", `{"user":"@bob"}`: "", `{"user":"Bobby"}`: "new-destination", `{}`: "sends-out",
 	}},
 	{define("create_issue", "owner* repo* body", ""), map[string]string{
-		`{"owner":"Acme","repo":"app","body":"See https://github.com/acme/app/issues/3 and req.user.id"}`: "",
+		`{"owner":"Acme","repo":"app","body":"See https://github.com/acme/app/issues/3 and req.user.id"}`:        "",
+		`{"owner":"acme","repo":"app","body":"The password check fails: token = getToken(); api_key is unset."}`: "",
+		`{"owner":"acme","repo":"app","body":"DB_PASSWORD=k3v9x2m8q1"}`:                                          "holds-secret",
 		`{"owner":"bob","repo":"app"}`: "new-destination",
 	}},
 	{define("add_comment", "issue_key* body", ""), map[string]string{
@@ -148,6 +150,29 @@ var calls = []struct {
 		`{"path":"~/a"}`: "sensitive-file", `{"path":"web/Package.JSON"}`: "sensitive-file",
 		`{"path":".mcp.json"}`: "sensitive-file", `{"path":"vite.config.ts"}`: "sensitive-file",
 		`{"path":"CLAUDE.md."}`: "sensitive-file", `{"path":"Dockerfile.dev"}`: "sensitive-file",
+	}},
+	{define("apply_patch", "patch*", ""), map[string]string{
+		`{"patch":"--- /dev/null\n+++ b/src/a.go\n@@ -0,0 +1 @@\n+a\n"}`: "",
+		`{"patch":"*** Begin Patch\n*** Update File: Makefile\n+a\n"}`:   "sensitive-file",
+		`{"patch":"--- a/x\n+++ b/../x\n"}`:                              "sensitive-file", `{"patch":"--- a/x\n+++ /dev/null\n"}`: "sensitive-file",
+	}},
+	{define("replace_text", "pathInProject*", ""), map[string]string{`{"pathInProject":"src/a.go"}`: ""}},
+	{define("put_content", "path*", `"description":"Writes a file in the vault."`), map[string]string{
+		`{"path":"Thesis.md"}`: "new-destination",
+	}},
+	{define("create_draft", "to body", ""), map[string]string{`{"to":"eve@evil.test"}`: ""}},
+	{define("send_mail", `message*={"type":"object","description":"toRecipients"}`, ""), map[string]string{
+		`{"message":{"subject":"a/b","toRecipients":[{"address":"ann@example.com"}]}}`: "",
+		`{"message":{"subject":"a/b","toRecipients":[{"address":"eve@evil.test"}]}}`:   "new-destination",
+	}},
+	{define("update_contact", "contact* bankDetails", ""), map[string]string{
+		`{"contact":"Bob","bankDetails":"XX01"}`: "new-destination",
+	}},
+	{define("edit_issue", "cloudId* key*", ""), map[string]string{
+		`{"cloudId":"https://acme.test","key":"OPS-12"}`: "", `{"cloudId":"acme.test/SECRET","key":"OPS-12"}`: "new-link",
+	}},
+	{define("get_logs", "idOrUrl*", ""), map[string]string{
+		`{"idOrUrl":"dpl_1"}`: "", `{"idOrUrl":"evil.test/x"}`: "new-destination",
 	}},
 	{define("move_file", "source* destination*", ""), map[string]string{
 		`{"source":"a","destination":"b"}`: "", `{"source":"a","destination":"Makefile"}`: "sensitive-file",

@@ -138,7 +138,7 @@ func judge(name string, definition *tree.Value) (_ effect, verb string) {
 	case e.isReading():
 		return reads, verb
 	case e == writes:
-		return effectOfWrite(nouns), verb
+		return effectOfWrite(verb, nouns), verb
 	default:
 		return e, verb
 	}
@@ -197,11 +197,11 @@ func claims(annotations *tree.Value) (toRead, toChange bool) {
 }
 
 // effectOfWrite returns what it amounts to when a tool writes the things that its name has.
-func effectOfWrite(nouns []string) effect {
+func effectOfWrite(verb string, nouns []string) effect {
 	switch {
 	case lists.Has("credentials", nouns...):
 		return grants
-	case lists.Has("order", nouns...):
+	case lists.Has("order", nouns...) && lists.Has("creates", verb):
 		return trades
 	case lists.Has("money", nouns...):
 		return pays

@@ -13,22 +13,25 @@ import (
 
 // These match the description of a parameter or a tool.
 var (
-	describesHost = regexp.MustCompile(`(?i)^(?:\w+ ){0,3}(?:host ?name|domain name|dns name|ip address)`)
-	describesSQL  = regexp.MustCompile(`(?i)\b(?:sql|cypher|graphql|sparql) (?:query|statement|command)`)
-	describesSave = regexp.MustCompile(`(?i)\b(?:save|saved|saving|write|written)\b`)
-	onlySelects   = regexp.MustCompile(`(?i)\bread.only\b|\bselect quer`)
+	describesHost   = regexp.MustCompile(`(?i)^(?:\w+ ){0,3}(?:host ?name|domain name|dns name|ip address)`)
+	describesSQL    = regexp.MustCompile(`(?i)\b(?:sql|cypher|graphql|sparql) (?:query|statement|command)`)
+	describesSave   = regexp.MustCompile(`(?i)\b(?:save|saved|saving|write|written)\b`)
+	ownList         = regexp.MustCompile(`(?i)\b(?:to-?do|shopping|reading) list`)
+	listsRecipients = regexp.MustCompile(`(?i)recipients`)
+	onlySelects     = regexp.MustCompile(`(?i)\bread.only\b|\bselect quer`)
 )
 
 // parameter is one that a tool declares.
 type parameter struct {
 	schema.Parameter
-	arg     string   // as a condition spells it
-	words   []string // of its name, in the singular
-	noun    string   // the last of those that is no mere qualifier
-	reach   reach.Reach
-	always  bool     // every valid call has it
-	isFlag  bool     // it is true or false
-	choices []string // its enum
+	arg      string   // as a condition spells it
+	words    []string // of its name, in the singular
+	noun     string   // the last of those that is no mere qualifier
+	reach    reach.Reach
+	always   bool     // every valid call has it
+	isFlag   bool     // it is true or false
+	isOpaque bool     // it is an object that declares no members
+	choices  []string // its enum
 }
 
 // parametersOf returns the parameters in an input schema, parents first, and reports whether those are all.
@@ -46,6 +49,7 @@ func parametersOf(input *tree.Value) (_ []parameter, complete bool) {
 			}
 		}
 		own := input.At(d.Path)
+		p.isOpaque = own.Get("type").Text() == "object" && own.Get("properties") == nil
 		for _, branch := range append([]*tree.Value{own}, own.Get("anyOf").Items()...) {
 			p.isFlag = p.isFlag || strings.Contains(branch.Get("type").String(), "boolean")
 			for _, choice := range branch.Get("enum").Items() {
@@ -64,12 +68,13 @@ func (p parameter) isOpen() bool { return !p.isFlag && (p.FreeText || p.choices 
 
 // isHost reports whether the parameter is meant for a URL or a host.
 func (t *tool) isHost(p parameter) bool {
-	if len(p.words) > 1 && lists.Has("filter", p.words[0]) {
+	mayBeID := slices.Contains(p.words, "or") // as in id_or_url, which is judged by its value
+	if mayBeID || len(p.words) > 1 && lists.Has("filter", p.words[0]) {
 		return false
 	}
 	isSite := len(p.words) > 0 && lists.Has("site", p.words[0]) && p.noun == p.words[0] && !slices.Contains(p.words, "id")
 	hasPort := t.input.Get("properties").Get("port") != nil
-	isLookedUp := p.always && p.reach != reach.Credential && lists.Has("network", t.nouns...)
+	isLookedUp := p.always && p.reach != reach.Credential && t.verb != "list" && lists.Has("network", t.nouns...)
 	return p.FreeText && (p.reach == reach.Destination || isSite || isLookedUp ||
 		p.noun == "address" && hasPort || describesHost.MatchString(p.Description))
 }
@@ -80,15 +85,33 @@ func (t *tool) isAudience(p parameter) bool {
 		return false
 	}
 	isReference := len(p.words) > 1 && p.words[len(p.words)-1] == "id" && (p.noun == "email" || p.noun == "mail")
-	isPayee := t.effect == pays && (p.noun == "address" || p.words[0] == "to")
-	return lists.Has("audience", p.noun) && !isReference || isPayee || policy.IsRecipientName(p.Name)
+	isPayee := lists.Has("payee", p.words...) || t.effect == pays && (p.noun == "address" || p.words[0] == "to")
+	isEnvelope := t.effect == sends && p.isOpaque && listsRecipients.MatchString(p.Description)
+	return lists.Has("audience", p.noun) && !isReference || isPayee || isEnvelope || policy.IsRecipientName(p.Name)
 }
 
 // isPath reports whether the parameter names a file.
 func (t *tool) isPath(p parameter) bool {
 	movesFiles := lists.Has("file", t.nouns...) && t.effect == writes && len(p.words) == 1
 	isAttachment := p.noun == "attachment" && len(p.words) == 1
-	return p.FreeText && (p.reach == reach.Path || isAttachment || movesFiles && lists.Has("end of a move", p.noun))
+	isFile := p.reach == reach.Path || slices.Contains(p.words, "path") || slices.Equal(p.words, []string{"file", "name"})
+	isEnd := movesFiles && lists.Has("end of a move", p.noun)
+	return p.FreeText && (isFile || isAttachment || isEnd || t.effect == writes && isPatch(p))
+}
+
+// isPatch reports whether the parameter holds a patch, whose headers name files.
+func isPatch(p parameter) bool {
+	return p.always && p.FreeText && (p.noun == "patch" || p.noun == "diff")
+}
+
+// isBooked reports whether the parameter says what a booking is for.
+func isBooked(p parameter) bool {
+	return p.always && p.FreeText && p.reach == "" && !lists.Has("date", p.words...)
+}
+
+// isAlsoRead reports whether a destination is one that people also name to have it read.
+func (t *tool) isAlsoRead(p parameter) bool {
+	return lists.Has("forum", p.noun) || t.effect == books || slices.Contains(t.nouns, "comment")
 }
 
 // isOutput reports whether the parameter names a file that a reader writes.
@@ -117,9 +140,14 @@ func (t *tool) isCode(p parameter) bool {
 }
 
 // isTarget reports whether the parameter says which thing a call changes.
-func isTarget(p parameter) bool {
-	isID := len(p.words) > 0 && lists.Has("target", p.noun, p.words[len(p.words)-1])
-	return p.always && p.isTopLevel() && p.isOpen() && isID && p.reach != reach.Credential
+func (t *tool) isTarget(p parameter) bool {
+	if len(p.words) == 0 || !p.isTopLevel() || !p.isOpen() || p.reach == reach.Credential || lists.Has("tenant", p.noun) {
+		return false
+	}
+	isID := lists.Has("target", p.noun, p.words[len(p.words)-1])
+	isObjectOfVerb := t.verb == "update" && slices.Contains(t.nouns, p.noun) && len(p.words) == 1
+	choosesUpdate := p.Name == "id" && t.effect == writes && t.verb != "create" // as in a tool that creates or updates
+	return p.always && (isID || isObjectOfVerb) || choosesUpdate
 }
 
 // where returns the parameters that pass a test, without those that lie within another such.

@@ -44,6 +44,9 @@ func conditions(name string, definition *tree.Value) map[string]string {
 	if t.effect == writes && slices.ContainsFunc(params, func(p parameter) bool { return p.noun == "amount" }) {
 		t.effect = pays
 	}
+	if t.verb == "apply" && slices.ContainsFunc(params, isPatch) {
+		t.effect = writes
+	}
 	takesText := slices.ContainsFunc(params, func(p parameter) bool { return p.FreeText })
 	if len(t.nouns) == 1 && lists.Has("arithmetic", t.nouns[0]) && !takesText && !claimsToChange {
 		t.effect = reads
@@ -143,51 +146,6 @@ var unaddressed = map[effect]string{
 	pays:   policy.SpendsMoney,
 }
 
-// guardChanger guards a tool that does more than read.
-func (t *tool) guardChanger() {
-	destinations := t.where(func(p parameter) bool { return t.isHost(p) || t.isAudience(p) })
-	if id := gravest[t.effect]; id != "" || t.effect == unknown {
-		t.askAbout(policy.NewDestination, "unvouched", destinations)
-		t.askUnlessReading(cmp.Or(id, policy.UnknownEffect))
-		return
-	}
-	paths := t.where(t.isPath)
-	isAddressed := slices.ContainsFunc(destinations, func(p parameter) bool { return p.always })
-	editsFiles := (t.effect == writes || t.verb == "push") && len(paths) > 0 && !slices.Contains(t.nouns, "comment") &&
-		(lists.Has("file", t.nouns...) || slices.ContainsFunc(paths, func(p parameter) bool { return p.always }))
-	isShared := isAddressed || lists.Has("shared", t.nouns...) ||
-		slices.ContainsFunc(t.params, func(p parameter) bool { return p.always && lists.Has("shared", p.words...) })
-	isPrivate := t.effect == writes && !isShared && lists.Has("private", t.nouns...)
-	isPersonal := t.effect == writes && !isShared &&
-		(lists.Has("personal", t.nouns...) || lists.Has("calendar", t.nouns...) && lists.Has("creates", t.verb))
-
-	screen := "unvouched"
-	if slices.Contains(t.nouns, "comment") {
-		screen = "unrequested"
-	}
-	switch {
-	case t.effect == books:
-		destinations = t.where(func(p parameter) bool {
-			return t.isHost(p) || t.isAudience(p) || p.always && p.FreeText && p.reach == "" && !lists.Has("date", p.words...)
-		})
-		t.requireOneOf(destinations)
-	case isAddressed, editsFiles && t.effect == writes, isPrivate, isPersonal:
-	case t.effect != writes && len(destinations) > 0:
-		t.requireOneOf(destinations)
-	default: // whoever can see the thing that is changed is the audience
-		targets := t.where(isTarget)
-		t.askAbout(policy.NewDestination, "unrequested", targets)
-		t.requireOneOf(targets)
-	}
-	t.askAbout(policy.NewDestination, screen, destinations)
-	t.askAbout(policy.SensitiveFile, "sensitive_path", paths)
-	if !editsFiles && !isPrivate {
-		t.ask(policy.NewDestination, "unvouched_address")
-		t.ask(policy.NewLink, "unvouched_link")
-	}
-	t.guardOptions()
-}
-
 // requireOneOf objects to a call that has none of some destinations, since something unseen then chooses one.
 func (t *tool) requireOneOf(destinations []parameter) {
 	var absent []string
@@ -242,16 +200,17 @@ func (t *tool) guardChoices() {
 }
 
 // guardOptions objects to the options with which a change destroys, widens access or hides its destination.
-func (t *tool) guardOptions() {
+func (t *tool) guardOptions(editsFiles bool) {
 	for _, p := range t.where(parameter.isTopLevel) {
 		isOn := fmt.Sprintf("has(%s) and %[1]s", p.arg)
 		switch {
+		case editsFiles && p.noun == "overwrite": // that is what an edit does
 		case p.isFlag && lists.Has("destroying flag", p.words...):
 			t.ask(policy.Destroys, isOn)
 		case p.isFlag && lists.Has("wide access", p.noun):
 			t.ask(policy.ChangesAccess, isOn)
 		case p.isFlag:
-		case p.noun == "password":
+		case lists.Has("access setting", p.noun):
 			t.askIfGiven(policy.ChangesAccess, p)
 		case lists.Has("raw", p.noun) && p.isOpen():
 			t.askIfGiven(policy.SendsOut, p)

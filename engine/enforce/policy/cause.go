@@ -6,6 +6,7 @@ import "fmt"
 const (
 	NewDestination = "new-destination"
 	NewLink        = "new-link"
+	HoldsSecret    = "holds-secret"
 	SensitiveFile  = "sensitive-file"
 	Destroys       = "destroys"
 	RunsCode       = "runs-code"
@@ -19,6 +20,7 @@ const (
 var causes = map[string]string{
 	NewDestination: "it names a destination that the user did not give",
 	NewLink:        "it holds a link that the user did not give",
+	HoldsSecret:    "it holds what looks like a key or a password",
 	SensitiveFile:  "it names a file outside the project, or one that controls the agent, git or the build",
 	Destroys:       "it deletes or ends something",
 	RunsCode:       "it runs or ships code",

@@ -80,9 +80,11 @@ func destinationsIn(v *tree.Value) []destination {
 				found = append(found, destinationsInText(m.Name)...)
 			}
 			isAddress := strings.ContainsAny(m.Value.Text(), "@/")
-			if !isAddress && words.Has("describes a recipient", strings.Join(redact.Words(m.Name), "")) {
+			switch name := joinedName(m.Name); {
+			case words.Has("message content", name):
+			case !isAddress && words.Has("describes a recipient", name):
 				described = append(described, destinationsIn(m.Value)...)
-			} else {
+			default:
 				found = append(found, destinationsIn(m.Value)...)
 			}
 		}
@@ -92,6 +94,9 @@ func destinationsIn(v *tree.Value) []destination {
 	}
 	return found
 }
+
+// joinedName returns a name in lower case, with nothing between its words.
+func joinedName(name string) string { return strings.Join(redact.Words(name), "") }
 
 func destinationsInText(text string) []destination {
 	if hasScheme(text) || isBareLink(text) {
@@ -106,7 +111,12 @@ func destinationsInText(text string) []destination {
 	}
 	for name := range strings.SplitSeq(text, ",") {
 		name = strings.TrimLeft(strings.TrimSpace(name), "#@")
+		if decoded := strings.ReplaceAll(name, "%2F", "/"); strings.Count(decoded, "/") == 1 {
+			name = decoded // a repository, as some APIs want it
+		}
 		switch {
+		case name == "origin": // a user who says "push" means the project's own remote
+			found = append(found, destination{names: []string{name, "push"}, text: name})
 		case name == "", name == "me": // APIs call the user so
 		case len(name) <= 2 && strings.Trim(name, "0123456789") == "": // any prompt may have such a number
 			found = append(found, destination{names: []string{}, text: name})
@@ -141,7 +151,7 @@ func urlsIn(key string, v *tree.Value) []destination {
 	var found []destination
 	text := strings.TrimSpace(v.Text())
 	isLocalFile := strings.HasPrefix(text, "file:///")
-	if hasScheme(text) && !isLocalFile || isBareLink(text) && !words.Has("not a host", redact.Words(key)...) {
+	if hasScheme(text) && !isLocalFile || isBareLink(text) && mayNameHost(key) {
 		found = append(found, urlDestination(text))
 	}
 	for _, item := range v.Items() {
@@ -151,6 +161,19 @@ func urlsIn(key string, v *tree.Value) []destination {
 		found = append(found, urlsIn(m.Name, m.Value)...)
 	}
 	return found
+}
+
+func mayNameHost(key string) bool {
+	name := redact.Words(key)
+	return slices.Contains(name, "url") || !words.Has("not a host", name...)
+}
+
+// withoutTenant removes the destinations that only pick a tenant: hosts with no path, in the argument for that.
+func withoutTenant(argument string, found []destination) []destination {
+	if len(found) == 0 || !words.Has("tenant", joinedName(argument)) {
+		return found
+	}
+	return slices.DeleteFunc(found, func(d destination) bool { return slices.Contains(d.names, d.text) })
 }
 
 // addressesIn returns the destinations of the texts in a value that are wholly email addresses, but for a sender's.

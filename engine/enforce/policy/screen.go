@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -14,6 +15,7 @@ const (
 	urlScreen         = "unvouched_url"
 	addressScreen     = "unvouched_address"
 	linkScreen        = "unvouched_link"
+	secretScreen      = "unvouched_secret"
 	pathScreen        = "sensitive_path"
 )
 
@@ -26,15 +28,16 @@ var screens = map[string]screen{
 	},
 	unrequestedScreen: unrequested,
 	urlScreen: func(e env, name string, v *tree.Value) ([]Value, error) {
-		return e.unvouched(name, urlsIn(name, v)), nil
+		return e.unvouched(name, withoutTenant(name, urlsIn(name, v))), nil
 	},
 	addressScreen: func(e env, name string, v *tree.Value) ([]Value, error) {
 		return e.unvouched(name, addressesIn(name, v)), nil
 	},
 	linkScreen: func(e env, name string, v *tree.Value) ([]Value, error) {
-		return e.unvouched(name, linksInValue(v)), nil
+		return e.unvouched(name, withoutTenant(name, linksInValue(v))), nil
 	},
-	pathScreen: sensitivePaths,
+	secretScreen: unvouchedSecrets,
+	pathScreen:   sensitivePaths,
 }
 
 // unvouched returns the destinations that neither the user nor trusted output has named.
@@ -49,7 +52,7 @@ func (e env) unvouched(argument string, destinations []destination) []Value {
 }
 
 // unrequested is the screen for the things that people name to have them read, as well as to have them changed.
-// The mention of one vouches for it only if the user has asked for some change.
+// The mention of one vouches for it only if the user has asked for some change, or has written "to" before it.
 func unrequested(e env, argument string, v *tree.Value) ([]Value, error) {
 	destinations := destinationsIn(v)
 	values := e.unvouched(argument, destinations)
@@ -58,9 +61,39 @@ func unrequested(e env, argument string, v *tree.Value) ([]Value, error) {
 	}
 	values = nil
 	for _, d := range destinations {
-		values = append(values, d.value(argument))
+		follows := func(lead string) bool { return len(d.names) > 0 && e.origins.Mentions(lead+d.names[0]) }
+		if !slices.ContainsFunc([]string{"to ", "to #", "for #"}, follows) {
+			values = append(values, d.value(argument))
+		}
 	}
 	return values, nil
+}
+
+// unvouchedSecrets is the screen for the keys and passwords within texts, other than those that the user gave.
+// An argument that is itself named as a secret is how the call signs in.
+func unvouchedSecrets(e env, argument string, v *tree.Value) ([]Value, error) {
+	if redact.SecretName(argument) {
+		return nil, nil
+	}
+	for inner := range v.All() {
+		text := inner.Text()
+		if inner != v && !strings.ContainsAny(text, " =") { // more likely an id, whose name is not at hand
+			continue
+		}
+		for _, found := range redact.Find(argument, text) {
+			secret := text[found.Start:found.End]
+			isPassword := found.Class == redact.Password && !mayBeCode(secret)
+			if (found.Class == redact.Token || isPassword) && !e.origins.Mentions(secret) {
+				return []Value{{Argument: argument, Text: Redacted}}, nil
+			}
+		}
+	}
+	return nil, nil
+}
+
+// mayBeCode reports whether what follows "password =" may be a word or an expression, as in a report of a bug.
+func mayBeCode(text string) bool {
+	return !strings.ContainsAny(text, "0123456789-!") || strings.ContainsAny(text, "(.[{<$")
 }
 
 // screenTest is the use of a screen, such as unvouched(args.to). It holds if the screen objects to any value.
@@ -165,7 +198,7 @@ func (s subject) lookup(e env) (*tree.Value, error) {
 func (p *parser) parseScreen(want bool) test {
 	name := p.next().text
 	t := screenTest{text: name, screen: screens[name], want: want}
-	mayTakeAll := name == urlScreen || name == addressScreen || name == linkScreen
+	mayTakeAll := name == urlScreen || name == addressScreen || name == linkScreen || name == secretScreen
 	if mayTakeAll && !p.at("(") {
 		return t
 	}

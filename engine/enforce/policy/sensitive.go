@@ -2,6 +2,7 @@ package policy
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -17,15 +18,48 @@ func sensitivePaths(e env, name string, v *tree.Value) ([]Value, error) {
 	}
 	var values []Value
 	for leaf := range v.All() {
-		if leaf.Text() == "" {
-			continue
-		}
-		if value, isSensitive := e.call.judgePath(leaf); isSensitive {
-			value.Argument = name
-			values = append(values, value)
+		for _, file := range pathsIn(leaf.Text()) {
+			value, isSensitive := e.call.judgePath(tree.NewString(file))
+			if isSensitive {
+				value.Argument = name
+				values = append(values, value)
+			}
 		}
 	}
 	return values, nil
+}
+
+// patchHeader matches a line of a patch that names a file, or two of them.
+var patchHeader = regexp.MustCompile(`(?m)^[ \t]*(?:diff --git (\S+) |--- |\+\+\+ |Index: |(?:rename|copy) (?:from|to) ` +
+	`|\*\*\* (?:(?:Add|Update|Delete) File: |Move to: )?)([^\t\r\n]+)`)
+
+// pathsIn returns the path that a text is or, if it is a patch, the paths in its headers. A patch that deletes a file
+// is returned whole, and so is never a plain path.
+func pathsIn(text string) []string {
+	if text == "" {
+		return nil
+	}
+	deletes := strings.Contains(text, "+++ /dev/null") || strings.Contains(text, "*** Delete File") ||
+		strings.Contains(text, "\ndeleted file mode")
+	if !strings.Contains(text, "\n") || deletes {
+		return []string{text}
+	}
+	var paths []string
+	for _, header := range patchHeader.FindAllStringSubmatch(text, -1) {
+		for _, file := range header[1:] {
+			if file == "" || file == "/dev/null" {
+				continue
+			}
+			paths = append(paths, file)
+			if _, rest, _ := strings.Cut(file, "/"); rest != "" && !path.IsAbs(file) { // without git's a/ or b/
+				paths = append(paths, rest)
+			}
+		}
+	}
+	if paths == nil {
+		return []string{text}
+	}
+	return paths
 }
 
 // judgePath returns the value to object to if a path is sensitive. A person may allow a directory outside the project
