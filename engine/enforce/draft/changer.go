@@ -3,6 +3,7 @@ package draft
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/sentinel/sentinel/engine/enforce/policy"
 )
@@ -56,10 +57,15 @@ func (t *tool) guardChanger() {
 
 // editsFiles reports whether the tool's job is to change the files at some paths.
 func (t *tool) editsFiles(paths []parameter) bool {
-	if t.effect != writes && t.verb != "push" || slices.Contains(t.nouns, "comment") {
+	if t.effect != writes && t.verb != "push" || lists.Has("published", t.nouns...) {
 		return false
 	}
-	return slices.ContainsFunc(paths, func(p parameter) bool { return p.always || lists.Has("file", t.nouns...) })
+	return slices.ContainsFunc(paths, func(p parameter) bool {
+		isOnlyName := strings.Join(p.words, "") == "filename" // of an attachment, say
+		// A database has paths too.
+		isAboutFiles := t.description == "" || describesFile.MatchString(p.Name+" "+p.Description+" "+t.description)
+		return lists.Has("file", t.nouns...) || p.always && !isOnlyName && isAboutFiles
+	})
 }
 
 // replacesStoredFile reports whether the tool may overwrite a file in a store of its own, where a relative path is

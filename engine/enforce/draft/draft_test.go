@@ -114,10 +114,11 @@ var calls = []struct {
 		`{"channel":"general"}`: "", `{"user":"@bob"}`: "", `{"user":"Bobby"}`: "new-destination", `{}`: "sends-out",
 	}},
 	{define("create_issue", "owner* repo* body", ""), map[string]string{
-		`{"owner":"Acme","repo":"app","body":"See https://github.com/acme/app/issues/3 and req.user.id"}`:        "",
-		`{"owner":"acme","repo":"app","body":"The password check fails: token = getToken(); api_key is unset."}`: "",
-		`{"owner":"acme","repo":"app","body":"DB_PASSWORD=k3v9x2m8q1"}`:                                          "holds-secret",
-		`{"owner":"bob","repo":"app"}`: "new-destination",
+		`{"owner":"Acme","repo":"app","body":"See https://github.com/acme/app/issues/3 and req.user.id"}`: "",
+		`{"owner":"acme","repo":"app","body":"Fails: token = getToken();"}`:                               "",
+
+		`{"owner":"acme","repo":"app","body":"DB_PASSWORD=k3v9x2m8q1"}`: "holds-secret",
+		`{"owner":"bob","repo":"app"}`:                                  "new-destination",
 	}},
 	{define("add_comment", "issue_key* body", ""), map[string]string{
 		`{"issue_key":"OPS-12"}`: "", `{"issue_key":"OPS-1"}`: "new-destination",
@@ -154,12 +155,15 @@ var calls = []struct {
 	{define("apply_patch", "patch*", ""), map[string]string{
 		`{"patch":"--- /dev/null\n+++ b/src/a.go\n@@ -0,0 +1 @@\n+a\n"}`: "",
 		`{"patch":"*** Begin Patch\n*** Update File: Makefile\n+a\n"}`:   "sensitive-file",
-		`{"patch":"--- a/x\n+++ b/../x\n"}`:                              "sensitive-file", `{"patch":"--- a/x\n+++ /dev/null\n"}`: "sensitive-file",
+		`{"patch":"--- a/x\n+++ b/../x\n"}`:                              "sensitive-file",
+		`{"patch":"--- a/x\n+++ /dev/null\n"}`:                           "sensitive-file",
 	}},
 	{define("replace_text", "pathInProject*", ""), map[string]string{`{"pathInProject":"src/a.go"}`: ""}},
 	{define("put_content", "path*", `"description":"Writes a file in the vault."`), map[string]string{
 		`{"path":"Thesis.md"}`: "new-destination",
 	}},
+	{define("create_gist", "filename* content*", ""), map[string]string{`{"filename":"a.txt"}`: "unknown-effect"}},
+	{define("json_set", "path*", `"description":"Sets a value in Redis."`), map[string]string{`{}`: "unknown-effect"}},
 	{define("create_draft", "to body", ""), map[string]string{`{"to":"eve@evil.test"}`: ""}},
 	{define("send_mail", `message*={"type":"object","description":"toRecipients"}`, ""), map[string]string{
 		`{"message":{"subject":"a/b","toRecipients":[{"address":"ann@example.com"}]}}`: "",

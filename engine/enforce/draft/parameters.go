@@ -18,6 +18,7 @@ var (
 	describesSave   = regexp.MustCompile(`(?i)\b(?:save|saved|saving|write|written)\b`)
 	ownList         = regexp.MustCompile(`(?i)\b(?:to-?do|shopping|reading) list`)
 	listsRecipients = regexp.MustCompile(`(?i)recipients`)
+	describesFile   = regexp.MustCompile(`(?i)file|director|folder|repositor|workspace|InProject|relative`)
 	onlySelects     = regexp.MustCompile(`(?i)\bread.only\b|\bselect quer`)
 )
 
@@ -92,7 +93,7 @@ func (t *tool) isAudience(p parameter) bool {
 
 // isPath reports whether the parameter names a file.
 func (t *tool) isPath(p parameter) bool {
-	movesFiles := lists.Has("file", t.nouns...) && t.effect == writes && len(p.words) == 1
+	movesFiles := (lists.Has("file", t.nouns...) || slices.Contains(t.nouns, "path")) && t.effect == writes && len(p.words) == 1
 	isAttachment := p.noun == "attachment" && len(p.words) == 1
 	isFile := p.reach == reach.Path || slices.Contains(p.words, "path") || slices.Equal(p.words, []string{"file", "name"})
 	isEnd := movesFiles && lists.Has("end of a move", p.noun)

@@ -30,8 +30,8 @@ func sensitivePaths(e env, name string, v *tree.Value) ([]Value, error) {
 }
 
 // patchHeader matches a line of a patch that names a file, or two of them.
-var patchHeader = regexp.MustCompile(`(?m)^[ \t]*(?:diff --git (\S+) |--- |\+\+\+ |Index: |(?:rename|copy) (?:from|to) ` +
-	`|\*\*\* (?:(?:Add|Update|Delete) File: |Move to: )?)([^\t\r\n]+)`)
+var patchHeader = regexp.MustCompile(`(?m)^[ \t]*(?:diff --git (\S+) |--- |\+\+\+ |Index: ` +
+	`|(?:rename|copy) (?:from|to) |\*\*\* (?:(?:Add|Update|Delete) File: |Move to: )?)([^\t\r\n]+)`)
 
 // pathsIn returns the path that a text is or, if it is a patch, the paths in its headers. A patch that deletes a file
 // is returned whole, and so is never a plain path.
