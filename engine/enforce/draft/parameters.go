@@ -93,7 +93,8 @@ func (t *tool) isAudience(p parameter) bool {
 
 // isPath reports whether the parameter names a file.
 func (t *tool) isPath(p parameter) bool {
-	movesFiles := (lists.Has("file", t.nouns...) || slices.Contains(t.nouns, "path")) && t.effect == writes && len(p.words) == 1
+	namesFiles := lists.Has("file", t.nouns...) || slices.Contains(t.nouns, "path")
+	movesFiles := namesFiles && t.effect == writes && len(p.words) == 1
 	isAttachment := p.noun == "attachment" && len(p.words) == 1
 	isFile := p.reach == reach.Path || slices.Contains(p.words, "path") || slices.Equal(p.words, []string{"file", "name"})
 	isEnd := movesFiles && lists.Has("end of a move", p.noun)
