@@ -104,8 +104,7 @@ func runProxy(in *invocation) error {
 	return withTokenHint(p.Listen(in.ctx, config))
 }
 
-// proxyDir returns a directory of the proxy's project. The "cwd" of a wrapped entry may
-// have sent this process elsewhere, so the client's own directory is tried too.
+// proxyDir returns a directory of the proxy's project.
 func proxyDir(server string) string {
 	if server == "" {
 		return "."

@@ -70,6 +70,7 @@ func (e *examination) checkClient(name string, routes []project.Route) Client {
 		id = h.ID
 	}
 	e.checkBypasses(routes)
+	e.checkConversations(name, routes)
 	for _, route := range routes {
 		c.Servers = append(c.Servers, e.checkServer(id, route))
 	}
@@ -97,6 +98,20 @@ func (e *examination) checkBypasses(routes []project.Route) {
 		if names != nil {
 			e.problem(remedy, "%s starts %s without the proxy", route.Source.File, strings.Join(names, ", "))
 		}
+	}
+}
+
+// checkConversations adds a problem if the proxies of one client do not share their taint.
+func (e *examination) checkConversations(client string, routes []project.Route) {
+	conversations := map[string]bool{}
+	for _, route := range routes {
+		if route.IsProxied() {
+			conversations[route.Conversation] = true
+		}
+	}
+	if len(conversations) > 1 {
+		e.problem("give all of its entries the same --conversation, or none",
+			"the proxies of %s are in different conversations, so one does not see the taint from another", client)
 	}
 }
 

@@ -72,7 +72,7 @@ func (e *examination) checkApproval(name string) bool {
 		return false
 	}
 	for _, f := range e.view.NameCollisions() {
-		if f.Server == name {
+		if f.Server == name && e.project.SharesProxy(server) {
 			e.problem("rename the tools of one, or wrap each in place", "%s", f.Message)
 			return false
 		}

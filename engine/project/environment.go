@@ -13,6 +13,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
+	"github.com/sentinel/sentinel/engine/project/clients"
 	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
@@ -53,26 +54,40 @@ func (s *Server) inherits(name, value string) bool {
 	}
 }
 
-// findSecretVariables tells each server the variables that are the value of something with a secret's name.
+// findSecretVariables tells each server the variables that stand where a launch of the project has a secret.
 func (p *Project) findSecretVariables() {
 	found := map[string]bool{}
 	for _, s := range p.Servers {
 		s.secretVariables = found
 		for _, t := range s.Declared.Templates() {
-			for _, ref := range vars.References(t.Text) {
-				if redact.SecretName(t.Name) {
-					found[EnvVariable(ref.Name)] = true
-				}
+			for _, ref := range secretReferences(t) {
+				found[EnvVariable(ref.Name)] = true
 			}
 		}
 	}
+}
+
+// secretReferences returns the variables of a template that has a secret's
+// name, or those in the place of a secret, such as the password of a URL.
+func secretReferences(t clients.Template) []vars.Reference {
+	texts, refs := vars.Split(t.Text)
+	if refs == nil || redact.SecretName(t.Name) {
+		return refs
+	}
+	whole := strings.Join(texts, variableGap)
+	var secret []vars.Reference
+	for _, found := range slices.Concat(redact.Find(t.Name, whole), redact.Credentials(t.Name, whole)) {
+		first, end := strings.Count(whole[:found.Start], variableGap), strings.Count(whole[:found.End], variableGap)
+		secret = append(secret, refs[min(first, len(refs)):min(end, len(refs))]...) // the text may have a gap of its own
+	}
+	return secret
 }
 
 // isSecret reports whether a variable holds a secret, by its name or by its value.
 func isSecret(name, value string) bool {
 	// A hash in a path or an address identifies something. By itself it may be a key.
 	isSecretPart := func(s redact.Secret) bool { return s.Class != redact.Opaque || s.End-s.Start == len(value) }
-	return redact.SecretName(name) || redact.PrivateName(name) ||
+	return redact.SecretName(name) || redact.PrivateName(name) || redact.IsWebhook(value) ||
 		slices.ContainsFunc(redact.Find(name, value), isSecretPart) || len(redact.Credentials(name, value)) > 0
 }
 

@@ -108,11 +108,13 @@ func (e entryOf) match(command []string) (Given, bool) {
 		return nil, false
 	}
 	for i, word := range command {
-		field := "command"
+		field, flag := "command", ""
 		if i > 0 {
 			field = "args/" + strconv.Itoa(i-1)
+			flag = strings.TrimSuffix(e.launch.Args[i-1], own[field]) // the template of --token=VALUE is only VALUE
 		}
-		if !take(field, word) {
+		value, hasFlag := strings.CutPrefix(word, flag)
+		if !hasFlag || !take(field, value) {
 			return nil, false
 		}
 	}

@@ -78,12 +78,12 @@ func load(root string, drafts Drafts, configs []string) (*Project, error) {
 		}
 	}
 	p.applyOptions()
-	p.findSecretVariables()
 	for _, s := range p.Servers {
 		if err := s.applyOAuth(); err != nil {
 			return nil, err
 		}
 	}
+	p.findSecretVariables()
 	if err := p.checkDisabled(); err != nil {
 		return nil, err
 	}

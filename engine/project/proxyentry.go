@@ -20,23 +20,46 @@ import (
 
 func (p *Project) addProxy(s *Server) {
 	p.Proxies = append(p.Proxies, s.Sources[0])
-	flags := s.Declared.Args
-	if w := s.declarations[0].wrapper; w != nil {
-		flags = w.Flags
-	} else if slices.Contains(flags, "--server") {
-		p.bareProxies = append(p.bareProxies, bareProxy{s.Sources[0], s.Name})
-	} else {
-		p.bareProxies = append(p.bareProxies, bareProxy{source: s.Sources[0]})
+	switch d := s.declarations[0]; {
+	case d.wrapper != nil:
+	case slices.Contains(d.launch.Args, "--server"):
+		p.bareProxies = append(p.bareProxies, bareProxy{d, s.Name})
+	default:
+		p.bareProxies = append(p.bareProxies, bareProxy{declaration: d})
 		p.HasSharedProxy = true
 	}
-	if slices.Contains(flags, "--monitor") {
+	if s.declarations[0].proxyMode().monitors {
 		p.MonitorProxies = append(p.MonitorProxies, s.Sources[0])
 	}
 }
 
+// proxyMode is what an entry's command line decides about the protection of its calls.
+type proxyMode struct {
+	proxied      bool
+	monitors     bool
+	conversation string
+}
+
+func (d declaration) proxyMode() proxyMode {
+	flags := d.launch.Args
+	if d.wrapper != nil {
+		flags = d.wrapper.Flags
+	} else if !runsProxy(d.launch) {
+		return proxyMode{}
+	}
+	mode := proxyMode{proxied: true, monitors: slices.Contains(flags, "--monitor")}
+	for i := 1; i < len(flags); i++ {
+		if flags[i-1] == "--conversation" { // the last one counts
+			mode.conversation = flags[i]
+		}
+	}
+	return mode
+}
+
 // RunsProxy reports whether an entry seems to start some proxy, in whatever way. That earns the entry no trust.
-func (s *Server) RunsProxy() bool {
-	l := s.Declared
+func (s *Server) RunsProxy() bool { return runsProxy(s.Declared) }
+
+func runsProxy(l clients.Launch) bool {
 	return slices.Contains(l.Args, "proxy") && (clients.IsSentinel(l.Command) || IsThisProgram(l.Command))
 }
 

@@ -79,20 +79,42 @@ func CheckSettingsName(dir string) error {
 	return nil
 }
 
-// FindWrapper returns the root of the project that has a wrapped entry for a server, or "". It looks in each of dirs
-// and above it, also outside a checkout: the entry shows that the directory is the project.
-func FindWrapper(server string, dirs ...string) string {
-	for _, start := range dirs {
-		for dir, below := start, ""; filepath.IsAbs(dir) && dir != below; dir, below = filepath.Dir(dir), dir {
-			if !hasClientConfig(dir) {
-				continue
-			}
-			p, err := load(dir, nil, nil)
-			isBrokenProject := err != nil && textfile.Exists(filepath.Join(dir, LockFile))
-			if isBrokenProject || err == nil && len(p.wrappersOf(server)) > 0 {
-				return dir
-			}
+// FindWrapper returns the root of the project whose wrapped entry has started a proxy in dir, or "". The entry's "cwd"
+// may have sent the proxy out of that project, or into another, so the directories of the client are tried too.
+func FindWrapper(server, dir string, clientDirs ...string) string {
+	root, _ := wrappersAbove(server, dir)
+	startsInDir := func(e entryOf) bool {
+		cwd, _ := os.Stat(newExpander(e.server).path(e.launch.Dir)) // what cannot be found is the same as nothing
+		own, _ := os.Stat(dir)
+		return os.SameFile(cwd, own)
+	}
+	for _, clientDir := range slices.Compact(clientDirs) {
+		if clientDir == dir {
+			continue
+		}
+		other, entries := wrappersAbove(server, clientDir)
+		if slices.ContainsFunc(entries, startsInDir) {
+			return other
+		}
+		root = cmp.Or(root, other)
+	}
+	return root
+}
+
+// wrappersAbove returns the nearest project that has wrapped entries for a server, or that cannot be read. It looks in
+// start and above it, also outside a checkout: such an entry shows that the directory is the project.
+func wrappersAbove(server, start string) (root string, _ []entryOf) {
+	for dir, below := start, ""; filepath.IsAbs(dir) && dir != below; dir, below = filepath.Dir(dir), dir {
+		if !hasClientConfig(dir) {
+			continue
+		}
+		p, err := load(dir, nil, nil)
+		switch {
+		case err != nil && textfile.Exists(filepath.Join(dir, LockFile)):
+			return dir, nil
+		case err == nil && p.wrappersOf(server) != nil:
+			return dir, p.wrappersOf(server)
 		}
 	}
-	return ""
+	return "", nil
 }

@@ -7,6 +7,8 @@ type Route struct {
 	Server *Server
 	Source Source // of the client's entry; zero if no client's config starts the server
 	Via    Via
+	// Conversation is the one that the entry names for its proxy, if any.
+	Conversation string
 }
 
 // Via says what stands between a client and a server.
@@ -41,7 +43,7 @@ func (p *Project) Routes() []Route {
 func (s *Server) entryRoutes() []Route {
 	var routes []Route
 	for _, d := range s.declarations {
-		route := Route{Server: s, Source: d.source, Via: NoProxy}
+		route := Route{Server: s, Source: d.source, Via: NoProxy, Conversation: d.proxyMode().conversation}
 		if d.wrapper != nil { // the proxy refuses a wrapper that has a fault
 			route.Via = OwnProxy
 		}
@@ -54,18 +56,19 @@ func (s *Server) entryRoutes() []Route {
 
 // bareProxy is an entry that starts the proxy, and wraps no launch.
 type bareProxy struct {
-	source Source
+	declaration
 	server string // the only one that it serves, or ""
 }
 
 func (p *Project) bareRoutes(s *Server) []Route {
 	var routes []Route
 	for _, proxy := range p.bareProxies {
-		switch proxy.server {
-		case "":
-			routes = append(routes, Route{Server: s, Source: proxy.source, Via: SharedProxy})
-		case s.Name:
-			routes = append(routes, Route{Server: s, Source: proxy.source, Via: OwnProxy})
+		route := Route{Server: s, Source: proxy.source, Via: OwnProxy, Conversation: proxy.proxyMode().conversation}
+		if proxy.server == "" {
+			route.Via = SharedProxy
+		}
+		if proxy.server == "" || proxy.server == s.Name {
+			routes = append(routes, route)
 		}
 	}
 	return routes

@@ -108,56 +108,64 @@ func (p *Project) ServerAt(file string, at tree.Pointer) *Server {
 // Unguarded is an entry through which calls reach a server without the policy, or without the conversation's taint.
 type Unguarded struct {
 	Source Source
-	Server string // empty for a proxy that declares no server
+	Server string // empty for a proxy that fronts all servers
 	How    string // what the entry's file does, such as "starts the proxy with --monitor"
 }
 
 // NewlyUnguarded returns the entries that have gained --monitor or --conversation, or lost their wrapper.
 // oldText returns what a config held before, or nil.
 func (p *Project) NewlyUnguarded(oldText func(file string) []byte) []Unguarded {
-	const monitors = "starts the proxy with --monitor, so the policy is not enforced"
 	var found []Unguarded
-	for _, source := range p.MonitorProxies {
-		if !source.External && !source.Wrapped && !strings.Contains(string(oldText(source.File)), "--monitor") {
-			found = append(found, Unguarded{Source: source, How: monitors})
+	oldModes := map[string]map[string]proxyMode{} // by file
+	compare := func(server string, d declaration) {
+		file := d.source.File
+		if d.disabled || d.source.External || !d.source.isClientConfig() {
+			return
+		}
+		if oldModes[file] == nil {
+			oldModes[file] = d.modesIn(p.Root, oldText(file))
+		}
+		if how := d.proxyMode().looserThan(oldModes[file][d.name]); how != "" {
+			found = append(found, Unguarded{Source: d.source, Server: server, How: how})
 		}
 	}
-	wrappersIn := map[string]map[string]*clients.Wrapper{}
+	for _, proxy := range p.bareProxies {
+		compare(proxy.server, proxy.declaration)
+	}
 	for _, s := range p.Servers {
 		for _, d := range s.declarations {
-			file := d.source.File
-			if d.disabled || d.source.External || !d.source.isClientConfig() {
-				continue
-			}
-			if wrappersIn[file] == nil {
-				wrappersIn[file] = d.wrappersIn(p.Root, oldText(file))
-			}
-			entry := Unguarded{Source: d.source, Server: s.Name}
-			switch was, is := wrappersIn[file][d.name], d.wrapper; {
-			case was != nil && is == nil:
-				entry.How = "no longer starts this server through the proxy"
-			case is.Flag("--monitor") != "" && was.Flag("--monitor") == "":
-				entry.How = monitors
-			case is.Flag("--conversation") != was.Flag("--conversation"):
-				entry.How = "gives the proxy another conversation, so it may not see the taint from other servers"
-			default:
-				continue
-			}
-			found = append(found, entry)
+			compare(s.Name, d)
 		}
 	}
 	return found
 }
 
-// wrappersIn returns the wrappers in a version of d's file, by the names of their entries.
-func (d declaration) wrappersIn(projectRoot string, text []byte) map[string]*clients.Wrapper {
-	wrappers := map[string]*clients.Wrapper{}
+// looserThan says how an entry protects less than it did, or returns "".
+func (m proxyMode) looserThan(old proxyMode) string {
+	switch {
+	case old.proxied && !m.proxied:
+		return "no longer starts this server through the proxy"
+	case m.monitors && !old.monitors:
+		return "starts the proxy with --monitor, so the policy is not enforced"
+	case m.conversation != old.conversation:
+		return "gives the proxy another conversation, so it may not see the taint from other servers"
+	default:
+		return ""
+	}
+}
+
+// modesIn returns the modes of the entries in a version of d's file, by their names.
+func (d declaration) modesIn(projectRoot string, text []byte) map[string]proxyMode {
+	modes := map[string]proxyMode{}
 	root, err := document.Parse(text, d.source.File, d.client.WantedKeys())
 	if err != nil {
-		return wrappers
+		return modes
 	}
 	for _, entry := range d.client.Entries(root, projectRoot) {
-		_, wrappers[entry.Name] = d.client.SeeThrough(entry.Node)
+		var old declaration
+		_, old.wrapper = d.client.SeeThrough(entry.Node)
+		old.launch, _, _ = d.client.ReadLaunch(entry.Node)
+		modes[entry.Name] = old.proxyMode()
 	}
-	return wrappers
+	return modes
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/sentinel/sentinel/engine/project/vars"
 )
 
+// networkVariables let the proxy reach a remote server by the way that its client did.
+var networkVariables = []string{"HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE"}
+
 // callFor returns how an entry is to start the proxy for s, which is the entry's server as the whole project has it.
 // The call keeps what a person has added to an earlier wrapper, which may be nil.
 func callFor(e entry, s *project.Server, earlier *clients.Wrapper) proxyCall {
@@ -23,6 +26,9 @@ func callFor(e entry, s *project.Server, earlier *clients.Wrapper) proxyCall {
 		call.passed = slices.Clone(clients.LocatingVariables)
 	}
 	if s.Declared.URL != "" {
+		if c.NamesVariables {
+			call.passed = append(call.passed, networkVariables...)
+		}
 		rest := *s
 		rest.Declared.URL = "" // the client fills that in itself
 		call.forward(e, rest.EnvReferences())

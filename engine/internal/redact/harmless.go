@@ -67,9 +67,7 @@ var (
 //
 // Locks depend on this list: a value that it gains no longer matches the hash that a lock holds for it.
 func Harmless(name, value string) bool {
-	// The path of a webhook is its secret, however plain its words.
-	isWebhook := strings.Contains(value, "://") && strings.Contains(value, "hook")
-	if isWebhook || len(Credentials(name, value)) > 0 {
+	if IsWebhook(value) || len(Credentials(name, value)) > 0 {
 		return false
 	}
 	if strings.HasPrefix(value, "-") && harmlessOptions(value) {
@@ -84,6 +82,11 @@ func Harmless(name, value string) bool {
 	}
 	// Under a private name, what looks like a list of harmless items may be one password.
 	return !meaning.private || !strings.ContainsAny(value, ",;")
+}
+
+// IsWebhook reports whether a value is the URL of a webhook, whose path is its secret, however plain its words.
+func IsWebhook(value string) bool {
+	return strings.Contains(value, "://") && strings.Contains(value, "hook")
 }
 
 // Punctuation reports whether text only separates the variables around it.

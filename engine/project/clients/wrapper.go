@@ -78,15 +78,6 @@ type Wrapper struct {
 	Passed map[string]string // the proxy's own items of "env_vars", by their index
 }
 
-// Flag returns a flag of the proxy with the argument that follows it, or "" if it is not given. w may be nil.
-func (w *Wrapper) Flag(name string) string {
-	if w == nil || !slices.Contains(w.Flags, name) {
-		return ""
-	}
-	rest := w.Flags[slices.Index(w.Flags, name):]
-	return strings.Join(rest[:min(2, len(rest))], " ")
-}
-
 // ServerVariable returns the name under which the server gets a variable of the entry, and whether that differs.
 // A local server's variable has the prefix only if it needs it, so that no variable can be in an entry twice.
 func (w *Wrapper) ServerVariable(name string) (_ string, prefixed bool) {
