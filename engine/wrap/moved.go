@@ -45,6 +45,16 @@ func (pl *planner) refuse(s *project.Server, cause, hint string) {
 	pl.refusals = append(pl.refusals, newRefusal(s, cause, hint))
 }
 
+// checkStillProxied refuses a conversion that would take a server from behind the shared proxy, and leave it with none.
+func (pl *planner) checkStillProxied(moved []Entry) error {
+	for _, left := range pl.plan.Left {
+		if slices.Contains(moved, Entry{Server: left.Server, File: left.Source.File}) {
+			pl.refuse(pl.project.Server(left.Server), "it cannot be wrapped in place: "+left.Cause, left.Hint)
+		}
+	}
+	return errors.Join(pl.refusals...)
+}
+
 // serverAt returns the place of a server in sentinel.yaml.
 func serverAt(name string) tree.Pointer { return tree.Pointer("/servers").Child(name) }
 

@@ -41,12 +41,16 @@ func PlanWrap(dir string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	moved := pl.plan.Entries
 	pl.plan.Entries = nil
 	for _, d := range pl.configs {
 		for _, e := range pl.entries(d) {
 			pl.wrapEntry(e, bare.ServerAt(d.Name, e.node.At), shared[d].asWrapper())
 		}
 		pl.keepReach(shared[d], bare)
+	}
+	if err := pl.checkStillProxied(moved); err != nil {
+		return nil, err
 	}
 	plan, err := pl.finish()
 	if err != nil {
