@@ -46,13 +46,8 @@ func compareWork(b *testing.B, baseline, measured work) {
 func BenchmarkVerify(b *testing.B) {
 	sentinel, peer := programs(b)
 	verify := func(count int) work {
-		servers := map[string]any{}
-		for i := range count {
-			servers[fmt.Sprint("s", i)] = map[string]any{
-				"command": peer, "args": []string{"serve", legacy.name, "1s"}, "prefix": fmt.Sprint("s", i, "_"),
-			}
-		}
-		return work{0, []string{sentinel, "-C", newProject(b, sentinel, map[string]any{"servers": servers}), "verify"}}
+		dir := newProject(b, sentinel, count, []string{peer, "serve", legacy.name, "1s"})
+		return work{0, []string{sentinel, "-C", dir, "verify"}}
 	}
 	compareWork(b, verify(1), verify(20))
 }

@@ -9,10 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
-
-	"gopkg.in/yaml.v3"
 )
 
 // era is the protocol that both the client and the server speak.
@@ -27,22 +26,6 @@ var (
 		`"io.modelcontextprotocol/clientCapabilities":{},` +
 		`"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"}}`}
 )
-
-// settings returns the sentinel.yaml under which the proxy is measured.
-func settings(server []string) map[string]any {
-	policy := map[string]any{}
-	for _, t := range Tools {
-		policy[t.Name] = map[string]any{"rules": []any{map[string]any{
-			"id": "outside-notes", "deny_if": "RETRIEVED_CONTENT in provenance(args.path) and not under(args.path, 'notes')",
-		}}}
-	}
-	return map[string]any{
-		"servers": map[string]any{
-			"bench": map[string]any{"command": server[0], "args": server[1:]},
-		},
-		"tools": policy,
-	}
-}
 
 // BenchmarkProxy times calls, one at a time, through the stdio proxy and
 // through a relay that only copies lines.
@@ -74,25 +57,75 @@ func BenchmarkFloor(b *testing.B) {
 func connectBoth(b *testing.B, e era) (relay, proxy *client) {
 	sentinel, peer := programs(b)
 	server := []string{peer, "serve", e.name, "0s"}
-	dir := newProject(b, sentinel, settings(server))
+	dir := newProject(b, sentinel, 1, server)
 	b.Cleanup(func() { reportUnscreened(b, sentinel) }) // after the proxy has ended
 	relay = connect(b, e, exec.Command(peer, append([]string{"relay"}, server...)...))
-	proxy = connect(b, e, exec.Command(sentinel, "-C", dir, "proxy"))
+	proxy = connect(b, e, wrapped(sentinel, dir, 0, server))
 	return relay, proxy
 }
 
-// newProject returns a directory with a sentinel.yaml and the lock that approves it.
-func newProject(b *testing.B, sentinel string, settings map[string]any) string {
+// wrapped returns the command of a project's nth server, as its client would run it.
+func wrapped(sentinel, dir string, n int, server []string) *exec.Cmd {
+	return exec.Command(sentinel, append([]string{"-C", dir, "proxy", "--server", serverName(n), "--"}, server...)...)
+}
+
+func serverName(n int) string { return fmt.Sprint("server", n) }
+
+// BenchmarkStart times how long a client waits for the tools of all its servers, with and without Sentinel.
+func BenchmarkStart(b *testing.B) {
+	for _, count := range []int{1, 7} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			sentinel, peer := programs(b)
+			server := []string{peer, "serve", legacy.name, "300ms"}
+			dir := newProject(b, sentinel, count, server)
+			var bare, proxied []time.Duration
+			for b.Loop() {
+				bare = append(bare, startAll(b, count, func(int) *exec.Cmd { return exec.Command(peer, server[1:]...) }))
+				proxied = append(proxied, startAll(b, count, func(n int) *exec.Cmd {
+					return wrapped(sentinel, dir, n, server)
+				}))
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(p50(bare)/1000, "bare-ms")
+			b.ReportMetric(p50(proxied)/1000, "wrapped-ms")
+		})
+	}
+}
+
+// startAll starts some servers at once, and returns how long it takes until all have listed their tools.
+func startAll(b *testing.B, count int, command func(n int) *exec.Cmd) time.Duration {
+	start := time.Now()
+	var clients sync.WaitGroup
+	for n := range count {
+		clients.Go(func() {
+			list, _ := connect(b, legacy, command(n)).request("tools/list", "")
+			if !bytes.Contains(list, []byte(Tools[0].Name)) {
+				b.Errorf("the tools are not listed: %s", list)
+			}
+		})
+	}
+	clients.Wait()
+	return time.Since(start)
+}
+
+// newProject returns a directory with some copies of a server, which are approved and wrapped. It has no settings.
+func newProject(b *testing.B, sentinel string, count int, server []string) string {
 	dir := b.TempDir()
-	text, err := yaml.Marshal(settings)
+	servers := map[string]any{}
+	for n := range count {
+		servers[serverName(n)] = map[string]any{"command": server[0], "args": server[1:]}
+	}
+	text, err := json.Marshal(map[string]any{"mcpServers": servers})
 	if err != nil {
 		b.Fatal(err)
 	}
-	if err := os.WriteFile(filepath.Join(dir, "sentinel.yaml"), text, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, ".mcp.json"), text, 0o600); err != nil {
 		b.Fatal(err)
 	}
-	if out, err := exec.Command(sentinel, "-C", dir, "approve", "--yes").CombinedOutput(); err != nil {
-		b.Fatalf("sentinel approve: %v\n%s", err, out)
+	for _, command := range [][]string{{"approve", "--yes"}, {"wrap"}} {
+		if out, err := exec.Command(sentinel, append([]string{"-C", dir}, command...)...).CombinedOutput(); err != nil {
+			b.Fatalf("sentinel %s: %v\n%s", command[0], err, out)
+		}
 	}
 	return dir
 }

@@ -21,7 +21,8 @@ func serve(isModern bool) error {
 	for _, t := range bench.Tools {
 		texts[t.Name] = sync.OnceValue(t.Text)
 		definitions = append(definitions, `{"name":"`+t.Name+`","description":"Returns a document.",`+
-			`"inputSchema":{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]}}`)
+			`"inputSchema":{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]},`+
+			`"annotations":{"readOnlyHint":true}}`)
 	}
 	opening := `,"result":{`
 	results := map[string]string{"tools/list": `"tools":[` + strings.Join(definitions, ",") + `]`}
