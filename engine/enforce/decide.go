@@ -87,6 +87,7 @@ func (c *Conversation) Decide(call Call) *Decision {
 // precheck returns the refusal for a call that does not get as far as the policy, or nil.
 // It first records the tool's declared arguments and the policy, which a replay of the decision needs.
 func (c *Conversation) precheck(call *Call) *Refusal {
+	c.recorder.firstAnchor.Wait()
 	var toolErr error
 	if call.Method == MethodCallTool && call.Refusal == nil {
 		toolErr = c.recorder.recordTool(call.Target, call.Settings)

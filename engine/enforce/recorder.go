@@ -51,6 +51,8 @@ type recorder struct {
 	concealer atomic.Pointer[strings.Replacer] // removes what is in secrets
 	backlog   *fifo.Queue[func()]              // writes that no call waits for
 	anchorNow chan struct{}
+	// firstAnchor puts the run into the ledger. Decisions wait for it, so that no journal with one can vanish unnoticed.
+	firstAnchor sync.WaitGroup
 
 	mu         sync.Mutex
 	secrets    redact.Known
@@ -248,11 +250,13 @@ func (rec *recorder) anchor(anchorWith func(...evidence.Payload) error) {
 
 // start anchors the run, and goes on doing so and writing the backlog until stop is called.
 func (rec *recorder) start(anchorInterval time.Duration) (stop func()) {
-	rec.anchor(rec.journal.Anchor)
+	// A client starts all its proxies at once, and they take turns at the database. So servers start meanwhile.
+	rec.firstAnchor.Go(func() { rec.anchor(rec.journal.Anchor) })
 	ctx, cancel := context.WithCancel(context.Background())
 	var workers sync.WaitGroup
 	workers.Go(func() { rec.backlog.Drain(ctx, batchDelay, func(write func()) { write() }) })
 	workers.Go(func() {
+		rec.firstAnchor.Wait()
 		due := time.Tick(anchorInterval)
 		for {
 			select {
