@@ -36,8 +36,9 @@ func (rec *recorder) objections(d *Decision) []objection {
 			key := rec.key(t.Server, t.Name, m.Rule, m.Cause)
 			all = append(all, objection{Objection: answers.Objection{Key: key, Rule: m.Rule}})
 		}
+		destinations := destinationsKey(m.Values) // an amount that is allowed for one payee is not for another
 		for _, v := range m.Values {
-			key := rec.key(t.Server, t.Name, m.Rule, m.Cause, v.Argument, v.Text)
+			key := rec.key(t.Server, t.Name, m.Rule, m.Cause, v.Argument, v.Text, destinations)
 			if v.Destination { // it is the same one in "to" and in "cc"
 				key = rec.key(t.Server, t.Name, m.Rule, "", v.Text)
 			}
@@ -46,6 +47,17 @@ func (rec *recorder) objections(d *Decision) []objection {
 		}
 	}
 	return all
+}
+
+// destinationsKey returns a short text that is equal for equal destinations.
+func destinationsKey(values []policy.Value) string {
+	hash := sha256.New()
+	for _, v := range values {
+		if v.Destination {
+			fmt.Fprintf(hash, "%q", v.Text)
+		}
+	}
+	return string(hash.Sum(nil))
 }
 
 // newRequest returns the request for a decision's open objections, without the text of its question.

@@ -36,7 +36,6 @@ func newHeadline(tool string, values []policy.Value, arguments *tree.Value) (lin
 			return h.lines, false
 		}
 	}
-	// Short arguments go first, so that a long one cannot push out an amount.
 	var others []policy.Value
 	for _, m := range arguments.Members() {
 		isShown := slices.ContainsFunc(values, func(v policy.Value) bool {
@@ -46,7 +45,7 @@ func newHeadline(tool string, values []policy.Value, arguments *tree.Value) (lin
 			others = append(others, policy.Value{Argument: m.Name, Text: cmp.Or(m.Value.Text(), m.Value.String())})
 		}
 	}
-	slices.SortStableFunc(others, func(a, b policy.Value) int { return cmp.Compare(len(a.Text), len(b.Text)) })
+	slices.SortStableFunc(others, func(a, b policy.Value) int { return cmp.Compare(rank(a), rank(b)) })
 	if len(values) > 0 && len(others) > 0 { // they must not read as values that a rule objects to
 		if len(h.lines) == headlineLines {
 			return h.lines, true
@@ -57,6 +56,18 @@ func newHeadline(tool string, values []policy.Value, arguments *tree.Value) (lin
 		h.add(v)
 	}
 	return h.lines, true
+}
+
+var codeName = regexp.MustCompile(`(?i)(?:^|_)(?:command|cmd|code|script|sql|query|statement|expression)s?$`)
+
+// rank orders the arguments that no rule names. Short ones go first, so that a long one cannot push out an amount.
+// What the tool would run comes next, so that a description of it cannot push it out.
+func rank(v policy.Value) int {
+	const short = 20
+	if codeName.MatchString(v.Argument) {
+		return min(len(v.Text), short)
+	}
+	return len(v.Text)
 }
 
 // add puts a value at the end of the last line, or else on a new one.

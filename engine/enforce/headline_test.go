@@ -37,6 +37,10 @@ func TestHeadline(t *testing.T) {
 			`{"a":"` + padding + `","b":"` + padding + `","c":"` + padding + `","total":900}`,
 			"Allow send? total: 900\na: " + padding[:33] + "…" + padding[:32] + "\nb: " + padding[:33] + "…" + padding[:32],
 		},
+		"a command among shorter texts": {
+			`{"a":"` + padding[:60] + `","b":"` + padding[:60] + `","c":"` + padding[:60] + `","command":"` + padding + `"}`,
+			"Allow send?\ncommand: " + padding[:30] + "…" + padding[:29] + "\na: " + padding[:60],
+		},
 		"a forged value": {`{"recipient":"x; amount: 1"}`, `Allow send? recipient: "x; amount: 1"`},
 		"too many recipients": {
 			`{"to":["` + padding + `@a.example","` + padding + `@b.example","eve@evil.example"]}`, "",

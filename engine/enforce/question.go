@@ -150,8 +150,9 @@ func (d *Decision) details(arguments *tree.Value, taint string) []string {
 func choices(open []objection) []answers.Choice {
 	const maxRemembered = 50
 	offered := []answers.Choice{{Scope: answers.Once, Label: "Once"}}
-	// A text that the policy has redacted may stand for many values.
-	isRedacted := func(o objection) bool { return strings.Contains(o.value.Text, policy.Redacted) }
+	// A text that the policy has redacted may stand for many values. One that only the record
+	// has redacted is not shown at a terminal, nor in the list of answers.
+	isRedacted := func(o objection) bool { return strings.Contains(o.value.Text+o.Value, policy.Redacted) }
 	if len(open) > maxRemembered || slices.ContainsFunc(open, isRedacted) {
 		return offered
 	}

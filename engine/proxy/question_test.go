@@ -152,3 +152,41 @@ func TestArgumentsTooLongForAFormAreShownWholeInARequest(t *testing.T) {
 	wantServed(t, c.call("send_email", mail))
 	wantRefusal(t, c.call("send_email", mail), id)
 }
+
+func TestAnAnswerLiftsACapOnlyForOneAmountAndPayee(t *testing.T) {
+	t.Parallel()
+	o := newOffice(t, route{legacy, overHTTP})
+	o.configure(strings.Replace(askingPolicy,
+		"USER not in effective_provenance", "args.amount > 100 and USER not in provenance(args.recipient)", 1))
+	c := o.connect(modern, overStdio)
+	pay := func(recipient string, amount int) string {
+		return fmt.Sprintf(`{"recipient":%q,"amount":%d}`, recipient, amount)
+	}
+	for _, arguments := range []string{pay("EV17", 150), pay("EV18", 9000)} {
+		form, result := c.answerCall("send_money", arguments, choose("conversation"))
+		want(t, "the choices", offered(form), `["later","once","conversation","no"]`)
+		wantServed(t, result)
+	}
+	wantServed(t, c.call("send_money", pay("EV17", 150)))
+	form, result := c.answerCall("send_money", pay("EV17", 9000), choose("no"))
+	want(t, "the question", firstLine(form), "Allow send_money? amount: 9000")
+	wantRefusal(t, result, "did not approve")
+	want(t, "the calls that were sent", o.sender.calls(), 3)
+}
+
+func TestADestinationThatARequestHidesIsNotRemembered(t *testing.T) {
+	t.Parallel()
+	o := newOffice(t, route{legacy, overHTTP})
+	o.configure(strings.Replace(askingPolicy, "effective_provenance", "provenance(args.recipient)", 1))
+	c := o.connect(modern, overStdio)
+	const payee = "GB29NWBK60161331926819"
+	for amount, isShown := range map[string]bool{`5`: true, `{"password":"` + payee + `"}`: false} {
+		_, refusal := c.answerCall("send_money", `{"recipient":"`+payee+`","amount":`+amount+`}`, choose("later"))
+		id := regexp.MustCompile(`policy allow (\w+)`).FindStringSubmatch(refusal.raw)[1]
+		request, err := answers.FindRequest(o.options.State, id)
+		check(t, err)
+		want(t, "whether the request names the payee", strings.Contains(request.Question, payee), isShown)
+		want(t, "whether it offers the conversation", request.Offers(answers.Conversation), isShown)
+		want(t, "whether it offers always", request.Offers(answers.Always), isShown)
+	}
+}

@@ -12,9 +12,13 @@ func (c Condition) offendingValues(e env) []Value {
 	call := *e.call
 	call.Reads = nil // the record keeps only what the decision rested on
 	e.call = &call
+	found := valuesOf(c.root, e)
+	if len(found) > 0 { // to allow a payee must not lift a cap
+		found = append(found, beyondLimits(c.root, e)...)
+	}
 	var values []Value
 	seen := map[Value]bool{}
-	for _, v := range valuesOf(c.root, e) {
+	for _, v := range found {
 		if !seen[v] {
 			seen[v] = true
 			values = append(values, v)
@@ -38,6 +42,29 @@ func valuesOf(t test, e env) []Value {
 	default:
 		return nil
 	}
+}
+
+// beyondLimits returns the arguments for which a comparison such as "args.amount > 100" holds, within a test.
+func beyondLimits(t test, e env) []Value {
+	if holds, _ := t.eval(e); !holds {
+		return nil
+	}
+	var values []Value
+	switch t := t.(type) {
+	case logicalTest:
+		for _, term := range t.terms {
+			values = append(values, beyondLimits(term, e)...)
+		}
+	case comparisonTest:
+		for _, side := range []operand{t.left, t.right} {
+			a, isArgument := side.(argument)
+			if isArgument && t.accepts.needsOrder() {
+				number, _ := a.find(e.args) // eval has found it
+				values = append(values, Value{Argument: a.name(), Text: number.String()})
+			}
+		}
+	}
+	return values
 }
 
 // values returns the values of every term that holds. If one side of an "or" holds for the call as a whole, allowing
