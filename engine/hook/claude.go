@@ -4,14 +4,13 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
 // claudeInput is the part of an input that only Claude Code has.
 type claudeInput struct {
-	ToolInput jsontext.Value `json:"tool_input"`
+	ToolInput map[string]jsontext.Value `json:"tool_input"`
 	Crons     []struct {
 		Prompt string `json:"prompt"`
 	} `json:"session_crons"`
@@ -35,10 +34,12 @@ func readClaude(in input) Event {
 	case "UserPromptSubmit":
 		return Event{kind: continued, prompt: in.Prompt, typed: typedInClaude(in)}
 	case "PreToolUse":
-		arguments, _ := tree.Parse(in.ToolInput) // they are part of the input, which is JSON
 		e := Event{kind: scheduling}
 		for _, name := range []string{"prompt", "message", "condition"} {
-			e.scheduled = append(e.scheduled, arguments.Get(name).Text())
+			// The text is read as it will be in a prompt, where what is not valid Unicode is replaced.
+			var text string
+			_ = json.Unmarshal(in.ToolInput[name], &text, jsontext.AllowInvalidUTF8(true)) // only a text comes back
+			e.scheduled = append(e.scheduled, text)
 		}
 		return e
 	case "Stop":

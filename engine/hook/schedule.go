@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -40,6 +41,9 @@ func normalLines(text string) []string {
 
 func fileName(line string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(line))) }
 
+// oneWord matches a text such as "Continue." It gives no order by itself, and the user will type it too.
+var oneWord = regexp.MustCompile(`^\s*[A-Za-z]{1,12}[.!]?\s*$`)
+
 // add remembers the texts of an event, which the model of a conversation has written.
 func (s schedule) add(e Event, author *conversation.Log) error {
 	defer author.Close()
@@ -67,7 +71,7 @@ func (s schedule) add(e Event, author *conversation.Log) error {
 			continue
 		}
 		var source []byte
-		if taint != nil {
+		if taint != nil && !oneWord.MatchString(text) {
 			source = []byte(taint.Source)
 		}
 		if err := state.WriteFile(path, source); err != nil {
