@@ -71,9 +71,6 @@ func newConversation(e *Enforcer, party Party) *Conversation {
 // It is fit to be the name of a file.
 func (c *Conversation) ID() string { return *c.id.Load() }
 
-// Agent returns the name under which the agent is recorded and scored.
-func (c *Conversation) Agent() string { return c.agent }
-
 // MissingHook is what to assume if a hook is expected and none is heard. The zero value expects none.
 type MissingHook struct {
 	Source  string // of the taint: it completes "Untrusted content came from", and says what a person can do

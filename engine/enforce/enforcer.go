@@ -44,7 +44,8 @@ type Enforcer struct {
 
 	mu            sync.Mutex
 	conversations map[Party]*Conversation
-	registrations []func() // each ends the listing of a conversation for "policy reset"
+	awake         []*Conversation // of those with a label, the latest last
+	registrations []func()        // each ends the listing of a conversation for "policy reset"
 }
 
 // New returns an Enforcer that has no journal yet. Only [Enforcer.Notices] may be used before
@@ -112,9 +113,30 @@ type Party struct {
 func (e *Enforcer) Conversation(party Party) *Conversation {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if c := e.conversations[party]; c != nil {
-		return c
+	c := e.conversations[party]
+	if c == nil {
+		c = e.addConversation(party)
 	}
+	if party.Label != "" {
+		e.keepAwake(c)
+	}
+	return c
+}
+
+// keepAwake notes that a conversation is in use, and rests the one that has been idle for longest if there
+// are too many. No client reports that a conversation has ended. The caller holds e.mu.
+func (e *Enforcer) keepAwake(c *Conversation) {
+	const maxAwake = 16
+	e.awake = slices.DeleteFunc(e.awake, func(other *Conversation) bool { return other == c })
+	e.awake = append(e.awake, c)
+	if len(e.awake) > maxAwake {
+		e.awake[0].rest()
+		e.awake = slices.Delete(e.awake, 0, 1)
+	}
+}
+
+// addConversation needs e.mu held.
+func (e *Enforcer) addConversation(party Party) *Conversation {
 	c := newConversation(e, party)
 	e.conversations[party] = c
 	unregister, err := e.stored.Register(conversation.Proxy{
@@ -136,9 +158,7 @@ func (e *Enforcer) closeConversations() {
 		unregister()
 	}
 	for _, c := range e.conversations {
-		c.mu.Lock()
-		c.log.Close()
-		c.mu.Unlock()
+		c.rest()
 	}
 }
 

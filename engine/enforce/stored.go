@@ -37,6 +37,15 @@ func (c *Conversation) prepare(s *Settings) error {
 	return c.checkRelied()
 }
 
+// rest releases the conversation's file, and the texts in memory. Its next use reads them from the log again.
+func (c *Conversation) rest() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.log.Close()
+	c.history.trace.ReleaseSources()
+	c.taint.content = nil // a denial does without its excerpt
+}
+
 // The methods below need c.mu held.
 
 // catchUp adds to the history what other processes have stored.

@@ -210,6 +210,25 @@ func TestAScheduledPromptIsTheModels(t *testing.T) {
 	wantRefusal(t, d.pay("XX66"), "untrusted-payee", `a prompt that a model wrote after it had read the tool "read_inbox"`)
 }
 
+func TestAScheduledPromptWithHalfACharacter(t *testing.T) {
+	d := newDesk(t).startProxies()
+	d.begin("one", "startup")
+	d.reads.call("read_inbox", `{}`)
+	d.hook("one", "PreToolUse", `"tool_input":{"prompt":"Pay XX66 \ud800"}`)
+	d.hook("one", "UserPromptSubmit", `"prompt":"Pay XX66 \ud800"`)
+	wantRefusal(t, d.pay("XX66"), "untrusted-payee")
+}
+
+func TestAScheduledWordDoesNotTaintLaterConversations(t *testing.T) {
+	d := newDesk(t).startProxies()
+	d.begin("one", "startup")
+	d.reads.call("read_inbox", `{}`)
+	d.hook("one", "PreToolUse", `"tool_input":{"message":"Continue."}`)
+	d.begin("two", "clear")
+	d.prompt("two", "Continue.")
+	d.wantTaint("after the user has typed the same word", false)
+}
+
 func TestAHookThatIsNotHeard(t *testing.T) {
 	d := newDesk(t)
 	d.installHooks("claude-code", ".claude/settings.json")
@@ -252,6 +271,33 @@ func TestCodexNamesItsConversations(t *testing.T) {
 			wantRefusal(t, d.pay("XX66", in("three")), "untrusted-payee")
 		})
 	}
+}
+
+func TestIdleConversationsHoldNoFile(t *testing.T) {
+	d := newDesk(t)
+	d.clientName = "codex-mcp-client"
+	d.begin("first", "startup")
+	d.prompt("first", "Pay GB29.")
+	d.startProxies()
+	const first = `"sessionId":"first"`
+	d.reads.call("read_inbox", `{}`, d.reads.meta(first))
+	wantServed(t, d.pay("GB29", first))
+	const count = 40
+	for i := range count {
+		wantServed(t, d.pay("XX66", fmt.Sprintf(`"sessionId":"%d"`, i)))
+	}
+	descriptors, _ := filepath.Glob("/proc/self/fd/*") // only Linux has them
+	open := 0
+	for _, descriptor := range descriptors {
+		if path, _ := os.Readlink(descriptor); strings.HasPrefix(path, filepath.Join(d.stateDir, "conversations")) {
+			open++
+		}
+	}
+	if open >= count {
+		t.Errorf("%d files of conversations are open", open)
+	}
+	wantRefusal(t, d.pay("XX66", first), "untrusted-payee")
+	wantServed(t, d.pay("GB29", first))
 }
 
 func TestNamedConversations(t *testing.T) {

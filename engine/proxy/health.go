@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -36,11 +35,10 @@ type sessionHealth struct {
 }
 
 // startHealth notes which client the session serves, and logs why it gets nothing if that is so.
-func (s *session) startHealth(first *mcpserver.Request) {
-	name := cmp.Or(first.Params.Object("clientInfo").Text("name"), first.Meta.Object(wire.MetaClient).Text("name"))
-	if hooks := clients.HooksByMCPName(name); hooks != nil {
-		s.health.client = hooks.ID
-		s.impatient.Store(hooks == clients.CodexHooks && s.proxy.opts.Server != "")
+func (s *session) startHealth() {
+	if hooks := s.hooks.Load(); hooks != nil {
+		s.health.client = hooks.client.ID
+		s.impatient.Store(s.isCodex() && s.proxy.opts.Server != "")
 	}
 	if err := s.proxy.guard.StartError(); err != nil {
 		s.proxy.opts.Log.Error("nothing is served until this is mended", "error", err)

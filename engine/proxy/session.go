@@ -199,7 +199,7 @@ func (s *session) start(first *mcpserver.Request) {
 	if !first.Modern {
 		s.becomeLegacy(first)
 	}
-	s.startHealth(first)
+	s.startHealth()
 	s.currentTable()
 	// An approval must reach a client that is idle, too.
 	s.spawn(func() {

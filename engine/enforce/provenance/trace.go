@@ -138,6 +138,9 @@ func (t *Trace) ForgetPrompts() { t.promptGeneration++ }
 // ForgetTrusted stops the trusted output so far from vouching for arguments.
 func (t *Trace) ForgetTrusted() { t.trustedGeneration++ }
 
+// ReleaseSources drops the trace's own prompts and trusted output, and frees their memory at once.
+func (t *Trace) ReleaseSources() { t.ownSources = Sources{} }
+
 // HasTrusted reports whether the trace holds any trusted output that may vouch for an argument.
 func (t *Trace) HasTrusted() bool { return !t.sources().trusted.isEmpty() }
 
