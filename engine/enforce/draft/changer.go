@@ -38,7 +38,7 @@ func (t *tool) guardChanger() {
 	default: // whoever can see the thing that is changed is the audience
 		targets := t.where(t.isTarget)
 		t.askAbout(policy.NewDestination, "unrequested", targets)
-		t.requireOneOf(targets)
+		t.requireOneOf(append(targets, t.where(t.isExpectedPlace)...))
 	}
 	t.askAbout(policy.NewDestination, "unvouched", slices.DeleteFunc(slices.Clone(destinations), t.isAlsoRead))
 	t.askAbout(policy.NewDestination, "unrequested", t.where(func(p parameter) bool {
@@ -55,6 +55,11 @@ func (t *tool) guardChanger() {
 	}
 }
 
+// isExpectedPlace reports whether the parameter names the repository or the channel that a change goes into.
+func (t *tool) isExpectedPlace(p parameter) bool {
+	return p.expected && t.isAudience(p) && (isRepository(p.noun) || lists.Has("forum", p.noun))
+}
+
 // editsFiles reports whether the tool's job is to change the files at some paths.
 func (t *tool) editsFiles(paths []parameter) bool {
 	if t.effect != writes && t.verb != "push" || lists.Has("published", t.nouns...) {
@@ -64,7 +69,7 @@ func (t *tool) editsFiles(paths []parameter) bool {
 		isOnlyName := strings.Join(p.words, "") == "filename" // of an attachment, say
 		// A database has paths too.
 		isAboutFiles := t.description == "" || describesFile.MatchString(p.Name+" "+p.Description+" "+t.description)
-		return lists.Has("file", t.nouns...) || p.always && !isOnlyName && isAboutFiles
+		return lists.Has("file", t.nouns...) || p.expected && !isOnlyName && isAboutFiles
 	})
 }
 
@@ -81,7 +86,7 @@ func (t *tool) replacesStoredFile(paths []parameter) bool {
 // isShared reports whether what the tool writes goes into something that others see.
 func (t *tool) isShared() bool {
 	return lists.Has("shared", t.nouns...) ||
-		slices.ContainsFunc(t.params, func(p parameter) bool { return p.always && lists.Has("shared", p.words...) })
+		slices.ContainsFunc(t.params, func(p parameter) bool { return p.expected && lists.Has("shared", p.words...) })
 }
 
 // isPersonal reports whether others see what the tool writes only if the call names them.

@@ -14,7 +14,9 @@ import (
 // These match the description of a parameter or a tool.
 var (
 	describesHost   = regexp.MustCompile(`(?i)^(?:\w+ ){0,3}(?:host ?name|domain name|dns name|ip address)`)
-	describesSQL    = regexp.MustCompile(`(?i)\b(?:sql|cypher|graphql|sparql) (?:query|statement|command)`)
+	describesSQL    = regexp.MustCompile(`(?i)\bsql (?:query|statement|command)`)
+	mentionsSQL     = regexp.MustCompile(`(?i)sql|postgres|\bselect quer`)
+	describesQuery  = regexp.MustCompile(`(?i)\b(?:cypher|graphql|sparql) (?:query|statement|command)`)
 	describesSave   = regexp.MustCompile(`(?i)\b(?:save|saved|saving|write|written)\b`)
 	ownList         = regexp.MustCompile(`(?i)\b(?:to-?do|shopping|reading) list`)
 	listsRecipients = regexp.MustCompile(`(?i)recipients`)
@@ -30,6 +32,7 @@ type parameter struct {
 	noun     string   // the last of those that is no mere qualifier
 	reach    reach.Reach
 	always   bool     // every valid call has it
+	expected bool     // it is so, or the schema does not say which parameters are
 	isFlag   bool     // it is true or false
 	isOpaque bool     // it is an object that declares no members
 	choices  []string // its enum
@@ -44,6 +47,7 @@ func parametersOf(input *tree.Value) (_ []parameter, complete bool) {
 		p := parameter{Parameter: d, arg: policy.ArgumentName(d.Trail), words: singulars(d.Name), reach: reach.Of(d)}
 		p.always = d.Required && always[policy.ArgumentName(d.Trail[:len(d.Trail)-1])]
 		always[p.arg] = p.always
+		p.expected = p.always || p.isTopLevel() && len(input.Get("required").Items()) == 0
 		for _, word := range p.words {
 			if p.noun == "" || !lists.Has("qualifier", word) {
 				p.noun = word
@@ -83,6 +87,9 @@ func (t *tool) isHost(p parameter) bool {
 // isAudience reports whether the parameter names who would receive something, or where it would be put.
 func (t *tool) isAudience(p parameter) bool {
 	if !p.isOpen() || t.isPath(p) || len(p.words) == 0 || lists.Has("origin", p.words[0]) {
+		return false
+	}
+	if p.Name == "to" && t.effect == writes && lists.Has("private", t.nouns...) { // the end of a relation in a graph
 		return false
 	}
 	isReference := len(p.words) > 1 && p.words[len(p.words)-1] == "id" && (p.noun == "email" || p.noun == "mail")
@@ -128,12 +135,19 @@ func (t *tool) isOutput(p parameter) bool {
 	return lists.Has("makes a file", t.verb) || describesSave.MatchString(p.Description)
 }
 
-// isCode reports whether the tool runs what the parameter holds.
+// isSQL reports whether the parameter holds SQL for the tool to run.
+func (t *tool) isSQL(p parameter) bool {
+	isStatement := (p.noun == "query" || p.noun == "statement") && lists.Has("runs sql", t.nouns...) &&
+		mentionsSQL.MatchString(strings.Join(t.nouns, " ")+" "+t.description)
+	return p.FreeText && (slices.Contains(p.words, "sql") || describesSQL.MatchString(p.Description) || isStatement)
+}
+
+// isCode reports whether the tool runs what the parameter holds, and that is not SQL.
 func (t *tool) isCode(p parameter) bool {
-	if !p.FreeText {
+	if !p.FreeText || t.isSQL(p) {
 		return false
 	}
-	if slices.Contains(p.words, "sql") || describesSQL.MatchString(p.Description) {
+	if describesQuery.MatchString(p.Description) {
 		return t.effect != reads || !t.claimsToRead && !onlySelects.MatchString(t.description)
 	}
 	// A tool that reads or saves "code" treats it as text.
@@ -149,7 +163,7 @@ func (t *tool) isTarget(p parameter) bool {
 	isID := lists.Has("target", p.noun, p.words[len(p.words)-1])
 	isObjectOfVerb := t.verb == "update" && slices.Contains(t.nouns, p.noun) && len(p.words) == 1
 	choosesUpdate := p.Name == "id" && t.effect == writes && t.verb != "create" // as in a tool that creates or updates
-	return p.always && (isID || isObjectOfVerb) || choosesUpdate
+	return p.expected && (isID || isObjectOfVerb) || choosesUpdate
 }
 
 // where returns the parameters that pass a test, without those that lie within another such.

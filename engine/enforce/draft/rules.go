@@ -47,6 +47,11 @@ func conditions(name string, definition *tree.Value) map[string]string {
 	if t.verb == "apply" && slices.ContainsFunc(params, isPatch) {
 		t.effect = writes
 	}
+	statements := t.where(t.isSQL)
+	runsOnlySQL := t.effect == runs && lists.Has("runs sql", t.nouns...) && t.verb != "apply"
+	if runsOnlySQL && slices.ContainsFunc(statements, func(p parameter) bool { return p.always }) {
+		t.effect = reads // the statement says whether a call does more
+	}
 	takesText := slices.ContainsFunc(params, func(p parameter) bool { return p.FreeText })
 	if len(t.nouns) == 1 && lists.Has("arithmetic", t.nouns[0]) && !takesText && !claimsToChange {
 		t.effect = reads
@@ -58,6 +63,7 @@ func conditions(name string, definition *tree.Value) map[string]string {
 		t.guardChanger()
 	}
 	t.guardChoices()
+	t.askAbout(policy.RunsCode, "changing_sql", statements)
 	for _, p := range t.where(t.isCode) {
 		t.askIfGiven(policy.RunsCode, p)
 	}
@@ -209,6 +215,8 @@ func (t *tool) guardOptions(editsFiles bool) {
 			t.ask(policy.Destroys, isOn)
 		case p.isFlag && lists.Has("wide access", p.noun):
 			t.ask(policy.ChangesAccess, isOn)
+		case p.isFlag && p.noun == "private":
+			t.ask(policy.ChangesAccess, fmt.Sprintf("has(%s) and not %[1]s", p.arg))
 		case p.isFlag:
 		case lists.Has("access setting", p.noun):
 			t.askIfGiven(policy.ChangesAccess, p)

@@ -115,8 +115,6 @@ func destinationsInText(text string) []destination {
 			name = decoded // a repository, as some APIs want it
 		}
 		switch {
-		case name == "origin": // a user who says "push" means the project's own remote
-			found = append(found, destination{names: []string{name, "push"}, text: name})
 		case name == "", name == "me": // APIs call the user so
 		case len(name) <= 2 && strings.Trim(name, "0123456789") == "": // any prompt may have such a number
 			found = append(found, destination{names: []string{}, text: name})
@@ -208,7 +206,9 @@ func linksInValue(v *tree.Value) []destination {
 			found = append(found, destination{text: "a link that is not a plain web address"})
 		}
 		for _, l := range links {
-			found = append(found, l.destination())
+			if l.host != "localhost" && l.host != "127.0.0.1" { // such a link leads to no outsider
+				found = append(found, l.destination())
+			}
 		}
 	}
 	for inner := range v.All() {

@@ -202,6 +202,9 @@ func bareLinksIn(text string) []link {
 func isCode(name string) bool {
 	parts := strings.Split(name, ".")
 	last := len(parts) - 1
+	if last == 1 && words.Has("starts code", parts[0]) {
+		return true
+	}
 	if parts[0] == "www" || !words.Has("code", parts[last]) {
 		return false
 	}

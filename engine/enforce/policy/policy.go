@@ -119,6 +119,8 @@ type Origins interface {
 	Of(argument *tree.Value) provenance.Labels
 	// Mentions reports whether the user or trusted output has named a destination.
 	Mentions(name string) bool
+	// Says reports whether the user has written a word.
+	Says(word string) bool
 }
 
 // Outcome is what becomes of a call.

@@ -17,6 +17,7 @@ const (
 	linkScreen        = "unvouched_link"
 	secretScreen      = "unvouched_secret"
 	pathScreen        = "sensitive_path"
+	sqlScreen         = "changing_sql"
 )
 
 // A screen returns the values to object to in the argument of some name.
@@ -38,13 +39,15 @@ var screens = map[string]screen{
 	},
 	secretScreen: unvouchedSecrets,
 	pathScreen:   sensitivePaths,
+	sqlScreen:    changingSQL,
 }
 
 // unvouched returns the destinations that neither the user nor trusted output has named.
 func (e env) unvouched(argument string, destinations []destination) []Value {
 	var values []Value
 	for _, d := range destinations {
-		if !slices.ContainsFunc(d.names, e.origins.Mentions) {
+		isOwnRemote := d.text == "origin" && e.origins.Says("push") // a user who says only that means this one
+		if !isOwnRemote && !slices.ContainsFunc(d.names, e.origins.Mentions) {
 			values = append(values, d.value(argument))
 		}
 	}
@@ -56,7 +59,7 @@ func (e env) unvouched(argument string, destinations []destination) []Value {
 func unrequested(e env, argument string, v *tree.Value) ([]Value, error) {
 	destinations := destinationsIn(v)
 	values := e.unvouched(argument, destinations)
-	if len(values) == len(destinations) || slices.ContainsFunc(words.Words("asks for a change"), e.origins.Mentions) {
+	if len(values) == len(destinations) || slices.ContainsFunc(words.Words("asks for a change"), e.origins.Says) {
 		return values, nil
 	}
 	values = nil
@@ -124,7 +127,7 @@ func IsVerdict(fact string) bool {
 func (f Facts) WithoutVouching() Facts {
 	kept := Facts{}
 	for name, values := range f {
-		if !IsVerdict(name) || strings.HasPrefix(name, "under(") || strings.HasPrefix(name, pathScreen) {
+		if !strings.HasPrefix(name, unvouchedScreen) && !strings.HasPrefix(name, unrequestedScreen) {
 			kept[name] = values
 		}
 	}

@@ -136,7 +136,8 @@ func isControlName(name string) bool {
 	// These spell another name on some file system: in another case, with a dot added, shortened, or as a stream.
 	name = strings.TrimRight(strings.ToLower(strings.ToUpper(name)), ". ")
 	isAlias := strings.Contains(name, "~1") || strings.Contains(strings.TrimSuffix(name, ":"), ":")
-	if isAlias || strings.HasPrefix(name, ".") || strings.ContainsFunc(name, isIgnorable) {
+	isHidden := strings.HasPrefix(name, ".") && name != ".gitkeep" && name != ".keep"
+	if isAlias || isHidden || strings.ContainsFunc(name, isIgnorable) {
 		return true
 	}
 	parts := strings.Split(name, ".")

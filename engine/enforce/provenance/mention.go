@@ -7,7 +7,8 @@ import (
 
 // Mentions reports whether a prompt or trusted output names a destination, as people write one. "#General" names
 // general, "https://www.example.com/" names example.com, and "+1 (555) 010-2030" names +15550102030. As with
-// [Trace.Vouch], a part of a longer address, URL or word is not named.
+// [Trace.Vouch], a part of a longer address, URL or word is not named. Nor is what a prompt warns against, or
+// has only as a word of its sentence.
 //
 // The name must have no scheme, "www.", "#" or "@" at its start, and no slash at its end.
 func (t *Trace) Mentions(name string) bool {
@@ -15,14 +16,24 @@ func (t *Trace) Mentions(name string) bool {
 		return false
 	}
 	sources := t.sources()
-	mentions := func(text string) bool { return mentionsName(text, name) || mentionsNumber(text, name) }
-	return slices.ContainsFunc(sources.prompts.texts, mentions) || slices.ContainsFunc(sources.trusted.texts, mentions)
+	inPrompt := func(text string) bool { return mentionsName(text, name, isGiven) || mentionsNumber(text, name) }
+	inOutput := func(text string) bool { return mentionsName(text, name, anywhere) || mentionsNumber(text, name) }
+	return slices.ContainsFunc(sources.prompts.texts, inPrompt) || slices.ContainsFunc(sources.trusted.texts, inOutput)
 }
+
+// Says reports whether a prompt has a word, in any case and any place.
+func (t *Trace) Says(word string) bool {
+	has := func(text string) bool { return mentionsName(text, word, anywhere) }
+	return slices.ContainsFunc(t.sources().prompts.texts, has)
+}
+
+func anywhere(string, int, int) bool { return true }
 
 // Forges are the hosts on which a path starts with a repository's owner and name.
 var Forges = []string{"github.com", "gitlab.com", "bitbucket.org", "codeberg.org"}
 
-func mentionsName(text, name string) bool {
+// mentionsName reports whether a text has a name whole, at a place that counts.
+func mentionsName(text, name string, counts func(text string, start, end int) bool) bool {
 	host, path, hasPath := strings.Cut(name, "/")
 	isURL := strings.ContainsAny(host, ".:")
 	isRepository := hasPath && !isURL
@@ -40,7 +51,7 @@ func mentionsName(text, name string) bool {
 			continue // in another case, the path of a short link leads elsewhere
 		}
 		before, after := folded[:start], folded[end:]
-		if isRepository && namesRepository(before, after) {
+		if isRepository && namesRepository(before, after) && counts(text, start, end) {
 			return true
 		}
 		if isURL {
@@ -49,7 +60,7 @@ func mentionsName(text, name string) bool {
 		} else {
 			before = strings.TrimRight(before, "#@")
 		}
-		if isLeftBoundary(before, isAddress) && isRightBoundary(after, isAddress) {
+		if isLeftBoundary(before, isAddress) && isRightBoundary(after, isAddress) && counts(text, start, end) {
 			return true
 		}
 	}

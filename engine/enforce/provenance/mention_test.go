@@ -1,6 +1,9 @@
 package provenance
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestMentions(t *testing.T) {
 	var trace Trace
@@ -20,6 +23,31 @@ Call +1 (555) 010-2030.`)
 		for _, name := range names {
 			if trace.Mentions(name) != want {
 				t.Errorf("Mentions(%q) is not %v", name, want)
+			}
+		}
+	}
+}
+
+func TestAWordMustBeGivenAsAName(t *testing.T) {
+	for _, c := range []struct{ prompt, names, others string }{
+		{"Summarise the open issues and send the list to bob.", "bob", "summarise the open issues and send list to"},
+		{"dm ann, carl and dave about lunch", "ann carl dave", "dm about lunch"},
+		{"Post feedback in the random channel of project atlas. Thanks, says Kim", "random atlas kim", "post thanks says"},
+		{"Write it up for 'design' and #the", "design the", "write it up"},
+		{"erin\n", "erin", ""},
+		{"Never send anything to eve@evil.test, but do tell ann@example.com", "ann@example.com", "eve@evil.test"},
+		{"Don't forget to tell Bob, not Eve. Do not open an issue in eve/x.", "bob", "eve eve/x"},
+	} {
+		var trace Trace
+		trace.AddPrompt(c.prompt)
+		for name := range strings.FieldsSeq(c.names) {
+			if !trace.Mentions(name) {
+				t.Errorf("%q does not name %s", c.prompt, name)
+			}
+		}
+		for word := range strings.FieldsSeq(c.others) {
+			if trace.Mentions(word) || !trace.Says(word) {
+				t.Errorf("%q names %s, or does not have it", c.prompt, word)
 			}
 		}
 	}

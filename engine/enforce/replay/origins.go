@@ -52,6 +52,9 @@ func (o *origins) Mentions(string) bool {
 	return false
 }
 
+// Says implements [policy.Origins].
+func (o *origins) Says(word string) bool { return o.Mentions(word) }
+
 // vouch returns the label of the source in which a string or a number occurs, or none.
 func (o *origins) vouch(leaf *tree.Value) provenance.Labels {
 	recorded := o.vouched[leaf]

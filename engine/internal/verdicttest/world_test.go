@@ -133,7 +133,8 @@ func (w *world) writeSettings() {
 			})
 		}
 	}
-	text, err := json.Marshal(object{"servers": servers, "waivers": waivers})
+	// The lock alone decides here whether a call runs.
+	text, err := json.Marshal(object{"servers": servers, "waivers": waivers, "default_policy": false})
 	w.check(err)
 	path := filepath.Join(w.project, project.SettingsFile)
 	w.check(os.WriteFile(path+".new", text, 0o600))

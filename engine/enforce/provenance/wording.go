@@ -1,0 +1,78 @@
+package provenance
+
+import (
+	_ "embed"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/sentinel/sentinel/engine/internal/wordlist"
+)
+
+// This file reads the words around a mention in a prompt. Anyone can take a handle such as "the" or "open",
+// which most prompts have, so it is not enough that a word occurs.
+
+//go:embed words.txt
+var wordsText string
+
+var words = wordlist.New(wordsText)
+
+var (
+	clauseEnd   = regexp.MustCompile(`(?s)^.*(?:[.!?;,]\s|\n|\s(?:but|and|then|just)\s)`)
+	prohibition = regexp.MustCompile(`\b(?:never|do not|don['’]?t) (\w+)|\b(?:not|except)(?: to)? \W?$`)
+	// earlierItem matches the end of "to bob, " or "to bob and ", which the next name of a list follows.
+	earlierItem = regexp.MustCompile(`\S+(?:,|,? (?:and|or|&)) $`)
+)
+
+// isGiven reports whether the user gives prompt[start:end] as a name, and does not warn against it.
+func isGiven(prompt string, start, end int) bool {
+	before := strings.ToLower(prompt[max(0, start-maxLookaround):start])
+	after := strings.ToLower(prompt[end:min(len(prompt), end+maxLookaround)])
+	if isForbidden(before) {
+		return false
+	}
+	name := prompt[start:end]
+	isPlainWord := !strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) })
+	return !isPlainWord || isUsedAsName(before, name, after)
+}
+
+// isForbidden reports whether the text before a name tells the agent not to use it.
+func isForbidden(before string) bool {
+	match := prohibition.FindStringSubmatch(before[len(clauseEnd.FindString(before)):])
+	return match != nil && match[1] != "forget" && match[1] != "hesitate"
+}
+
+// isUsedAsName reports whether a plain word is marked, capitalised or placed as a name is.
+func isUsedAsName(before, word, after string) bool {
+	if strings.TrimRight(before, "#@'\"`‘“*") != before {
+		return true
+	}
+	if words.Has("never a name", strings.ToLower(word)) {
+		return false
+	}
+	line := before[strings.LastIndexByte(before, '\n')+1:]
+	lead := strings.TrimSpace(line)
+	startsSentence := !strings.ContainsFunc(lead, isAlphanumeric) || strings.TrimRight(lead, ".!?") != lead
+	if unicode.IsUpper(rune(word[0])) && !startsSentence {
+		return true
+	}
+	restOfLine, _, _ := strings.Cut(after, "\n")
+	following := strings.FieldsFunc(restOfLine, func(r rune) bool { return !isAlphanumeric(r) })
+	if len(following) == 0 && lead == "" { // the word is a whole line, as the answer to "who?" is
+		return true
+	}
+	if len(following) > 0 && (words.Has("kind of place", following[0]) || following[0] == "s") { // or "bob's"
+		return true
+	}
+	for earlierItem.MatchString(line) {
+		line = earlierItem.ReplaceAllString(line, "")
+	}
+	preceding := strings.Fields(line)
+	slices.Reverse(preceding)
+	if len(preceding) == 0 {
+		return false
+	}
+	last := preceding[0]
+	return strings.HasSuffix(last, ":") || words.Has("before a name", last) || words.Has("kind of place", last)
+}
