@@ -151,6 +151,9 @@ func (e *examination) readState() {
 	requests, requestErr := answers.Open(e.state, e.Project).Requests()
 	for _, r := range requests {
 		summary, _, _ := strings.Cut(r.Question, "\n")
+		if len(r.Objections) > 0 && r.Objections[0].Value != "" {
+			summary += " " + r.Objections[0].Value
+		}
 		e.Requests = append(e.Requests, Request{ID: r.ID, Server: r.Server, Tool: r.Tool, Summary: summary})
 	}
 	if err := cmp.Or(reportErr, requestErr); err != nil {

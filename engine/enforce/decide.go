@@ -239,10 +239,20 @@ func policyRefusal(d *Decision) *Refusal {
 	if d.taint.description != "" && mayFollowFromTaint(m) && !forServer {
 		r.Cause += ". Untrusted content came from " + d.taint.description
 	}
+	if d.lacksPrompt(m) {
+		r.Cause += ". " + noPrompt
+	}
 	if answer := d.call.Consent.answer; m.Ask && answer != noAnswer {
 		r.Cause += ". A person " + answer.words()
 	}
 	return r
+}
+
+const noPrompt = "No hook has told Sentinel what the user wrote"
+
+// lacksPrompt reports whether a match may be due only to a client that does not pass the user's words on.
+func (d *Decision) lacksPrompt(m policy.Match) bool {
+	return (m.Rule == policy.NewDestination || m.Rule == policy.NewLink) && d.action.Provenance&provenance.User == 0
 }
 
 // mayFollowFromTaint is false for the rules that object to a call whatever the agent has read.

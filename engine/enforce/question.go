@@ -132,6 +132,9 @@ func (d *Decision) details(arguments *tree.Value, taint string) []string {
 			lines = append(lines, fmt.Sprintf("Rule %s: %s.", m.Rule, m.Cause))
 		}
 	}
+	if slices.ContainsFunc(d.matches, d.lacksPrompt) {
+		lines = append(lines, noPrompt+".")
+	}
 	lines = append(lines, "", fmt.Sprintf("The model wrote this for the tool %q of %s:", t.Name, DescribeServer(t.Server)))
 	if arguments != nil && arguments.Kind() != tree.Object {
 		lines = append(lines, "  "+arguments.String())
