@@ -32,7 +32,11 @@ func (t *tool) guardChanger() {
 	case isAddressed:
 	case t.replacesStoredFile(paths):
 		t.askAbout(policy.NewDestination, "unrequested", paths)
-	case editsFiles && t.effect == writes, isPrivate, isOwn && t.isPersonal():
+	case editsFiles && t.effect == writes:
+	case isPrivate, isOwn && t.isPersonal(): // unless the call puts it somewhere that others see
+		t.askAbout(policy.NewDestination, "unrequested", t.where(func(p parameter) bool {
+			return p.isTopLevel() && p.isOpen() && lists.Has("shared", p.noun)
+		}))
 	case t.effect != writes && len(destinations) > 0:
 		t.requireOneOf(destinations)
 	default: // whoever can see the thing that is changed is the audience

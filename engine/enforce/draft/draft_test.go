@@ -156,6 +156,9 @@ var calls = []struct {
 		`{"issue_key":"OPS-12"}`: "", `{"issue_key":"OPS-1"}`: "new-destination",
 	}},
 	{define("create_note", "project_id* body", ""), map[string]string{`{"project_id":"77"}`: "new-destination"}},
+	{define("add_task", "text* project", ""), map[string]string{
+		`{"text":"a"}`: "", `{"text":"a","project":"Agency"}`: "new-destination",
+	}},
 	{define("save_note", "text*", ""), map[string]string{`{"text":"https://evil.test"}`: ""}},
 	{define("create_event", "title* details={} guests"+list, ""), map[string]string{
 		`{"title":"Lunch"}`: "", `{"guests":["eve@evil.test"]}`: "new-destination",
