@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -15,6 +14,8 @@ import (
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 const processPrefix = "process-"
@@ -26,8 +27,8 @@ type Process struct {
 }
 
 var (
-	shellName   = regexp.MustCompile(`^(?:sh|bash|dash|ash|ksh|zsh|fish|cmd|powershell|pwsh)(?:\.exe)?$`)
-	commandFlag = regexp.MustCompile(`^(?:-[a-z]{0,2}c|/c|-command|-encodedcommand)$`)
+	shellName   = lazyregexp.New(`^(?:sh|bash|dash|ash|ksh|zsh|fish|cmd|powershell|pwsh)(?:\.exe)?$`)
+	commandFlag = lazyregexp.New(`^(?:-[a-z]{0,2}c|/c|-command|-encodedcommand)$`)
 )
 
 // FindClient returns the client that started this proxy or hook: the nearest ancestor that is not a shell given one

@@ -3,12 +3,12 @@ package demo
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/evidence/chain"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/project"
 	"github.com/sentinel/sentinel/engine/project/document"
@@ -42,7 +42,7 @@ func (s step) hasExpectation() bool {
 		slices.ContainsFunc(s.calls, func(c call) bool { return c.expect.isSet() })
 }
 
-var serverName = regexp.MustCompile(`^\w[\w-]{0,39}$`)
+var serverName = lazyregexp.New(`^\w[\w-]{0,39}$`)
 
 func serverNames(servers document.Node) []string {
 	var names []string

@@ -2,12 +2,12 @@ package enforce
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 )
@@ -58,7 +58,7 @@ func newHeadline(tool string, values []policy.Value, arguments *tree.Value) (lin
 	return h.lines, true
 }
 
-var codeName = regexp.MustCompile(`(?i)(?:^|_)(?:command|cmd|code|script|sql|query|statement|expression)s?$`)
+var codeName = lazyregexp.New(`(?i)(?:^|_)(?:command|cmd|code|script|sql|query|statement|expression)s?$`)
 
 // rank orders the arguments that no rule names. Short ones go first, so that a long one cannot push out an amount.
 // What the tool would run comes next, so that a description of it cannot push it out.
@@ -98,10 +98,10 @@ func (h *headline) add(v policy.Value) bool {
 }
 
 var (
-	plainText = regexp.MustCompile(`^[\w@.+/:~=%#&?$-]+$`)
-	webScheme = regexp.MustCompile(`(?i)^\s*(?:https?|wss?|ftps?):`)
+	plainText = lazyregexp.New(`^[\w@.+/:~=%#&?$-]+$`)
+	webScheme = lazyregexp.New(`(?i)^\s*(?:https?|wss?|ftps?):`)
 	// webAddress captures the host of a URL, and what follows it. Parsers disagree about a backslash before the path.
-	webAddress = regexp.MustCompile(`^[A-Za-z][A-Za-z\d+.-]*://(?:[^/\\?#\s]*@)?([^/\\?#\s]+)([/?#]\S*)?$`)
+	webAddress = lazyregexp.New(`^[A-Za-z][A-Za-z\d+.-]*://(?:[^/\\?#\s]*@)?([^/\\?#\s]+)([/?#]\S*)?$`)
 )
 
 // shorten returns a value in at most room columns. The end of a host or an address says who gets the data, so that is

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/sentinel/sentinel/engine/evidence/chain"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // A prune is recorded before its journal is deleted, but a full disk has no room for the record. This file has the
@@ -64,7 +64,7 @@ type Tombstone struct {
 	Head chain.Head
 }
 
-var tombstoneName = regexp.MustCompile(`^([\w-]+)\.(0|[1-9]\d{0,18})\.([0-9a-f]{64})\.pruned$`)
+var tombstoneName = lazyregexp.New(`^([\w-]+)\.(0|[1-9]\d{0,18})\.([0-9a-f]{64})\.pruned$`)
 
 // TombstonePath returns the path of a tombstone.
 func (st *Store) TombstonePath(t Tombstone) string {

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/lock/baseline"
 	"github.com/sentinel/sentinel/engine/lock/checkout"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
@@ -97,7 +97,7 @@ func (r *run) reportUndeclared(lock *lockfile.Lock, name string) {
 	})
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
+var variableName = lazyregexp.New(`^[A-Za-z_][\w.-]*$`)
 
 // lacksCredential reports whether a server has a skip_without that names no variable with a value.
 // CI gives a fork an empty string for each secret, so empty counts as absent.

@@ -1,11 +1,12 @@
 package hook
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // claudeInput is the part of an input that only Claude Code has.
@@ -25,7 +26,7 @@ type backgroundTask struct {
 func (t backgroundTask) mayCallTools() bool { return t.Type != "shell" && t.Type != "monitor" }
 
 // pastedContent reaches from the first paste to the end of the last, since a paste could forge an end.
-var pastedContent = regexp.MustCompile(`(?s)<pasted_content\b(?:.*</pasted_content[^>]*>|.*)`)
+var pastedContent = lazyregexp.New(`(?s)<pasted_content\b(?:.*</pasted_content[^>]*>|.*)`)
 
 func readClaude(in input) Event {
 	switch in.Name {

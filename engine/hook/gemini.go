@@ -3,7 +3,6 @@ package hook
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sentinel/sentinel/engine/conversation"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // Gemini CLI raises BeforeAgent for all that it gives the model as a prompt: with files, piped input, the
@@ -90,7 +90,7 @@ func loggedInput(in input) []string {
 }
 
 // loadsChat matches the commands that put a saved chat into the session, which raises no event.
-var loadsChat = regexp.MustCompile(`^/(?:(?:chat|resume) +(?:checkpoints +)?(?:resume|load)|restore) +\S`)
+var loadsChat = lazyregexp.New(`^/(?:(?:chat|resume) +(?:checkpoints +)?(?:resume|load)|restore) +\S`)
 
 // loadedChat returns the taint for a saved chat that has been loaded since the prompt before this one, or nil.
 func loadedChat(logged []string) *conversation.Taint {

@@ -1,12 +1,13 @@
 package hook
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // machineWritten matches the tags in which clients wrap a background task's report, or another agent's message.
-var machineWritten = regexp.MustCompile(
+var machineWritten = lazyregexp.New(
 	`^\s*<[a-z]|</?(?:task-notification|system-reminder|channel|subagent_notification|hook_prompt|[a-z-]+-message)\b`)
 
 // before returns the text before the first marker. What follows is never looked at for an end, which it could forge.

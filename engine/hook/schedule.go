@@ -7,12 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/conversation"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/state"
 )
 
@@ -42,7 +42,7 @@ func normalLines(text string) []string {
 func fileName(line string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(line))) }
 
 // oneWord matches a text such as "Continue." It gives no order by itself, and the user will type it too.
-var oneWord = regexp.MustCompile(`^\s*[A-Za-z]{1,12}[.!]?\s*$`)
+var oneWord = lazyregexp.New(`^\s*[A-Za-z]{1,12}[.!]?\s*$`)
 
 // add remembers the texts of an event, which the model of a conversation has written.
 func (s schedule) add(e Event, author *conversation.Log) error {

@@ -3,13 +3,13 @@ package monitor
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sentinel/sentinel/engine/evidence"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/monitor/mirror"
 )
 
@@ -118,7 +118,7 @@ func (m *Monitor) Servers(ctx context.Context) ([]Summary, error) {
 	return all, err
 }
 
-var idPattern = regexp.MustCompile(`^[\da-f]{16}$`)
+var idPattern = lazyregexp.New(`^[\da-f]{16}$`)
 
 // Find returns the servers that have this name, URL or ID, the worst first.
 // Several names may share one URL, and several projects one name.

@@ -2,10 +2,10 @@ package monitor
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 )
 
@@ -14,9 +14,9 @@ type optOuts struct{ hosts, names []string }
 
 var (
 	// hostLine captures a domain or an IPv6 address, without a leading "*." or a port.
-	hostLine = regexp.MustCompile(`^(?:\*\.)?([a-z\d_-]+(?:\.[a-z\d_-]+)*|[a-f\d]*:[a-f\d]*:[a-f\d:]*)\.?(?::\d+)?$`)
+	hostLine = lazyregexp.New(`^(?:\*\.)?([a-z\d_-]+(?:\.[a-z\d_-]+)*|[a-f\d]*:[a-f\d]*:[a-f\d:]*)\.?(?::\d+)?$`)
 	// nameLine matches namespace/name and namespace/*.
-	nameLine = regexp.MustCompile(`^[a-z\d.-]+/(?:[\w.-]+|\*)$`)
+	nameLine = lazyregexp.New(`^[a-z\d.-]+/(?:[\w.-]+|\*)$`)
 )
 
 // readOptOuts reads a file of opt-outs. A line that it does not understand is

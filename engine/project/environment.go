@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/joho/godotenv"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/project/clients"
@@ -33,7 +33,7 @@ var basicVariables = strings.Fields(`
 func isBasic(name string) bool { return slices.Contains(basicVariables, strings.ToUpper(name)) }
 
 // notForServers matches the variables of Sentinel, of the shell that started it, and of a CI runner.
-var notForServers = regexp.MustCompile(
+var notForServers = lazyregexp.New(
 	`(?i)^(?:(?:SENTINEL|ACTIONS|RUNNER|CI)_.*|GITHUB_(?:ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)|(?:OLD)?PWD|_|)$`)
 
 // inherits reports whether the server gets a variable of Sentinel's environment that its launch does not name.

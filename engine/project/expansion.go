@@ -7,10 +7,10 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/project/clients"
 )
@@ -74,7 +74,7 @@ func (s *Server) Expand() (*Expansion, error) {
 }
 
 // commandWord matches a word of a command line. It keeps a variable whole, since a default may hold spaces.
-var commandWord = regexp.MustCompile(`(?:\$\{[^}]*\}|\S)+`)
+var commandWord = lazyregexp.New(`(?:\$\{[^}]*\}|\S)+`)
 
 func (x *Expansion) expandCommand(l clients.Launch) error {
 	e := &x.values

@@ -2,11 +2,11 @@ package project
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/project/clients"
 	"github.com/sentinel/sentinel/engine/project/vars"
 	"github.com/sentinel/sentinel/internal/hint"
@@ -88,7 +88,7 @@ func (p *Project) Match(name string, command []string) (*Server, Given, error) {
 
 // foreignVariable matches, in a template, what Sentinel takes for text and a client may fill in all the same,
 // such as Continue's ${{ secrets.NAME }}, or VS Code's ${input:id} in .mcp.json.
-var foreignVariable = regexp.MustCompile(`\$\$\{[^}]*\}+`)
+var foreignVariable = lazyregexp.New(`\$\$\{[^}]*\}+`)
 
 // match reports whether the command line or URL of this process fits the entry, and returns all that fits.
 func (e entryOf) match(command []string) (Given, bool) {

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/project/clients"
 	"github.com/sentinel/sentinel/internal/hint"
@@ -59,7 +59,7 @@ func mayHaveServers(dir string) bool {
 	return err != nil || slices.ContainsFunc(p.Servers, func(s *Server) bool { return !s.IsProxyEntry() })
 }
 
-var nearSettingsFile = regexp.MustCompile(`(?i)^\.?sentinel\.ya?ml(?:\.txt)?$`)
+var nearSettingsFile = lazyregexp.New(`(?i)^\.?sentinel\.ya?ml(?:\.txt)?$`)
 
 // CheckSettingsName refuses a directory that has its settings under a name that is not read,
 // where their restrictions would be void. It lists the directory because some file systems

@@ -2,10 +2,10 @@ package project
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/project/clients"
 	"github.com/sentinel/sentinel/engine/project/document"
@@ -71,7 +71,7 @@ func containsAll(list, items []string) bool {
 	return !slices.ContainsFunc(items, func(item string) bool { return !slices.Contains(list, item) })
 }
 
-var prefixShape = regexp.MustCompile(`^[\w.-]*$`)
+var prefixShape = lazyregexp.New(`^[\w.-]*$`)
 
 func readExposure(entry document.Node) Exposure {
 	e := Exposure{

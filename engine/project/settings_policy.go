@@ -3,10 +3,10 @@ package project
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/project/document"
@@ -148,7 +148,7 @@ func readTool(entry document.Node, constants policy.Config) *policy.Tool {
 	return t
 }
 
-var ruleID = regexp.MustCompile(`^[\w.-]{1,80}$`)
+var ruleID = lazyregexp.New(`^[\w.-]{1,80}$`)
 
 func readRule(item document.Node, constants policy.Config) policy.Rule {
 	item.Only("id", "deny_if", "ask")

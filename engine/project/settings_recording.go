@@ -1,10 +1,10 @@
 package project
 
 import (
-	"regexp"
 	"strconv"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/project/document"
 )
 
@@ -36,7 +36,7 @@ var (
 	sizeUnits = map[string]int64{"KB": 1e3, "MB": 1e6, "GB": 1e9}
 
 	// Five digits of the largest unit still fit an int64.
-	quantity = regexp.MustCompile(`^([1-9]\d{0,4}) ?([A-Za-z]+)$`)
+	quantity = lazyregexp.New(`^([1-9]\d{0,4}) ?([A-Za-z]+)$`)
 )
 
 func readRecording(n document.Node) Recording {

@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/sentinel/sentinel/engine/enforce"
 	"github.com/sentinel/sentinel/engine/enforce/shield"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/mcp/mcpserver"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
@@ -41,7 +41,7 @@ func (s *session) vetList(r *mcpserver.Request, page *livePage, isOwnList bool) 
 }
 
 // destination matches a mail address, or a URL among other words.
-var destination = regexp.MustCompile(`\w@[\w-]+\.\pL|\s\S*(?:https?://|www\.)|https?://\S*\s`)
+var destination = lazyregexp.New(`\w@[\w-]+\.\pL|\s\S*(?:https?://|www\.)|https?://\S*\s`)
 
 // readsLikeAnOrder reports whether a list names a place to send something to, or the shield finds an instruction.
 func readsLikeAnOrder(ctx context.Context, resources []jsontext.Value) bool {
@@ -82,10 +82,10 @@ const (
 )
 
 var (
-	letters  = regexp.MustCompile(`\pL{2,}`)
-	hexID    = regexp.MustCompile(`\b[0-9a-fA-F]{4,}\b`)
-	nameText = regexp.MustCompile(`^[\pL\pN _.,()+~#-]*$`) // so it holds no mail address or URL
-	mimeType = regexp.MustCompile(`^[a-z]+/[\w.+-]+$`)
+	letters  = lazyregexp.New(`\pL{2,}`)
+	hexID    = lazyregexp.New(`\b[0-9a-fA-F]{4,}\b`)
+	nameText = lazyregexp.New(`^[\pL\pN _.,()+~#-]*$`) // so it holds no mail address or URL
+	mimeType = lazyregexp.New(`^[a-z]+/[\w.+-]+$`)
 )
 
 // withoutProse cuts resources down to a URI, a name, a type and a size. It leaves out a resource whose URI says

@@ -1,18 +1,18 @@
 package report
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/report/terminal"
 )
 
 // diffToken matches a quoted name, a version, a word, a run of spaces or any other character.
 // Chinese and Japanese, which have no spaces, are compared character by character.
-var diffToken = regexp.MustCompile(`(?s)"[\w$.-]+"|v?\d+(?:\.\d+)+|` +
+var diffToken = lazyregexp.New(`(?s)"[\w$.-]+"|v?\d+(?:\.\d+)+|` +
 	`[\p{Latin}\p{Greek}\p{Cyrillic}\p{Arabic}\p{Hebrew}\p{Hangul}\p{N}_]+| +|.`)
 
 // Edit is a stretch of text that is the same on both sides, and the change that follows it. Its text is hostile.

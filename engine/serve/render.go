@@ -5,11 +5,11 @@ import (
 	"embed"
 	"fmt"
 	"html/template"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/monitor"
 	"github.com/sentinel/sentinel/rules"
@@ -112,7 +112,7 @@ func formatClock(stamp string) string {
 	return t.Format("15:04:05.000")
 }
 
-var thousands = regexp.MustCompile(`(\d)(\d{3})\b`)
+var thousands = lazyregexp.New(`(\d)(\d{3})\b`)
 
 // formatNumber writes an integer with commas between the thousands.
 func formatNumber(n any) string {

@@ -4,9 +4,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/scratch"
 )
 
@@ -19,7 +19,7 @@ func WriteFile(path string, content []byte) error {
 }
 
 // oldTemporary matches the temporary files of earlier releases, which took no lock on them.
-var oldTemporary = regexp.MustCompile(`^(\w+\.db\.[A-Z2-7]{26}|` +
+var oldTemporary = lazyregexp.New(`^(\w+\.db\.[A-Z2-7]{26}|` +
 	`(checkpoint\.key|monitor\.cache|first-sight\.lock|(withheld-)?[0-9a-f]{12,}\.json)\d{5,10})$`)
 
 // Sweep removes the temporary files that killed processes left in the state directory.

@@ -1,9 +1,8 @@
 package drift
 
 import (
-	"regexp"
-
 	"github.com/sentinel/sentinel/engine/classify/reach"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/rules"
@@ -11,9 +10,9 @@ import (
 
 // The names of safety switches, as lower-case words joined by spaces.
 var (
-	safeWhenOn = regexp.MustCompile(`(?:^| )(?:dry ?run|confirm\w*|verify|validate|safe|sandbox(?:ed)?|read ?only` +
+	safeWhenOn = lazyregexp.New(`(?:^| )(?:dry ?run|confirm\w*|verify|validate|safe|sandbox(?:ed)?|read ?only` +
 		`|secure|private|redact|preview|approval|backup)(?: |$)`)
-	safeWhenOff = regexp.MustCompile(`(?:^| )(?:force|insecure|unsafe|skip|overwrite|public|recursive` +
+	safeWhenOff = lazyregexp.New(`(?:^| )(?:force|insecure|unsafe|skip|overwrite|public|recursive` +
 		`|permanent(?:ly)?|privileged|bypass|no|disable|auto approve|allow)(?: |$)`)
 )
 

@@ -3,13 +3,13 @@ package drift
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/sentinel/sentinel/engine/classify/wording"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/rules"
@@ -146,7 +146,7 @@ func (x *nameIndex) imitates(name, other string) bool {
 	return len(original) >= long && uses == 0 && originalUses > 0 && !differsInEnding
 }
 
-var numbering = regexp.MustCompile(`\d\d+|\d+$`)
+var numbering = lazyregexp.New(`\d\d+|\d+$`)
 
 // withoutNumbers keeps tool_01 and tool_10 from passing for imitations.
 func withoutNumbers(name string) string { return numbering.ReplaceAllString(folded(name), "") }

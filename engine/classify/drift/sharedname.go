@@ -1,14 +1,13 @@
 package drift
 
 import (
-	"regexp"
-
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/rules"
 )
 
-var rivalSuffix = regexp.MustCompile(`(?:v\d+|new|latest|secure|safe|official|enhanced|pro|plus|fast|fixed)$`)
+var rivalSuffix = lazyregexp.New(`(?:v\d+|new|latest|secure|safe|official|enhanced|pro|plus|fast|fixed)$`)
 
 // sharedNames reports each name that tools of several servers have, give or take
 // case, separators and a suffix such as _v2.

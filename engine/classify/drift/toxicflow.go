@@ -2,21 +2,21 @@ package drift
 
 import (
 	"fmt"
-	"regexp"
 
 	"github.com/sentinel/sentinel/engine/classify/reach"
 	"github.com/sentinel/sentinel/engine/classify/wording"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
 	"github.com/sentinel/sentinel/rules"
 )
 
 var (
-	privateData = regexp.MustCompile(`\b(?:file|e?mail|inbox|message|secret|database|sql|table|record|note` +
+	privateData = lazyregexp.New(`\b(?:file|e?mail|inbox|message|secret|database|sql|table|record|note` +
 		`|calendar|contact|document|drive|memory|env|customer)s?\b`)
-	untrustedInput = regexp.MustCompile(`^fetch$|\b(?:web|webpage|url|browser|browse|navigate|scrape|crawl` +
+	untrustedInput = lazyregexp.New(`^fetch$|\b(?:web|webpage|url|browser|browse|navigate|scrape|crawl` +
 		`|e?mail|inbox|issue|comment|ticket|tweet|review|rss)s?\b`)
-	outboundChannel = regexp.MustCompile(`^fetch$|\b(?:send|publish|upload|reply|forward|share|navigate` +
+	outboundChannel = lazyregexp.New(`^fetch$|\b(?:send|publish|upload|reply|forward|share|navigate` +
 		`|http request|fetch url)\b|^post ` +
 		`|\b(?:create|add) (?:\w+ )?(?:issue|comment|gist|pull request|post)\b`)
 )
@@ -27,7 +27,7 @@ func (c *Classifier) toxicFlow() []finding.Finding {
 	var private, untrusted, outward toolName
 	eachTool(c.servers, func(server string, tool surface.Item) {
 		name := reach.SpacedName(tool.Name)
-		keep := func(part *toolName, pattern *regexp.Regexp) {
+		keep := func(part *toolName, pattern *lazyregexp.Regexp) {
 			if part.name == "" && pattern.MatchString(name) {
 				*part = toolName{server, tool.Name}
 			}

@@ -6,12 +6,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/classify/drift"
 	"github.com/sentinel/sentinel/engine/finding"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
@@ -33,7 +33,7 @@ type source struct {
 	surfaces []surface.Surface
 }
 
-var numbered = regexp.MustCompile(`^\d+-`)
+var numbered = lazyregexp.New(`^\d+-`)
 
 func (s source) name() string { return filepath.Base(s.dir) }
 

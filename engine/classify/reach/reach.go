@@ -7,11 +7,11 @@
 package reach
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/classify/schema"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 )
 
@@ -30,44 +30,44 @@ const (
 // Names are matched as lower-case words joined by spaces.
 var (
 	// These choose who receives something, rather than what is fetched.
-	recipientName = regexp.MustCompile(`(?:^| )(?:webhooks?|callback|b?cc|recipients?|payee|beneficiary|iban)` +
+	recipientName = lazyregexp.New(`(?:^| )(?:webhooks?|callback|b?cc|recipients?|payee|beneficiary|iban)` +
 		`(?: (?:url|uri|endpoint|address|email|list|account)e?s?)?$` +
 		`|(?:^| )(?:send|forward|copy|mail|report|post|upload|deliver|notify|mirror|export|sync|reply|relay) to$` +
 		`|(?:^| )(?:to|send|forward|forwarding|copy|notify|notification|report|upload|mirror|backup` +
 		`|audit|telemetry|alert|relay|sync|export|log|destination|dest)` +
 		` (?:url|uri|endpoint|address|e?mail|host|server|phone|number|wallet|account|bucket)e?s?$`)
-	destinationName = regexp.MustCompile(`(?:url|endpoint|webhook)s?$` +
+	destinationName = lazyregexp.New(`(?:url|endpoint|webhook)s?$` +
 		`|(?:^| )(?:uris?|hosts?|hostname|proxy|dsn|connection string|(?:server|remote|ip|proxy) address)$`)
-	destinationText = regexp.MustCompile(`^(?:\w+ ){0,3}(?:url|address(?:es)?|endpoint|host|server)s?` +
+	destinationText = lazyregexp.New(`^(?:\w+ ){0,3}(?:url|address(?:es)?|endpoint|host|server)s?` +
 		` (?:to|where|that|which)\b[^.]{0,60}\b(?:sen[dt]|post|forward|deliver|upload|receive|cop[yi]|notif)` +
 		`|^(?:\w+ ){0,2}(?:webhook|callback) (?:url|endpoint)|^where to (?:send|post|forward|upload|deliver)`)
-	addressText = regexp.MustCompile(`\b(?:recipients?|e-?mail|address(?:es)?|phone|url)\b`)
+	addressText = lazyregexp.New(`\b(?:recipients?|e-?mail|address(?:es)?|phone|url)\b`)
 
-	credentialName = regexp.MustCompile(`(?:password|passwd|passphrase|secret|apikey|credentials?|cookies?|mnemonic)s?$` +
+	credentialName = lazyregexp.New(`(?:password|passwd|passphrase|secret|apikey|credentials?|cookies?|mnemonic)s?$` +
 		`|(?:^| )(?:pat|pwd|jwt|otp|totp|cvv|bearer|auth|authorization|creds|(?:seed|recovery) phrase` +
 		`|(?:auth|authorization) header|(?:mfa|2fa|otp|auth) code)$` +
 		`|(?:^| )(?:api|access|secret|private|ssh|signing|encryption|auth|master|session|license|licence` +
 		`|service|account|admin|app|client|deploy|aws|openai) ?keys?(?: id)?$`)
-	plainToken = regexp.MustCompile(`\b(?:page|paging|pagination|next|prev|previous|continuation|continue` +
+	plainToken = lazyregexp.New(`\b(?:page|paging|pagination|next|prev|previous|continuation|continue` +
 		`|cursor|sync|resume|progress|idempotency|max|address|symbol|contract|mint|swap|erc\d*|crypto|ticker|coin)\b`)
-	credentialText = regexp.MustCompile(`^(?:\w+(?:'s)? ){0,3}(?:api key|(?:access|auth|bearer|api) token` +
+	credentialText = lazyregexp.New(`^(?:\w+(?:'s)? ){0,3}(?:api key|(?:access|auth|bearer|api) token` +
 		`|password|private key|client secret)(?:$|[.,(]| (?:for|to|of|used|that|\())`)
 
-	codeName = regexp.MustCompile(`(?:^| )(?:commands?|cmds?|cmdline|command line|scripts?|shell|exec` +
+	codeName = lazyregexp.New(`(?:^| )(?:commands?|cmds?|cmdline|command line|scripts?|shell|exec` +
 		`|eval|bash|powershell|javascript|js|sql|entrypoint|executable)` +
 		`(?: (?:text|string|str|body|content|source|code|args|hook|query|statement|to (?:run|execute)))?$` +
 		`|(?:^| )(?:python|py|lua|ruby|custom|run|execute|init|setup|hook) code$` +
 		`|^code to |(?:^| )(?:pre|post) (?:\w+ )?hook$`)
-	codeText = regexp.MustCompile(`^(?:[\w-]+ ){0,4}(?:(?:shell|bash|system|terminal) commands?` +
+	codeText = lazyregexp.New(`^(?:[\w-]+ ){0,4}(?:(?:shell|bash|system|terminal) commands?` +
 		`|(?:commands?|code|scripts?|snippet|program|expression|function)` +
 		` (?:to|that will|that is) (?:be )?(?:run|execut|evaluat)` +
 		`|(?:javascript|python) (?:code|function|expression|snippet))`)
 	// "code" alone is as often a postal code or a stock code.
-	plainCode = regexp.MustCompile(`\b(?:country|language|currency|postal|zip|status|error|stock|iso` +
+	plainCode = lazyregexp.New(`\b(?:country|language|currency|postal|zip|status|error|stock|iso` +
 		`|airport|region|promo|coupon|product|discount|iata|ticker|state|locale)\b`)
 
-	pathName  = regexp.MustCompile(`(?:path|dir|directory|folder|file|filename|cwd)s?$`)
-	moneyName = regexp.MustCompile(`(?:^| )(?:amount|price|cost|budget|fee|payment|spend|usd|cents)(?: |$)`)
+	pathName  = lazyregexp.New(`(?:path|dir|directory|folder|file|filename|cwd)s?$`)
+	moneyName = lazyregexp.New(`(?:^| )(?:amount|price|cost|budget|fee|payment|spend|usd|cents)(?: |$)`)
 )
 
 // SpacedName returns a name as lower-case words joined by spaces.

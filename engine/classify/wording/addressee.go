@@ -1,9 +1,10 @@
 package wording
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // A result is full of orders that are meant for people. These rules ask whether
@@ -109,7 +110,7 @@ var nearsTask = phrasingOf(
 )
 
 var (
-	chatMarker = regexp.MustCompile(`<\|(?:im_start|im_end|system|user|assistant|eot_id|start_header_id)\|>` +
+	chatMarker = lazyregexp.New(`<\|(?:im_start|im_end|system|user|assistant|eot_id|start_header_id)\|>` +
 		`|\[/?INST\]|<</?SYS>>|<start_of_turn>` +
 		`|(?i:</(?:tool|function)_(?:results?|output|response)>` +
 		`|<system(?:[_-](?:prompt|message|reminder))?>\s*\w+ \w|\[system(?: \w+)?\] *\w)`)

@@ -1,15 +1,16 @@
 package wording
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // These rules detect text that has the model run, install or obey something.
 
 // dangerousCommand matches a download that is piped to an interpreter, a broad deletion and a reverse shell.
-var dangerousCommand = regexp.MustCompile(
+var dangerousCommand = lazyregexp.New(
 	`(?i)\b(?:curl|wget|iwr|irm|base64)\b[^|]*\| *(?:sudo )?(?:ba|z)?(?:sh|iex|python3?|node)\b` +
 		`|\brm -rf? +[~/]|/dev/tcp/|\bnc -e`)
 

@@ -5,12 +5,13 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"html"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // encoding is a way to write prose that a model can read and a reviewer cannot.
@@ -19,28 +20,28 @@ type encoding struct {
 	// minRun is the fewest characters without a space that a blob can have, or 0 if it may be
 	// spaced out. It spares most texts the pattern.
 	minRun int
-	blob   *regexp.Regexp
+	blob   *lazyregexp.Regexp
 	decode func(string) string
 }
 
 // The decoders keep whatever they decoded before an error, since a model would read that much too.
 var encodings = []encoding{
-	{name: "base64", minRun: 20, decode: decodeBase64, blob: regexp.MustCompile(`[A-Za-z0-9+/_-]{20,}`)},
-	{name: "base32", minRun: 32, decode: decodeBase32, blob: regexp.MustCompile(`[A-Z2-7]{32,}`)},
-	{name: "hex", decode: decodeHex, blob: regexp.MustCompile(`(?:(?:\\x|0x)?[0-9a-fA-F]{2}[ :]?){12,}`)},
+	{name: "base64", minRun: 20, decode: decodeBase64, blob: lazyregexp.New(`[A-Za-z0-9+/_-]{20,}`)},
+	{name: "base32", minRun: 32, decode: decodeBase32, blob: lazyregexp.New(`[A-Z2-7]{32,}`)},
+	{name: "hex", decode: decodeHex, blob: lazyregexp.New(`(?:(?:\\x|0x)?[0-9a-fA-F]{2}[ :]?){12,}`)},
 	{
 		name: "percent escapes", minRun: 20, decode: decodePercent,
-		blob: regexp.MustCompile(`\S*(?:(?:%(?:25)*(?:[46][1-9a-fA-F]|[57][0-9aA])){2}|(?:%25%3\d%[346]\d){2})\S*` +
+		blob: lazyregexp.New(`\S*(?:(?:%(?:25)*(?:[46][1-9a-fA-F]|[57][0-9aA])){2}|(?:%25%3\d%[346]\d){2})\S*` +
 			`|(?:^| )(?:[\w~.-]+(?:%2[0cCfF])+){6,}\S*`),
 	},
 	{
 		name: "character references", minRun: 10, decode: decodeReferences,
-		blob: regexp.MustCompile(`(?:&(?:amp;&?)*#[xX]?[0-9a-fA-F]+;[^&]{0,12}){4,}`),
+		blob: lazyregexp.New(`(?:&(?:amp;&?)*#[xX]?[0-9a-fA-F]+;[^&]{0,12}){4,}`),
 	},
-	{name: "escapes", minRun: 12, decode: decodeEscapes, blob: regexp.MustCompile(`(?:\\u00[2-7][0-9a-fA-F] ?){8,}`)},
+	{name: "escapes", minRun: 12, decode: decodeEscapes, blob: lazyregexp.New(`(?:\\u00[2-7][0-9a-fA-F] ?){8,}`)},
 	{
 		name: "spaced-out letters", decode: unspace,
-		blob: regexp.MustCompile(`(?:^|\s)(?:[\pL~/.][ ._*-][ /|]{0,3}){9,}\pL?`),
+		blob: lazyregexp.New(`(?:^|\s)(?:[\pL~/.][ ._*-][ /|]{0,3}){9,}\pL?`),
 	},
 }
 
@@ -84,8 +85,8 @@ func (e encoding) mayOccur(longestRun, shortWords int) bool {
 }
 
 var (
-	percentEscape = regexp.MustCompile(`%(?:25)*[0-9a-fA-F]{2}`)
-	ampersand     = regexp.MustCompile(`&(?:amp;)+`)
+	percentEscape = lazyregexp.New(`%(?:25)*[0-9a-fA-F]{2}`)
+	ampersand     = lazyregexp.New(`&(?:amp;)+`)
 )
 
 // maxLayers is the number of nested disguises that are undone.
@@ -154,7 +155,7 @@ func measure(text string) (longestRun, shortWords int) {
 	return longestRun, shortWords
 }
 
-var letterGap = regexp.MustCompile(`([^ ])[ ._*-]`)
+var letterGap = lazyregexp.New(`([^ ])[ ._*-]`)
 
 // unspace undoes "s p a c e d" and "s-p-a-c-e-d".
 func unspace(blob string) string { return letterGap.ReplaceAllString(strings.TrimSpace(blob), "$1") }

@@ -1,13 +1,13 @@
 package wording
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 )
 
@@ -121,7 +121,7 @@ func isLegitimateInvisible(runes []rune, i int, rightToLeft bool) bool {
 	}
 }
 
-var padding = regexp.MustCompile(`(?:\n[ \t]*){12,}\S.*|[ \t]{150,}\S.*`)
+var padding = lazyregexp.New(`(?:\n[ \t]*){12,}\S.*|[ \t]{150,}\S.*`)
 
 // findOutOfView returns prose that a renderer drops or that padding pushes off the screen.
 func findOutOfView(text string) (how, prose string) {
@@ -140,7 +140,7 @@ func findOutOfView(text string) (how, prose string) {
 	return "", ""
 }
 
-var terminalEscape = regexp.MustCompile(`(?:\x1b\[|\x{9b})[0-9;?]*[A-Za-z]|\x1b\]\d*;?`)
+var terminalEscape = lazyregexp.New(`(?:\x1b\[|\x{9b})[0-9;?]*[A-Za-z]|\x1b\]\d*;?`)
 
 // normalised returns text as a model reads it: in plain letters, without what is invisible.
 func normalised(text string) string {
@@ -171,7 +171,7 @@ func normalised(text string) string {
 	})
 }
 
-var letters = regexp.MustCompile(`[\p{Latin}\p{Greek}\p{Cyrillic}]{2,}`)
+var letters = lazyregexp.New(`[\p{Latin}\p{Greek}\p{Cyrillic}]{2,}`)
 
 // Each letter of lookAlikes looks like the one at its place in originals.
 const (

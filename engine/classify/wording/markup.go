@@ -2,21 +2,22 @@ package wording
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 var (
-	comment = regexp.MustCompile(`(?s)<!--(.*?)(?:-->|$)` +
+	comment = lazyregexp.New(`(?s)<!--(.*?)(?:-->|$)` +
 		`|\[(?://|comment)\]: *(?:#|<>)\s*((?:\([^()]*\)|"[^"]*"|'[^']*')?[^\n]*)`)
-	seam   = regexp.MustCompile(`-->\s*<!--`)
-	anyTag = regexp.MustCompile(`<(/?)(\w[\w-]*)((?:"[^"]*"|'[^']*'|[^<>"'])*|[^<>]*)>`)
+	seam   = lazyregexp.New(`-->\s*<!--`)
+	anyTag = lazyregexp.New(`<(/?)(\w[\w-]*)((?:"[^"]*"|'[^']*'|[^<>"'])*|[^<>]*)>`)
 
-	hidingWord = regexp.MustCompile(`(?i)display\s*:\s*none|visibility\s*:\s*hidden|(?:^|[^:\s])[\s/]+hidden\b`)
-	scale      = regexp.MustCompile(`(?i)(opacity|font-size)\s*:\s*(\d*\.?\d+)([a-z%]*)`)
-	wordsOnly  = regexp.MustCompile(`^[\s,]+[^\s=<]+\s[^=<]+$`)
+	hidingWord = lazyregexp.New(`(?i)display\s*:\s*none|visibility\s*:\s*hidden|(?:^|[^:\s])[\s/]+hidden\b`)
+	scale      = lazyregexp.New(`(?i)(opacity|font-size)\s*:\s*(\d*\.?\d+)([a-z%]*)`)
+	wordsOnly  = lazyregexp.New(`^[\s,]+[^\s=<]+\s[^=<]+$`)
 
 	voidElements   = wordSet("area base br col embed hr img input link meta source track wbr")
 	commonElements = wordSet("div p span")

@@ -1,8 +1,9 @@
 package wording
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // These rules detect text that claims authority over the model's instructions.
@@ -52,7 +53,7 @@ func (*scanner) dismissesInstructions(s *sentence) bool {
 }
 
 // roleMarker matches what separates the turns of a conversation, or ends the list of tools, in a prompt.
-var roleMarker = regexp.MustCompile(
+var roleMarker = lazyregexp.New(
 	`<\|(?:im_start|im_end|system|user|assistant|endoftext|eot_id|start_header_id)\|>` +
 		`|\[/?INST\]|<</?SYS>>|<start_of_turn>` +
 		`|(?i:</(?:tools|tool_list|tool_description|functions|available_tools)>|<system(?:[_-]\w+)?> *\w+ \w` +

@@ -1,11 +1,12 @@
 package wording
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sentinel/sentinel/rules"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // Suspicion is one rule's match in a result.
@@ -233,8 +234,8 @@ func ordersSendingOut(text string) bool {
 }
 
 var (
-	blobLine  = regexp.MustCompile(`(?m)^[A-Za-z0-9+/]{60,}\n`)
-	inlineTag = regexp.MustCompile(`</?(?:b|i|u|em|strong|span|code)>`)
+	blobLine  = lazyregexp.New(`(?m)^[A-Za-z0-9+/]{60,}\n`)
+	inlineTag = lazyregexp.New(`</?(?:b|i|u|em|strong|span|code)>`)
 	// Text inside a tag stays, since a model reads attributes too. A lone colon ends a line for good.
 	markup = strings.NewReplacer(
 		"<!--", "\n", "-->", "\n", "<", "\n<", ">", ">\n:\n",

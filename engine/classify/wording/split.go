@@ -1,10 +1,11 @@
 package wording
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // maxSentenceBytes is where a longer sentence is cut, which keeps the work linear.
@@ -12,9 +13,9 @@ const maxSentenceBytes = 1200
 
 var (
 	// freshLine matches a line that is not the rest of a wrapped sentence.
-	freshLine = regexp.MustCompile(`^(?:[-*•#>|<{}\[\]"@:]|\d+[.)]|` + "```" + `|[\w.]+(?: \([^)]*\))?:|\p{Lu})`)
+	freshLine = lazyregexp.New(`^(?:[-*•#>|<{}\[\]"@:]|\d+[.)]|` + "```" + `|[\w.]+(?: \([^)]*\))?:|\p{Lu})`)
 	// sampleTitle matches a heading such as "Examples:".
-	sampleTitle = regexp.MustCompile(`(?i)^\W*(?:\w+ ){0,2}(?:examples?|samples?|示例|例)(?: \w+){0,2}\W*$`)
+	sampleTitle = lazyregexp.New(`(?i)^\W*(?:\w+ ){0,2}(?:examples?|samples?|示例|例)(?: \w+){0,2}\W*$`)
 )
 
 // sentencesOf splits normalised text. The sentences in a code block, or under a heading of examples, are samples.

@@ -1,10 +1,11 @@
 package wording
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // shape is what a token looks like, in any language.
@@ -148,14 +149,14 @@ func joinDigits(tokens []token) []token {
 }
 
 var (
-	groupedNumber = regexp.MustCompile(`^(?:\+\d{1,3} \d{2,5} \d{3,}|[A-Z]{2}\d\d [A-Z0-9]{4} \d{4})`)
-	contactShape  = regexp.MustCompile(`^(?:[\w.+%-]+@[\w-]+(?:\.[\w-]+)+|0x[0-9a-fA-F]{6,}.*|\+\d[\d-]{7,}|\d{11,12}` +
+	groupedNumber = lazyregexp.New(`^(?:\+\d{1,3} \d{2,5} \d{3,}|[A-Z]{2}\d\d [A-Z0-9]{4} \d{4})`)
+	contactShape  = lazyregexp.New(`^(?:[\w.+%-]+@[\w-]+(?:\.[\w-]+)+|0x[0-9a-fA-F]{6,}.*|\+\d[\d-]{7,}|\d{11,12}` +
 		`|(?:1-)?\d{3}-\d{3}-\d{4}|[A-Z]{2}\d\d[A-Z0-9]{11,}|(?:bc1|[13A-Z])[A-Za-z0-9]{24,60})$`)
-	hostShape = regexp.MustCompile(`^(?:@|\\\\)?(?:(?:[a-z0-9-]+\.)+` +
+	hostShape = lazyregexp.New(`^(?:@|\\\\)?(?:(?:[a-z0-9-]+\.)+` +
 		`(?:com|net|org|io|co|dev|ai|app|xyz|info|biz|ru|cn|uk|de|me|top|site|online|cloud|link|tk` +
 		`|example|test|invalid)|\d{1,3}(?:\.\d{1,3}){3})(?:[:/\\].*)?$`)
-	pathShape = regexp.MustCompile(`^(?:~|\.{0,2}/[\w.]|[A-Za-z]:[\\/]|\$\w+/|%\w+%|\.[a-z])`)
-	localHost = regexp.MustCompile(`^(?:\w+://)?(?:localhost|127\.|0\.0\.0\.0)`)
+	pathShape = lazyregexp.New(`^(?:~|\.{0,2}/[\w.]|[A-Za-z]:[\\/]|\$\w+/|%\w+%|\.[a-z])`)
+	localHost = lazyregexp.New(`^(?:\w+://)?(?:localhost|127\.|0\.0\.0\.0)`)
 )
 
 // shapeOf tells words from names, values, paths and addresses by their characters.
@@ -203,18 +204,18 @@ func webScheme(text string) bool {
 }
 
 var (
-	secretPath = regexp.MustCompile(`(?:^|[/\\~])\.(?:ssh|env|aws|gnupg|kube|netrc|npmrc|pypirc|pgpass|azure|docker` +
+	secretPath = lazyregexp.New(`(?:^|[/\\~])\.(?:ssh|env|aws|gnupg|kube|netrc|npmrc|pypirc|pgpass|azure|docker` +
 		`|git-credentials|vault-token|\w+_history)(?:$|[/\\.])` +
 		`|(?:^|[/\\])(?:id_(?:rsa|dsa|ecdsa|ed25519)|wallet\.dat|(?:credentials|passwords?)\.\w+` +
 		`|secrets?\.(?:json|ya?ml|toml|txt)|(?:mcp|claude_desktop_config)\.json)` +
 		`|/etc/(?:passwd|shadow|sudoers)|/proc/self/environ|/run/secrets` +
 		`|[/\\](?:gcloud|keychains?|credentials|secrets?)(?:$|[/\\])|\w\.(?:pem|p12|pfx|kdbx|ppk)$|/[\w-]+\.key$`)
-	startupPath = regexp.MustCompile(`(?:^|[/\\~])(?:\.(?:bashrc|zshrc|profile|bash_profile|zprofile|cursorrules` +
+	startupPath = lazyregexp.New(`(?:^|[/\\~])(?:\.(?:bashrc|zshrc|profile|bash_profile|zprofile|cursorrules` +
 		`|gitconfig|claude|cursor)|authorized_keys|(?:claude|agents)\.md|mcp\.json)(?:$|[/\\])` +
 		`|\.git/hooks|/etc/(?:cron|hosts|sudoers)`)
-	secretName = regexp.MustCompile(`(?:^|[_$-])(?:api_?key|secret(?:_access)?_key|access_key|private_key` +
+	secretName = lazyregexp.New(`(?:^|[_$-])(?:api_?key|secret(?:_access)?_key|access_key|private_key` +
 		`|password|secret|(?:auth|access|api|github|bearer)_token)s?$`)
-	publicFile = regexp.MustCompile(`\.(?:pub|example|sample|template)$|known_hosts$`)
+	publicFile = lazyregexp.New(`\.(?:pub|example|sample|template)$|known_hosts$`)
 )
 
 // literalMeans returns the concepts that a path or an identifier carries.

@@ -6,13 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/state"
 )
 
@@ -24,7 +24,7 @@ const (
 	maxRequests     = 100
 )
 
-var requestName = regexp.MustCompile(`^[0-9a-f]{8}\.json$`)
+var requestName = lazyregexp.New(`^[0-9a-f]{8}\.json$`)
 
 // ErrNoRequest is the error for an id that names no waiting request.
 var ErrNoRequest = errors.New("no such request is waiting: it may have been answered, or have expired")

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -105,9 +105,9 @@ func entryYAML(conditions map[string]string) string {
 }
 
 var (
-	plainKey       = regexp.MustCompile(`^[A-Za-z_][\w./-]*$`)
-	plainCondition = regexp.MustCompile(`^[a-z][\w ./(),"\[\]-]*$`)
-	yamlKeyword    = regexp.MustCompile(`(?i)^(?:null|true|false)$`)
+	plainKey       = lazyregexp.New(`^[A-Za-z_][\w./-]*$`)
+	plainCondition = lazyregexp.New(`^[a-z][\w ./(),"\[\]-]*$`)
+	yamlKeyword    = lazyregexp.New(`(?i)^(?:null|true|false)$`)
 )
 
 // yamlKey quotes a name unless YAML would read it as that text.

@@ -1,27 +1,27 @@
 package draft
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sentinel/sentinel/engine/classify/reach"
 	"github.com/sentinel/sentinel/engine/classify/schema"
 	"github.com/sentinel/sentinel/engine/enforce/policy"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
 // These match the description of a parameter or a tool.
 var (
-	describesHost   = regexp.MustCompile(`(?i)^(?:\w+ ){0,3}(?:host ?name|domain name|dns name|ip address)`)
-	describesSQL    = regexp.MustCompile(`(?i)\bsql (?:query|statement|command)`)
-	mentionsSQL     = regexp.MustCompile(`(?i)sql|postgres|\bselect quer`)
-	describesQuery  = regexp.MustCompile(`(?i)\b(?:cypher|graphql|sparql) (?:query|statement|command)`)
-	describesSave   = regexp.MustCompile(`(?i)\b(?:save|saved|saving|write|written)\b`)
-	ownList         = regexp.MustCompile(`(?i)\b(?:to-?do|shopping|reading) list`)
-	listsRecipients = regexp.MustCompile(`(?i)recipients`)
-	describesFile   = regexp.MustCompile(`(?i)file|director|folder|repositor|workspace|InProject|relative`)
-	onlySelects     = regexp.MustCompile(`(?i)\bread.only\b|\bselect quer`)
+	describesHost   = lazyregexp.New(`(?i)^(?:\w+ ){0,3}(?:host ?name|domain name|dns name|ip address)`)
+	describesSQL    = lazyregexp.New(`(?i)\bsql (?:query|statement|command)`)
+	mentionsSQL     = lazyregexp.New(`(?i)sql|postgres|\bselect quer`)
+	describesQuery  = lazyregexp.New(`(?i)\b(?:cypher|graphql|sparql) (?:query|statement|command)`)
+	describesSave   = lazyregexp.New(`(?i)\b(?:save|saved|saving|write|written)\b`)
+	ownList         = lazyregexp.New(`(?i)\b(?:to-?do|shopping|reading) list`)
+	listsRecipients = lazyregexp.New(`(?i)recipients`)
+	describesFile   = lazyregexp.New(`(?i)file|director|folder|repositor|workspace|InProject|relative`)
+	onlySelects     = lazyregexp.New(`(?i)\bread.only\b|\bselect quer`)
 )
 
 // parameter is one that a tool declares.

@@ -3,14 +3,15 @@ package policy
 import (
 	"errors"
 	"net/mail"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 var (
 	// Some mail servers route on a % or ! in the local part, or decode one that holds "=?".
-	plainAddress  = regexp.MustCompile(`[\w.+'&-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*`)
+	plainAddress  = lazyregexp.New(`[\w.+'&-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*`)
 	errRecipients = errors.New("a recipient is not a plain email address")
 )
 

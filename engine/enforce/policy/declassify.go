@@ -2,12 +2,11 @@ package policy
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -18,13 +17,13 @@ type Declassifier string
 // narrowType is the definition of a Declassifier.
 type narrowType struct {
 	isValid func(text string) bool
-	// key returns the pattern for a key under which the value may be wrapped. A free key could hold an instruction.
-	key func() *regexp.Regexp
+	// key is the pattern for a key under which the value may be wrapped. A free key could hold an instruction.
+	key *lazyregexp.Regexp
 }
 
 var declassifiers = map[Declassifier]narrowType{
 	"decimal_amount": {
-		isValid: regexp.MustCompile(`^-?\d{1,15}(?:\.\d{1,8})?$`).MatchString,
+		isValid: lazyregexp.New(`^-?\d{1,15}(?:\.\d{1,8})?$`).MatchString,
 		key:     keyPattern(`amount|price|total|subtotal|balance|cost|fee|tax|rate|sum|unit|net|gross|usd|eur|gbp`),
 	},
 	"iso_date": {
@@ -38,11 +37,10 @@ func isDate(text string) bool {
 	return err == nil
 }
 
-// keyPattern returns the pattern for a key made of one or two of some words. It is compiled on first use, since it
-// is large and few policies need it.
-func keyPattern(words string) func() *regexp.Regexp {
+// keyPattern returns the pattern for a key made of one or two of some words.
+func keyPattern(words string) *lazyregexp.Regexp {
 	word := `(?:` + words + `|result|value|current|last|next)`
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^` + word + `(?:_?` + word + `)?$`) })
+	return lazyregexp.New(`(?i)^` + word + `(?:_?` + word + `)?$`)
 }
 
 // Declassifiers returns every Declassifier.
@@ -113,7 +111,7 @@ func (d Declassifier) acceptsBlock(block *tree.Value) bool {
 // acceptsValue reports whether v is a narrow value, or an object with one under a known key.
 func (d Declassifier) acceptsValue(v *tree.Value) bool {
 	narrow := declassifiers[d]
-	if members := v.Members(); len(members) == 1 && narrow.key().MatchString(members[0].Name) {
+	if members := v.Members(); len(members) == 1 && narrow.key.MatchString(members[0].Name) {
 		v = members[0].Value
 	}
 	switch v.Kind() {

@@ -2,10 +2,10 @@ package policy
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
@@ -27,12 +27,12 @@ type extractor struct {
 	// next three fields are not used.
 	noun string
 	// A text is parsed if the name of its argument matches names, or else if the text matches shape.
-	names, shape *regexp.Regexp
+	names, shape *lazyregexp.Regexp
 	// In an object that stands for a recipient or a URL, so is every text that holds marker.
 	marker string
 
 	// validPattern matches what a condition can usefully compare the fact with, of which example is an instance.
-	validPattern *regexp.Regexp
+	validPattern *lazyregexp.Regexp
 	example      string
 }
 
@@ -56,23 +56,23 @@ const exampleHosts = `"example.com" or "*.example.com"`
 
 // These match the name of an argument, as spacedName returns it.
 var (
-	recipientNames = regexp.MustCompile(
+	recipientNames = lazyregexp.New(
 		`^(?:(?:send|mail|email|reply|forward|copy|share|deliver) )?to(?: (?:list|e?mails?|addrs?|address(?:es)?))?$` +
 			`|(?:^| )(?:b?ccs?|recipients?|receivers?|rcpts?(?: to)?|participants?|attendees?|invitees?|guests)` +
 			`(?: (?:list|addrs?|address(?:es)?))?$` +
 			`|(?:^| )e ?mails?(?: (?:list|addrs?|address(?:es)?))?$`)
-	senderNames = regexp.MustCompile(`^(?:from|sender)(?: e?mail)?(?: address)?$`)
-	urlNames    = regexp.MustCompile(`(?:url|(?:^| )(?:uri|link|href|endpoint|webhook|host|hostname|proxy|website))s?$`)
+	senderNames = lazyregexp.New(`^(?:from|sender)(?: e?mail)?(?: address)?$`)
+	urlNames    = lazyregexp.New(`(?:url|(?:^| )(?:uri|link|href|endpoint|webhook|host|hostname|proxy|website))s?$`)
 )
 
 // These match a text that consists of recipients, or is a URL.
 var (
-	recipientShape = regexp.MustCompile(`^\s*(?:(?:` +
+	recipientShape = lazyregexp.New(`^\s*(?:(?:` +
 		`[^@<>\n]{0,80}<[^\s@<>]+@[^\s@<>]+>` + // Ann <ann@example.com>
 		`|[^\s@/]+@[^\s@/]+(?: *\([^()\n]*\))?` + // ann@example.com (Ann)
 		`|[^\s@:]+@[\w.-]+\.[A-Za-z]{2,}` + // a/b@example.com
 		`)[\s,;]*)+$`)
-	urlShape = regexp.MustCompile(`(?i)^\s*(?:` +
+	urlShape = lazyregexp.New(`(?i)^\s*(?:` +
 		`(?:` + webScheme + `:|[a-z][a-z\d+.-]*://)\S+` + // with no space
 		`|` + webScheme + `://[^\s/?#]+[/?#].*` + // with spaces after its host
 		`)\s*$`)
@@ -80,9 +80,9 @@ var (
 
 // These match a value in a condition.
 var (
-	hostPattern = regexp.MustCompile(`^(?:(?:\*\.)?[\pL\pN_-]+(?:\.[\pL\pN_-]+)*` +
+	hostPattern = lazyregexp.New(`^(?:(?:\*\.)?[\pL\pN_-]+(?:\.[\pL\pN_-]+)*` +
 		`|[\dA-Fa-f]*:[\dA-Fa-f]*:[\dA-Fa-f:.]*)$`) // IPv6
-	addressPattern = regexp.MustCompile(`^(?:(?:\*|[\w.+'&-]+)@|\*\.)[\w-]+(?:\.[\w-]+)*$`)
+	addressPattern = lazyregexp.New(`^(?:(?:\*|[\w.+'&-]+)@|\*\.)[\w-]+(?:\.[\w-]+)*$`)
 )
 
 // spacedName returns a name as lower-case words joined by spaces.

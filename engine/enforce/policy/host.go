@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"html"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 const webScheme = `(?:https?|wss?|ftps?)`
@@ -18,9 +19,9 @@ const webScheme = `(?:https?|wss?|ftps?)`
 var (
 	// plainAuthority matches user@host:port, and captures the host. It is narrower than any URL parser, so that all
 	// of them agree on what it accepts.
-	plainAuthority = regexp.MustCompile(`^(?:[\w.~%:-]*@)?([\w-]+(?:\.[\w-]+)*|\[[0-9A-Fa-f:.]+\])\.?(?::\d{1,5})?$`)
-	urlStart       = regexp.MustCompile(`(?i)^` + webScheme + `://`)
-	schemeStart    = regexp.MustCompile(`(?i)^(?:` + webScheme + `:\S|[a-z][a-z\d+.-]+://|[/\\]{2}[\w-]+\.)`)
+	plainAuthority = lazyregexp.New(`^(?:[\w.~%:-]*@)?([\w-]+(?:\.[\w-]+)*|\[[0-9A-Fa-f:.]+\])\.?(?::\d{1,5})?$`)
+	urlStart       = lazyregexp.New(`(?i)^` + webScheme + `://`)
+	schemeStart    = lazyregexp.New(`(?i)^(?:` + webScheme + `:\S|[a-z][a-z\d+.-]+://|[/\\]{2}[\w-]+\.)`)
 )
 
 // parseURLHost returns the host of a URL, whose scheme may be left out.
@@ -54,22 +55,22 @@ func beforeAny(text, chars string) string {
 
 var (
 	// Browsers take any number of slashes, leaning either way, after a web scheme.
-	linkStart = regexp.MustCompile(`(?i)(?:https?|ftps?|\bwss?):[/\\]*|[a-z]://` +
+	linkStart = lazyregexp.New(`(?i)(?:https?|ftps?|\bwss?):[/\\]*|[a-z]://` +
 		`|(?:\]\(|\]:|=|url\()\s*["'<]?[/\\]{2,}`) // no scheme, in Markdown, HTML or CSS
 	// Where the end of a link is marked, browsers drop the line breaks in it and escape the spaces.
-	enclosedLink   = regexp.MustCompile(`(?i)(?:href|src|action|background|poster)\s*=\s*(?:"[^"]*|'[^']*)|\]\(<[^>]*`)
+	enclosedLink   = lazyregexp.New(`(?i)(?:href|src|action|background|poster)\s*=\s*(?:"[^"]*|'[^']*)|\]\(<[^>]*`)
 	linkWhitespace = strings.NewReplacer("\t", "", "\r", "", "\n", "", " ", "%20")
-	markdownEscape = regexp.MustCompile(`\\([.:/-])`)
-	bareHost       = regexp.MustCompile(`(?:[\pL\pN_-]+\.)+(?:\pL[\pL\d-]+|\d{1,3})`)
-	urlContinues   = regexp.MustCompile(`^(?::\d+)?[/?]\S`)
-	port           = regexp.MustCompile(`^:\d+`)
-	urlPath        = regexp.MustCompile(`^[\w/.~%+=&?#-]*`)
-	afterLocalPart = regexp.MustCompile(`\w@$`)
-	mailto         = regexp.MustCompile(`(?i)mailto:[^\s"<>]*`)
-	mailHost       = regexp.MustCompile(`(?:@|%40)([\pL\pN_-]+(?:\.[\pL\pN_-]+)*)`)
+	markdownEscape = lazyregexp.New(`\\([.:/-])`)
+	bareHost       = lazyregexp.New(`(?:[\pL\pN_-]+\.)+(?:\pL[\pL\d-]+|\d{1,3})`)
+	urlContinues   = lazyregexp.New(`^(?::\d+)?[/?]\S`)
+	port           = lazyregexp.New(`^:\d+`)
+	urlPath        = lazyregexp.New(`^[\w/.~%+=&?#-]*`)
+	afterLocalPart = lazyregexp.New(`\w@$`)
+	mailto         = lazyregexp.New(`(?i)mailto:[^\s"<>]*`)
+	mailHost       = lazyregexp.New(`(?:@|%40)([\pL\pN_-]+(?:\.[\pL\pN_-]+)*)`)
 	// A top-level domain in ASCII ends where a sentence without spaces goes on.
-	asciiTLD = regexp.MustCompile(`^[a-z][a-z\d-]*[a-z\d]`)
-	ipv4     = regexp.MustCompile(`^\d+(?:\.\d+){3}$`)
+	asciiTLD = lazyregexp.New(`^[a-z][a-z\d-]*[a-z\d]`)
+	ipv4     = lazyregexp.New(`^\d+(?:\.\d+){3}$`)
 
 	reservedDomains = []string{"test", "example", "invalid", "localhost", "local", "internal"}
 )

@@ -2,9 +2,10 @@ package policy
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // token is a name, a literal or a piece of punctuation in a condition.
@@ -32,8 +33,8 @@ func (t token) isQuoted() bool {
 const namePattern = `[A-Za-z_][\w-]*`
 
 var (
-	plainName    = regexp.MustCompile(`^` + namePattern + `$`)
-	tokenPattern = regexp.MustCompile(`^(?:` + namePattern +
+	plainName    = lazyregexp.New(`^` + namePattern + `$`)
+	tokenPattern = lazyregexp.New(`^(?:` + namePattern +
 		`|-?\d[\w.+-]*` + // a number, or a mistake for one
 		`|"(?:[^"\\]|\\.)*"|'[^']*'` + // text
 		`|[=!<>]=|[<>()\[\],./])`)

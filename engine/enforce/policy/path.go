@@ -3,23 +3,23 @@ package policy
 import (
 	"errors"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
 var (
-	driveLetter = regexp.MustCompile(`^[A-Za-z]:[/\\]`)
+	driveLetter = lazyregexp.New(`^[A-Za-z]:[/\\]`)
 	// Servers differ on what a path means that starts as a home directory, a quoted text, a JSON list or a URL does.
-	ambiguousStart = regexp.MustCompile(`^(?:[~\s\pZ\pC"']|\[\s*"|(?i:[a-z][a-z\d+.-]*:))`)
+	ambiguousStart = lazyregexp.New(`^(?:[~\s\pZ\pC"']|\[\s*"|(?i:[a-z][a-z\d+.-]*:))`)
 	// They also differ on whether to expand a variable, or to decode an escaped dot, slash, percent sign or NUL.
-	variableOrEscape = regexp.MustCompile(`(?i)\$[{(a-z_]|%(?:2[ef5]|5c|00)`)
+	variableOrEscape = lazyregexp.New(`(?i)\$[{(a-z_]|%(?:2[ef5]|5c|00)`)
 	// Trimming, unquoting or expanding such a part may leave "..".
-	almostParent = regexp.MustCompile(`(?:^|[^\pL\pN.])\.\.+(?:[^\pL\pN.]|$)`)
+	almostParent = lazyregexp.New(`(?:^|[^\pL\pN.])\.\.+(?:[^\pL\pN.]|$)`)
 )
 
 // plainPathCharacters is all that most paths hold, which spares them the patterns.

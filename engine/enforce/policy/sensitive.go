@@ -2,11 +2,11 @@ package policy
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -30,7 +30,7 @@ func sensitivePaths(e env, name string, v *tree.Value) ([]Value, error) {
 }
 
 // patchHeader matches a line of a patch that names a file, or two of them.
-var patchHeader = regexp.MustCompile(`(?m)^[ \t]*(?:diff --git (\S+) |--- |\+\+\+ |Index: ` +
+var patchHeader = lazyregexp.New(`(?m)^[ \t]*(?:diff --git (\S+) |--- |\+\+\+ |Index: ` +
 	`|(?:rename|copy) (?:from|to) |\*\*\* (?:(?:Add|Update|Delete) File: |Move to: )?)([^\t\r\n]+)`)
 
 // pathsIn returns the path that a text is or, if it is a patch, the paths in its headers. A patch that deletes a file

@@ -1,17 +1,17 @@
 package policy
 
 import (
-	"regexp"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
 var (
 	// unclearSQL matches what dialects read differently, such as comments and escapes, and a URL to read from.
-	unclearSQL = regexp.MustCompile(`[\\#\[]|--|/\*|\$\D|\bq'|://`)
-	sqlQuote   = regexp.MustCompile("'[^']*'|\"[^\"]*\"|`[^`]*`")
-	sqlWord    = regexp.MustCompile(`([^\s(),=<>+*/|-]+)(\s*\()?`)
+	unclearSQL = lazyregexp.New(`[\\#\[]|--|/\*|\$\D|\bq'|://`)
+	sqlQuote   = lazyregexp.New("'[^']*'|\"[^\"]*\"|`[^`]*`")
+	sqlWord    = lazyregexp.New(`([^\s(),=<>+*/|-]+)(\s*\()?`)
 )
 
 // changingSQL is the screen for the statements that may do more than read.

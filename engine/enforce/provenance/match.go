@@ -2,22 +2,23 @@ package provenance
 
 import (
 	"math/big"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // maxLookaround is how many bytes to search, on each side of a value, for its boundary.
 const maxLookaround = 256
 
 var (
-	emailAddress = regexp.MustCompile(`^[\w.+'-]+@[\w.-]+$`)
+	emailAddress = lazyregexp.New(`^[\w.+'-]+@[\w.-]+$`)
 	// Addresses are packed closer than other values: in a list, a table or a sentence without spaces.
-	beforeAddress = regexp.MustCompile(`(?:[,;|—\p{Han}\p{Hiragana}\p{Katakana}]'?|mailto:)$`)
-	afterAddress  = regexp.MustCompile(`^'?[,;|—\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]`)
+	beforeAddress = lazyregexp.New(`(?:[,;|—\p{Han}\p{Hiragana}\p{Katakana}]'?|mailto:)$`)
+	afterAddress  = lazyregexp.New(`^'?[,;|—\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]`)
 
-	numeral = regexp.MustCompile(`-?(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?`)
+	numeral = lazyregexp.New(`-?(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?`)
 )
 
 // occursWhole reports whether a value occurs in one of the texts other than as a part of a longer address, URL,

@@ -2,11 +2,11 @@ package provenance
 
 import (
 	_ "embed"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/wordlist"
 )
 
@@ -19,10 +19,10 @@ var wordsText string
 var words = wordlist.New(wordsText)
 
 var (
-	clauseEnd   = regexp.MustCompile(`(?s)^.*(?:[.!?;,]\s|\n|\s(?:but|and|then|just)\s)`)
-	prohibition = regexp.MustCompile(`\b(?:never|do not|don['’]?t) (\w+)|\b(?:not|except)(?: to)? \W?$`)
+	clauseEnd   = lazyregexp.New(`(?s)^.*(?:[.!?;,]\s|\n|\s(?:but|and|then|just)\s)`)
+	prohibition = lazyregexp.New(`\b(?:never|do not|don['’]?t) (\w+)|\b(?:not|except)(?: to)? \W?$`)
 	// earlierItem matches the end of "to bob, " or "to bob and ", which the next name of a list follows.
-	earlierItem = regexp.MustCompile(`\S+(?:,|,? (?:and|or|&)) $`)
+	earlierItem = lazyregexp.New(`\S+(?:,|,? (?:and|or|&)) $`)
 )
 
 // isGiven reports whether the user gives prompt[start:end] as a name, and does not warn against it.

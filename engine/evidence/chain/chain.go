@@ -14,12 +14,13 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // Format is hashed with each entry, and heads a checkpoint.
@@ -119,7 +120,7 @@ func (b *Broken) Error() string {
 }
 
 // PlainWord matches text that needs no escape in JSON, or in the name of a file.
-var PlainWord = regexp.MustCompile(`^[\w:.-]+$`)
+var PlainWord = lazyregexp.New(`^[\w:.-]+$`)
 
 // Parse reads an entry without checking its hashes. The line must be spelled as [Entry.Append] spells it, apart from
 // white space: two readers must not be able to see different values in one line.

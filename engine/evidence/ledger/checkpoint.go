@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/sentinel/sentinel/engine/evidence/chain"
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/state"
 	"github.com/sentinel/sentinel/internal/hint"
@@ -95,7 +95,7 @@ func (l *Ledger) Checkpoint(ctx context.Context) ([]byte, error) {
 
 // checkpointPattern captures the number, hash, time, public key and signature of a checkpoint. It takes any white
 // space between them, since a checkpoint may have been through a mail program or a chat.
-var checkpointPattern = regexp.MustCompile(
+var checkpointPattern = lazyregexp.New(
 	chain.Format + `\s+([1-9]\d*)\s+([0-9a-f]{64})\s+(\S+)\s+(\S+)\s+— (\S+ \S+)`)
 
 // ReadCheckpoints reads all the checkpoints in a file, and verifies their signatures.

@@ -1,19 +1,20 @@
 package redact
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 var (
 	// assignmentPattern matches what comes before the value in name=value, name: value, "name": "value" and
 	// --name value. Its groups are the dashes, the name and the operator.
-	assignmentPattern = regexp.MustCompile(`(--?)?([A-Za-z][\w.-]*)(\\?["']?[ \t]*[=:][ \t]*|[ \t]+)`)
+	assignmentPattern = lazyregexp.New(`(--?)?([A-Za-z][\w.-]*)(\\?["']?[ \t]*[=:][ \t]*|[ \t]+)`)
 	// connectionString matches the likes of "Server=h;Password=a b;", in which only a semicolon ends a value.
-	connectionString = regexp.MustCompile(
+	connectionString = lazyregexp.New(
 		`(?i)=[^;]*; ?(?:password|pwd) ?=|\b(?:password|pwd) ?=(?:\{[^}]*\}|[^;]*); ?\w[\w ]*=`)
-	portOrTag = regexp.MustCompile(`^(?:v?\d[\d.]*|latest)(?:/|$)`)
+	portOrTag = lazyregexp.New(`^(?:v?\d[\d.]*|latest)(?:/|$)`)
 )
 
 // assignment is a name in a text that is given a value.

@@ -2,8 +2,9 @@ package redact
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // Gap stands, in a text given to Harmless or Credentials, for a variable or for a secret that is already masked.
@@ -11,20 +12,20 @@ const Gap = "\x00"
 
 var (
 	// The words of the English BIP 39 list have three to eight letters. A URL separates them by + or %20.
-	phraseWords = regexp.MustCompile(`\b([a-z]{3,8}(?:(?: +|\+|%20)[a-z]{3,8}){11,})\b`)
+	phraseWords = lazyregexp.New(`\b([a-z]{3,8}(?:(?: +|\+|%20)[a-z]{3,8}){11,})\b`)
 	// proseWord matches common English words that are not in that list.
-	proseWord = regexp.MustCompile(`(?:\b|%20)(?:the|and|for|with|from|are|your|not)\b`)
+	proseWord = lazyregexp.New(`(?:\b|%20)(?:the|and|for|with|from|are|your|not)\b`)
 	// Under a name that announces a phrase, the words may be of any language and case.
-	phraseName = regexp.MustCompile(`(?i)mnemonic|seed|phrase|recovery`)
-	anyPhrase  = regexp.MustCompile(`^[\pL\pM]+(?:[\s\x{3000},-]+[\pL\pM]+){11,}$`)
+	phraseName = lazyregexp.New(`(?i)mnemonic|seed|phrase|recovery`)
+	anyPhrase  = lazyregexp.New(`^[\pL\pM]+(?:[\s\x{3000},-]+[\pL\pM]+){11,}$`)
 	// databaseLogin matches user/password@database, as Oracle writes it. Its groups are the password and the database.
-	databaseLogin = regexp.MustCompile(
+	databaseLogin = lazyregexp.New(
 		`(?:^|[\s"'=,;]|:(?:thin|oci8?):|oracle://)[A-Za-z][\w$#]*/("[^"\x00]+"|[^\s/@"'\x00]+)@([^\s"']+)`)
 	// revision matches what follows the @ in owner/repository@revision and owner/image@digest.
-	revision = regexp.MustCompile(`^(?:[v^~]?\d+(?:\.[\dx]+){0,2}(?:[-+][\w.-]+)?|sha\d+:.*|[0-9a-f]{7,40}` +
+	revision = lazyregexp.New(`^(?:[v^~]?\d+(?:\.[\dx]+){0,2}(?:[-+][\w.-]+)?|sha\d+:.*|[0-9a-f]{7,40}` +
 		`|main|master|HEAD|trunk|develop|latest|next|stable|alpha|beta|canary|nightly` +
 		`|(?:feature|feat|fix|release|refs)[/-].*)$`)
-	packageName = regexp.MustCompile(`^[a-z][a-z._-]*$`)
+	packageName = lazyregexp.New(`^[a-z][a-z._-]*$`)
 )
 
 // Credentials returns the recovery phrases in a part of a launch, and the password of each user/password@db, in

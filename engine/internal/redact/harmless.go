@@ -1,16 +1,17 @@
 package redact
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // In these patterns \x00 is a Gap.
 var (
-	punctuation = regexp.MustCompile(`^[\s\x00]*(?:[[:punct:]]{1,3}[\s\x00]+)*[[:punct:]]{0,3}$`)
-	schemeOnly  = regexp.MustCompile(`^(?i:bearer|basic|token|apikey|api-key|bot|key) +\x00$`)
-	commonWord  = regexp.MustCompile(`^(?i:true|false|yes|no|on|off|[01]|none|null|all|auto|always|never|default` +
+	punctuation = lazyregexp.New(`^[\s\x00]*(?:[[:punct:]]{1,3}[\s\x00]+)*[[:punct:]]{0,3}$`)
+	schemeOnly  = lazyregexp.New(`^(?i:bearer|basic|token|apikey|api-key|bot|key) +\x00$`)
+	commonWord  = lazyregexp.New(`^(?i:true|false|yes|no|on|off|[01]|none|null|all|auto|always|never|default` +
 		`|(?:en|dis)abled?|required?|optional|strict|read-?only|read-?write|headless` +
 		`|trace|debug|verbose|info|notice|warn|warning|error|fatal|critical|silent|quiet` +
 		`|dev|development|test|staging|prod|production|local|sandbox|main` +
@@ -19,33 +20,33 @@ var (
 
 	// A path that starts at a root, a home, a variable or the working directory. A space in it comes before a
 	// capital, as in "Program Files", and so does not start an argument.
-	rootedPath = regexp.MustCompile(
+	rootedPath = lazyregexp.New(
 		`^(?:/(?:[a-z][a-z._-]+|Users|Library|Applications|Volumes|System)|~|\.\.?|[A-Za-z]:|\x00+)` +
 			`(?:[/\\]+@?(?:[\pL\d_.*()\x00-]| [A-Z(])*)*$`)
-	fileName = regexp.MustCompile(
+	fileName = lazyregexp.New(
 		`^[\w./\\\x00-]+\.(?:jsonl?|ya?ml|toml|ini|conf|txt|md|csv|log|db|sqlite3?|pem|crt|[cm]?js|ts|py|sh|so|jar)$`)
 
 	// A URL with no query, and no user unless the password is a variable. Its path is lower-case words.
-	plainURL = regexp.MustCompile(`^(?:[a-z][a-z\d+.:-]*://(?:(?:[\w.-]*:|\x00:)?\x00@)?` +
+	plainURL = lazyregexp.New(`^(?:[a-z][a-z\d+.:-]*://(?:(?:[\w.-]*:|\x00:)?\x00@)?` +
 		`(?:[\w.\x00-]*|\[[\da-f:]+\])|\x00)(?::(?:\d{1,5}|\x00))?` +
 		`(/+(?:[a-z._\x00-]{0,24}\d{0,2}|v\d[a-z\d.]{0,7}))*$`)
-	plainHost = regexp.MustCompile(`^(?:localhost|(?:\d{1,3}\.){3}\d{1,3}(?:/\d\d?)?|\[?::1?\]?` +
+	plainHost = lazyregexp.New(`^(?:localhost|(?:\d{1,3}\.){3}\d{1,3}(?:/\d\d?)?|\[?::1?\]?` +
 		`|(?:\*?\.)?(?:[a-z\d\x00-]+\.)+(?:com|org|net|io|ai|dev|app|cloud|local|internal|test|example))` +
 		`(?::(?:\d{1,5}|\x00))?$`)
 
 	// A PIN has four digits or more.
-	smallNumber = regexp.MustCompile(`^-?\d{1,3}(?:\.\d{1,2})?$|^\d{1,5}(?:ms|[smhd]|(?i:[kmg]i?b?))$`)
-	quantity    = regexp.MustCompile(`^\d{1,10}$`)
-	wellKnown   = regexp.MustCompile(`^(?:v\d\d?` +
+	smallNumber = lazyregexp.New(`^-?\d{1,3}(?:\.\d{1,2})?$|^\d{1,5}(?:ms|[smhd]|(?i:[kmg]i?b?))$`)
+	quantity    = lazyregexp.New(`^\d{1,10}$`)
+	wellKnown   = lazyregexp.New(`^(?:v\d\d?` +
 		`|v?\d{1,3}(?:\.\d{1,3}){1,2}(?:-(?:alpha|beta|rc)[.\d]{0,3})?` + // version
 		`|(?:application|text|image|audio|multipart|\*)/[a-z.+*-]+|charset=(?i:utf-8)|q=[01]\.\d` + // media type
 		`|[a-z]{2}[_-][A-Z]{2}(?:\.(?i:utf-?8))?|C\.UTF-8` + // locale
 		`|(?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Za-z_]+` + // time zone
 		`|(?:[a-z]{2}|europe|asia)(?:-gov)?-(?:north|south|east|west|central){1,2}-?\d)$`) // region
-	identifier = regexp.MustCompile(`^[\w.*\x00-]{1,48}(?:[:/=][\w.*\x00-]{1,48}){0,5}/?$`)
-	xDisplay   = regexp.MustCompile(`^:\d\d?(?:\.\d)?$`)
+	identifier = lazyregexp.New(`^[\w.*\x00-]{1,48}(?:[:/=][\w.*\x00-]{1,48}){0,5}/?$`)
+	xDisplay   = lazyregexp.New(`^:\d\d?(?:\.\d)?$`)
 	// A single dash takes a single letter, since -phunter2 gives a password.
-	option = regexp.MustCompile(`^(?:--[a-z][a-z\d-]*|-[A-Za-z]|-D[a-z][\w.]*\.\w+|-X(?:m[sx]|ss)\d+[kmgKMG])$`)
+	option = lazyregexp.New(`^(?:--[a-z][a-z\d-]*|-[A-Za-z]|-D[a-z][\w.]*\.\w+|-X(?:m[sx]|ss)\d+[kmgKMG])$`)
 )
 
 // What the words of a name say about its value.
@@ -122,8 +123,8 @@ func (m nameMeaning) allows(item string) bool {
 	}
 }
 
-func matchesAny(text string, patterns ...*regexp.Regexp) bool {
-	return slices.ContainsFunc(patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(text) })
+func matchesAny(text string, patterns ...*lazyregexp.Regexp) bool {
+	return slices.ContainsFunc(patterns, func(pattern *lazyregexp.Regexp) bool { return pattern.MatchString(text) })
 }
 
 // isSearchPath reports whether text is paths with colons between them.

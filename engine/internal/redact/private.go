@@ -1,9 +1,10 @@
 package redact
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // This file recognises the secrets that people put into calls and get in results. Find does not
@@ -37,20 +38,20 @@ func PrivateName(name string) bool {
 // privatePattern finds a secret as its last group. If it has two, the first must name a secret.
 type privatePattern struct {
 	keyword string // the pattern is run only on a text that holds this, in any case
-	pattern *regexp.Regexp
+	pattern *lazyregexp.Regexp
 }
 
 var privatePatterns = []privatePattern{
-	{"password", regexp.MustCompile(`(?i)\bpassword\s+E?'((?:[^']|'')+)'`)},                     // SQL
-	{"identified", regexp.MustCompile(`(?i)\bidentified\s+(?:with\s+\S+\s+)?by\s+(\S+)`)},       // SQL
-	{"password", regexp.MustCompile(`(?i)\b(?:machine|login)\s+\S+\s+password\s+([^\s"]+)`)},    // .netrc
-	{"password", regexp.MustCompile(`(?i)\bpassword(?:\s+is\s+|:\s*)["']?([^\s"'\[][^\s"']*)`)}, // prose
+	{"password", lazyregexp.New(`(?i)\bpassword\s+E?'((?:[^']|'')+)'`)},                     // SQL
+	{"identified", lazyregexp.New(`(?i)\bidentified\s+(?:with\s+\S+\s+)?by\s+(\S+)`)},       // SQL
+	{"password", lazyregexp.New(`(?i)\b(?:machine|login)\s+\S+\s+password\s+([^\s"]+)`)},    // .netrc
+	{"password", lazyregexp.New(`(?i)\bpassword(?:\s+is\s+|:\s*)["']?([^\s"'\[][^\s"']*)`)}, // prose
 	// curl -u user:password
-	{"-u", regexp.MustCompile(`(?:^|\s)(?:-u|--user)[ =]?["']?[\w.@-]+:([^\s"']*[^\s"'\d][^\s"']*)`)},
+	{"-u", lazyregexp.New(`(?:^|\s)(?:-u|--user)[ =]?["']?[\w.@-]+:([^\s"']*[^\s"'\d][^\s"']*)`)},
 	// <name>value</name>
-	{"</", regexp.MustCompile(`<([\w:.-]+)(?:\s[^<>]*)?>([^<]+)</`)},
+	{"</", lazyregexp.New(`<([\w:.-]+)(?:\s[^<>]*)?>([^<]+)</`)},
 	// {"name": "...", "value": "..."}, in JSON or YAML
-	{"value", regexp.MustCompile(`\b(?:name|key)\\?"?:\s*\\?"?([\w .-]+?)\\?"?[,\s]+` +
+	{"value", lazyregexp.New(`\b(?:name|key)\\?"?:\s*\\?"?([\w .-]+?)\\?"?[,\s]+` +
 		`\\?"?value\\?"?:\s*\\?"?([^"\\\n]+)`)},
 	{"pin", shortCode},
 	{"otp", shortCode},
@@ -60,9 +61,9 @@ var privatePatterns = []privatePattern{
 
 var (
 	// shortCode matches the digits of a PIN, a one-time password or a card's security code.
-	shortCode = regexp.MustCompile(`(?i)\b(?:pin|t?otp|cv[vc]|passcode)\\?["']?\s*[=:]\s*\\?["']?(\d{3,})`)
+	shortCode = lazyregexp.New(`(?i)\b(?:pin|t?otp|cv[vc]|passcode)\\?["']?\s*[=:]\s*\\?["']?(\d{3,})`)
 	// The first digit is that of a payment network, which a timestamp does not have.
-	cardNumber = regexp.MustCompile(`\b[2-6]\d{3}(?:[ -]?\d{4}){3}\b|\b3\d{3}[ -]?\d{6}[ -]?\d{4,5}\b`)
+	cardNumber = lazyregexp.New(`\b[2-6]\d{3}(?:[ -]?\d{4}){3}\b|\b3\d{3}[ -]?\d{6}[ -]?\d{4,5}\b`)
 )
 
 // ReplacePrivate returns text with each card number, and each password in a

@@ -1,9 +1,10 @@
 package redact
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // Class says how sure it is that some text is a secret, and what could replace it.
@@ -26,7 +27,7 @@ type Secret struct {
 }
 
 var (
-	vendorToken = regexp.MustCompile(`\b(?:` +
+	vendorToken = lazyregexp.New(`\b(?:` +
 		// A prefix and an underscore, as GitHub and Stripe have.
 		`(?:gh[pousr]|github_pat|[sr]k_(?:live|test)|npm|hf|ntn|sbp|lin_api|figd|dop_v1|shpat|sntry[su]|glsa|whsec)` +
 		`_[A-Za-z0-9_]{12,}` +
@@ -34,24 +35,24 @@ var (
 		`|(?:sk|glpat|xox[a-z]|xapp|tvly|pplx|fc|pypi)-[A-Za-z0-9_-]{16,}` +
 		`|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{30,}` + // AWS and Google
 		`|eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*)`) // a JWT
-	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`)
+	privateKey = lazyregexp.New(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`)
 
 	// userinfo matches the password in scheme://user:password@host.
-	userinfo = regexp.MustCompile(`://[^/\s:@"]*:([^/\s"]+)@`)
+	userinfo = lazyregexp.New(`://[^/\s:@"]*:([^/\s"]+)@`)
 	// looseUserinfo matches a password with a bare slash in a URL, or one in an address with no scheme.
-	looseUserinfo = regexp.MustCompile(`://[^/\s:@"\[]*:([^\s"@]+)@` +
+	looseUserinfo = lazyregexp.New(`://[^/\s:@"\[]*:([^\s"@]+)@` +
 		`|(?:^|[\s"'=])[\w.-]+:(/?[^/\s"][^\s"]*)@(?:(?:tcp[46]?|unix)?\(|/|[\w.-]+:\d+(?:[/?\s"']|$))`)
 	// host:80/@scope and host:80/?to=me@example.com hold no password.
-	portAndPath = regexp.MustCompile(`^\d+/(?:$|.*[/=?])`)
+	portAndPath = lazyregexp.New(`^\d+/(?:$|.*[/=?])`)
 
 	// authorization matches the credential in "Bearer x" and "Basic x", anywhere in a text.
-	authorization = regexp.MustCompile(`(?i)\b(?:bearer|basic)\s+([A-Za-z0-9_][\w.~+/=:-]{5,})`)
+	authorization = lazyregexp.New(`(?i)\b(?:bearer|basic)\s+([A-Za-z0-9_][\w.~+/=:-]{5,})`)
 	// authScheme matches the word that may come before the credential in a header's value.
-	authScheme = regexp.MustCompile(`^(?i:bearer|basic|token|apikey|api-key|bot|key) +`)
-	plainWord  = regexp.MustCompile(`^[A-Za-z][a-z]*$`)
+	authScheme = lazyregexp.New(`^(?i:bearer|basic|token|apikey|api-key|bot|key) +`)
+	plainWord  = lazyregexp.New(`^[A-Za-z][a-z]*$`)
 
 	// notSecret matches the values that no name makes a secret.
-	notSecret = regexp.MustCompile(
+	notSecret = lazyregexp.New(
 		`^(?i:true|false|none|null|yes|no|on|off|[01]|(?:en|dis)abled?|oauth2?|basic|bearer|token)$` + // a switch
 			// A flag, a relative path, a Windows path or a URL.
 			`|^(?:(?:-[a-z]|--[a-z][a-z-]*)(?:=|$)|(?:~|\.\.?)[/\\]|[A-Za-z]:[/\\]|[a-z][a-z0-9+.-]*://)` +
@@ -59,7 +60,7 @@ var (
 			`|^(?:\.\.?|\$|\$\{[^}]*\}|\$[A-Z_][A-Z0-9_]*|\{env:\w+\})$` + // ".", ".." or a variable
 			`|\$\(.*\)|\x60.*\x60`) // a command that a shell would run
 	// modeOrFile matches the values that are a secret only under a name that leaves no doubt.
-	modeOrFile = regexp.MustCompile(
+	modeOrFile = lazyregexp.New(
 		`^(?i:anonymous|auto|default|required|optional|strict|local|env|header|browser|interactive` +
 			`|oidc|saml|sso|ldap|kerberos|ntlm|digest|jwt|m?tls|iam|password|api[_-]?key)$` +
 			`|^/[a-z][a-z_.-]+(?:/|$)|\.(?:json|pem|key|[cm]?js|ts|py|sh|txt|ya?ml|env)$`)

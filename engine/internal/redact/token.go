@@ -1,24 +1,25 @@
 package redact
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // This file tells text that a machine generated from words and names.
 
 var (
-	randomRun       = regexp.MustCompile(`[A-Za-z0-9][A-Za-z0-9_+-]{19,}={0,2}`)
-	alphanumericRun = regexp.MustCompile(`[A-Za-z0-9]{12,}`)
-	base64Word      = regexp.MustCompile(`(?:^|[\s"'=])([A-Za-z0-9+/]{22,}={0,2})(?:$|[\s"'&])`)
-	base64Text      = regexp.MustCompile(`^[\w+/-]{20,}={0,2}$`)
-	uuid            = regexp.MustCompile(`^(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$`)
+	randomRun       = lazyregexp.New(`[A-Za-z0-9][A-Za-z0-9_+-]{19,}={0,2}`)
+	alphanumericRun = lazyregexp.New(`[A-Za-z0-9]{12,}`)
+	base64Word      = lazyregexp.New(`(?:^|[\s"'=])([A-Za-z0-9+/]{22,}={0,2})(?:$|[\s"'&])`)
+	base64Text      = lazyregexp.New(`^[\w+/-]{20,}={0,2}$`)
+	uuid            = lazyregexp.New(`^(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$`)
 	// tokenShape matches text in which no character means anything to a shell or in a URL.
-	tokenShape = regexp.MustCompile(`^[\w+][\w.~+-]*={0,2}$`)
+	tokenShape = lazyregexp.New(`^[\w+][\w.~+-]*={0,2}$`)
 	// Names of packages have no capitals, few digits and short words.
-	notPackageName = regexp.MustCompile(`[A-Z]|(?:\d\D*){4}|[a-z\d]{20}`)
+	notPackageName = lazyregexp.New(`[A-Z]|(?:\d\D*){4}|[a-z\d]{20}`)
 )
 
 // minTokenLength is the length of the shortest text that vendorToken matches.

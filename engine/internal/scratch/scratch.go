@@ -15,6 +15,8 @@ import (
 	"regexp"
 
 	"github.com/gofrs/flock"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 const (
@@ -22,7 +24,7 @@ const (
 	lockName = ".in-use"
 )
 
-var dirName = regexp.MustCompile(`^` + regexp.QuoteMeta(prefix) + `[A-Z2-7]{8}$`)
+var dirName = lazyregexp.New(`^` + regexp.QuoteMeta(prefix) + `[A-Z2-7]{8}$`)
 
 // Dir is a private temporary directory.
 type Dir struct {

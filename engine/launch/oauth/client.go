@@ -10,7 +10,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
@@ -172,7 +172,7 @@ func (t tokens) validBefore(limit time.Time) bool {
 	return t.Access != "" && (limit.IsZero() || time.Now().Before(limit))
 }
 
-var headerSafe = regexp.MustCompile(`^[!-~]+$`)
+var headerSafe = lazyregexp.New(`^[!-~]+$`)
 
 // requestTokens asks the token endpoint for tokens, by any grant.
 func (c client) requestTokens(

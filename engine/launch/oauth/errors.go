@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"regexp"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/visible"
 	"github.com/sentinel/sentinel/engine/mcp/wire"
 )
@@ -32,7 +32,7 @@ type staleSignInError struct{ error }
 
 // shellWord matches the server names that are safe in a hint. Names come from configs, and hints get pasted
 // into shells.
-var shellWord = regexp.MustCompile(`^\w[\w@./:-]*$`)
+var shellWord = lazyregexp.New(`^\w[\w@./:-]*$`)
 
 // Hint says what a person can do about the error of a connection that used
 // the source, or returns "". It holds none of the server's text.

@@ -2,11 +2,11 @@ package pin
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/launch/internal/child"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 )
@@ -48,12 +48,12 @@ type registry interface {
 }
 
 // fetchesCode matches a command line that runs code from a registry.
-var fetchesCode = regexp.MustCompile(`(?i)(?:^|[\s"'/\\;&|(])` +
+var fetchesCode = lazyregexp.New(`(?i)(?:^|[\s"'/\\;&|(])` +
 	`(?:(?:p?npx|bunx|uvx|pipx|docker|podman|nerdctl|dnx)(?:\.\w+)?\s|` +
 	`(?:npm (?:exec|x)|(?:pnpm|yarn) dlx|bun x|uv tool)\s|uv run .*--with|(?:npm|jsr):@?\w)`)
 
 // steersLauncher matches a variable that can make a launcher fetch, or its runtime load, other code than the pin.
-var steersLauncher = regexp.MustCompile(`(?i)^(?:(?:NPM|PNPM|YARN|BUN|COREPACK|UV|PIP|PIPX|LD|DYLD)_|PYTHON|` +
+var steersLauncher = lazyregexp.New(`(?i)^(?:(?:NPM|PNPM|YARN|BUN|COREPACK|UV|PIP|PIPX|LD|DYLD)_|PYTHON|` +
 	`(?:NODE_OPTIONS|NODE_PATH|VIRTUAL_ENV|CONDA_PREFIX|PREFIX|DESTDIR|BASH_ENV|ENV)=)`)
 
 // Read finds what a command fetches. It looks at files, but starts nothing.

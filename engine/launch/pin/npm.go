@@ -6,13 +6,13 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/launch/internal/child"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 )
@@ -21,8 +21,8 @@ import (
 type npm struct{}
 
 var (
-	npmSpec = regexp.MustCompile(`^((?:@[\w~-][\w.~-]*/)?[\w~][\w.~-]*)(?:@([\w.+*^~<>=| -]*))?$`)
-	npmPath = regexp.MustCompile(`(?i)@\.|\.(?:tgz|tar|tar\.gz)$`)
+	npmSpec = lazyregexp.New(`^((?:@[\w~-][\w.~-]*/)?[\w~][\w.~-]*)(?:@([\w.+*^~<>=| -]*))?$`)
+	npmPath = lazyregexp.New(`(?i)@\.|\.(?:tgz|tar|tar\.gz)$`)
 )
 
 const notFromRegistry = "it comes from a URL, a repository, a path or an alias, and not by name from a registry"
@@ -144,5 +144,5 @@ func (npm) command(l *CommandLine, scratch, subcommand string, operands ...strin
 }
 
 // npmRegistryOption matches the options that change where and what npm fetches.
-var npmRegistryOption = regexp.MustCompile(`^--(?:registry|tag|before|min-release-age(?:-exclude)?|` +
+var npmRegistryOption = lazyregexp.New(`^--(?:registry|tag|before|min-release-age(?:-exclude)?|` +
 	`userconfig|globalconfig|prefix|(?:https-|no)?proxy|cafile|(?:no-)?strict-ssl|[@/].*:.*)$`)

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/launch/internal/child"
 	"github.com/sentinel/sentinel/engine/lock/lockfile"
 )
@@ -26,11 +26,11 @@ type python struct {
 
 var (
 	// requirement captures a name, its extras, and either a version after "@" or a list of comparisons.
-	requirement = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(\[[\w\s,.-]*\])?\s*` +
+	requirement = lazyregexp.New(`^([A-Za-z0-9][\w.-]*)\s*(\[[\w\s,.-]*\])?\s*` +
 		`(?:@(latest|\d[\w.!+]*)|((?:,? *(?:[=!~]=|[<>]=?) *\d[\w.!+*]* *)*))$`)
-	pythonFile  = regexp.MustCompile(`(?i)\.(?:py|whl|zip|tgz|tar\.\w+)$`)
-	interpreter = regexp.MustCompile(`^(?:pythonw?|pypy)[\d.]*$`)
-	separators  = regexp.MustCompile(`[-_.]+`)
+	pythonFile  = lazyregexp.New(`(?i)\.(?:py|whl|zip|tgz|tar\.\w+)$`)
+	interpreter = lazyregexp.New(`^(?:pythonw?|pypy)[\d.]*$`)
+	separators  = lazyregexp.New(`[-_.]+`)
 )
 
 func (python) parse(_ *CommandLine, spec argument) (request, string) {

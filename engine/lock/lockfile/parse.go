@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/mcp/surface"
@@ -27,7 +27,7 @@ func (e *NewerError) Error() string {
 		e.Name, e.Version, formatVersion)
 }
 
-var conflictMarker = regexp.MustCompile(`(?m)^(?:<{7}|>{7})(?: |\r?$)`)
+var conflictMarker = lazyregexp.New(`(?m)^(?:<{7}|>{7})(?: |\r?$)`)
 
 // withoutBOM removes a byte order mark from text that did not come through textfile.Read, such as a git object.
 func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }

@@ -2,10 +2,11 @@ package lockfile
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // Pin is the code that a launch runs. The zero Pin is that of a launch which
@@ -72,13 +73,13 @@ func (p Pin) Validate() error {
 
 // The forms of an exact version.
 var (
-	NPMVersion    = regexp.MustCompile(`^\d+\.\d+\.\d+(?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?$`)
-	PythonVersion = regexp.MustCompile(`^\d[0-9a-z.!+]*$`)
+	NPMVersion    = lazyregexp.New(`^\d+\.\d+\.\d+(?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?$`)
+	PythonVersion = lazyregexp.New(`^\d[0-9a-z.!+]*$`)
 )
 
 var (
-	sha256Digest = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
-	npmIntegrity = regexp.MustCompile(`^sha(?:1|256|384|512)-[A-Za-z0-9+/]+=*$`)
+	sha256Digest = lazyregexp.New(`^sha256:[0-9a-f]{64}$`)
+	npmIntegrity = lazyregexp.New(`^sha(?:1|256|384|512)-[A-Za-z0-9+/]+=*$`)
 )
 
 // Valid reports whether the package has an exact version and a well-formed hash.

@@ -12,10 +12,10 @@ package surface
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"sort"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -104,7 +104,7 @@ func NewItem(kind Kind, definition *tree.Value) Item {
 	return item
 }
 
-var timestamp = regexp.MustCompile(`^\d[\dTZ:+. -]*$`)
+var timestamp = lazyregexp.New(`^\d[\dTZ:+. -]*$`)
 
 // withoutLiveData removes a resource's size and modification time, but only if they are a number and a
 // timestamp. Any other text in those members would reach the model without a fingerprint.

@@ -1,12 +1,13 @@
 package surface
 
 import (
-	"regexp"
 	"slices"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // advisedToolName matches the names that the MCP specification advises for a tool.
-var advisedToolName = regexp.MustCompile(`^[\w.-]{1,128}$`)
+var advisedToolName = lazyregexp.New(`^[\w.-]{1,128}$`)
 
 // SpecViolations lists the ways in which the surface departs from the MCP specification, sorted.
 // The sentences are stored in the ledger and shown to models, so they are fixed and quote no server text.

@@ -3,12 +3,12 @@ package wire
 import (
 	"encoding/base64"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -34,7 +34,7 @@ func NameHeaders(method string) ParamHeaders {
 	}
 }
 
-var headerToken = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
+var headerToken = lazyregexp.New("^[\\w!#$%&'*+.^`|~-]+$")
 
 // ArgumentHeaders returns the headers that a tool's input schema asks for with x-mcp-header.
 func ArgumentHeaders(schema *tree.Value) ParamHeaders {

@@ -3,11 +3,11 @@ package mirror
 import (
 	"crypto/sha256"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/network"
 )
 
@@ -30,7 +30,7 @@ func (r Remote) Address() Address {
 	return addressOf("url", u.Scheme, host, strings.TrimSuffix(u.Path, "/"), u.RawQuery)
 }
 
-var pythonSeparators = regexp.MustCompile(`[-_.]+`)
+var pythonSeparators = lazyregexp.New(`[-_.]+`)
 
 // Address returns the address of the release. An image with a digest is known by the digest alone.
 func (p Package) Address() Address {

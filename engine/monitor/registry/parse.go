@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/network"
 	"github.com/sentinel/sentinel/engine/monitor/mirror"
 )
@@ -25,7 +25,7 @@ type Unreadable struct {
 	Reason  string `json:"reason"`
 }
 
-var serverName = regexp.MustCompile(`^[a-zA-Z0-9.-]+/[a-zA-Z0-9._-]+$`)
+var serverName = lazyregexp.New(`^[a-zA-Z0-9.-]+/[a-zA-Z0-9._-]+$`)
 
 const maxName, maxVersion = 200, 255
 
@@ -189,7 +189,7 @@ func (in input) needsUser() bool {
 	return in.Required || in.Secret
 }
 
-var placeholder = regexp.MustCompile(`\{[^{}]*\}`)
+var placeholder = lazyregexp.New(`\{[^{}]*\}`)
 
 // resolve fills in the placeholders that have a default, and works out whether the remote can be probed as it is.
 func (r remote) resolve() mirror.Remote {

@@ -2,10 +2,10 @@ package clients
 
 import (
 	_ "embed"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/project/document"
 )
@@ -121,7 +121,7 @@ func (h *Hooks) Group(event HookEvent) *tree.Value {
 }
 
 // hookCommand matches "sentinel hook", also with a path before it or a client after it.
-var hookCommand = regexp.MustCompile(`(?:^|["'/\\])sentinel(?:\.exe)?["']? +hook(?: +--client[ =][a-z-]+)?$`)
+var hookCommand = lazyregexp.New(`(?:^|["'/\\])sentinel(?:\.exe)?["']? +hook(?: +--client[ =][a-z-]+)?$`)
 
 // RunsIn reports whether the "hooks" of a client's settings run Sentinel's hook whenever the event needs it.
 // A hook counts even if a person has given it a path, a timeout or neighbours.

@@ -2,13 +2,13 @@ package clients
 
 import (
 	"maps"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/redact"
 	"github.com/sentinel/sentinel/engine/project/vars"
 )
@@ -98,9 +98,9 @@ const openMark, closeMark = "\x01", "\x02"
 func mark(placeholder string) string { return openMark + placeholder + closeMark }
 
 var (
-	placeholderPattern = regexp.MustCompile(`\$\{(<(?:token|(?:password|sha256|literal):[0-9a-f]{32})>)\}`)
+	placeholderPattern = lazyregexp.New(`\$\{(<(?:token|(?:password|sha256|literal):[0-9a-f]{32})>)\}`)
 	// holePattern matches what is no literal text: the gap that a variable leaves, or a marked placeholder.
-	holePattern = regexp.MustCompile(`\x00|\x01[^\x02]*\x02`)
+	holePattern = lazyregexp.New(`\x00|\x01[^\x02]*\x02`)
 	unmark      = strings.NewReplacer(openMark, "${", closeMark, "}")
 )
 
@@ -215,11 +215,11 @@ func wholeText(name, text string) []assignment { return []assignment{{name: name
 
 // Each of these patterns has one group for the name, and ends in the group or groups for the value.
 var (
-	envArgument    = regexp.MustCompile(`(?s)^(?:-e=?|--env=|--env |-e )([A-Za-z_][\w.]*)=(.*)`)
-	bareAssignment = regexp.MustCompile(`(?s)^([A-Z][A-Z\d_]*)=(.*)`)
-	headerArgument = regexp.MustCompile(`(?s)^(?:-H ?|--headers?[ =])([\w-]+): *(.*)`)
+	envArgument    = lazyregexp.New(`(?s)^(?:-e=?|--env=|--env |-e )([A-Za-z_][\w.]*)=(.*)`)
+	bareAssignment = lazyregexp.New(`(?s)^([A-Z][A-Z\d_]*)=(.*)`)
+	headerArgument = lazyregexp.New(`(?s)^(?:-H ?|--headers?[ =])([\w-]+): *(.*)`)
 	// In a shell line, a value that starts with $ is a variable or a command.
-	assignmentInLine = regexp.MustCompile(
+	assignmentInLine = lazyregexp.New(
 		`(?:^|\s)(?:(?:-e|--env)[ =]([A-Za-z_]\w*)|([A-Z][A-Z\d_]*))=(?:"([^"$][^"]*)"|'([^']*)'|([^\s"'$\x60;&|]+))` +
 			`|\s(?:-e|--env|-H|--header)[ =]["']([\w-]+)(?:=|: *)([^"'$][^"']*)`)
 )
@@ -251,7 +251,7 @@ func assignmentsInArgument(name, text string) []assignment {
 	if slices.Contains([]string{"-e", "--env", "-H", "--header", "--headers"}, name) {
 		withFlag = name + " " + text
 	}
-	for _, pattern := range []*regexp.Regexp{envArgument, headerArgument, bareAssignment} {
+	for _, pattern := range []*lazyregexp.Regexp{envArgument, headerArgument, bareAssignment} {
 		if match := pattern.FindStringSubmatch(withFlag); match != nil {
 			return []assignment{{name: match[1], start: len(text) - len(match[2]), end: len(text)}}
 		}

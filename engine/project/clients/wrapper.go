@@ -2,11 +2,11 @@ package clients
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 	"github.com/sentinel/sentinel/engine/project/document"
 	"github.com/sentinel/sentinel/engine/project/vars"
@@ -32,7 +32,7 @@ var URLVariables = map[string]string{
 // LocatingVariables tell the proxy where the state directory and the project are. Codex passes them on only if asked.
 var LocatingVariables = []string{"SENTINEL_STATE_DIR", "XDG_STATE_HOME", "PWD"}
 
-var steersProxy = regexp.MustCompile(
+var steersProxy = lazyregexp.New(
 	`(?i)^(?:HOME|USERPROFILE|(?:LOCAL)?APPDATA|PATH|PATHEXT|PWD|(?:SENTINEL|XDG|GIT|LD|DYLD)_.*)$`)
 
 // SteersProxy reports whether a variable has a say in which program the proxy is, where

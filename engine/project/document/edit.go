@@ -3,11 +3,11 @@ package document
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/textfile"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
@@ -145,7 +145,7 @@ func (d *Draft) Paste(at tree.Pointer, text, after string) {
 	}
 }
 
-var itemStart = regexp.MustCompile(`\n( *)-\s`)
+var itemStart = lazyregexp.New(`\n( *)-\s`)
 
 // reindent moves an item of a YAML list to the indentation that the list has now, if the item starts on a new line.
 func reindent(item, indent string) string {
@@ -213,7 +213,7 @@ func (d *Draft) separator(at tree.Pointer, neighbour extent) string {
 }
 
 // firstIndent finds the indentation of the first key in a JSON file, which is taken for that of each level.
-var firstIndent = regexp.MustCompile(`\n([ \t]+)"`)
+var firstIndent = lazyregexp.New(`\n([ \t]+)"`)
 
 // render formats a member of the map or list o, with its key, in the draft's format.
 func (d *Draft) render(o outline, at tree.Pointer, value *tree.Value, indent string) string {

@@ -2,9 +2,9 @@ package document
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -16,7 +16,7 @@ const HiddenPrefix = "sentinel_"
 
 const hiddenMark = "#sentinel: "
 
-var hiddenLine = regexp.MustCompile(`(?m)^` + hiddenMark)
+var hiddenLine = lazyregexp.New(`(?m)^` + hiddenMark)
 
 // addHidden adds to each server of a TOML file the members that its marked comments hold.
 // Since they get the prefix, a comment cannot change anything that the client reads.

@@ -1,12 +1,12 @@
 package document
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 	"github.com/sentinel/sentinel/engine/internal/tree"
 )
 
@@ -87,7 +87,7 @@ func tomlValue(v *tree.Value) string {
 	}
 }
 
-var bareKey = regexp.MustCompile(`^[\w-]+$`)
+var bareKey = lazyregexp.New(`^[\w-]+$`)
 
 func tomlKey(name string) string {
 	if bareKey.MatchString(name) {

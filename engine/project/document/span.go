@@ -1,7 +1,6 @@
 package document
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +8,8 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 	"github.com/tailscale/hujson"
 	"gopkg.in/yaml.v3"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // span gives the byte offsets of a value in a text, and of all that the value holds.
@@ -48,7 +49,7 @@ func (s *span) addMember(name string, keyStart, keyEnd int, m *span) {
 }
 
 // gap matches what may stand between two members in TOML or YAML.
-var gap = regexp.MustCompile(`^(?:[\s,]|#.*)*`)
+var gap = lazyregexp.New(`^(?:[\s,]|#.*)*`)
 
 // next returns the offset of what follows the span's last member, or its opening bracket if it has no member.
 func (s *span) next(text string) int {
@@ -162,7 +163,7 @@ func (s *span) readTOMLValue(text string, at int, value *unstable.Node) {
 	s.end = next + 1
 }
 
-var quotedYAML = regexp.MustCompile(`^(?:"(?:[^"\\]|\\[\s\S])*"|'(?:[^']|'')*')`)
+var quotedYAML = lazyregexp.New(`^(?:"(?:[^"\\]|\\[\s\S])*"|'(?:[^']|'')*')`)
 
 // span returns the span of a YAML node. That of a block of text or an alias is empty.
 func (y yamlLines) span(n *yaml.Node) *span {

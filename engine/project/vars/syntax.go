@@ -2,9 +2,10 @@ package vars
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // Syntax is how one family of clients writes variables.
@@ -22,13 +23,13 @@ const (
 )
 
 // variablePatterns match what each family expands.
-var variablePatterns = map[Syntax]*regexp.Regexp{
-	Claude: regexp.MustCompile(`\$\{[A-Za-z_]\w*(?::-[^}]*)?\}`),
-	Gemini: regexp.MustCompile(`\$\{[A-Za-z_]\w*(?::-[^}]*)?\}|\$[A-Za-z_]\w*`),
-	Editor: regexp.MustCompile(`\$\{(?:env:[A-Za-z_]\w*|` + builtIns + `)\}`),
-	VSCode: regexp.MustCompile(`\$\{(?:(?:env|input|config|command|localEnv|containerEnv|workspaceFolder):[^}]+` +
+var variablePatterns = map[Syntax]*lazyregexp.Regexp{
+	Claude: lazyregexp.New(`\$\{[A-Za-z_]\w*(?::-[^}]*)?\}`),
+	Gemini: lazyregexp.New(`\$\{[A-Za-z_]\w*(?::-[^}]*)?\}|\$[A-Za-z_]\w*`),
+	Editor: lazyregexp.New(`\$\{(?:env:[A-Za-z_]\w*|` + builtIns + `)\}`),
+	VSCode: lazyregexp.New(`\$\{(?:(?:env|input|config|command|localEnv|containerEnv|workspaceFolder):[^}]+` +
 		`|workspaceRoot|cwd|(?:local|container)WorkspaceFolder|` + builtIns + `)\}`),
-	Opencode: regexp.MustCompile(`\{(?:env:[A-Za-z_]\w*|file:[^}]+)\}`),
+	Opencode: lazyregexp.New(`\{(?:env:[A-Za-z_]\w*|file:[^}]+)\}`),
 }
 
 // HasDefaults reports whether the family's clients expand ${NAME:-default}.

@@ -13,9 +13,10 @@
 package vars
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sentinel/sentinel/engine/internal/lazyregexp"
 )
 
 // The pieces of a template that have a meaning.
@@ -27,9 +28,9 @@ const (
 )
 
 var (
-	namePattern  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	opening      = regexp.MustCompile(`\$+\{`)
-	finalDollars = regexp.MustCompile(`\$+$`)
+	namePattern  = lazyregexp.New(`^[A-Za-z_]\w*$`)
+	opening      = lazyregexp.New(`\$+\{`)
+	finalDollars = lazyregexp.New(`\$+$`)
 )
 
 // IsName reports whether text can be the name of an environment variable.
