@@ -62,10 +62,11 @@ func (c *Conversation) Observe(d *Decision, result Result) (trusted bool, _ *Ref
 	span.IsError = result.Kind == Failure || result.IsError
 
 	full := d.call.Settings.recordFull
+	withResult := func() evidence.Span { return c.recorder.withResult(span, result.Content, full, d.secrets) }
 	if broughtTaint { // every later denial points to this span, so it must not be lost in a crash
-		c.recorder.recordResult(span, result.Content, full, d.secrets)
+		c.recorder.tryWrite(withResult())
 	} else {
-		c.recorder.recordResultLater(span, result.Content, full, d.secrets)
+		c.recorder.writeLater(withResult, len(result.Content))
 	}
 	if err != nil {
 		return false, Unstored
@@ -164,7 +165,7 @@ func (c *Conversation) ObserveMessage(what, server string, content jsontext.Valu
 		span.Server = server
 		held = c.recorder.holdForExcerpt(content, nil)
 		c.setTaint(taintSource{description: what + " from " + DescribeServer(server)}, &span, held, full)
-		c.recorder.recordResult(span, content, full, nil)
+		c.recorder.tryWrite(c.recorder.withResult(span, content, full, nil))
 	}
 	if err := c.storeTaint(held); err != nil {
 		return Unstored

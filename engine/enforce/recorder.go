@@ -46,10 +46,10 @@ type recorder struct {
 	hashKey []byte
 
 	lastID    atomic.Uint64
-	full      atomic.Bool                      // "record" is full in the latest settings
-	failing   atomic.Bool                      // the last write has failed
-	concealer atomic.Pointer[strings.Replacer] // removes what is in secrets
-	backlog   *fifo.Queue[func()]              // writes that no call waits for
+	full      atomic.Bool                       // "record" is full in the latest settings
+	failing   atomic.Bool                       // the last write has failed
+	concealer atomic.Pointer[strings.Replacer]  // removes what is in secrets
+	backlog   *fifo.Queue[func() evidence.Span] // spans that no call waits for
 	anchorNow chan struct{}
 	// firstAnchor puts the run into the ledger. Decisions wait for it, so that no journal with one can vanish unnoticed.
 	firstAnchor sync.WaitGroup
@@ -64,7 +64,7 @@ type recorder struct {
 func newRecorder(log *slog.Logger) *recorder {
 	rec := &recorder{
 		log:       log,
-		backlog:   fifo.New[func()](maxBacklog),
+		backlog:   fifo.New[func() evidence.Span](maxBacklog),
 		anchorNow: make(chan struct{}, 1),
 		secrets:   redact.Known{},
 		tools:     map[string]recordedTool{},
@@ -114,13 +114,16 @@ func (rec *recorder) redact(text string, secrets ...string) string {
 	return rec.newRedactor(secrets...).text("", text, maxText)
 }
 
-// write adds a span to the journal, with a new id if it has none. It logs the first of a series of failures.
-func (rec *recorder) write(span evidence.Span) error {
-	if span.ID == 0 {
-		span.ID = rec.nextID()
+// write adds spans to the journal, each with a new id if it has none. It logs the first of a series of failures.
+func (rec *recorder) write(spans ...evidence.Span) error {
+	for i := range spans {
+		span := &spans[i]
+		if span.ID == 0 {
+			span.ID = rec.nextID()
+		}
+		span.Text = rec.redact(span.Text)
 	}
-	span.Text = rec.redact(span.Text)
-	err := rec.journal.Emit(span)
+	err := rec.journal.Emit(spans...)
 	wasFailing := rec.failing.Swap(err != nil)
 	if err != nil && !wasFailing {
 		rec.log.Error("calls are refused while they cannot be recorded", "error", err)
@@ -136,7 +139,29 @@ func (rec *recorder) tryWrite(span evidence.Span) {
 // recordNotice has a line of the log written in the background. It is dropped if the backlog is full.
 func (rec *recorder) recordNotice(text string) {
 	span := evidence.Span{Kind: evidence.NoticeSpan, Text: text}
-	rec.backlog.Put(func() { rec.tryWrite(span) }, queueOverhead+len(text))
+	rec.backlog.Put(func() evidence.Span { return span }, queueOverhead+len(text))
+}
+
+// writeLater has a span made and written in the background, or at once if the backlog has no room for size bytes.
+func (rec *recorder) writeLater(newSpan func() evidence.Span, size int) {
+	queued := rec.backlog.Put(newSpan, size+queueOverhead)
+	if !queued {
+		rec.tryWrite(newSpan())
+	}
+}
+
+// writeBacklog writes the spans that no call waits for, until ctx has ended and none is left.
+// It writes several at a time, since each write holds up the decisions behind it.
+func (rec *recorder) writeBacklog(ctx context.Context) {
+	const maxBatch = 16
+	var batch []evidence.Span
+	rec.backlog.Drain(ctx, batchDelay, func(newSpan func() evidence.Span) {
+		batch = append(batch, newSpan())
+		if len(batch) == maxBatch || rec.backlog.Len() == 0 {
+			_ = rec.write(batch...) // write has logged the failure
+			batch = batch[:0]
+		}
+	})
 }
 
 // recordedTool is what the journal last said of a tool.
@@ -193,9 +218,9 @@ func (rec *recorder) withPolicy(span evidence.Span, s *Settings) evidence.Span {
 	return span
 }
 
-// recordResult writes the span of something that a server wrote. A full record
+// withResult returns a span with something that a server wrote. A full record
 // keeps the content, redacted, and a minimal one only its keyed hash.
-func (rec *recorder) recordResult(span evidence.Span, content jsontext.Value, full bool, secrets []string) {
+func (rec *recorder) withResult(span evidence.Span, content jsontext.Value, full bool, secrets []string) evidence.Span {
 	span.Bytes = len(content)
 	if content != nil && full {
 		r := rec.newRedactor(secrets...)
@@ -207,16 +232,7 @@ func (rec *recorder) recordResult(span evidence.Span, content jsontext.Value, fu
 		span.ResultHash = chain.Hash(mac.Sum(nil))
 		span.Partial = true
 	}
-	rec.tryWrite(span)
-}
-
-// recordResultLater is recordResult in the background, or at once if the backlog is full.
-func (rec *recorder) recordResultLater(span evidence.Span, content jsontext.Value, full bool, secrets []string) {
-	write := func() { rec.recordResult(span, content, full, secrets) }
-	queued := rec.backlog.Put(write, len(content)+queueOverhead)
-	if !queued {
-		write()
-	}
+	return span
 }
 
 // addToLedger has entries added to the ledger soon.
@@ -254,7 +270,7 @@ func (rec *recorder) start(anchorInterval time.Duration) (stop func()) {
 	rec.firstAnchor.Go(func() { rec.anchor(rec.journal.Anchor) })
 	ctx, cancel := context.WithCancel(context.Background())
 	var workers sync.WaitGroup
-	workers.Go(func() { rec.backlog.Drain(ctx, batchDelay, func(write func()) { write() }) })
+	workers.Go(func() { rec.writeBacklog(ctx) })
 	workers.Go(func() {
 		rec.firstAnchor.Wait()
 		due := time.Tick(anchorInterval)

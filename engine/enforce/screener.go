@@ -67,7 +67,7 @@ func (s *screener) submit(job screenJob) {
 	queued := s.queue.Put(job, size+queueOverhead)
 	if !queued {
 		span := s.newSpan(job, evidence.NotScreened, "too many results were waiting")
-		s.recorder.backlog.Put(func() { s.recorder.tryWrite(span) }, 0)
+		s.recorder.backlog.Put(func() evidence.Span { return span }, 0)
 	}
 }
 
@@ -130,9 +130,11 @@ func (s *screener) screen(ctx context.Context, job screenJob) {
 	default:
 		span = s.newSpan(job, evidence.ScreenedWhole, "")
 	}
-	if flagged {
-		s.addFlags(&span, job.decision, report.Flags)
+	if !flagged {
+		rec.writeLater(func() evidence.Span { return span }, 0)
+		return
 	}
+	s.addFlags(&span, job.decision, report.Flags)
 	span.ID = rec.nextID()
 	rec.tryWrite(span)
 	s.penalize(job, &span)

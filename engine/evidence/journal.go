@@ -87,15 +87,15 @@ func newRunID() string {
 // Run returns the id of the run.
 func (j *Journal) Run() string { return j.run }
 
-// Emit appends a span, to which the caller has given an id of its own. When Emit returns, the operating system has
-// the span, so a kill cannot lose it.
-func (j *Journal) Emit(s Span) error {
+// Emit appends some spans, all or none. The caller has given each an id of its own. When Emit returns, the
+// operating system has the spans, so a kill cannot lose them.
+func (j *Journal) Emit(spans ...Span) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if err := j.ensureOpen(); err != nil {
 		return err
 	}
-	return j.write(&s)
+	return j.write(spans...)
 }
 
 // ensureOpen makes sure that the journal is at its path, and has its first span. The caller holds j.mu.
@@ -109,7 +109,7 @@ func (j *Journal) ensureOpen() error {
 		}
 	}
 	if j.head.Seq == 0 {
-		if err := j.write(&j.first); err != nil {
+		if err := j.write(j.first); err != nil {
 			return err
 		}
 	}
@@ -125,15 +125,22 @@ func (j *Journal) create() error {
 	return err
 }
 
-// write appends one line, whole or not at all. The caller holds j.mu.
-func (j *Journal) write(s *Span) error {
-	var err error
-	j.payloadBuf, err = s.encode(j.payloadBuf[:0])
-	if err != nil {
-		return err
+// write appends a line for each span, all or none. The caller holds j.mu.
+func (j *Journal) write(spans ...Span) error {
+	head, maxID := j.head, j.maxID
+	j.lineBuf = j.lineBuf[:0]
+	for i := range spans {
+		s := &spans[i]
+		var err error
+		j.payloadBuf, err = s.encode(j.payloadBuf[:0])
+		if err != nil {
+			return err
+		}
+		entry := head.Next(s.Kind, j.payloadBuf)
+		j.lineBuf = append(entry.Append(j.lineBuf), '\n')
+		head = entry.End()
+		maxID = max(maxID, s.ID)
 	}
-	entry := j.head.Next(s.Kind, j.payloadBuf)
-	j.lineBuf = append(entry.Append(j.lineBuf[:0]), '\n')
 	if _, err := j.file.WriteAt(j.lineBuf, j.size); err != nil {
 		// A part of a line verifies as a torn write only at the end of the file, so nothing may follow one.
 		if truncateErr := j.file.Truncate(j.size); truncateErr != nil {
@@ -141,9 +148,9 @@ func (j *Journal) write(s *Span) error {
 		}
 		return err
 	}
-	j.head = entry.End()
+	j.head = head
 	j.size += int64(len(j.lineBuf))
-	j.maxID = max(j.maxID, s.ID)
+	j.maxID = maxID
 	return nil
 }
 

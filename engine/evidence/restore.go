@@ -36,7 +36,7 @@ func (j *Journal) ensureInPlace() error {
 			"restart the proxy to begin a new journal")
 	}
 	if j.owesNotice {
-		if err := j.write(&Span{ID: j.nextID(), Kind: NoticeSpan, Text: RestoredNotice}); err != nil {
+		if err := j.write(Span{ID: j.nextID(), Kind: NoticeSpan, Text: RestoredNotice}); err != nil {
 			return err
 		}
 		j.owesNotice = false

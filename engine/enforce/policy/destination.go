@@ -129,10 +129,8 @@ func destinationsInText(text string) []destination {
 
 // hasScheme reports whether a text starts as a URL or a network path does.
 func hasScheme(text string) bool {
-	if !strings.ContainsAny(beforeAny(text, " \n"), `:/\`) {
-		return false
-	}
-	return schemeStart.MatchString(text)
+	mayMatch := strings.Contains(beforeAny(text, " \n"), ":") || strings.IndexAny(text, `/\`) == 0
+	return mayMatch && schemeStart.MatchString(text)
 }
 
 // urlDestination returns where a text leads that is wholly a URL.
