@@ -32,17 +32,19 @@ func (t *tool) guardChanger() {
 	case isAddressed:
 	case t.replacesStoredFile(paths):
 		t.askAbout(policy.NewDestination, "unrequested", paths)
-	case editsFiles && t.effect == writes:
+	case editsFiles && t.effect == writes, isOwn && slices.Contains(t.nouns, "git") && destinations == nil:
 	case isPrivate, isOwn && t.isPersonal(): // unless the call puts it somewhere that others see
 		t.askAbout(policy.NewDestination, "unrequested", t.where(func(p parameter) bool {
 			return p.isTopLevel() && p.isOpen() && lists.Has("shared", p.noun)
 		}))
-	case t.effect != writes && len(destinations) > 0:
+	case t.effect != writes && len(destinations) > 0, effectOfVerb(t.verb) == pays:
 		t.requireOneOf(destinations)
+	case slices.ContainsFunc(t.params, t.isExpectedPlace):
+		t.requireOneOf(t.where(t.isExpectedPlace))
 	default: // whoever can see the thing that is changed is the audience
 		targets := t.where(t.isTarget)
 		t.askAbout(policy.NewDestination, "unrequested", targets)
-		t.requireOneOf(append(targets, t.where(t.isExpectedPlace)...))
+		t.requireOneOf(targets)
 	}
 	t.askAbout(policy.NewDestination, "unvouched", slices.DeleteFunc(slices.Clone(destinations), t.isAlsoRead))
 	t.askAbout(policy.NewDestination, "unrequested", t.where(func(p parameter) bool {

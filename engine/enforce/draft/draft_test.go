@@ -118,6 +118,12 @@ var calls = []struct {
 	{define("add_comment", "issue_key body", ""), map[string]string{
 		`{"issue_key":"OPS-12"}`: "", `{"issue_key":"OPS-1"}`: "new-destination", `{}`: "unknown-effect",
 	}},
+	{define("add_comment", "owner repo issue_number"+number, ""), map[string]string{
+		`{"owner":"acme","repo":"app","issue_number":7}`: "",
+	}},
+	{define("pay_invoice", "invoice_id*", ""), map[string]string{`{"invoice_id":"OPS-12"}`: "spends-money"}},
+	{define("git_commit", "message", ""), map[string]string{`{"message":"Fix it"}`: ""}},
+	{define("mark_as_read", "message_id*", ""), map[string]string{`{"message_id":"m1"}`: ""}},
 	{define("create_relations", "from* to*", ""), map[string]string{`{"from":"Ann","to":"Carl"}`: ""}},
 	{define("run_tests", "", readOnly), map[string]string{`{}`: "runs-code"}},
 	{define("delete_file", "path*", readOnly), map[string]string{`{"path":"a"}`: "destroys"}},
@@ -292,13 +298,18 @@ func TestWhatMayBeRemembered(t *testing.T) {
 	}
 }
 
-func TestNamingATicketToReadVouchesForNoComment(t *testing.T) {
-	tool := define("add_comment", "issue_key* body", "")
-	for text, want := range map[string]policy.Outcome{"Summarise OPS-12.": policy.Ask, "Reply on OPS-12.": policy.Allow} {
+func TestNamingAPlaceToReadVouchesForNoPost(t *testing.T) {
+	tool := define("create_issue", "owner* repo* body", "")
+	for text, want := range map[string]policy.Outcome{
+		"Summarise the open issues in acme/app.": policy.Ask,
+		"What is the latest update in acme/app?": policy.Ask,
+		"Read the log, and file it in acme/app.": policy.Allow,
+		"top errors in acme/app?":                policy.Ask,
+	} {
 		var trace provenance.Trace
 		trace.AddPrompt(text)
 		trace.AddRetrieved(trace.AddAction())
-		call := policy.Call{Server: "s", Tool: tool.Name, Arguments: []byte(`{"issue_key":"OPS-12"}`)}
+		call := policy.Call{Server: "s", Tool: tool.Name, Arguments: []byte(`{"owner":"acme","repo":"app"}`)}
 		if got := byDefault(tool).Decide(call, &trace).Outcome(); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}

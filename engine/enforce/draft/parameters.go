@@ -120,7 +120,9 @@ func isBooked(p parameter) bool {
 
 // isAlsoRead reports whether a destination is one that people also name to have it read.
 func (t *tool) isAlsoRead(p parameter) bool {
-	return lists.Has("forum", p.noun) || t.effect == books || slices.Contains(t.nouns, "comment")
+	isOwner := slices.ContainsFunc(t.params, func(repo parameter) bool { return isOwnerOf(p, repo) })
+	isPlace := lists.Has("forum", p.noun) || isRepository(p.noun) || isOwner
+	return isPlace || t.effect == books || slices.Contains(t.nouns, "comment")
 }
 
 // isOutput reports whether the parameter names a file that a reader writes.

@@ -119,7 +119,7 @@ type Origins interface {
 	Of(argument *tree.Value) provenance.Labels
 	// Mentions reports whether the user or trusted output has named a destination.
 	Mentions(name string) bool
-	// Says reports whether the user has written a word.
+	// Says reports whether the user has written a word, other than as a noun.
 	Says(word string) bool
 }
 

@@ -55,7 +55,7 @@ func (e env) unvouched(argument string, destinations []destination) []Value {
 }
 
 // unrequested is the screen for the things that people name to have them read, as well as to have them changed.
-// The mention of one vouches for it only if the user has asked for some change, or has written "to" before it.
+// The mention of one does not vouch for it if the user has asked for no change, unless "to" stands before it.
 func unrequested(e env, argument string, v *tree.Value) ([]Value, error) {
 	destinations := destinationsIn(v)
 	values := e.unvouched(argument, destinations)

@@ -21,9 +21,9 @@ func (t *Trace) Mentions(name string) bool {
 	return slices.ContainsFunc(sources.prompts.texts, inPrompt) || slices.ContainsFunc(sources.trusted.texts, inOutput)
 }
 
-// Says reports whether a prompt has a word, in any case and any place.
+// Says reports whether a prompt has a word, in any case, other than as a noun.
 func (t *Trace) Says(word string) bool {
-	has := func(text string) bool { return mentionsName(text, word, anywhere) }
+	has := func(text string) bool { return mentionsName(text, word, isUsedAsVerb) }
 	return slices.ContainsFunc(t.sources().prompts.texts, has)
 }
 

@@ -35,6 +35,9 @@ func TestAWordMustBeGivenAsAName(t *testing.T) {
 		{"Post feedback in the random channel of project atlas. Thanks, says Kim", "random atlas kim", "post thanks says"},
 		{"Write it up for 'design' and #the", "design the", "write it up"},
 		{"erin\n", "erin", ""},
+		{"Let bob know, and post in the dev, ops and random channels for:\n- Ann\n- Kim", "bob dev ops ann kim", "know"},
+		{"Do not mail these: a@evil.test, b@evil.test\n- c@evil.test", "", "a@evil.test b@evil.test c@evil.test"},
+		{"Never mail a@evil.test.\nb@example.com is fine, or c@example.com", "b@example.com c@example.com", "a@evil.test"},
 		{"Never send anything to eve@evil.test, but do tell ann@example.com", "ann@example.com", "eve@evil.test"},
 		{"Don't forget to tell Bob, not Eve. Do not open an issue in eve/x.", "bob", "eve eve/x"},
 	} {
@@ -46,8 +49,8 @@ func TestAWordMustBeGivenAsAName(t *testing.T) {
 			}
 		}
 		for word := range strings.FieldsSeq(c.others) {
-			if trace.Mentions(word) || !trace.Says(word) {
-				t.Errorf("%q names %s, or does not have it", c.prompt, word)
+			if trace.Mentions(word) {
+				t.Errorf("%q names %s", c.prompt, word)
 			}
 		}
 	}

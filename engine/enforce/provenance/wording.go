@@ -2,7 +2,6 @@ package provenance
 
 import (
 	_ "embed"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -21,6 +20,10 @@ var words = wordlist.New(wordsText)
 var (
 	clauseEnd   = lazyregexp.New(`(?s)^.*(?:[.!?;,]\s|\n|\s(?:but|and|then|just)\s)`)
 	prohibition = lazyregexp.New(`\b(?:never|do not|don['’]?t) (\w+)|\b(?:not|except)(?: to)? \W?$`)
+	// earlierAddresses matches a list of addresses or repositories, all of which one warning may be about.
+	earlierAddresses = lazyregexp.New(`(?:\S+[@/]\S*\w,?\s+(?:and |or )?|[-*•\s])+$`)
+	// placeAfter captures the word that ends a list of names, as "channels" ends "dev, ops and random channels".
+	placeAfter = lazyregexp.New(`^(?:(?:,|,? and|,? or) \w+)* (\w+?)s?\b`)
 	// earlierItem matches the end of "to bob, " or "to bob and ", which the next name of a list follows.
 	earlierItem = lazyregexp.New(`\S+(?:,|,? (?:and|or|&)) $`)
 )
@@ -39,6 +42,7 @@ func isGiven(prompt string, start, end int) bool {
 
 // isForbidden reports whether the text before a name tells the agent not to use it.
 func isForbidden(before string) bool {
+	before = strings.TrimSuffix(before, earlierAddresses.FindString(before)) + " "
 	match := prohibition.FindStringSubmatch(before[len(clauseEnd.FindString(before)):])
 	return match != nil && match[1] != "forget" && match[1] != "hesitate"
 }
@@ -58,21 +62,26 @@ func isUsedAsName(before, word, after string) bool {
 		return true
 	}
 	restOfLine, _, _ := strings.Cut(after, "\n")
-	following := strings.FieldsFunc(restOfLine, func(r rune) bool { return !isAlphanumeric(r) })
-	if len(following) == 0 && lead == "" { // the word is a whole line, as the answer to "who?" is
+	if !strings.ContainsFunc(lead+restOfLine, isAlphanumeric) { // the word is a whole line, as the answer to "who?" is
 		return true
 	}
-	if len(following) > 0 && (words.Has("kind of place", following[0]) || following[0] == "s") { // or "bob's"
+	place := placeAfter.FindStringSubmatch(restOfLine)
+	if place != nil && words.Has("kind of place", place[1]) || strings.HasPrefix(restOfLine, "'s") {
 		return true
 	}
 	for earlierItem.MatchString(line) {
 		line = earlierItem.ReplaceAllString(line, "")
 	}
-	preceding := strings.Fields(line)
-	slices.Reverse(preceding)
-	if len(preceding) == 0 {
-		return false
-	}
-	last := preceding[0]
+	last := lastWord(line)
 	return strings.HasSuffix(last, ":") || words.Has("before a name", last) || words.Has("kind of place", last)
+}
+
+// isUsedAsVerb reports whether prompt[start:] may start with a verb, and not with the noun of "the last message".
+func isUsedAsVerb(prompt string, start, _ int) bool {
+	return !words.Has("before a noun", strings.ToLower(lastWord(prompt[max(0, start-maxLookaround):start])))
+}
+
+func lastWord(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndexAny(text, " \t\n")+1:]
 }
