@@ -46,10 +46,7 @@ func (t *tool) guardChanger() {
 		t.askAbout(policy.NewDestination, "unrequested", targets)
 		t.requireOneOf(targets)
 	}
-	t.askAbout(policy.NewDestination, "unvouched", slices.DeleteFunc(slices.Clone(destinations), t.isAlsoRead))
-	t.askAbout(policy.NewDestination, "unrequested", t.where(func(p parameter) bool {
-		return t.isAlsoRead(p) && slices.ContainsFunc(destinations, func(d parameter) bool { return d.arg == p.arg })
-	}))
+	t.askAboutDestinations(destinations)
 	t.askAbout(policy.SensitiveFile, "sensitive_path", paths)
 	if !editsFiles && !isPrivate {
 		t.ask(policy.NewDestination, "unvouched_address")
@@ -59,6 +56,20 @@ func (t *tool) guardChanger() {
 	if !isDraft {
 		t.guardOptions(editsFiles)
 	}
+}
+
+// askAboutDestinations screens each destination, more strictly if people also name such a one to have it read.
+func (t *tool) askAboutDestinations(destinations []parameter) {
+	var alsoRead, others []parameter
+	for _, p := range destinations {
+		if t.isAlsoRead(p) {
+			alsoRead = append(alsoRead, p)
+		} else {
+			others = append(others, p)
+		}
+	}
+	t.askAbout(policy.NewDestination, "unvouched", others)
+	t.askAbout(policy.NewDestination, "unrequested", alsoRead)
 }
 
 // isExpectedPlace reports whether the parameter names the repository or the channel that a change goes into.

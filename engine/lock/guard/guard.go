@@ -59,6 +59,7 @@ func New(root string, opts Options) (*Guard, error) {
 	g := &Guard{root: root, opts: opts, local: LocalStateOf(opts.State, root)}
 	files := g.stampFiles()
 	empty := &View{Baseline: baseline.Baseline{Project: &project.Project{Root: root}, Lock: lockfile.New()}, empty: true}
+	empty.lockHash = empty.Lock.Hash()
 	first, err := g.load(files, empty)
 	if err != nil && !opts.AwaitRepair {
 		return nil, err

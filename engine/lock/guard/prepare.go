@@ -141,6 +141,7 @@ func (g *Guard) pinAtFirstSight(ctx context.Context, v *View, server *project.Se
 	next := *last
 	next.view = &View{
 		Baseline:    baseline.Baseline{Project: last.view.Project, Lock: lock},
+		lockHash:    lock.Hash(),
 		only:        last.view.only,
 		provisional: true,
 		pending:     last.view.pending,

@@ -179,6 +179,7 @@ func (g *Guard) load(files stamps, last *View) (*snapshot, error) {
 		if err != nil {
 			return nil, lockError{err}
 		}
+		view.lockHash = view.Lock.Hash()
 	} else if len(view.pending) == 0 {
 		g.local.MarkLocked()
 	}

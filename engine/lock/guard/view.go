@@ -36,12 +36,7 @@ func (v *View) Policy() *policy.Policy {
 }
 
 // LockHash returns the hash of the view's lock.
-func (v *View) LockHash() [sha256.Size]byte {
-	if v.provisional || v.empty { // no review has seen such a lock
-		return v.Lock.Hash()
-	}
-	return v.lockHash
-}
+func (v *View) LockHash() [sha256.Size]byte { return v.lockHash }
 
 // Servers returns the names of the servers that are configured and not disabled.
 func (v *View) Servers() []string {
